@@ -1,0 +1,32 @@
+# Each check returns the value in the form that the caller needs. `what` names it to the user.
+
+# Matches by unique prefix, as base R does.
+check_choice <- function(x, choices, what, call) {
+  found <- if (is_string(x)) pmatch(x, choices) else NA
+  if (is.na(found)) {
+    stop_argument(call, "%s must be one of %s.", what, toString(dQuote(choices, q = FALSE)))
+  }
+  choices[[found]]
+}
+
+check_flag <- function(x, what, call) {
+  if (!(is.logical(x) || is.numeric(x)) || length(x) != 1L || is.na(x)) {
+    stop_argument(call, "%s must be TRUE or FALSE.", what)
+  }
+  as.logical(x)
+}
+
+check_whole_number <- function(x, lowest, highest, what, call) {
+  if (!is_number(x) || x < lowest || x > highest || x != trunc(x)) {
+    stop_argument(call, "%s must be a whole number from %d to %d.", what, lowest, highest)
+  }
+  as.integer(x)
+}
+
+is_string <- function(x) {
+  is.character(x) && length(x) == 1L && !is.na(x)
+}
+
+is_number <- function(x) {
+  is.numeric(x) && length(x) == 1L && !is.na(x)
+}

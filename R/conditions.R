@@ -1,0 +1,23 @@
+# `kind` is "argument", "memory" or "device".
+stop_gpustats <- function(message, kind, call = NULL) {
+  class <- c(paste0("gpustats_error_", kind), "gpustats_error")
+  stop(errorCondition(message, class = class, call = call))
+}
+
+stop_argument <- function(call, format, ...) {
+  stop_gpustats(sprintf(format, ...), "argument", call)
+}
+
+inform <- function(text, class) {
+  condition <- simpleMessage(paste0("gpustats: ", text, "\n"))
+  class(condition) <- c(class, "gpustats_message", class(condition))
+  message(condition)
+}
+
+format_bytes <- function(bytes) {
+  format(structure(bytes, class = "object_size"), units = "auto", standard = "SI")
+}
+
+format_count <- function(count) {
+  format(count, big.mark = ",", scientific = FALSE, trim = TRUE)
+}

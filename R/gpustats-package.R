@@ -1,0 +1,64 @@
+#' gpustats: base R's heavy statistics on an NVIDIA GPU
+#'
+#' Distances ([gpuDist()]) and products ([gpuMatMult()]) with base R's answers, on a GPU or on all
+#' the CPU's cores. [gpuAvailable()] says which you have.
+#'
+#' @section Options:
+#' \describe{
+#'   \item{`gpustats.device`, `gpustats.precision`}{The defaults of `device` and `precision`.}
+#'   \item{`gpustats.threads`}{Threads for the CPU backend, and for moving data to and from the
+#'     GPU. The default is what the process may use, going by its CPU affinity and cgroup quota. A
+#'     forked child always takes one, and `R CMD check` gets at most two.}
+#'   \item{`gpustats.memory`}{The bytes of GPU memory that a call may use, beside CUDA's and
+#'     cuBLAS's own; at least 1024. The default is all that is free. Larger jobs are cut to fit.}
+#'   \item{`gpustats.progress`}{Whether a call that takes over two seconds shows a progress bar.
+#'     `TRUE` by default. cli's option `cli.progress_show_after` changes the delay.}
+#'   \item{`gpustats.verbose`}{Whether every call says which device ran it and how long each stage
+#'     took. `FALSE` by default.}
+#' }
+#'
+#' @section Input:
+#' Double, integer and logical matrices and vectors are read where they lie. Data frames, tibbles,
+#' data.tables, time series, tables and Matrix classes go through [as.matrix()], which makes sparse
+#' ones dense. Text, factors and complex numbers are errors, also as one column of a data frame:
+#' [dist()] would turn such a column into `NA` and inflate every distance. No dimension may pass
+#' `.Machine$integer.max`.
+#'
+#' @section Errors:
+#' Every error has the class `gpustats_error`, and one of `gpustats_error_argument`,
+#' `gpustats_error_memory` and `gpustats_error_device`. A result too large for the memory that the
+#' process may use is refused before any work is done.
+#'
+#' @section Parallel R:
+#' CUDA does not work in a forked child, as under [parallel::mclapply()]. There `device = "auto"`
+#' takes the CPU and `device = "cuda"` is an error. The workers of [parallel::makeCluster()] can
+#' use the GPU.
+#'
+#' @useDynLib gpustats, .registration = TRUE
+#' @importFrom Rcpp sourceCpp
+"_PACKAGE"
+
+# What the package remembers within a process.
+the <- new.env(parent = emptyenv())
+
+# No CUDA call is made here, so that loading cannot fail on one and a fork can still follow.
+.onLoad <- function(libname, pkgname) {
+  the$process <- if (is_mcfork_child()) NA_integer_ else Sys.getpid()
+  the$processor_quota <- processor_quota_cpp()
+  the$instruction_set <- instruction_sets_cpp()[[1L]]
+  the$metric_costs <- metric_costs_cpp()
+  the$cuda_library <- system.file(
+    "libs", .Platform$r_arch, paste0("gpustats_cuda", .Platform$dynlib.ext),
+    package = pkgname, lib.loc = libname
+  )
+  the$gpu <- 0L
+  the$gpu_is_open <- FALSE
+  the$said_cpu <- FALSE
+}
+
+# Both native libraries stay loaded, which is safe; only their memory and threads go.
+.onUnload <- function(libpath) {
+  if (!is_forked()) {
+    release_cpp()
+  }
+}

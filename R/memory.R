@@ -1,0 +1,34 @@
+# Asking the system takes longer than a job whose result is smaller than this.
+least_checked_bytes <- 16 * 2^20
+# What a call needs beside its result.
+working_bytes <- 64 * 2^20
+
+# Linux grants an allocation that it cannot back, and kills the process that fills it.
+require_memory <- function(bytes, what, call) {
+  if (bytes < least_checked_bytes || bytes + working_bytes <= available_memory_cpp()) {
+    return(invisible())
+  }
+  gc()
+  available <- max(available_memory_cpp() - working_bytes, 0)
+  if (bytes > available) {
+    reason <- sprintf("this process has only %s of memory left", format_bytes(available))
+    stop_too_large(bytes, what, reason, call)
+  }
+}
+
+stop_too_large <- function(bytes, what, reason, call) {
+  message <- sprintf(
+    "%s would take %s, but %s. Use a part of the data, or get more memory.",
+    what, format_bytes(bytes), reason
+  )
+  stop_gpustats(message, "memory", call)
+}
+
+# A double vector for native code to fill. Until then its values are arbitrary.
+new_result <- function(length, attributes, call) {
+  delayedAssign("what", sprintf("The result, %s values,", format_count(length)))
+  require_memory(8 * length, what, call)
+  withCallingHandlers(allocate_cpp(length, attributes), error = function(error) {
+    stop_too_large(8 * length, what, paste0("R says: ", conditionMessage(error)), call)
+  })
+}

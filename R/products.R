@@ -1,0 +1,71 @@
+#' Matrix products
+#'
+#' `gpuMatMult(a, b)` is `a %*% b`, `gpuCrossprod(a, b)` is `t(a) %*% b` and `gpuTcrossprod(a, b)`
+#' is `a %*% t(b)`. `cpuMatMult(a, b)` is `gpuMatMult(a, b, device = "cpu")`.
+#'
+#' Dimnames, vectors, empty dimensions and infinities are treated as by [`%*%`], [crossprod()] and
+#' [tcrossprod()]. A cell is `NA` if its row or column holds an `NA`, even beside a `NaN`; base R
+#' gives either there, by platform. The product of a matrix with its own transpose is exactly
+#' symmetric.
+#'
+#' As with any two BLAS libraries, the last digits differ from base R's and between devices. With
+#' `k` terms in each sum, a cell is within `(k + 2) * u` times the same cell of
+#' `abs(a) %*% abs(b)` of the exact value, where `u` is `2^-53`, or `2^-24` in single precision.
+#' Whole numbers are exact as long as that cell is below `1 / u`.
+#'
+#' @param a,b Numeric matrices, data frames or vectors; [gpustats-package] lists the other classes
+#'   that work. In the cross products, `b = NULL` stands for `a`.
+#' @inheritParams gpuDist
+#' @return A double matrix.
+#' @examples
+#' x <- as.matrix(mtcars[1:4])
+#' all.equal(gpuMatMult(x, t(x)), x %*% t(x))
+#' gpuCrossprod(x)
+#' dim(gpuTcrossprod(x))
+#' cpuMatMult(1:3, 4:6)
+#' @export
+gpuMatMult <- function(a, b, device = getOption("gpustats.device", "auto"),
+                       precision = getOption("gpustats.precision", "double")) {
+  multiply(a, b, "product", resolve_settings(device, precision, sys.call()))
+}
+
+#' @rdname gpuMatMult
+#' @export
+gpuCrossprod <- function(a, b = NULL, device = getOption("gpustats.device", "auto"),
+                         precision = getOption("gpustats.precision", "double")) {
+  multiply(a, b, "crossprod", resolve_settings(device, precision, sys.call()))
+}
+
+#' @rdname gpuMatMult
+#' @export
+gpuTcrossprod <- function(a, b = NULL, device = getOption("gpustats.device", "auto"),
+                          precision = getOption("gpustats.precision", "double")) {
+  multiply(a, b, "tcrossprod", resolve_settings(device, precision, sys.call()))
+}
+
+#' @rdname gpuMatMult
+#' @export
+cpuMatMult <- function(a, b, precision = getOption("gpustats.precision", "double")) {
+  multiply(a, b, "product", resolve_settings("cpu", precision, sys.call()))
+}
+
+multiply <- function(a, b, form, settings) {
+  call <- settings$call
+  a <- as_numbers(a, "a", call)
+  b <- if (form != "product" && is.null(b)) a else as_numbers(b, "b", call)
+  dims <- factor_dims(a, b, form)
+  left <- list(values = a, dim = dims$a, transposed = form == "crossprod")
+  right <- list(values = b, dim = dims$b, transposed = form == "tcrossprod")
+
+  # The dimension of each factor that the result keeps. The other is summed over.
+  kept <- c(1L + left$transposed, 2L - right$transposed)
+  depth <- dims$a[[3L - kept[[1L]]]]
+  if (depth != dims$b[[3L - kept[[2L]]]]) {
+    stop_non_conformable(a, b, kept, call)
+  }
+  dim <- c(dims$a[[kept[[1L]]]], dims$b[[kept[[2L]]]])
+  names <- product_dimnames(a, b, kept, dim, form)
+  result <- new_result(prod(dim), list(dim = dim, dimnames = names), call)
+  run_job(function(run) product_cpp(result, left, right, run), prod(dim, depth), settings)
+  result
+}

@@ -1,0 +1,34 @@
+# The clock and progress bar of one run. cli is loaded only when the bar is due, since loading it
+# takes longer than most jobs.
+new_progress <- function(device, enabled) {
+  started <- unclass(Sys.time())
+  bar <- NULL
+  done <- 0
+  elapsed <- function() unclass(Sys.time()) - started
+
+  tick <- function(fraction) {
+    if (!enabled || elapsed() < getOption("cli.progress_show_after", 2)) {
+      return()
+    }
+    # Passes before and after the main one report no progress of their own.
+    done <<- max(done, fraction)
+    first <- is.null(bar)
+    if (first) {
+      bar <<- cli::cli_progress_bar(
+        if (device == "cuda") "Computing on the GPU" else "Computing on the CPU",
+        format = "{cli::pb_name}{cli::pb_bar} {cli::pb_percent} {cli::pb_status}",
+        total = 1000, current = FALSE, auto_terminate = FALSE, .auto_close = FALSE
+      )
+    }
+    left <- if (done > 0) sprintf("| %.0f s left", elapsed() * (1 - done) / done) else ""
+    cli::cli_progress_update(set = floor(1000 * done), status = left, id = bar, force = first)
+  }
+
+  close <- function() {
+    if (!is.null(bar)) {
+      cli::cli_progress_done(bar)
+    }
+  }
+
+  list(tick = tick, close = close, elapsed = elapsed)
+}

@@ -1,0 +1,70 @@
+# "auto" takes the GPU from this many arithmetic instructions: a fifth of the classic benchmark,
+# which is the Euclidean distances of a 1,000 x 1,000 matrix.
+least_gpu_work <- 3e8
+
+# Runs `native(run)` on the device that the settings and the `work` call for, and returns its
+# account of the run. `run` is the settings, with `device` decided, and these:
+#   library, gpu     the CUDA library's path, and the id of the GPU
+#   instruction_set  which kernels the CPU uses
+#   tick             a function, called now and then with the fraction done
+run_job <- function(native, work, settings) {
+  if (settings$device == "cuda") {
+    require_gpu(settings$call)
+    return(run_on("cuda", native, settings))
+  }
+  if (settings$device == "auto" && work >= least_gpu_work) {
+    outcome <- run_on_gpu_if_possible(native, settings)
+    if (!is.null(outcome)) {
+      return(outcome)
+    }
+  }
+  run_on("cpu", native, settings)
+}
+
+run_on_gpu_if_possible <- function(native, settings) {
+  problem <- gpu_problem()
+  if (!is.null(problem)) {
+    return(say_cpu_once(problem))
+  }
+  fall_back <- function(error) say_cpu_once(conditionMessage(error))
+  tryCatch(
+    run_on("cuda", native, settings),
+    gpustats_error_device = fall_back, gpustats_error_memory = fall_back
+  )
+}
+
+say_cpu_once <- function(problem) {
+  if (!the$said_cpu) {
+    the$said_cpu <- TRUE
+    inform(
+      paste("running on the CPU, not a GPU.", problem, "This is said once in a session."),
+      "gpustats_message_cpu"
+    )
+  }
+  NULL
+}
+
+run_on <- function(device, native, settings) {
+  progress <- new_progress(device, settings$progress)
+  on.exit(progress$close())
+  settings$device <- device
+  outcome <- native(c(settings, list(
+    library = the$cuda_library, gpu = the$gpu, instruction_set = the$instruction_set,
+    tick = progress$tick
+  )))
+  if (settings$verbose) {
+    inform(describe_run(outcome, settings, progress$elapsed()), "gpustats_message_verbose")
+  }
+  outcome
+}
+
+describe_run <- function(outcome, settings, elapsed) {
+  on_gpu <- settings$device == "cuda"
+  seconds <- c(outcome$seconds[if (on_gpu) TRUE else c("setup", "compute")], total = elapsed)
+  sprintf(
+    "ran on %s, %d %s, %s precision: %s.",
+    if (on_gpu) sprintf("cuda (GPU %d)", the$gpu) else sprintf("cpu (%s)", the$instruction_set),
+    settings$threads, ngettext(settings$threads, "thread", "threads"), outcome$precision,
+    toString(sprintf("%s %.2f ms", names(seconds), 1000 * seconds))
+  )
+}

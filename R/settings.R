@@ -1,0 +1,57 @@
+most_threads <- 1024L
+
+# The arguments and options that every computing function obeys, checked.
+resolve_settings <- function(device, precision, call) {
+  list(
+    device = check_choice(
+      device, c("auto", "cpu", "cuda"), "`device` (or the option `gpustats.device`)", call
+    ),
+    precision = check_choice(
+      precision, c("double", "single"), "`precision` (or the option `gpustats.precision`)", call
+    ),
+    threads = thread_count(call),
+    memory = memory_budget(call),
+    progress = flag_option("gpustats.progress", TRUE, call),
+    verbose = flag_option("gpustats.verbose", FALSE, call),
+    call = call
+  )
+}
+
+flag_option <- function(name, default, call) {
+  check_flag(getOption(name, default), sprintf("The option `%s`", name), call)
+}
+
+thread_count <- function(call = NULL) {
+  threads <- getOption("gpustats.threads")
+  threads <- if (is.null(threads)) {
+    min(allowed_processors_cpp(), ceiling(the$processor_quota))
+  } else {
+    check_whole_number(threads, 1L, most_threads, "The option `gpustats.threads`", call)
+  }
+  if (is_forked()) {
+    return(1L)
+  }
+  under_check <- !tolower(Sys.getenv("_R_CHECK_LIMIT_CORES_")) %in% c("", "false")
+  as.integer(if (under_check) min(threads, 2L) else threads)
+}
+
+memory_budget <- function(call) {
+  bytes <- getOption("gpustats.memory", Inf)
+  if (!is_number(bytes) || bytes <= 0) {
+    stop_argument(call, "The option `gpustats.memory` must be a number of bytes, such as 2e9.")
+  }
+  as.double(bytes)
+}
+
+is_forked <- function() {
+  !identical(Sys.getpid(), the$process)
+}
+
+# For a child that loads the package only after the fork. parallel has no public way to ask.
+is_mcfork_child <- function() {
+  if (!isNamespaceLoaded("parallel")) {
+    return(FALSE)
+  }
+  is_child <- get0("isChild", asNamespace("parallel"), inherits = FALSE)
+  !is.null(is_child) && is_child()
+}

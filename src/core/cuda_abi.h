@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/backend.h"
+
+// The C edge of the CUDA library, which may come from another compiler than the package's own.
+// No exception and no owned memory crosses it.
+
+namespace gpustats {
+
+constexpr std::int32_t kAbiVersion = 1;
+
+// A function's status is 0, a Failure with its text in AbiMessage, or this: a callback said stop.
+constexpr std::int32_t kAbiStopped = -1;
+
+struct AbiMessage {
+  char text[1024];
+};
+
+struct DeviceInfo {
+  char name[256];
+  std::int64_t memory_bytes;
+  std::int32_t major;
+  std::int32_t minor;
+  std::int32_t multiprocessors;
+  std::int32_t single_to_double_ratio;
+};
+
+// Device memory of the library's own, not counting CUDA's and cuBLAS's.
+struct DeviceUsage {
+  std::int64_t held_bytes;       // kept for the next call
+  std::int64_t last_call_bytes;  // held while the latest call ran
+};
+
+extern "C" {
+
+// A Sink and a Call. A callback returns non-zero to stop the call.
+struct AbiCall {
+  Resources resources;
+  std::int64_t page_phase;
+  void* context;
+  std::int32_t (*prepare)(void* context, std::int64_t first, std::int64_t count);
+  std::int32_t (*store)(void* context, std::int64_t first, std::int64_t count, const double*);
+  std::int32_t (*poll)(void* context, double fraction_done);
+};
+
+struct AbiTable {
+  std::int32_t (*count_devices)(std::int32_t* count, AbiMessage*);
+  std::int32_t (*describe_device)(std::int32_t device, DeviceInfo*, AbiMessage*);
+  std::int32_t (*open_device)(std::int32_t device, AbiMessage*);
+  std::int32_t (*distances)(const DistanceJob*, const AbiCall*, Report*, AbiMessage*);
+  std::int32_t (*product)(const Pairing*, const AbiCall*, Report*, AbiMessage*);
+  void (*usage)(DeviceUsage*);
+  void (*release)();
+};
+
+// The library's one export. Null unless `version` is its own kAbiVersion.
+using AbiEntry = const AbiTable*(std::int32_t version);
+
+}  // extern "C"
+
+constexpr const char* kAbiEntryName = "gpustats_cuda_table";
+
+}  // namespace gpustats

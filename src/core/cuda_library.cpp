@@ -1,0 +1,105 @@
+#include "core/cuda_library.h"
+
+#include <exception>
+#include <mutex>
+
+#include "core/error.h"
+#include "core/shared_library.h"
+
+namespace gpustats {
+namespace {
+
+template <class Function, class... Argument>
+void invoke_checked(Function function, Argument... arguments) {
+  AbiMessage message{};
+  const std::int32_t status = function(arguments..., &message);
+  if (status == kAbiStopped) throw Stopped();
+  if (status != 0) throw Error(static_cast<Failure>(status), message.text);
+}
+
+// Serves the library's callbacks, and keeps on this side the first exception that one throws.
+class Bridge {
+ public:
+  Bridge(Sink& sink, const Call& call) : sink_(sink), call_(call) {}
+
+  template <class Function, class Job>
+  Report run(Function function, const Job& job) {
+    const AbiCall call{call_.resources, sink_.page_phase(), this, prepare, store, poll};
+    Report report{};
+    try {
+      invoke_checked(function, &job, &call, &report);
+    } catch (...) {
+      if (thrown_) std::rethrow_exception(thrown_);
+      throw;
+    }
+    return report;
+  }
+
+ private:
+  template <class Action>
+  static std::int32_t guard(void* context, Action action) noexcept {
+    Bridge& bridge = *static_cast<Bridge*>(context);
+    try {
+      action(bridge);
+      return 0;
+    } catch (...) {
+      std::call_once(bridge.first_throw_, [&] { bridge.thrown_ = std::current_exception(); });
+      return 1;
+    }
+  }
+
+  static std::int32_t prepare(void* context, std::int64_t first, std::int64_t count) {
+    return guard(context, [=](Bridge& bridge) { bridge.sink_.prepare({first, count}); });
+  }
+  static std::int32_t store(void* context, std::int64_t first, std::int64_t count,
+                            const double* values) {
+    return guard(context, [=](Bridge& bridge) { bridge.sink_.store({first, count}, values); });
+  }
+  static std::int32_t poll(void* context, double fraction_done) {
+    return guard(context, [=](Bridge& bridge) { bridge.call_.monitor.poll(fraction_done); });
+  }
+
+  Sink& sink_;
+  const Call& call_;
+  std::once_flag first_throw_;
+  std::exception_ptr thrown_;
+};
+
+}  // namespace
+
+CudaLibrary::CudaLibrary(const std::string& path)
+    : table_(SharedLibrary(path).function<AbiEntry>(kAbiEntryName)(kAbiVersion)) {
+  if (table_ == nullptr) {
+    throw Error(Failure::device, path + " is from another version of gpustats. Restart R.");
+  }
+}
+
+std::vector<DeviceInfo> CudaLibrary::devices() const {
+  std::int32_t count = 0;
+  invoke_checked(table_->count_devices, &count);
+  std::vector<DeviceInfo> found(count);
+  for (std::int32_t device = 0; device < count; ++device) {
+    invoke_checked(table_->describe_device, device, &found[device]);
+  }
+  return found;
+}
+
+void CudaLibrary::open_device(int device) const { invoke_checked(table_->open_device, device); }
+
+DeviceUsage CudaLibrary::usage() const {
+  DeviceUsage usage{};
+  table_->usage(&usage);
+  return usage;
+}
+
+void CudaLibrary::release() const { table_->release(); }
+
+Report CudaLibrary::distances(const DistanceJob& job, Sink& sink, const Call& call) {
+  return Bridge(sink, call).run(table_->distances, job);
+}
+
+Report CudaLibrary::product(const Pairing& job, Sink& sink, const Call& call) {
+  return Bridge(sink, call).run(table_->product, job);
+}
+
+}  // namespace gpustats

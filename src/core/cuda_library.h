@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/backend.h"
+#include "core/cuda_abi.h"
+
+namespace gpustats {
+
+// The CUDA backend as the package sees it: a Backend that forwards over the C edge.
+class CudaLibrary final : public Backend {
+ public:
+  explicit CudaLibrary(const std::string& path);
+
+  [[nodiscard]] std::vector<DeviceInfo> devices() const;
+  // Creates the device's context, and throws the reason if our kernels cannot run there.
+  void open_device(int device) const;
+  [[nodiscard]] DeviceUsage usage() const;
+  // Frees the memory and threads that are kept between calls.
+  void release() const;
+
+  Report distances(const DistanceJob& job, Sink& sink, const Call& call) override;
+  Report product(const Pairing& job, Sink& sink, const Call& call) override;
+
+ private:
+  const AbiTable* table_;
+};
+
+}  // namespace gpustats

@@ -1,0 +1,107 @@
+#include "core/drivers.h"
+
+#include <algorithm>
+#include <string_view>
+#include <vector>
+
+#include "core/metrics.h"
+#include "core/scan.h"
+#include "core/team.h"
+
+namespace gpustats {
+namespace {
+
+// Two such blocks fit in a core's second-level cache.
+constexpr std::int64_t kMirrorEdge = 128;
+
+// For operands with no columns.
+void fill(Sink& sink, std::int64_t size, double value, const Call& call) {
+  const Pieces pieces(size, kPageValues, sink.page_phase());
+  const std::vector<double> values(std::min(size, kPageValues), value);
+  Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
+    sink.store(pieces.at(piece), values.data());
+  });
+}
+
+Element safe_arithmetic(const Pairing& job, double degree, const Call& call) {
+  const bool single = job.arithmetic == Element::float32 && fits_in_float(job, degree, call);
+  return single ? Element::float32 : Element::float64;
+}
+
+// Copies the lower triangle to the upper, which also makes the symmetry exact.
+void mirror(double* values, std::int64_t order, const Call& call) {
+  const Pieces blocks(order, kMirrorEdge);
+  Team team(call);
+  team.run(blocks.count(), [&](std::int64_t task, int /*worker*/) {
+    const std::int64_t strip = blocks.count() - 1 - task;  // the tallest first
+    const Range columns = blocks.at(strip);
+    for (std::int64_t block = 0; block <= strip; ++block) {
+      const Range rows = blocks.at(block);
+      for (std::int64_t column = columns.first; column < columns.end(); ++column) {
+        for (std::int64_t row = rows.first; row < std::min(rows.end(), column); ++row) {
+          values[column * order + row] = values[row * order + column];
+        }
+      }
+      team.advance(0);
+    }
+  });
+}
+
+// Hardware keeps or loses the payload that tells NA from NaN as it pleases, and floats lose it.
+void mark_missing(double* values, const Pairing& job, double missing, const Call& call) {
+  const std::vector<bool> rows = rows_with_missing(job.left, call);
+  const std::vector<bool> columns = rows_with_missing(job.right, call);
+  const Cells cells = job.cells();
+  const Pieces pieces(cells.size(), kPageValues);
+  Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
+    const Range range = pieces.at(piece);
+    std::int64_t row = range.first % cells.rows;
+    std::int64_t column = range.first / cells.rows;
+    for (std::int64_t i = range.first; i < range.end(); ++i) {
+      if (rows[row] || columns[column]) values[i] = missing;
+      if (++row == cells.rows) {
+        row = 0;
+        ++column;
+      }
+    }
+  });
+}
+
+}  // namespace
+
+Outcome compute_distances(Backend& backend, DistanceJob job, Sink& sink, const Call& call) {
+  Pairing& pairing = job.pairing;
+  const std::int64_t size = pairing.cells().size();
+  if (size == 0) return {{}, pairing.arithmetic, false};
+  if (pairing.depth() == 0) {
+    fill(sink, size, job.missing, call);
+    return {{}, pairing.arithmetic, false};
+  }
+  Metrics::with(job.metric, job.p, [&](const auto& metric) {
+    // A root above the first could overflow where the sum does not.
+    const double degree = metric.degree();
+    pairing.arithmetic = degree < 1 ? Element::float64 : safe_arithmetic(pairing, degree, call);
+  });
+  const Report report = backend.distances(job, sink, call);
+  const bool dropped_infinities = report.saw_non_finite != 0 &&
+                                  std::string_view(job.metric) == Binary::kName &&
+                                  infinity_meets_number(pairing.left, call);
+  return {report, pairing.arithmetic, dropped_infinities};
+}
+
+Outcome compute_product(Backend& backend, Pairing job, double missing, MemorySink& sink,
+                        const Call& call) {
+  const std::int64_t size = job.cells().size();
+  if (size == 0) return {{}, job.arithmetic, false};
+  if (job.depth() == 0) {
+    fill(sink, size, 0, call);
+    return {{}, job.arithmetic, false};
+  }
+  job.arithmetic = safe_arithmetic(job, 2, call);
+  const Report report = backend.product(job, sink, call);
+  if (job.layout == Layout::symmetric) mirror(sink.values(), job.left.rows, call);
+  if (report.saw_non_finite != 0) mark_missing(sink.values(), job, missing, call);
+  return {report, job.arithmetic, false};
+}
+
+}  // namespace gpustats

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <stdexcept>
+#include <string>
+
+namespace gpustats {
+
+// What R is told went wrong. Zero is kept for success across the CUDA library's C edge.
+enum class Failure : std::int32_t { argument = 1, memory, device };
+
+class Error : public std::runtime_error {
+ public:
+  Error(Failure kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  [[nodiscard]] Failure kind() const { return kind_; }
+
+ private:
+  Failure kind_;
+};
+
+constexpr const char* kOutOfHostMemory =
+    "There is not enough memory for the working buffers. Remove large objects and try again.";
+
+// Unwinds work that something else has ended. Whoever ended it holds the real exception.
+class Stopped : public std::exception {};
+
+}  // namespace gpustats

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+// What this process may use, which under Slurm or Docker is less than the machine has.
+// `root` is put before /proc and /sys.
+
+namespace gpustats {
+
+// The processors in the affinity mask.
+int allowed_processors();
+// The tightest cgroup CPU quota, in processors; infinity if there is none.
+double processor_quota(const std::string& root);
+// Bytes that can still be filled without swapping or being killed; infinity if unknown.
+double available_memory(const std::string& root);
+
+}  // namespace gpustats

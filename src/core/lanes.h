@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <type_traits>
+
+#include "core/portability.h"
+
+// Metrics are written for a value type V: float or double on the GPU, and a compiler vector of
+// them on the CPU, with one pair of points in each lane. Operators and ?: already work on both.
+
+namespace gpustats {
+
+template <class V>
+constexpr auto first_lane(V value) {
+  if constexpr (std::is_floating_point_v<V>) {
+    return value;
+  } else {
+    return value[0];
+  }
+}
+
+template <class V>
+using Lane = decltype(first_lane(V{}));
+
+template <class V>
+constexpr Lane<V> kSmallestNormal = std::numeric_limits<Lane<V>>::min();
+
+template <class V>
+GPUSTATS_INLINE V splat(Lane<V> value) {
+  return value - V{};
+}
+
+template <class V>
+GPUSTATS_INLINE V one_where(decltype(V{} < V{}) mask) {
+  return mask ? splat<V>(1) : V{};
+}
+
+template <class V>
+GPUSTATS_INLINE auto is_number(V value) {
+  return value == value;  // NOLINT(misc-redundant-expression): false for NaN alone
+}
+
+template <class V>
+GPUSTATS_INLINE V magnitude(V value) {
+  if constexpr (std::is_floating_point_v<V>) {
+    return std::fabs(value);
+  } else {
+    using Bits = decltype(V{} < V{});
+    return reinterpret_cast<V>(reinterpret_cast<Bits>(value) & ~reinterpret_cast<Bits>(-V{}));
+  }
+}
+
+#ifdef __CUDA_ARCH__
+// One copy of a long routine, not one for each pair that a thread holds.
+template <class Real>
+__device__ __noinline__ Real power(Real base, Real exponent) {
+  return std::pow(base, exponent);
+}
+#else
+template <class V>
+GPUSTATS_INLINE V power(V base, Lane<V> exponent) {
+  if constexpr (std::is_floating_point_v<V>) {
+    return std::pow(base, exponent);
+  } else {
+    for (std::size_t i = 0; i < sizeof(V) / sizeof(exponent); ++i) {
+      base[i] = std::pow(base[i], exponent);
+    }
+    return base;
+  }
+}
+#endif
+
+}  // namespace gpustats

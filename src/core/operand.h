@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "core/portability.h"
+
+namespace gpustats {
+
+enum class Element : std::int32_t { int32, float32, float64 };
+enum class Place : std::int32_t { host, device };
+enum class Order : std::int32_t { by_column, by_row };
+
+// R's integer and logical NA.
+constexpr std::int32_t kMissingInteger = std::numeric_limits<std::int32_t>::min();
+
+template <class Real>
+constexpr Real kNotANumber = std::numeric_limits<Real>::quiet_NaN();
+
+template <class Real, class Stored>
+GPUSTATS_INLINE Real to_real(Stored value) {
+  if constexpr (std::is_integral_v<Stored>) {
+    return value == kMissingInteger ? kNotANumber<Real> : static_cast<Real>(value);
+  } else {
+    return static_cast<Real>(value);
+  }
+}
+
+constexpr std::int64_t element_bytes(Element element) {
+  return element == Element::float64 ? 8 : 4;
+}
+
+struct Range {
+  std::int64_t first;
+  std::int64_t count;
+
+  [[nodiscard]] constexpr std::int64_t end() const { return first + count; }
+};
+
+// A view of a matrix that someone else owns. It is stored in lines, `stride` elements apart:
+// the columns, or with Order::by_row the rows.
+struct Operand {
+  const void* data;
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t stride;
+  Element element;
+  Order order;
+  Place place;
+
+  [[nodiscard]] bool by_row() const { return order == Order::by_row; }
+  [[nodiscard]] std::int64_t lines() const { return by_row() ? rows : columns; }
+  [[nodiscard]] std::int64_t line_length() const { return by_row() ? columns : rows; }
+
+  [[nodiscard]] Operand transposed() const {
+    return {data, columns, rows, stride, element, by_row() ? Order::by_column : Order::by_row, place};
+  }
+
+  [[nodiscard]] Operand block(Range row_range, Range column_range) const {
+    const std::int64_t offset = by_row() ? row_range.first * stride + column_range.first
+                                         : column_range.first * stride + row_range.first;
+    const void* corner = static_cast<const char*>(data) + offset * element_bytes(element);
+    return {corner, row_range.count, column_range.count, stride, element, order, place};
+  }
+
+  [[nodiscard]] bool same_as(const Operand& other) const {
+    return data == other.data && rows == other.rows && columns == other.columns &&
+           stride == other.stride && element == other.element && order == other.order;
+  }
+};
+
+// Calls `use` with a typed pointer to a host operand, which R stores as integers or doubles.
+template <class Use>
+auto with_values(const Operand& operand, Use use) {
+  if (operand.element == Element::int32) return use(static_cast<const std::int32_t*>(operand.data));
+  return use(static_cast<const double*>(operand.data));
+}
+
+}  // namespace gpustats

@@ -1,0 +1,88 @@
+#include "core/plan.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <string>
+
+#include "core/arithmetic.h"
+#include "core/error.h"
+
+namespace gpustats {
+namespace {
+
+constexpr std::int64_t kMostTileCells = 64 * kMiB / kBytes<double>;
+// Kernels work on blocks of up to this many rows and columns.
+constexpr std::int64_t kBlockEdge = 64;
+// On a slow device, tiles shrink before launches get so shallow that the carry is their cost.
+constexpr std::int64_t kShallowestLaunch = 256;
+// CUDA's limits on a grid's second dimension, and on the line pitch of a 2-D copy.
+constexpr std::int64_t kMostTileColumns = 65535 * kBlockEdge;
+constexpr std::int64_t kMostLineBytes = std::numeric_limits<std::int32_t>::max();
+
+// At most `most`: the whole extent, or else whole blocks if there is room for one.
+std::int64_t tile_extent(std::int64_t extent, std::int64_t most) {
+  if (extent <= most) return extent;
+  return most < kBlockEdge ? most : most / kBlockEdge * kBlockEdge;
+}
+
+// Tiles of at most `cells`, as tall as a width of `columns` allows.
+Tiling make_tiling(const Pairing& job, std::int64_t cells, std::int64_t columns) {
+  const std::int64_t rows = tile_extent(job.left.rows, cells / std::min(columns, job.right.rows));
+  const std::int64_t widest = job.layout == Layout::dense ? kMostTileColumns : rows;
+  return {job.left.rows, job.right.rows, job.layout, rows,
+          tile_extent(job.right.rows, std::min(cells / rows, widest))};
+}
+
+// numerator / denominator, rounded down into [1, most].
+std::int64_t share(double numerator, std::int64_t denominator, std::int64_t most) {
+  const double quotient = numerator / static_cast<double>(denominator);
+  return static_cast<std::int64_t>(std::clamp(quotient, 1.0, static_cast<double>(most)));
+}
+
+}  // namespace
+
+Plan make_plan(const Pairing& job, const Demand& demand, std::int64_t budget) {
+  if (budget < kLeastDeviceBytes) {
+    throw Error(Failure::memory, "Only " + std::to_string(budget) +
+                                     " bytes of GPU memory may be used, and a call needs " +
+                                     std::to_string(kLeastDeviceBytes) +
+                                     ". Raise the option `gpustats.memory`.");
+  }
+  const std::int64_t real_bytes = element_bytes(job.arithmetic);
+  const std::int64_t row_bytes = job.depth() * real_bytes;
+  const std::int64_t longest_line = std::max(job.left.line_length(), job.right.line_length());
+
+  Plan plan{};
+  plan.left_bytes = job.left.rows * row_bytes;
+  plan.right_bytes = job.right.same_as(job.left) ? 0 : job.right.rows * row_bytes;
+  plan.resident = plan.left_bytes + plan.right_bytes <= budget / 4 * 3 &&
+                  longest_line * real_bytes <= kMostLineBytes;
+
+  const std::int64_t tile_budget =
+      plan.resident ? budget - plan.left_bytes - plan.right_bytes : budget / 2;
+  const std::int64_t cells =
+      std::min(tile_budget / (kTileBuffers * kBytes<double> + demand.carry_bytes),
+               share(demand.launch_terms, std::min(job.depth(), kShallowestLaunch), kMostTileCells));
+  // A strip of full height is one run of the result; a square needs the fewest streamed bytes.
+  const auto edge = static_cast<std::int64_t>(std::sqrt(static_cast<double>(cells)));
+  plan.tiling = make_tiling(job, cells, plan.resident ? std::min(demand.strip_columns, edge) : edge);
+
+  const std::int64_t tile_cells = plan.tiling.tile_rows * plan.tiling.tile_columns;
+  plan.tile_bytes = tile_cells * kBytes<double>;
+  plan.tile_buffers = std::min(kTileBuffers, plan.tiling.count());
+  plan.carry_bytes = tile_cells * demand.carry_bytes;
+  plan.launch_depth =
+      share(demand.launch_terms, std::max(tile_cells, demand.filling_cells), job.depth());
+  if (plan.resident) return plan;
+
+  const std::int64_t left_column_bytes = kPanelBuffers * plan.tiling.tile_rows * real_bytes;
+  const std::int64_t right_column_bytes = kPanelBuffers * plan.tiling.tile_columns * real_bytes;
+  plan.launch_depth = std::min({plan.launch_depth, kMostLineBytes / real_bytes,
+                                budget / 2 / (left_column_bytes + right_column_bytes)});
+  plan.left_bytes = left_column_bytes * plan.launch_depth;
+  plan.right_bytes = right_column_bytes * plan.launch_depth;
+  return plan;
+}
+
+}  // namespace gpustats

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/backend.h"
+#include "core/tile.h"
+
+namespace gpustats {
+
+// Finished tiles wait in this many buffers, so that the device can run ahead of the host.
+constexpr std::int64_t kTileBuffers = 4;
+// Operands that are streamed have two panels each: one being read, one being filled.
+constexpr std::int64_t kPanelBuffers = 2;
+// With this many bytes, any job has a plan.
+constexpr std::int64_t kLeastDeviceBytes = kKiB;
+
+// What an operation asks of a device.
+struct Demand {
+  std::int64_t carry_bytes;    // for each cell, between launches on the same tile
+  std::int64_t strip_columns;  // the narrowest tile on which its kernel runs at full speed
+  std::int64_t filling_cells;  // a launch on fewer cells takes no less time
+  double launch_terms;         // the most cells times columns in one launch
+};
+
+// How a job is cut to fit a device: into tiles, and each tile into launches along the depth.
+struct Plan {
+  Tiling tiling;
+  std::int64_t launch_depth;
+  bool resident;  // whether the operands are uploaded once and kept, or streamed in panels
+  std::int64_t left_bytes;
+  std::int64_t right_bytes;  // 0 where `right` shares the resident copy of `left`
+  std::int64_t carry_bytes;
+  std::int64_t tile_buffers;
+  std::int64_t tile_bytes;
+
+  [[nodiscard]] std::int64_t device_bytes() const {
+    return left_bytes + right_bytes + carry_bytes + tile_buffers * tile_bytes;
+  }
+};
+
+// A plan whose device_bytes() is within `budget`.
+Plan make_plan(const Pairing& job, const Demand& demand, std::int64_t budget);
+
+}  // namespace gpustats

@@ -1,0 +1,90 @@
+#include "core/scan.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <cstring>
+
+#include "core/arithmetic.h"
+#include "core/team.h"
+
+namespace gpustats {
+namespace {
+
+constexpr std::int64_t kValuesPerTask = 256 * kKiB;
+
+// Calls `visit(value, row, column)` on every element, from several threads.
+template <class Visit>
+void scan(const Operand& operand, const Call& call, Visit visit) {
+  const std::int64_t length = operand.line_length();
+  const Pieces pieces(operand.lines() * length, kValuesPerTask);
+  const bool by_row = operand.by_row();
+  Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
+    const Range range = pieces.at(piece);
+    with_values(operand, [&](const auto* values) {
+      for (std::int64_t line = range.first / length; line * length < range.end(); ++line) {
+        const std::int64_t end = std::min(length, range.end() - line * length);
+        for (auto i = std::max<std::int64_t>(range.first - line * length, 0); i < end; ++i) {
+          visit(values[line * operand.stride + i], by_row ? line : i, by_row ? i : line);
+        }
+      }
+    });
+  });
+}
+
+bool is_missing(std::int32_t value) { return value == kMissingInteger; }
+
+// R's NA is the NaN whose low word is 1954.
+bool is_missing(double value) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof(bits));
+  return std::isnan(value) && static_cast<std::uint32_t>(bits) == 1954;
+}
+
+// Writes only on a change, so that threads do not fight over the cache line.
+void raise(std::atomic<bool>& flag) {
+  if (!flag.load(std::memory_order_relaxed)) flag = true;
+}
+
+}  // namespace
+
+bool fits_in_float(const Pairing& job, double degree, const Call& call) {
+  // Floats count columns exactly below 2^24, and span 2^-126 to 2^128. A difference is at most
+  // twice the larger value and, unless it is zero, at least 2^-24 of the smaller.
+  if (job.depth() >= 16 * kMiB) return false;
+  const double highest = std::exp2((127 - 24) / degree - 1);
+  const double lowest = std::exp2(-126 / degree + 24);
+  std::atomic<bool> outside{false};
+  const auto check = [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {
+    const double size = std::fabs(to_real<double>(stored));
+    if ((size > highest && std::isfinite(size)) || (size < lowest && size > 0)) raise(outside);
+  };
+  scan(job.left, call, check);
+  if (!job.right.same_as(job.left)) scan(job.right, call, check);
+  return !outside;
+}
+
+std::vector<bool> rows_with_missing(const Operand& operand, const Call& call) {
+  std::vector<std::atomic<bool>> missing(operand.rows);
+  scan(operand, call, [&](auto stored, std::int64_t row, std::int64_t /*column*/) {
+    if (is_missing(stored)) raise(missing[row]);
+  });
+  return {missing.begin(), missing.end()};
+}
+
+bool infinity_meets_number(const Operand& operand, const Call& call) {
+  std::vector<std::atomic<bool>> has_infinity(operand.columns);
+  std::vector<std::atomic<bool>> has_finite(operand.columns);
+  std::atomic<bool> met{false};
+  scan(operand, call, [&](auto stored, std::int64_t /*row*/, std::int64_t column) {
+    const auto value = to_real<double>(stored);
+    if (std::isfinite(value)) raise(has_finite[column]);
+    if (std::isinf(value) && (met || has_infinity[column].exchange(true))) raise(met);
+  });
+  for (std::int64_t column = 0; column < operand.columns && !met; ++column) {
+    met = has_infinity[column] && has_finite[column];
+  }
+  return met;
+}
+
+}  // namespace gpustats

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/backend.h"
+#include "core/operand.h"
+
+// Questions about a host operand that take a pass over it, on all the call's threads.
+
+namespace gpustats {
+
+// Whether float arithmetic can neither overflow nor underflow on sums of terms that multiply up
+// to `degree` (at least 1) values of the operands, or differences between them.
+bool fits_in_float(const Pairing& job, double degree, const Call& call);
+
+// The rows that hold R's NA. Other NaNs do not count.
+std::vector<bool> rows_with_missing(const Operand& operand, const Call& call);
+
+// Whether some column holds an infinity and another value that is not NA or NaN.
+bool infinity_meets_number(const Operand& operand, const Call& call);
+
+}  // namespace gpustats

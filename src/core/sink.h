@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "core/arithmetic.h"
+#include "core/operand.h"
+
+namespace gpustats {
+
+// The values in a huge page. Two threads that first touch the same one both pay for clearing it.
+constexpr std::int64_t kPageValues = 2 * kMiB / kBytes<double>;
+
+// Where a result goes. Any thread may call, on ranges that no other thread is using.
+class Sink {
+ public:
+  Sink() = default;
+  Sink(const Sink&) = delete;
+  Sink& operator=(const Sink&) = delete;
+  virtual ~Sink() = default;
+
+  // Offset i lies in huge page (i + page_phase()) / kPageValues.
+  [[nodiscard]] virtual std::int64_t page_phase() const = 0;
+  // Pays ahead for a later store(), with time that would be spent waiting. May spoil the range.
+  virtual void prepare(Range range) = 0;
+  virtual void store(Range range, const double* values) = 0;
+};
+
+// Cuts [0, size) where (i + phase) is a multiple of `step`.
+class Pieces {
+ public:
+  Pieces(std::int64_t size, std::int64_t step, std::int64_t phase = 0)
+      : size_(size), step_(step), phase_(phase % step) {}
+
+  [[nodiscard]] std::int64_t count() const { return ceil_div(size_ + phase_, step_); }
+  [[nodiscard]] Range at(std::int64_t index) const {
+    const std::int64_t first = std::max<std::int64_t>(index * step_ - phase_, 0);
+    return {first, std::min((index + 1) * step_ - phase_, size_) - first};
+  }
+
+ private:
+  std::int64_t size_;
+  std::int64_t step_;
+  std::int64_t phase_;
+};
+
+}  // namespace gpustats

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace gpustats {
+
+// Called with the task's number and the number of the thread, where 0 is the calling thread.
+using Task = std::function<void(std::int64_t index, int worker)>;
+
+// Waking a thread takes as long as a stage of a small job, so idle ones first spin this long.
+constexpr double kSpinSeconds = 300e-6;
+
+// Tasks 0 to count - 1, started in order. They must not throw.
+class Batch {
+ public:
+  Batch(std::int64_t count, Task task) : count_(count), task_(std::move(task)) {}
+
+  bool run_next(int worker);
+  // Drops the tasks that have not started.
+  void abandon();
+  [[nodiscard]] std::int64_t count() const { return count_; }
+  [[nodiscard]] bool all_started() const { return started_ >= count_; }
+  [[nodiscard]] bool all_finished() const { return finished_ == count_; }
+
+ private:
+  std::int64_t count_;
+  Task task_;
+  std::atomic<std::int64_t> started_{0};
+  std::atomic<std::int64_t> finished_{0};
+};
+
+// Threads that outlive a call, and take batches first come, first served.
+class ThreadPool {
+ public:
+  // This library's pool for this process; `threads` counts the caller. One caller at a time.
+  static ThreadPool& shared(int threads);
+  static void close_shared();
+
+  explicit ThreadPool(int threads) : threads_(threads) {}
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  void submit(const std::shared_ptr<Batch>& batch);
+  // Runs one waiting task on the calling thread, if there is one.
+  bool help();
+
+ private:
+  void start_workers();
+  void serve(int worker);
+  std::shared_ptr<Batch> oldest_batch();
+
+  int threads_;
+  std::vector<std::thread> workers_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<std::shared_ptr<Batch>> queue_;
+  std::atomic<bool> has_work_{false};
+  std::atomic<bool> closing_{false};
+};
+
+}  // namespace gpustats

@@ -1,0 +1,130 @@
+#include "cpu/cpu_backend.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <memory>
+
+#include "core/arithmetic.h"
+#include "core/error.h"
+#include "core/stopwatch.h"
+#include "cpu/kernels.h"
+
+namespace gpustats::cpu {
+namespace {
+
+// Larger tiles spend less of their time packing, until they spill from the caches.
+constexpr std::int64_t kLargestEdge = 8 * kEdgeStep;
+constexpr std::int64_t kTilesPerThread = 4;
+constexpr std::int64_t kMostScratchBytes = 128 * kMiB;
+
+std::vector<const Kernels*> supported_kernels() {
+  std::vector<const Kernels*> supported;
+#ifdef GPUSTATS_X86_KERNELS
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq")) {
+    supported.push_back(&kAvx512Kernels);
+  }
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    supported.push_back(&kAvx2Kernels);
+  }
+#endif
+  supported.push_back(&kPortableKernels);
+  return supported;
+}
+
+const Kernels* find_kernels(const std::string& name) {
+  for (const Kernels* kernels : supported_kernels()) {
+    if (name == kernels->name) return kernels;
+  }
+  throw Error(Failure::argument, "This processor does not run " + name + ".");
+}
+
+// Every thread's Scratch. It is left untouched, so what a job does not use costs no memory.
+class ScratchSpace {
+ public:
+  ScratchSpace(std::int64_t edge, int threads)
+      : edge_(edge), lines_(new CacheLine[threads * bytes_per_thread(edge) / kBytes<CacheLine>]) {}
+
+  static std::int64_t bytes_per_thread(std::int64_t edge) {
+    return (2 * kSlabDepth + 1 + kMostPlanes * edge) * edge * kBytes<double>;
+  }
+
+  [[nodiscard]] Scratch of(int worker) const {
+    double* left = lines_[worker * bytes_per_thread(edge_) / kBytes<CacheLine>].values;
+    double* right = left + edge_ * kSlabDepth;
+    double* column = right + edge_ * kSlabDepth;
+    return {left, right, column + edge_, column};
+  }
+
+ private:
+  struct alignas(64) CacheLine {
+    double values[8];
+  };
+
+  std::int64_t edge_;
+  std::unique_ptr<CacheLine[]> lines_;
+};
+
+// The largest square tiles that still give every thread several.
+Tiling choose_tiling(const Pairing& job, int threads) {
+  const std::int64_t rows = job.left.rows;
+  const std::int64_t columns = job.right.rows;
+  const std::int64_t wanted = kTilesPerThread * threads * (job.layout == Layout::dense ? 1 : 2);
+  std::int64_t edge = std::min(kLargestEdge, round_up(std::max(rows, columns), kEdgeStep));
+  for (; edge > kEdgeStep; edge -= kEdgeStep) {
+    const bool balanced = threads == 1 || ceil_div(rows, edge) * ceil_div(columns, edge) >= wanted;
+    if (balanced && threads * ScratchSpace::bytes_per_thread(edge) <= kMostScratchBytes) break;
+  }
+  return {rows, columns, job.layout, edge, edge};
+}
+
+template <class Kernel>
+Report run_tiles(const Pairing& job, Sink& sink, const Call& call, Kernel kernel) {
+  if (job.left.place != Place::host || job.right.place != Place::host) {
+    throw Error(Failure::argument, "The CPU cannot read an operand that is on the GPU.");
+  }
+  const Tiling tiling = choose_tiling(job, call.resources.threads);
+  Team team(call, static_cast<double>(tiling.cells()) * static_cast<double>(job.depth()));
+  Report report{};
+
+  // Tiles that run together share pages, and would queue for each one's first touch.
+  Stopwatch stage;
+  const Pieces pages(job.cells().size(), kPageValues, sink.page_phase());
+  team.run(pages.count(), [&](std::int64_t page, int /*worker*/) { sink.prepare(pages.at(page)); });
+  const ScratchSpace scratch(tiling.tile_rows, team.size());
+  report.setup = stage.seconds();
+
+  stage.restart();
+  std::atomic<bool> saw_non_finite{false};
+  team.run(tiling.count(), [&](std::int64_t index, int worker) {
+    const Tile tile = tiling.at(index);
+    if (tile.cells.size() == 0) return;
+    if (!kernel(TileWork{tile, scratch.of(worker), sink, team})) saw_non_finite = true;
+  });
+  report.compute = stage.seconds();
+  report.saw_non_finite = saw_non_finite ? 1 : 0;
+  return report;
+}
+
+}  // namespace
+
+std::vector<std::string> instruction_sets() {
+  std::vector<std::string> names;
+  for (const Kernels* kernels : supported_kernels()) names.emplace_back(kernels->name);
+  return names;
+}
+
+CpuBackend::CpuBackend(const std::string& instruction_set)
+    : kernels_(find_kernels(instruction_set)) {}
+
+Report CpuBackend::distances(const DistanceJob& job, Sink& sink, const Call& call) {
+  return run_tiles(job.pairing, sink, call,
+                   [&](const TileWork& work) { return kernels_->distances(job, work); });
+}
+
+Report CpuBackend::product(const Pairing& job, Sink& sink, const Call& call) {
+  return run_tiles(job, sink, call,
+                   [&](const TileWork& work) { return kernels_->product(job, work); });
+}
+
+}  // namespace gpustats::cpu

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/backend.h"
+
+namespace gpustats::cpu {
+
+struct Kernels;
+
+// The instruction sets that have kernels and that this processor runs, the fastest first.
+std::vector<std::string> instruction_sets();
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(const std::string& instruction_set);
+
+  Report distances(const DistanceJob& job, Sink& sink, const Call& call) override;
+  Report product(const Pairing& job, Sink& sink, const Call& call) override;
+
+ private:
+  const Kernels* kernels_;
+};
+
+}  // namespace gpustats::cpu

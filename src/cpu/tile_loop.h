@@ -1,0 +1,195 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <type_traits>
+
+#include "core/lanes.h"
+#include "core/metrics.h"
+#include "cpu/kernels.h"
+#include "cpu/pack.h"
+
+// The CPU's one inner loop. Vectors run across pairs, never along a pair's columns, so every sum
+// is taken in R's order. An Isa gives Doubles and Floats, kRegisters and multiply_add().
+
+namespace gpustats::cpu {
+
+// A product's cell, in the form of a metric. It keeps every term, as IEEE arithmetic has it.
+template <class Isa>
+struct DotProduct {
+  static constexpr int kSums = 1;
+  static constexpr int kCost = 1;
+
+  template <class V>
+  GPUSTATS_INLINE void add(V* sums, V a, V b) const {
+    sums[0] = Isa::multiply_add(a, b, sums[0]);
+  }
+};
+
+template <class Isa, class V, class Metric>
+class TileLoop {
+ public:
+  TileLoop(const Metric& metric, const Pairing& job, const TileWork& work)
+      : metric_(metric),
+        job_(job),
+        work_(work),
+        left_(static_cast<V*>(work.scratch.left)),
+        right_(static_cast<V*>(work.scratch.right)),
+        planes_(static_cast<V*>(work.scratch.planes)),
+        column_vectors_(round_up(work.tile.cells.rows, kRows) / kLanes),
+        plane_vectors_(column_vectors_ * round_up(work.tile.cells.columns, kColumns)) {}
+
+  // Returns whether every value was finite.
+  bool run(double missing) {
+    clear_planes(0, Metric::kSums);
+    bool all_finite = true;
+    for (std::int64_t first = 0; first < job_.depth(); first += kSlabDepth) {
+      all_finite &= take_slab({first, std::min(kSlabDepth, job_.depth() - first)});
+    }
+    store(missing);
+    return all_finite;
+  }
+
+ private:
+  using Real = Lane<V>;
+  static constexpr bool kIsDistance = std::is_base_of_v<MetricDefaults, Metric>;
+  static constexpr int kLanes = sizeof(V) / sizeof(Real);
+  // The register block. Its sums fill three quarters of the registers.
+  static constexpr int kVectors = 3;
+  static constexpr int kRows = kVectors * kLanes;
+  static constexpr int kColumns = Isa::kRegisters / 4;
+  static_assert(kEdgeStep % kRows == 0 && kEdgeStep % kColumns == 0);
+  static_assert(Metric::kSums < kMostPlanes);
+
+  void clear_planes(int first, int count) {
+    for (auto i = first * plane_vectors_; i < (first + count) * plane_vectors_; ++i) {
+      planes_[i] = V{};
+    }
+  }
+
+  bool take_slab(Range depth) {
+    const Tile& tile = work_.tile;
+    bool finite = pack<Isa, kRows>(job_.left.block(tile.rows(), depth), left_);
+    finite &= pack<Isa, kColumns>(job_.right.block(tile.columns(), depth), right_);
+    if constexpr (!kIsDistance) {
+      sweep<false>(depth.count);
+    } else if (Metric::kDropsFinite || !finite) {
+      if (!counts_dropped_) clear_planes(Metric::kSums, 1);
+      counts_dropped_ = true;
+      sweep<true>(depth.count);
+    } else if constexpr (!Metric::kDropsFinite) {
+      sweep<false>(depth.count);
+    }
+    return finite;
+  }
+
+  template <bool kScreen>
+  void sweep(std::int64_t depth) {
+    constexpr int kPlanes = Metric::kSums + (kScreen ? 1 : 0);
+    // Costly metrics, and those with more sums, need the registers that the block would take.
+    constexpr int kWidth = Metric::kCost > 8 ? 1 : kColumns >> (kPlanes - 1);
+    constexpr std::int64_t kColumnsPerCheckpoint = Metric::kCost > 8 ? kColumns : 4 * kEdgeStep;
+    const Tile& tile = work_.tile;
+    const bool on_diagonal = job_.layout != Layout::dense && tile.first_row == tile.first_column;
+    for (std::int64_t column = 0; column < tile.cells.columns; column += kWidth) {
+      const std::int64_t top = on_diagonal ? column / kRows * kRows : 0;
+      for (std::int64_t row = top; row < tile.cells.rows; row += kRows) {
+        accumulate<kScreen, kPlanes, kWidth>(row, column, depth);
+      }
+      if (column > 0 && column % kColumnsPerCheckpoint == 0) work_.team.advance(0);
+    }
+    work_.team.advance(static_cast<double>(tile.cells.size() * depth));
+  }
+
+  template <bool kScreen, int kPlanes, int kWidth>
+  void accumulate(std::int64_t row, std::int64_t column, std::int64_t depth) {
+    const Metric metric = metric_;
+    const V* a = left_ + row * depth / kLanes;
+    const Real* b = reinterpret_cast<const Real*>(right_) + column / kColumns * kColumns * depth +
+                    column % kColumns;
+    V* home = planes_ + column * column_vectors_ + row / kLanes;
+
+    V sums[kWidth * kVectors][kPlanes];
+#pragma GCC unroll 32
+    for (int i = 0; i < kWidth * kVectors * kPlanes; ++i) {
+      sums[i / kPlanes][i % kPlanes] = home[home_offset(i / kPlanes, i % kPlanes)];
+    }
+    for (std::int64_t k = 0; k < depth; ++k, a += kVectors, b += kColumns) {
+#pragma GCC unroll 32
+      for (int cell = 0; cell < kWidth * kVectors; ++cell) {
+        const V from_right = splat<V>(b[cell / kVectors]);
+        if constexpr (kScreen) {
+          add_if_usable(metric, sums[cell], sums[cell][kPlanes - 1], a[cell % kVectors], from_right);
+        } else {
+          metric.add(sums[cell], a[cell % kVectors], from_right);
+        }
+      }
+    }
+#pragma GCC unroll 32
+    for (int i = 0; i < kWidth * kVectors * kPlanes; ++i) {
+      home[home_offset(i / kPlanes, i % kPlanes)] = sums[i / kPlanes][i % kPlanes];
+    }
+  }
+
+  [[nodiscard]] GPUSTATS_INLINE std::int64_t home_offset(int cell, int plane) const {
+    return plane * plane_vectors_ + cell / kVectors * column_vectors_ + cell % kVectors;
+  }
+
+  void store(double missing) const {
+    const Cells cells = work_.tile.cells;
+    for (std::int64_t column = 0; column < cells.columns; ++column) {
+      const auto* sums = reinterpret_cast<const Real*>(planes_ + column * column_vectors_);
+      const std::int64_t top = cells.top(column);
+      for (std::int64_t row = top; row < cells.rows; ++row) {
+        work_.scratch.column[row - top] = value_of(sums + row, missing);
+      }
+      work_.sink.store({work_.tile.destination(column), cells.rows - top}, work_.scratch.column);
+    }
+  }
+
+  GPUSTATS_INLINE double value_of(const Real* cell, [[maybe_unused]] double missing) const {
+    if constexpr (kIsDistance) {
+      const std::int64_t plane = plane_vectors_ * kLanes;
+      Real sums[Metric::kSums];
+      for (int i = 0; i < Metric::kSums; ++i) sums[i] = cell[i * plane];
+      const Real dropped = counts_dropped_ ? cell[Metric::kSums * plane] : 0;
+      return distance_from(metric_, sums, dropped, static_cast<Real>(job_.depth()), missing);
+    } else {
+      return *cell;
+    }
+  }
+
+  Metric metric_;
+  const Pairing& job_;
+  const TileWork& work_;
+  V* left_;
+  V* right_;
+  V* planes_;  // one tile of each sum, and last the count of dropped columns
+  std::int64_t column_vectors_;
+  std::int64_t plane_vectors_;
+  bool counts_dropped_ = false;
+};
+
+template <class Isa, class Metric>
+bool run_tile(const Metric& metric, const Pairing& job, const TileWork& work, double missing) {
+  if (job.arithmetic == Element::float32) {
+    return TileLoop<Isa, typename Isa::Floats, Metric>(metric, job, work).run(missing);
+  }
+  return TileLoop<Isa, typename Isa::Doubles, Metric>(metric, job, work).run(missing);
+}
+
+template <class Isa>
+bool distance_tile(const DistanceJob& job, const TileWork& work) {
+  bool finite = true;
+  Metrics::with(job.metric, job.p, [&](const auto& metric) {
+    finite = run_tile<Isa>(metric, job.pairing, work, job.missing);
+  });
+  return finite;
+}
+
+template <class Isa>
+bool product_tile(const Pairing& job, const TileWork& work) {
+  return run_tile<Isa>(DotProduct<Isa>{}, job, work, 0);
+}
+
+}  // namespace gpustats::cpu

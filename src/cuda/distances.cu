@@ -1,0 +1,185 @@
+#include <cstdint>
+
+#include "core/arithmetic.h"
+#include "core/metrics.h"
+#include "cuda/check.h"
+#include "cuda/kernels.h"
+
+// One kernel for every metric. A thread owns kSide x kSide pairs and takes their columns in order,
+// so no sum is ever split. A block stages kSlab columns of its rows in shared memory, and fetches
+// the next ones while it works on those.
+
+namespace gpustats::cuda {
+namespace {
+
+constexpr int kEdge = kDistanceBlockEdge;
+constexpr int kSide = 4;
+constexpr int kThreadsAcross = kEdge / kSide;
+constexpr int kThreads = kThreadsAcross * kThreadsAcross;
+constexpr int kSlab = 8;
+constexpr int kColumnsPerFetch = kThreads / kEdge;
+constexpr int kFetches = kSlab / kColumnsPerFetch;
+
+// One thread's part in moving a block's rows from global to shared memory, by way of registers.
+template <class Real>
+class Fetcher {
+ public:
+  // Past the last row it fetches that row again, for pairs that are never stored.
+  __device__ Fetcher(const Operand& operand, std::int64_t first_row)
+      : step_(kColumnsPerFetch * operand.stride) {
+    const std::int64_t row = first_row + threadIdx.x % kEdge;
+    next_ = static_cast<const Real*>(operand.data) + threadIdx.x / kEdge * operand.stride +
+            (row < operand.rows ? row : operand.rows - 1);
+  }
+
+  __device__ void fetch(int columns_left) {
+#pragma unroll
+    for (int i = 0; i < kFetches; ++i, next_ += step_) {
+      held_[i] = column(i) < columns_left ? __ldg(next_) : 0;
+    }
+  }
+
+  __device__ void publish(Real (*slab)[kEdge]) const {
+#pragma unroll
+    for (int i = 0; i < kFetches; ++i) slab[column(i)][threadIdx.x % kEdge] = held_[i];
+  }
+
+ private:
+  __device__ static int column(int fetch) {
+    return fetch * kColumnsPerFetch + static_cast<int>(threadIdx.x) / kEdge;
+  }
+
+  const Real* next_;
+  std::int64_t step_;
+  Real held_[kFetches];
+};
+
+// One thread's pairs. Its rows are kThreadsAcross apart, so that a warp's stores are contiguous.
+// The carry has a plane for each sum and one for the count of dropped columns.
+template <class Metric, class Real, bool kScreen>
+class Pairs {
+ public:
+  __device__ Pairs(const Metric& metric, const Launch& launch) : metric_(metric), launch_(launch) {
+    if (launch.first) return;
+    for_each_stored([&](int pair, std::int64_t offset) {
+      for (int i = 0; i < Metric::kSums; ++i) sums_[pair][i] = plane(i)[offset];
+    });
+  }
+
+  __device__ __forceinline__ void add(const Real* left, const Real* right) {
+#pragma unroll
+    for (int pair = 0; pair < kPairs; ++pair) {
+      const Real a = left[row(pair)];
+      const Real b = right[column(pair)];
+      if constexpr (kScreen) {
+        add_if_usable(metric_, sums_[pair], dropped_[pair], a, b);
+      } else {
+        metric_.add(sums_[pair], a, b);
+      }
+    }
+  }
+
+  __device__ __forceinline__ void store(Real all_columns, double missing) const {
+    for_each_stored([&](int pair, std::int64_t offset) {
+      Real dropped = dropped_[pair];
+      if (!launch_.first) dropped += plane(Metric::kSums)[offset];
+      if (launch_.last) {
+        launch_.values[offset] = distance_from(metric_, sums_[pair], dropped, all_columns, missing);
+        return;
+      }
+      for (int i = 0; i < Metric::kSums; ++i) plane(i)[offset] = sums_[pair][i];
+      plane(Metric::kSums)[offset] = dropped;
+    });
+  }
+
+ private:
+  static constexpr int kPairs = kSide * kSide;
+
+  __device__ static unsigned row(int pair) {
+    return threadIdx.x % kThreadsAcross + pair % kSide * kThreadsAcross;
+  }
+  __device__ static unsigned column(int pair) {
+    return threadIdx.x / kThreadsAcross * kSide + pair / kSide;
+  }
+  [[nodiscard]] __device__ Real* plane(int index) const {
+    return static_cast<Real*>(launch_.carry) + index * launch_.cells.size();
+  }
+
+  template <class Visit>
+  __device__ __forceinline__ void for_each_stored(Visit visit) const {
+    const Cells cells = launch_.cells;
+#pragma unroll
+    for (int pair = 0; pair < kPairs; ++pair) {
+      const std::int64_t i = blockIdx.x * kEdge + row(pair);
+      const std::int64_t j = blockIdx.y * kEdge + column(pair);
+      if (i < cells.rows && j < cells.columns && i >= cells.top(j)) visit(pair, cells.offset(i, j));
+    }
+  }
+
+  const Metric& metric_;
+  const Launch& launch_;
+  Real sums_[kPairs][Metric::kSums] = {};
+  Real dropped_[kPairs] = {};
+};
+
+template <class Metric, class Real, bool kScreen>
+__global__ void __launch_bounds__(kThreads, kScreen || Metric::kSums > 1 ? 1 : 2)
+    distance_kernel(const Metric metric, const Launch launch, Real all_columns, double missing) {
+  if (launch.cells.packed && blockIdx.x < blockIdx.y) return;
+
+  alignas(16) __shared__ Real left_slabs[2][kSlab][kEdge];
+  alignas(16) __shared__ Real right_slabs[2][kSlab][kEdge];
+  Fetcher<Real> left(launch.left, blockIdx.x * kEdge);
+  Fetcher<Real> right(launch.right, blockIdx.y * kEdge);
+  Pairs<Metric, Real, kScreen> pairs(metric, launch);
+
+  auto columns_left = static_cast<int>(launch.left.columns);
+  left.fetch(columns_left);
+  right.fetch(columns_left);
+  // One barrier a slab is enough: a buffer is rewritten two barriers after it was filled.
+  for (int buffer = 0; columns_left > 0; columns_left -= kSlab, buffer ^= 1) {
+    left.publish(left_slabs[buffer]);
+    right.publish(right_slabs[buffer]);
+    __syncthreads();
+    left.fetch(columns_left - kSlab);
+    right.fetch(columns_left - kSlab);
+    // Only the cheapest metrics gain from unrolling; for the others it is all compile time.
+    if (!kScreen && Metric::kCost <= 3 && columns_left >= kSlab) {
+#pragma unroll
+      for (int k = 0; k < kSlab; ++k) pairs.add(left_slabs[buffer][k], right_slabs[buffer][k]);
+    } else {
+#pragma unroll 1
+      for (int k = 0; k < min(columns_left, kSlab); ++k) {
+        pairs.add(left_slabs[buffer][k], right_slabs[buffer][k]);
+      }
+    }
+  }
+  pairs.store(all_columns, missing);
+}
+
+template <class Real, class Metric>
+void launch_metric(const Metric& metric, const DistanceJob& job, const Launch& launch) {
+  auto kernel = distance_kernel<Metric, Real, true>;
+  if constexpr (!Metric::kDropsFinite) {
+    if (launch.finite) kernel = distance_kernel<Metric, Real, false>;
+  }
+  const dim3 grid(static_cast<unsigned>(ceil_div(launch.cells.rows, kEdge)),
+                  static_cast<unsigned>(ceil_div(launch.cells.columns, kEdge)));
+  kernel<<<grid, kThreads, 0, launch.stream>>>(metric, launch,
+                                               static_cast<Real>(job.pairing.depth()), job.missing);
+  check(cudaGetLastError(), "start the distance kernel");
+}
+
+}  // namespace
+
+void launch_distances(const DistanceJob& job, const Launch& launch) {
+  Metrics::with(job.metric, job.p, [&](const auto& metric) {
+    if (job.pairing.arithmetic == Element::float32) {
+      launch_metric<float>(metric, job, launch);
+    } else {
+      launch_metric<double>(metric, job, launch);
+    }
+  });
+}
+
+}  // namespace gpustats::cuda

@@ -1,0 +1,94 @@
+#include <cstdint>
+#include <exception>
+#include <new>
+#include <string_view>
+
+#include "core/cuda_abi.h"
+#include "core/error.h"
+#include "cuda/cuda_backend.h"
+
+// This library's side of the C edge.
+
+namespace gpustats::cuda {
+namespace {
+
+// Never destroyed: at exit CUDA may already be gone, and in a forked child it must not be called.
+CudaBackend& backend() {
+  static auto* const instance = new CudaBackend;
+  return *instance;
+}
+
+class Callbacks final : public Sink, public Monitor {
+ public:
+  explicit Callbacks(const AbiCall& call) : call_(call) {}
+
+  [[nodiscard]] std::int64_t page_phase() const override { return call_.page_phase; }
+  void prepare(Range range) override {
+    obey(call_.prepare(call_.context, range.first, range.count));
+  }
+  void store(Range range, const double* values) override {
+    obey(call_.store(call_.context, range.first, range.count, values));
+  }
+  void poll(double fraction_done) override { obey(call_.poll(call_.context, fraction_done)); }
+
+ private:
+  static void obey(std::int32_t answer) {
+    if (answer != 0) throw Stopped();
+  }
+
+  const AbiCall& call_;
+};
+
+std::int32_t fail(Failure kind, std::string_view text, AbiMessage* message) {
+  message->text[text.copy(message->text, sizeof(message->text) - 1)] = '\0';
+  return static_cast<std::int32_t>(kind);
+}
+
+template <class Action>
+std::int32_t guard(AbiMessage* message, Action action) noexcept {
+  try {
+    action();
+    return 0;
+  } catch (const Stopped&) {
+    return kAbiStopped;
+  } catch (const Error& error) {
+    return fail(error.kind(), error.what(), message);
+  } catch (const std::bad_alloc&) {
+    return fail(Failure::memory, kOutOfHostMemory, message);
+  } catch (const std::exception& error) {
+    return fail(Failure::device, error.what(), message);
+  }
+}
+
+template <class Job, Report (CudaBackend::*kOperation)(const Job&, Sink&, const Call&)>
+std::int32_t operate(const Job* job, const AbiCall* call, Report* report, AbiMessage* message) {
+  return guard(message, [&] {
+    Callbacks callbacks(*call);
+    *report = (backend().*kOperation)(*job, callbacks, {call->resources, callbacks});
+  });
+}
+
+const AbiTable kTable{
+    [](std::int32_t* count, AbiMessage* message) {
+      return guard(message, [&] { check(cudaGetDeviceCount(count), "use CUDA"); });
+    },
+    [](std::int32_t device, DeviceInfo* info, AbiMessage* message) {
+      return guard(message, [&] { *info = describe_device(device); });
+    },
+    [](std::int32_t device, AbiMessage* message) {
+      return guard(message, [&] { backend().open(device); });
+    },
+    operate<DistanceJob, &CudaBackend::distances>,
+    operate<Pairing, &CudaBackend::product>,
+    [](DeviceUsage* usage) { *usage = backend().usage(); },
+    [] { backend().release(); },
+};
+
+}  // namespace
+
+extern "C" __attribute__((visibility("default"))) const AbiTable* gpustats_cuda_table(
+    std::int32_t version) {
+  return version == kAbiVersion ? &kTable : nullptr;
+}
+
+}  // namespace gpustats::cuda

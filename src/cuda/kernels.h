@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+
+#include "core/backend.h"
+
+// The host's view of our kernels. Each function queues its work on a stream and returns.
+
+namespace gpustats::cuda {
+
+// One launch's share of a tile: some of the columns of its operands, which are on the device.
+struct Launch {
+  Cells cells;
+  Operand left;
+  Operand right;
+  bool first;    // of the tile's launches: there is nothing in `carry` yet
+  bool last;     // the tile's values are to be written
+  bool finite;   // the operands are known to hold no NA, NaN or infinity
+  void* carry;   // Demand::carry_bytes for each cell
+  double* values;
+  cudaStream_t stream;
+};
+
+// A block of the distance kernel computes this many rows and columns.
+constexpr int kDistanceBlockEdge = 64;
+
+// The operands must be stored by column.
+void launch_distances(const DistanceJob& job, const Launch& launch);
+
+// Copies `from`, which has no gaps and which the device can read, converting integers to floats
+// or doubles, or floats to doubles.
+void launch_widen(const Operand& from, const Operand& to, cudaStream_t stream);
+
+// Throws if this library holds no code that the current device can run.
+void check_kernels_load();
+
+}  // namespace gpustats::cuda

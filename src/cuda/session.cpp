@@ -1,0 +1,107 @@
+#include "cuda/session.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <exception>
+
+#include "core/error.h"
+#include "cuda/kernels.h"
+
+namespace gpustats::cuda {
+namespace {
+
+// Between calls, other programs get all but this part of the card's memory.
+constexpr std::int64_t kKeptShare = 32;
+// Left free for CUDA itself: kernels load on first use, and allocations are rounded up.
+constexpr std::int64_t kHeadroomBytes = 64 * kMiB;
+// Every card has at least this many float lanes in a multiprocessor.
+constexpr double kFloatLanes = 64;
+
+int attribute(cudaDeviceAttr name, int device) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, name, device), "query the GPU");
+  return value;
+}
+
+struct MemoryState {
+  std::int64_t free;
+  std::int64_t total;
+};
+
+MemoryState memory_state() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "query the GPU's memory");
+  return {static_cast<std::int64_t>(free), static_cast<std::int64_t>(total)};
+}
+
+}  // namespace
+
+DeviceInfo describe_device(int device) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, device), "query the GPU");
+  DeviceInfo info{{},
+                  static_cast<std::int64_t>(properties.totalGlobalMem),
+                  properties.major,
+                  properties.minor,
+                  properties.multiProcessorCount,
+                  attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, device)};
+  static_assert(sizeof(info.name) == sizeof(properties.name));
+  std::memcpy(info.name, properties.name, sizeof(info.name));
+  return info;
+}
+
+Session::Session(int device)
+    : device_(device),
+      multiprocessors_(attribute(cudaDevAttrMultiProcessorCount, device)),
+      clock_hertz_(1e3 * attribute(cudaDevAttrClockRate, device)),
+      single_to_double_ratio_(attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, device)) {
+  make_current();
+  check_kernels_load();
+  total_bytes_ = memory_state().total;
+  compute_stream_ = make_stream(Urgency::normal);
+}
+
+void Session::make_current() const { check(cudaSetDevice(device_), "open the GPU"); }
+
+const Blas& Session::blas() {
+  make_current();
+  if (!blas_) blas_.emplace(compute_stream());
+  return *blas_;
+}
+
+double Session::instruction_rate(Element arithmetic) const {
+  const double float_rate = multiprocessors_ * kFloatLanes * clock_hertz_;
+  return arithmetic == Element::float32 ? float_rate : float_rate / single_to_double_ratio_;
+}
+
+Plan Session::begin_call(const Pairing& job, const Demand& demand, const Resources& resources) {
+  make_current();
+  if (channels_.size() < static_cast<std::size_t>(resources.threads)) {
+    channels_.resize(resources.threads);
+  }
+  std::int64_t budget = std::min(resources.device_bytes, total_bytes_);
+  Plan plan = make_plan(job, demand, budget);
+  if (!workspace_.holds(plan, budget)) {
+    const std::int64_t room = memory_state().free + workspace_.bytes() - kHeadroomBytes;
+    if (room < kMiB) {
+      throw Error(Failure::memory, "The GPU's memory is full. Close other programs that use it.");
+    }
+    budget = std::min(budget, room);
+    plan = make_plan(job, demand, budget);
+    workspace_.reserve(plan, budget);
+  }
+  last_call_bytes_ = workspace_.bytes();
+  return plan;
+}
+
+void Session::end_call() noexcept {
+  cudaStreamSynchronize(compute_stream());
+  if (std::uncaught_exceptions() > 0) {
+    for (const Channel& channel : channels_) cudaStreamSynchronize(channel.stream.get());
+  }
+  if (workspace_.bytes() > total_bytes_ / kKeptShare) workspace_.release();
+}
+
+}  // namespace gpustats::cuda

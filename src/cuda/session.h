@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/arithmetic.h"
+#include "core/backend.h"
+#include "core/cuda_abi.h"
+#include "core/plan.h"
+#include "cuda/blas.h"
+#include "cuda/handles.h"
+#include "cuda/workspace.h"
+
+namespace gpustats::cuda {
+
+// One huge page of the result.
+constexpr std::int64_t kChannelBytes = kPageValues * kBytes<double>;
+// More threads than this only queue for the link, and each would pin a buffer.
+constexpr int kMostChannels = 32;
+
+// One host thread's own way to and from the device.
+struct Channel {
+  PinnedMemory buffer = make_pinned_memory(kChannelBytes);
+  Stream stream = make_stream(Urgency::high);
+};
+
+DeviceInfo describe_device(int device);
+
+// All that is kept for one device between calls.
+class Session {
+ public:
+  explicit Session(int device);
+
+  [[nodiscard]] int device() const { return device_; }
+  // Every thread must do this before it calls CUDA.
+  void make_current() const;
+
+  [[nodiscard]] cudaStream_t compute_stream() const { return compute_stream_.get(); }
+  [[nodiscard]] const Channel& channel(int worker) const { return channels_[worker]; }
+  [[nodiscard]] const Workspace& workspace() const { return workspace_; }
+  const Blas& blas();
+
+  [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
+  // A low estimate of the arithmetic instructions that the device does in a second.
+  [[nodiscard]] double instruction_rate(Element arithmetic) const;
+
+  // Plans a job within the memory that is allowed and free, and gets all that the plan needs.
+  Plan begin_call(const Pairing& job, const Demand& demand, const Resources& resources);
+  // Waits for the device, however the call ended, and gives back a large workspace.
+  void end_call() noexcept;
+  [[nodiscard]] DeviceUsage usage() const { return {workspace_.bytes(), last_call_bytes_}; }
+
+ private:
+  int device_;
+  int multiprocessors_;
+  double clock_hertz_;
+  int single_to_double_ratio_;
+  std::int64_t total_bytes_ = 0;
+  std::int64_t last_call_bytes_ = 0;
+  Stream compute_stream_;
+  std::vector<Channel> channels_;
+  Workspace workspace_;
+  std::optional<Blas> blas_;
+};
+
+}  // namespace gpustats::cuda

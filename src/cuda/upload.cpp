@@ -1,0 +1,101 @@
+#include "cuda/upload.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+#include "core/stopwatch.h"
+#include "cuda/kernels.h"
+
+namespace gpustats::cuda {
+namespace {
+
+// Below this, a piece costs more in CUDA calls than in copying.
+constexpr std::int64_t kLeastPieceValues = 32 * kKiB;
+constexpr std::int64_t kMostPieceValues = kChannelBytes / kBytes<double>;
+
+// The top bit is set unless the value is finite. This form vectorises with SSE2 alone.
+std::uint32_t non_finite_bit(std::int32_t value) {
+  const auto bits = static_cast<std::uint32_t>(value);
+  return bits & ~(bits - 1);
+}
+
+std::uint64_t non_finite_bit(double value) {
+  constexpr std::uint64_t kExponentUnit = std::uint64_t{1} << 52;
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof(bits));
+  return (bits & (0x7ff * kExponentUnit)) + kExponentUnit;
+}
+
+// Copies a block to `buffer`, closing the gaps between lines. Returns whether all was finite.
+template <class Stored, class Sent>
+bool gather(const Operand& block, void* buffer) {
+  const std::int64_t length = block.line_length();
+  decltype(non_finite_bit(Stored{})) seen = 0;
+  for (std::int64_t line = 0; line < block.lines(); ++line) {
+    const Stored* __restrict from = static_cast<const Stored*>(block.data) + line * block.stride;
+    Sent* __restrict to = static_cast<Sent*>(buffer) + line * length;
+    for (std::int64_t i = 0; i < length; ++i) {
+      to[i] = static_cast<Sent>(from[i]);
+      seen |= non_finite_bit(from[i]);
+    }
+  }
+  return seen >> (8 * sizeof(seen) - 1) == 0;
+}
+
+void send(const Operand& from, const Operand& to, cudaStream_t stream) {
+  const std::int64_t width = from.rows * element_bytes(from.element);
+  void* target = const_cast<void*>(to.data);
+  if (from.columns == 1 || to.stride == from.rows) {
+    check(cudaMemcpyAsync(target, from.data, width * from.columns, cudaMemcpyHostToDevice, stream),
+          "copy to the GPU");
+  } else {
+    check(cudaMemcpy2DAsync(target, to.stride * element_bytes(to.element), from.data, width, width,
+                            from.columns, cudaMemcpyHostToDevice, stream),
+          "copy to the GPU");
+  }
+}
+
+}  // namespace
+
+void Uploader::copy(const Operand& from, const Operand& to) {
+  if (from.rows == 0 || from.columns == 0) return;
+  const Stopwatch stopwatch;
+  const Operand source = from.by_row() ? from.transposed() : from;
+  const Operand target = to.by_row() ? to.transposed() : to;
+  const std::int64_t values = std::clamp(ceil_div(source.rows * source.columns, team_.size()),
+                                         kLeastPieceValues, kMostPieceValues);
+  const Pieces rows(source.rows, values);
+  const Pieces columns(source.columns,
+                       std::min(ceil_div(values, source.rows),
+                                std::max<std::int64_t>(kMostPieceValues / source.rows, 1)));
+  team_.run(rows.count() * columns.count(), [&](std::int64_t piece, int worker) {
+    const Range piece_rows = rows.at(piece % rows.count());
+    const Range piece_columns = columns.at(piece / rows.count());
+    copy_piece(source.block(piece_rows, piece_columns), target.block(piece_rows, piece_columns),
+               session_.channel(worker));
+  });
+  seconds_ += stopwatch.seconds();
+}
+
+// Doubles are narrowed before the link and integers widened after it, so it carries the least.
+void Uploader::copy_piece(const Operand& from, const Operand& to, const Channel& channel) {
+  const bool integers = from.element == Element::int32;
+  void* buffer = channel.buffer.get();
+  const bool finite = integers                         ? gather<std::int32_t, std::int32_t>(from, buffer)
+                      : to.element == Element::float32 ? gather<double, float>(from, buffer)
+                                                       : gather<double, double>(from, buffer);
+  if (!finite) saw_non_finite_ = true;
+
+  const Operand staged{buffer,           from.rows,  from.columns, from.rows,
+                       integers ? from.element : to.element, Order::by_column, Place::host};
+  session_.make_current();
+  if (integers) {
+    launch_widen(staged, to, channel.stream.get());
+  } else {
+    send(staged, to, channel.stream.get());
+  }
+  check(cudaStreamSynchronize(channel.stream.get()), "copy to the GPU");
+}
+
+}  // namespace gpustats::cuda

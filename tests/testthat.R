@@ -1,0 +1,4 @@
+library(testthat)
+library(gpustats)
+
+test_check("gpustats")

@@ -1,0 +1,54 @@
+exact_methods <- c("euclidean", "maximum", "manhattan", "canberra", "binary")
+all_methods <- c(exact_methods, "minkowski")
+
+without_call <- function(distances) {
+  attr(distances, "call") <- NULL
+  distances
+}
+
+# The largest relative difference of any element. Inf unless NA, NaN and infinities all agree.
+worst_error <- function(actual, expected, scale = abs(expected)) {
+  finite <- is.finite(expected)
+  if (!identical(actual[!finite], expected[!finite]) || anyNA(actual[finite])) {
+    return(Inf)
+  }
+  differs <- finite & actual != expected
+  max(0, abs(actual[differs] - expected[differs]) / scale[differs])
+}
+
+# Compares with dist(): attributes in order, and values to the bit where that is promised.
+expect_like_dist <- function(x, method = "euclidean", p = 2, info = NULL, expected = NULL) {
+  if (is.null(expected)) {
+    expected <- suppressWarnings(stats::dist(x, method, p = p))
+  }
+  actual <- suppressWarnings(gpuDist(x, method, p = p), classes = "gpustats_warning")
+  exact <- attr(expected, "method") != "minkowski" && R.version$arch == "x86_64"
+  label <- paste("worst error of", method, info)
+  testthat::expect_identical(
+    attributes(without_call(actual)), attributes(without_call(expected)),
+    info = info
+  )
+  testthat::expect_lte(worst_error(c(actual), c(expected)), if (exact) 0 else 1e-14, label = label)
+}
+
+# Within the documented bound, counted twice because base R rounds too.
+expect_like_product <- function(actual, a, b, unit = 2^-53, info = NULL) {
+  expected <- a %*% b
+  scale <- abs(a) %*% abs(b)
+  testthat::expect_identical(attributes(actual), attributes(expected), info = info)
+  testthat::expect_lte(
+    worst_error(actual, expected, scale), (ncol(a) + 2) * (unit + 2^-53),
+    label = paste("worst error", info)
+  )
+}
+
+normal_matrix <- function(rows, columns) {
+  matrix(stats::rnorm(rows * columns), rows, columns)
+}
+
+# Scatters over a share of `x` the values that have rules of their own.
+sprinkle <- function(x, share = 0.05, values = c(NA, NaN, Inf, -Inf, 0, 0)) {
+  cells <- sample(length(x), ceiling(share * length(x)))
+  x[cells] <- values[sample(length(values), length(cells), replace = TRUE)]
+  x
+}

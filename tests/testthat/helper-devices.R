@@ -1,0 +1,63 @@
+skip_without_gpu <- function() {
+  problem <- gpustats:::gpu_problem()
+  if (is.null(problem)) {
+    return(invisible())
+  }
+  if (Sys.getenv("GPUSTATS_TEST_GPU") == "required") {
+    stop("GPUSTATS_TEST_GPU=required, but: ", problem, call. = FALSE)
+  }
+  testthat::skip("no GPU")
+}
+
+# One seeded test body for both devices. It runs with `gpustats.device` set, and sees `device`.
+test_each_device <- function(description, code) {
+  code <- substitute(code)
+  for (device in c("cpu", "cuda")) {
+    test <- bquote(testthat::test_that(.(paste0(description, " [", device, "]")), {
+      if (.(device) == "cuda") skip_without_gpu()
+      withr::local_options(gpustats.device = .(device))
+      withr::local_seed(1)
+      .(code)
+    }))
+    eval(test, list(device = device), parent.frame())
+  }
+}
+
+# Sets one of the package's own variables until the calling test ends.
+local_state <- function(name, value, frame = parent.frame()) {
+  state <- gpustats:::the
+  before <- state[[name]]
+  state[[name]] <- value
+  withr::defer(assign(name, before, state), frame)
+}
+
+# Calls `check(label)` under each way of cutting up or vectorising a job on the device.
+for_each_configuration <- function(device, check) {
+  if (device == "cuda") {
+    for (bytes in c(Inf, 2e6, 3e5, 4e4)) {
+      withr::with_options(list(gpustats.memory = bytes), check(paste(bytes, "bytes")))
+    }
+  } else {
+    for (instruction_set in gpustats:::instruction_sets_cpp()) {
+      local_state("instruction_set", instruction_set)
+      check(instruction_set)
+    }
+  }
+  withr::with_options(list(gpustats.threads = 1), check("one thread"))
+}
+
+# Runs for minutes on either device, in little memory, unless it is stopped.
+endless_job <- function() {
+  withr::local_options(gpustats.memory = 4096)
+  gpuDist(matrix(seq_len(4e6) / 7, 4000), "minkowski", p = 2.5)
+}
+
+# The output of `code` in a new R process. `shell` runs before it, in the same shell.
+in_new_process <- function(code, shell = ":") {
+  testthat::skip_on_os("windows")
+  script <- withr::local_tempfile(fileext = ".R")
+  writeLines(deparse(code), script)
+  withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = ":"), R_TESTS = "")
+  command <- paste(shell, "&&", shQuote(file.path(R.home("bin"), "Rscript")), shQuote(script))
+  system2("sh", c("-c", shQuote(command)), stdout = TRUE, stderr = TRUE, timeout = 120)
+}

@@ -1,0 +1,73 @@
+# Runs `action()` from inside a job, at its first report of progress.
+during_job <- function(action, job = endless_job) {
+  withr::local_options(cli.progress_show_after = 0)
+  acted <- FALSE
+  withCallingHandlers(job(), cliMessage = function(message) {
+    if (!acted) {
+      acted <<- TRUE
+      action()
+    }
+    invokeRestart("muffleMessage")
+  })
+}
+
+interrupt_a_job <- function() {
+  withr::local_options(gpustats.progress = FALSE)
+  system2("sh", c("-c", shQuote(paste("sleep 0.5; kill -INT", Sys.getpid()))), wait = FALSE)
+  tryCatch(endless_job(), interrupt = function(condition) "interrupted")
+}
+
+test_each_device("Ctrl-C ends a job, leaks no thread or GPU memory, and the next call works", {
+  skip_if_not(dir.exists("/proc/self/task"), "not Linux")
+  holdings <- function() c(length(list.files("/proc/self/task")), gpustats:::gpu_usage_cpp())
+  expect_identical(interrupt_a_job(), "interrupted")
+  before <- holdings()
+  for (i in 1:3) expect_identical(interrupt_a_job(), "interrupted")
+  expect_identical(holdings(), before)
+  expect_like_dist(normal_matrix(300, 40))
+})
+
+test_each_device("a time limit ends a job with R's own error", {
+  withr::local_options(gpustats.progress = FALSE)
+  withr::defer(setTimeLimit())
+  expect_error(
+    {
+      setTimeLimit(elapsed = 0.5, transient = TRUE)
+      endless_job()
+    },
+    "time limit"
+  )
+  expect_like_dist(normal_matrix(300, 40))
+})
+
+test_each_device("a long job shows a progress bar, and closes it however it ends", {
+  shown <- tryCatch(
+    withr::with_options(list(cli.progress_show_after = 0), endless_job()),
+    cliMessage = conditionMessage
+  )
+  expect_match(shown, if (device == "cuda") "Computing on the GPU.*%" else "Computing on the CPU.*%")
+  expect_identical(cli::cli_progress_num(), 0L)
+})
+
+test_that("the bar waits for its delay, and obeys the option", {
+  messages_at <- function(delay, enabled) {
+    withr::local_options(cli.progress_show_after = delay)
+    progress <- gpustats:::new_progress("cpu", enabled)
+    capture_messages({
+      progress$tick(0.5)
+      progress$close()
+    })
+  }
+  expect_match(messages_at(0, TRUE)[[1]], "50%")
+  expect_length(messages_at(0, FALSE), 0)
+  expect_length(messages_at(1000, TRUE), 0)
+})
+
+test_each_device("a handler cannot start a second job inside the first", {
+  expect_error(
+    during_job(function() gpuDist(normal_matrix(300, 40))),
+    "Another gpustats call is running",
+    class = "gpustats_error"
+  )
+  expect_like_dist(normal_matrix(300, 40))
+})
