@@ -1,11 +1,11 @@
-# Runs `action()` from inside a job, at its first report of progress.
-during_job <- function(action, job = endless_job) {
+# Runs `action(message)` from inside a job, at its first report of progress.
+during_job <- function(action) {
   withr::local_options(cli.progress_show_after = 0)
   acted <- FALSE
-  withCallingHandlers(job(), cliMessage = function(message) {
+  withCallingHandlers(endless_job(), cliMessage = function(message) {
     if (!acted) {
       acted <<- TRUE
-      action()
+      action(message)
     }
     invokeRestart("muffleMessage")
   })
@@ -41,11 +41,10 @@ test_each_device("a time limit ends a job with R's own error", {
 })
 
 test_each_device("a long job shows a progress bar, and closes it however it ends", {
-  shown <- tryCatch(
-    withr::with_options(list(cli.progress_show_after = 0), endless_job()),
-    cliMessage = conditionMessage
+  expect_error(
+    during_job(function(message) stop(conditionMessage(message))),
+    if (device == "cuda") "Computing on the GPU.*%" else "Computing on the CPU.*%"
   )
-  expect_match(shown, if (device == "cuda") "Computing on the GPU.*%" else "Computing on the CPU.*%")
   expect_identical(cli::cli_progress_num(), 0L)
 })
 
@@ -65,7 +64,7 @@ test_that("the bar waits for its delay, and obeys the option", {
 
 test_each_device("a handler cannot start a second job inside the first", {
   expect_error(
-    during_job(function() gpuDist(normal_matrix(300, 40))),
+    during_job(function(message) gpuDist(normal_matrix(300, 40))),
     "Another gpustats call is running",
     class = "gpustats_error"
   )

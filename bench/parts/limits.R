@@ -1,0 +1,56 @@
+devices <- function() {
+  c(if (gpuAvailable()) "cuda", "cpu")
+}
+
+status_bytes <- function(field) {
+  line <- grep(paste0("^", field, ":"), readLines("/proc/self/status"), value = TRUE)
+  1024 * as.double(gsub("[^0-9]", "", line))
+}
+
+# The peak bytes of a new process, R itself included, beyond the input, the result and CUDA's own.
+spare_bytes <- function(job, device) {
+  library(gpustats)
+  before <- status_bytes("VmRSS")
+  if (device == "cuda") {
+    stopifnot(gpuAvailable())
+    if (job == "product") gpuMatMult(diag(2), diag(2), device = device)
+  }
+  cuda <- status_bytes("VmRSS") - before
+  x <- if (job == "product") normal_matrix(6000, 6000) else workload(job)
+  gc()
+  writeLines("5", "/proc/self/clear_refs")
+  result <- if (job == "product") gpuMatMult(x, x, device = device) else gpuDist(x, device = device)
+  status_bytes("VmHWM") - cuda - 8 * length(x) - 8 * length(result)
+}
+
+bench_memory <- function() {
+  cases <- expand.grid(job = c("wide", "tall", "product"), device = devices(), stringsAsFactors = FALSE)
+  do.call(rbind, Map(f = function(job, device) {
+    spare <- in_new_process(bquote(spare_bytes(.(job), .(device))))
+    figure(paste(job, "on", device), "MB over input + result", spare / 1e6, at_most = 300)
+  }, cases$job, cases$device))
+}
+
+# Seconds from a SIGINT, sent `delay` seconds into a run of calls, until R has it.
+interrupt_latency <- function(job, delay) {
+  stamp <- tempfile()
+  send <- sprintf("sleep %f; date +%%s.%%N >%s; kill -INT %d", delay, shQuote(stamp), Sys.getpid())
+  system2("sh", c("-c", shQuote(send)), wait = FALSE)
+  answered <- tryCatch(repeat job(), interrupt = function(condition) as.double(Sys.time()))
+  answered - as.double(readLines(stamp))
+}
+
+bench_interrupt <- function() {
+  set.seed(1)
+  x <- normal_matrix(12000, 3000)
+  do.call(rbind, lapply(devices(), function(device) {
+    jobs <- list(
+      function() gpuDist(x, device = device),
+      function() gpuDist(x, "minkowski", p = 2.5, device = device),
+      function() gpuTcrossprod(x, device = device)
+    )
+    gpuMatMult(1, 1, device = device)
+    worst <- max(vapply(jobs, function(job) max(sapply(c(0.1, 0.3, 0.7), interrupt_latency, job = job)), 0))
+    figure(paste("Ctrl-C on", device), "s, worst of 9", worst, at_most = 0.5)
+  }))
+}

@@ -1,0 +1,117 @@
+bench_distances <- function() {
+  rbind(
+    bench_classic(),
+    bench_large("wide", "euclidean"), bench_large("wide", "manhattan"),
+    bench_large("tall", "euclidean"), bench_large("genes", "euclidean")
+  )
+}
+
+bench_classic <- function() {
+  x <- workload("classic")
+  stopifnot(identical(c(gpuDist(x, device = "cuda")), c(dist(x))))
+  times <- c(
+    median_seconds(list(gpustats = function() gpuDist(x)), rounds = 9, calls = 200),
+    median_seconds(list(alone = function() gpuDist(x)), rounds = 15),
+    median_seconds(list(dist = function() dist(x)), rounds = 3),
+    pytorch = pytorch_seconds("euclidean", x)
+  )
+  note("classic", times)
+  rbind(
+    figure("classic", "times dist()", times[["dist"]] / times[["gpustats"]], at_least = 2500),
+    figure("classic", "times PyTorch", times[["pytorch"]] / times[["gpustats"]], at_least = 2)
+  )
+}
+
+bench_large <- function(name, method) {
+  x <- workload(name)
+  ours <- function() gpuDist(x, method, device = "cuda")
+  check_distances(ours(), x, method)
+  stopifnot(identical(c(ours()), c(gpuDist(x, method, device = "cpu"))))
+  pairs <- choose(nrow(x), 2)
+  times <- median_seconds(list(gpustats = ours, host = host_share(list(x), pairs)), rounds = 15)
+  instructions <- pairs * ncol(x) * c(euclidean = 3, manhattan = 2)[[method]]
+  floor <- floor_seconds(instructions, 8 * length(x), 8 * pairs, times[["host"]])
+  times <- c(times["gpustats"], pytorch = pytorch_seconds(method, x))
+  work <- paste(name, method)
+  note(work, c(times, floor))
+  rbind(
+    figure(work, "times PyTorch", times[["pytorch"]] / times[["gpustats"]], at_least = 4),
+    figure(work, "over the floor", times[["gpustats"]] / max(floor), at_most = 1.5)
+  )
+}
+
+bench_products <- function() {
+  do.call(rbind, lapply(c(4096, 8192), function(n) {
+    set.seed(1)
+    a <- normal_matrix(n, n)
+    b <- normal_matrix(n, n)
+    ours <- function() gpuMatMult(a, b, device = "cuda")
+    check_product(ours(), a, b)
+    times <- c(
+      median_seconds(list(gpustats = ours, host = host_share(list(a, b), n^2)), rounds = 9),
+      median_seconds(list(R = function() a %*% b), rounds = 3),
+      pytorch = pytorch_seconds("product", a)
+    )
+    work <- paste("product", n)
+    note(work, times)
+    rbind(
+      figure(work, "times PyTorch", times[["pytorch"]] / times[["gpustats"]], at_least = 3),
+      figure(work, "times %*%", times[["R"]] / times[["gpustats"]], at_least = 5)
+    )
+  }))
+}
+
+bench_first_call <- function() {
+  library <- floor_library()
+  once <- function() {
+    c(
+      gpustats = in_new_process(quote({
+        x <- workload("classic")
+        library(gpustats)
+        seconds(function() gpuDist(x))
+      })),
+      context = in_new_process(bquote({
+        dyn_load_once(.(library))
+        seconds(function() measure("create_context", library = .(library)))
+      }))
+    )
+  }
+  times <- apply(replicate(5, once()), 1L, stats::median)
+  note("first call", times)
+  figure("first gpuDist", "s over context", times[["gpustats"]] - times[["context"]], at_most = 0.3)
+}
+
+bench_cpu <- function() {
+  set.seed(1)
+  a <- normal_matrix(2048, 2048)
+  b <- normal_matrix(2048, 2048)
+  check_product(cpuMatMult(a, b), a, b)
+  times <- c(
+    median_seconds(list(gpustats = function() cpuMatMult(a, b)), rounds = 5),
+    median_seconds(list(R = function() a %*% b), rounds = 3)
+  )
+  note("CPU product 2048", times)
+  rbind(
+    figure("CPU product 2048", "times %*%", times[["R"]] / times[["gpustats"]]),
+    bench_cpu_distances("classic", rounds = 5), bench_cpu_distances("wide", rounds = 1)
+  )
+}
+
+bench_cpu_distances <- function(name, rounds) {
+  x <- workload(name)
+  threads <- gpustats:::thread_count()
+  ours <- function() gpuDist(x, device = "cpu")
+  check_distances(ours(), x, "euclidean")
+  peers <- list(
+    parallelDist = function() parallelDist::parDist(x, threads = threads),
+    Rfast = function() Rfast::Dist(x, vector = TRUE, parallel = TRUE)
+  )
+  times <- median_seconds(list(gpustats = ours), rounds = 9)
+  if (all(vapply(names(peers), requireNamespace, NA, quietly = TRUE))) {
+    RcppParallel::setThreadOptions(numThreads = threads)
+    times <- c(times, median_seconds(peers, rounds))
+  }
+  note(paste("CPU", name), times)
+  ratio <- min(times[names(peers)]) / times[["gpustats"]]
+  figure(paste("CPU", name), "times the faster peer", ratio, at_least = 10)
+}

@@ -1,0 +1,34 @@
+# As system.time(), garbage collection before it included, on a finer clock.
+seconds <- function(action, calls = 1L) {
+  gc()
+  start <- Sys.time()
+  for (i in seq_len(calls)) action()
+  as.double(Sys.time() - start, units = "secs") / calls
+}
+
+# The median time of each action. They take turns, so that all meet the same state of the machine.
+median_seconds <- function(actions, rounds, calls = 1L) {
+  times <- replicate(rounds, vapply(actions, seconds, 0, calls))
+  stats::setNames(apply(rbind(times), 1L, stats::median), names(actions))
+}
+
+note <- function(work, times) {
+  cat(sprintf("%s: %s\n", work, toString(sprintf("%s %.4g s", names(times), times))))
+}
+
+# A row of the closing table. A figure with no bound is there for the record.
+figure <- function(work, measure, value, at_least = NA, at_most = NA) {
+  bound <- c(paste(">=", at_least), paste("<=", at_most), "")[[which.min(is.na(c(at_least, at_most, 0)))]]
+  met <- all(value >= at_least, value <= at_most, na.rm = TRUE)
+  verdict <- if (is.na(value)) "not run" else if (!nzchar(bound)) "" else if (met) "met" else "MISSED"
+  data.frame(work, measure, value = format(signif(value, 3)), target = bound, verdict)
+}
+
+describe_machine <- function() {
+  processor <- grep("^model name", readLines("/proc/cpuinfo"), value = TRUE)[1L]
+  cat(
+    R.version.string, "\nBLAS:", basename(extSoftVersion()[["BLAS"]]),
+    "\nCPU:", sub(".*: ", "", processor), "with", gpustats:::thread_count(), "threads and",
+    gpustats:::the$instruction_set, "\nGPU:", c(gpuDevices()$name, "none")[[1L]], "\n"
+  )
+}

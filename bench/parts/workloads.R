@@ -1,0 +1,51 @@
+normal_matrix <- function(rows, columns) {
+  matrix(stats::rnorm(rows * columns), rows, columns)
+}
+
+workload <- function(name) {
+  set.seed(1)
+  switch(name,
+    classic = matrix(sample(100, 1e6, replace = TRUE), nrow = 1000),
+    wide = normal_matrix(10000, 1000),
+    tall = normal_matrix(20000, 100),
+    genes = gene_expression()
+  )
+}
+
+# From Bioconductor's ALL, or from a copy of its matrix that GPUSTATS_ALL_RDS names.
+gene_expression <- function() {
+  file <- Sys.getenv("GPUSTATS_ALL_RDS")
+  if (!nzchar(file)) {
+    # In a process of its own, since Biobase would slow this one's garbage collections.
+    file <- tempfile()
+    in_new_process(bquote(saveRDS(Biobase::exprs(get(data("ALL", package = "ALL"))), .(file))))
+  }
+  readRDS(file)
+}
+
+# The value of `code` in a new R process that has this folder's functions.
+in_new_process <- function(code) {
+  script <- tempfile()
+  answer <- tempfile()
+  writeLines(deparse(bquote({
+    for (file in list.files("bench/parts", full.names = TRUE)) source(file)
+    saveRDS(.(code), .(answer))
+  })), script)
+  stopifnot(system2(file.path(R.home("bin"), "Rscript"), shQuote(script)) == 0L)
+  readRDS(answer)
+}
+
+# Stops unless the distances among some rows, the first and last among them, are dist()'s.
+check_distances <- function(distances, x, method) {
+  n <- as.double(nrow(x))
+  rows <- sort(unique(c(1, n, sample(n, min(n, 400)))))
+  pairs <- utils::combn(rows, 2L)
+  offsets <- (pairs[1L, ] - 1) * n - pairs[1L, ] * (pairs[1L, ] - 1) / 2 + pairs[2L, ] - pairs[1L, ]
+  stopifnot(identical(distances[offsets], c(stats::dist(x[rows, ], method))))
+}
+
+check_product <- function(product, a, b) {
+  rows <- c(1, nrow(a), sample(nrow(a), 30))
+  bound <- ncol(a) * 2^-52 * (abs(a[rows, ]) %*% abs(b))
+  stopifnot(abs(product[rows, ] - a[rows, ] %*% b) <= bound)
+}

@@ -1,0 +1,28 @@
+# Measures the installed gpustats against its speed and memory targets, all in one run.
+#
+#   Rscript bench/run.R [SECTION...]     from the top of the checkout; the default is every section
+#
+# docs/performance.md gives the method. The exit status is 1 if a target was missed.
+
+library(gpustats)
+for (file in list.files("bench/parts", full.names = TRUE)) {
+  source(file)
+}
+options(gpustats.progress = FALSE, width = 160)
+
+# The CPU peers come last: the packages that they load make every garbage collection slower.
+sections <- list(
+  distances = bench_distances, products = bench_products, "first-call" = bench_first_call,
+  memory = bench_memory, interrupt = bench_interrupt, cpu = bench_cpu
+)
+chosen <- commandArgs(trailingOnly = TRUE)
+if (length(chosen) == 0L) {
+  chosen <- if (gpuAvailable()) names(sections) else c("memory", "interrupt", "cpu")
+}
+chosen <- match.arg(chosen, names(sections), several.ok = TRUE)
+
+describe_machine()
+results <- do.call(rbind, lapply(sections[chosen], function(section) section()))
+cat("\n")
+print(results, row.names = FALSE, right = FALSE)
+quit(status = as.integer(any(results$verdict == "MISSED")))
