@@ -58,7 +58,7 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
     Size = size, Labels = dimnames(points)[[1L]], Diag = diag, Upper = upper, method = method,
     p = if (method == "minkowski") p, call = match.call(), class = "dist"
   ))
-  on.exit(rm(result))
+  on.exit(result <- NULL)
   work <- pairs * ncol(points) * the$metric_costs[[method]]
   outcome <- run_job(function(run) dist_cpp(result, points, method, power, run), work, settings)
   if (outcome$dropped_infinities) {

@@ -66,7 +66,7 @@ multiply <- function(a, b, form, settings) {
   dim <- c(dims$a[[kept[[1L]]]], dims$b[[kept[[2L]]]])
   names <- product_dimnames(a, b, kept, dim, form)
   result <- new_result(prod(dim), list(dim = dim, dimnames = names), call)
-  on.exit(rm(result))
+  on.exit(result <- NULL)
   run_job(function(run) product_cpp(result, left, right, run), prod(dim, depth), settings)
   result
 }
