@@ -16,8 +16,8 @@ constexpr std::int64_t kMostTileCells = 64 * kMiB / kBytes<double>;
 constexpr std::int64_t kBlockEdge = 64;
 // On a slow device, tiles shrink before launches get so shallow that the carry is their cost.
 constexpr std::int64_t kShallowestLaunch = 256;
-// CUDA's limits on a grid's second dimension, and on the line pitch of a 2-D copy.
-constexpr std::int64_t kMostTileColumns = 65535 * kBlockEdge;
+// Within CUDA's limits on a grid's second dimension, and on the line pitch of a 2-D copy.
+constexpr std::int64_t kMostTileColumns = kMiB;
 constexpr std::int64_t kMostLineBytes = std::numeric_limits<std::int32_t>::max();
 
 // At most `most`: the whole extent, or else whole blocks if there is room for one.

@@ -39,13 +39,16 @@ void CudaBackend::release() {
 }
 
 Report CudaBackend::distances(const DistanceJob& job, Sink& sink, const Call& call) {
-  Operation operation{[&](const Launch& launch) { launch_distances(job, launch); }, 0, 0,
-                      kDistanceBlockEdge};
+  Session& session = open(call.resources.device);
+  const auto launch = [&](const Launch& part) {
+    launch_distances(job, part, session.multiprocessors());
+  };
+  Operation operation{launch, 0, 0, kDistanceBlockEdge};
   Metrics::with(job.metric, job.p, [&](const auto& metric) {
     operation.instructions_per_term = metric.kCost;
     operation.carry_bytes = (metric.kSums + 1) * element_bytes(job.pairing.arithmetic);
   });
-  return run_pipeline(open(call.resources.device), job.pairing, operation, sink, call);
+  return run_pipeline(session, job.pairing, operation, sink, call);
 }
 
 Report CudaBackend::product(const Pairing& job, Sink& sink, const Call& call) {

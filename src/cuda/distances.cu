@@ -6,30 +6,43 @@
 #include "cuda/kernels.h"
 
 // One kernel for every metric. A thread owns kSide x kSide pairs and takes their columns in order,
-// so no sum is ever split. A block stages kSlab columns of its rows in shared memory, and fetches
-// the next ones while it works on those.
+// so no sum is ever split. A block stages a slab of its rows' columns in shared memory, and fetches
+// the next slab while it works on that one.
 
 namespace gpustats::cuda {
 namespace {
 
-constexpr int kEdge = kDistanceBlockEdge;
-constexpr int kSide = 4;
-constexpr int kThreadsAcross = kEdge / kSide;
+constexpr int kThreadsAcross = 16;
 constexpr int kThreads = kThreadsAcross * kThreadsAcross;
-constexpr int kSlab = 8;
-constexpr int kColumnsPerFetch = kThreads / kEdge;
-constexpr int kFetches = kSlab / kColumnsPerFetch;
+constexpr int kFetches = 2;
+
+template <int kThreadSide>
+struct Shape {
+  static constexpr int kSide = kThreadSide;
+  static constexpr int kEdge = kSide * kThreadsAcross;
+  static constexpr int kColumnsPerFetch = kThreads / kEdge;
+  static constexpr int kSlab = kFetches * kColumnsPerFetch;
+};
+
+// Large blocks read shared memory least. Small ones fill the device with less work, and leave the
+// registers that a longer step needs.
+using Large = Shape<4>;
+using Small = Shape<2>;
+static_assert(Large::kEdge == kDistanceBlockEdge);
+
+template <class Metric>
+constexpr bool kIsCheap = Metric::kCost <= 3;
 
 // One thread's part in moving a block's rows from global to shared memory, by way of registers.
-template <class Real>
+template <class Real, class Block>
 class Fetcher {
  public:
   // Past the last row it fetches that row again, for pairs that are never stored.
-  __device__ Fetcher(const Operand& operand, std::int64_t first_row)
-      : step_(kColumnsPerFetch * operand.stride) {
-    const std::int64_t row = first_row + threadIdx.x % kEdge;
-    next_ = static_cast<const Real*>(operand.data) + threadIdx.x / kEdge * operand.stride +
-            (row < operand.rows ? row : operand.rows - 1);
+  __device__ Fetcher(const Operand& operand, unsigned block)
+      : step_(Block::kColumnsPerFetch * operand.stride) {
+    const std::int64_t wanted = std::int64_t{block} * Block::kEdge + row();
+    next_ = static_cast<const Real*>(operand.data) + column(0) * operand.stride +
+            (wanted < operand.rows ? wanted : operand.rows - 1);
   }
 
   __device__ void fetch(int columns_left) {
@@ -39,24 +52,25 @@ class Fetcher {
     }
   }
 
-  __device__ void publish(Real (*slab)[kEdge]) const {
+  __device__ void publish(Real (*slab)[Block::kEdge]) const {
 #pragma unroll
-    for (int i = 0; i < kFetches; ++i) slab[column(i)][threadIdx.x % kEdge] = held_[i];
+    for (int i = 0; i < kFetches; ++i) slab[column(i)][row()] = held_[i];
   }
 
  private:
+  __device__ static unsigned row() { return threadIdx.x % Block::kEdge; }
   __device__ static int column(int fetch) {
-    return fetch * kColumnsPerFetch + static_cast<int>(threadIdx.x) / kEdge;
+    return fetch * Block::kColumnsPerFetch + static_cast<int>(threadIdx.x / Block::kEdge);
   }
 
   const Real* next_;
   std::int64_t step_;
-  Real held_[kFetches];
+  Real held_[kFetches] = {};
 };
 
 // One thread's pairs. Its rows are kThreadsAcross apart, so that a warp's stores are contiguous.
 // The carry has a plane for each sum and one for the count of dropped columns.
-template <class Metric, class Real, bool kScreen>
+template <class Metric, class Real, class Block, bool kScreen>
 class Pairs {
  public:
   __device__ Pairs(const Metric& metric, const Launch& launch) : metric_(metric), launch_(launch) {
@@ -93,13 +107,13 @@ class Pairs {
   }
 
  private:
-  static constexpr int kPairs = kSide * kSide;
+  static constexpr int kPairs = Block::kSide * Block::kSide;
 
   __device__ static unsigned row(int pair) {
-    return threadIdx.x % kThreadsAcross + pair % kSide * kThreadsAcross;
+    return threadIdx.x % kThreadsAcross + pair % Block::kSide * kThreadsAcross;
   }
   __device__ static unsigned column(int pair) {
-    return threadIdx.x / kThreadsAcross * kSide + pair / kSide;
+    return threadIdx.x / kThreadsAcross * Block::kSide + pair / Block::kSide;
   }
   [[nodiscard]] __device__ Real* plane(int index) const {
     return static_cast<Real*>(launch_.carry) + index * launch_.cells.size();
@@ -110,8 +124,8 @@ class Pairs {
     const Cells cells = launch_.cells;
 #pragma unroll
     for (int pair = 0; pair < kPairs; ++pair) {
-      const std::int64_t i = blockIdx.x * kEdge + row(pair);
-      const std::int64_t j = blockIdx.y * kEdge + column(pair);
+      const std::int64_t i = blockIdx.x * Block::kEdge + row(pair);
+      const std::int64_t j = blockIdx.y * Block::kEdge + column(pair);
       if (i < cells.rows && j < cells.columns && i >= cells.top(j)) visit(pair, cells.offset(i, j));
     }
   }
@@ -122,16 +136,17 @@ class Pairs {
   Real dropped_[kPairs] = {};
 };
 
-template <class Metric, class Real, bool kScreen>
-__global__ void __launch_bounds__(kThreads, kScreen || Metric::kSums > 1 ? 1 : 2)
+template <class Metric, class Real, class Block, bool kScreen>
+__global__ void __launch_bounds__(kThreads, 2)
     distance_kernel(const Metric metric, const Launch launch, Real all_columns, double missing) {
   if (launch.cells.packed && blockIdx.x < blockIdx.y) return;
 
-  alignas(16) __shared__ Real left_slabs[2][kSlab][kEdge];
-  alignas(16) __shared__ Real right_slabs[2][kSlab][kEdge];
-  Fetcher<Real> left(launch.left, blockIdx.x * kEdge);
-  Fetcher<Real> right(launch.right, blockIdx.y * kEdge);
-  Pairs<Metric, Real, kScreen> pairs(metric, launch);
+  constexpr int kSlab = Block::kSlab;
+  alignas(16) __shared__ Real left_slabs[2][kSlab][Block::kEdge];
+  alignas(16) __shared__ Real right_slabs[2][kSlab][Block::kEdge];
+  Fetcher<Real, Block> left(launch.left, blockIdx.x);
+  Fetcher<Real, Block> right(launch.right, blockIdx.y);
+  Pairs<Metric, Real, Block, kScreen> pairs(metric, launch);
 
   auto columns_left = static_cast<int>(launch.left.columns);
   left.fetch(columns_left);
@@ -143,8 +158,8 @@ __global__ void __launch_bounds__(kThreads, kScreen || Metric::kSums > 1 ? 1 : 2
     __syncthreads();
     left.fetch(columns_left - kSlab);
     right.fetch(columns_left - kSlab);
-    // Only the cheapest metrics gain from unrolling; for the others it is all compile time.
-    if (!kScreen && Metric::kCost <= 3 && columns_left >= kSlab) {
+    // Unrolling a costly metric would only cost compile time.
+    if (kIsCheap<Metric> && columns_left >= kSlab) {
 #pragma unroll
       for (int k = 0; k < kSlab; ++k) pairs.add(left_slabs[buffer][k], right_slabs[buffer][k]);
     } else {
@@ -157,27 +172,38 @@ __global__ void __launch_bounds__(kThreads, kScreen || Metric::kSums > 1 ? 1 : 2
   pairs.store(all_columns, missing);
 }
 
-template <class Real, class Metric>
-void launch_metric(const Metric& metric, const DistanceJob& job, const Launch& launch) {
-  auto kernel = distance_kernel<Metric, Real, true>;
-  if constexpr (!Metric::kDropsFinite) {
-    if (launch.finite) kernel = distance_kernel<Metric, Real, false>;
-  }
-  const dim3 grid(static_cast<unsigned>(ceil_div(launch.cells.rows, kEdge)),
-                  static_cast<unsigned>(ceil_div(launch.cells.columns, kEdge)));
-  kernel<<<grid, kThreads, 0, launch.stream>>>(metric, launch,
-                                               static_cast<Real>(job.pairing.depth()), job.missing);
+template <class Real, class Block, bool kScreen, class Metric>
+void launch_blocks(const Metric& metric, const DistanceJob& job, const Launch& launch) {
+  const dim3 grid(static_cast<unsigned>(ceil_div(launch.cells.rows, Block::kEdge)),
+                  static_cast<unsigned>(ceil_div(launch.cells.columns, Block::kEdge)));
+  distance_kernel<Metric, Real, Block, kScreen><<<grid, kThreads, 0, launch.stream>>>(
+      metric, launch, static_cast<Real>(job.pairing.depth()), job.missing);
   check(cudaGetLastError(), "start the distance kernel");
+}
+
+template <class Real, class Metric>
+void launch_metric(const Metric& metric, const DistanceJob& job, const Launch& launch,
+                   int multiprocessors) {
+  if constexpr (kIsCheap<Metric>) {
+    const std::int64_t blocks = launch.cells.size() / Large::kEdge / Large::kEdge;
+    if (launch.finite && blocks >= 3 * std::int64_t{multiprocessors}) {
+      return launch_blocks<Real, Large, false>(metric, job, launch);
+    }
+  }
+  if constexpr (!Metric::kDropsFinite) {
+    if (launch.finite) return launch_blocks<Real, Small, false>(metric, job, launch);
+  }
+  launch_blocks<Real, Small, true>(metric, job, launch);
 }
 
 }  // namespace
 
-void launch_distances(const DistanceJob& job, const Launch& launch) {
+void launch_distances(const DistanceJob& job, const Launch& launch, int multiprocessors) {
   Metrics::with(job.metric, job.p, [&](const auto& metric) {
     if (job.pairing.arithmetic == Element::float32) {
-      launch_metric<float>(metric, job, launch);
+      launch_metric<float>(metric, job, launch, multiprocessors);
     } else {
-      launch_metric<double>(metric, job, launch);
+      launch_metric<double>(metric, job, launch, multiprocessors);
     }
   });
 }

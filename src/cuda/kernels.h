@@ -23,11 +23,11 @@ struct Launch {
   cudaStream_t stream;
 };
 
-// A block of the distance kernel computes this many rows and columns.
+// A block of the distance kernel computes up to this many rows and columns.
 constexpr int kDistanceBlockEdge = 64;
 
 // The operands must be stored by column.
-void launch_distances(const DistanceJob& job, const Launch& launch);
+void launch_distances(const DistanceJob& job, const Launch& launch, int multiprocessors);
 
 // Copies `from`, which has no gaps and which the device can read, converting integers to floats
 // or doubles, or floats to doubles.

@@ -55,8 +55,16 @@ test_each_device("random shapes, types and budgets match dist()", {
 })
 
 test_each_device("a result of many pages arrives whole", {
-  x <- normal_matrix(6000, 3)
-  expect_like_dist(x)
+  expect_like_dist(normal_matrix(6000, 3))
+})
+
+test_each_device("tiles large enough for the GPU's large blocks match dist()", {
+  x <- normal_matrix(2113, 19)
+  for (method in c("euclidean", "maximum", "manhattan")) {
+    expect_like_dist(x, method)
+    single <- function(device) c(gpuDist(x, method, device = device, precision = "single"))
+    expect_true(identical(single(device), single("cpu")))
+  }
 })
 
 test_each_device("the classic benchmark is identical to dist()", {

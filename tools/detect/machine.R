@@ -65,5 +65,6 @@ refuse <- function(format, ...) {
 # The line of a failed command's output that most likely says why.
 first_error <- function(output) {
   telling <- grep("error|fatal|cannot|not found", output, ignore.case = TRUE, useBytes = TRUE)
-  trimws(c(output[telling], rev(output), "no output")[[1L]])
+  line <- c(output[telling], rev(output), "no output")[[1L]]
+  trimws(sub("^.*/([^/]+:[0-9]+:)", "\\1", line, useBytes = TRUE))
 }
