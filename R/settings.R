@@ -31,7 +31,8 @@ thread_count <- function(call = NULL) {
   if (is_forked()) {
     return(1L)
   }
-  under_check <- !tolower(Sys.getenv("_R_CHECK_LIMIT_CORES_")) %in% c("", "false")
+  limit <- Sys.getenv("_R_CHECK_LIMIT_CORES_")
+  under_check <- nzchar(limit) && tolower(limit) != "false"
   as.integer(if (under_check) min(threads, 2L) else threads)
 }
 

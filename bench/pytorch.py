@@ -1,6 +1,7 @@
 """Prints the median seconds of PyTorch's fastest way, from host matrix to host result.
 
-Usage: pytorch.py euclidean|manhattan|product FILE ROWS, where FILE holds doubles row by row.
+Usage: pytorch.py euclidean|manhattan|product FILE ROWS CALLS
+FILE holds doubles row by row. CALLS are timed together, in a loop.
 """
 
 import statistics
@@ -14,15 +15,15 @@ import torch
 Way = Callable[[], torch.Tensor]
 
 
-def median_seconds(way: Way) -> float:
-    """After a warm-up, at least five calls, and as many as fit in half a second."""
+def median_seconds(way: Way, calls: int) -> float:
     way()
     times: list[float] = []
-    while len(times) < 5 or sum(times) < 0.5:
+    for _ in range(5):
         start = time.perf_counter()
-        result = way()
-        times.append(time.perf_counter() - start)
-        del result
+        for _ in range(calls):
+            result = way()
+        times.append((time.perf_counter() - start) / calls)
+        del result  # Off the clock, as in R, which frees it at the next collection.
     return statistics.median(times)
 
 
@@ -40,9 +41,9 @@ def ways(operation: str, x: torch.Tensor) -> list[Way]:
     return [lambda: torch.pdist(x.cuda(), p).cpu(), through_cdist]
 
 
-def main(operation: str, file: str, rows: str) -> None:
+def main(operation: str, file: str, rows: str, calls: str) -> None:
     x = torch.from_numpy(numpy.fromfile(file).reshape(int(rows), -1))
-    print(min(median_seconds(way) for way in ways(operation, x)))
+    print(min(median_seconds(way, int(calls)) for way in ways(operation, x)))
 
 
 if __name__ == "__main__":

@@ -25,17 +25,16 @@ dyn_load_once <- function(library) {
 }
 
 # The host's share of a call, as an action to time.
-host_share <- function(inputs, result_length) {
+host_share <- function(inputs, result_length, library) {
   threads <- gpustats:::thread_count()
-  function() measure("host_share", inputs, result_length, threads)
+  function() measure("host_share", inputs, result_length, threads, library = library)
 }
 
-# The three times that a call cannot beat. The link carries both directions at once.
-floor_seconds <- function(instructions, bytes_up, bytes_down, host) {
+# The floor's other two times. The link carries both directions at once.
+device_floor <- function(instructions, bytes_up, bytes_down) {
   rates <- measure("device_rates")
   c(
     arithmetic = instructions / rates[[1L]],
-    link = max(bytes_up / rates[[2L]], bytes_down / rates[[3L]]),
-    host = host
+    link = max(bytes_up / rates[[2L]], bytes_down / rates[[3L]])
   )
 }

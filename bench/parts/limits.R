@@ -9,7 +9,6 @@ status_bytes <- function(field) {
 
 # The peak bytes of a new process, R itself included, beyond the input, the result and CUDA's own.
 spare_bytes <- function(job, device) {
-  library(gpustats)
   before <- status_bytes("VmRSS")
   if (device == "cuda") {
     stopifnot(gpuAvailable())

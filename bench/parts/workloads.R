@@ -23,15 +23,19 @@ gene_expression <- function() {
   readRDS(file)
 }
 
-# The value of `code` in a new R process that has this folder's functions.
-in_new_process <- function(code) {
+# The value of `code` in a new R process that has gpustats and this folder's functions. Compiling
+# those would load R's compiler, and slow every garbage collection.
+in_new_process <- function(code, r_options = character()) {
   script <- tempfile()
   answer <- tempfile()
   writeLines(deparse(bquote({
+    library(gpustats)
+    options(gpustats.progress = FALSE)
     for (file in list.files("bench/parts", full.names = TRUE)) source(file)
     saveRDS(.(code), .(answer))
   })), script)
-  stopifnot(system2(file.path(R.home("bin"), "Rscript"), shQuote(script)) == 0L)
+  rscript <- file.path(R.home("bin"), "Rscript")
+  stopifnot(system2(rscript, c(r_options, shQuote(script)), env = "R_ENABLE_JIT=0") == 0L)
   readRDS(answer)
 }
 
