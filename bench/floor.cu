@@ -87,14 +87,17 @@ extern "C" SEXP device_rates() {
   double* device = nullptr;
   check(cudaMalloc(&device, kPinnedBytes));
   SEXP rates = Rf_allocVector(REALSXP, 3);
-  REAL(rates)[0] = 1.0 * kBlocks * kThreads * kChains * kSteps /
-                   best_seconds([&] { multiply_add<<<kBlocks, kThreads>>>(device, 0.5); });
-  REAL(rates)[1] = kPinnedBytes / best_seconds([&] {
-                     check(cudaMemcpy(device, host, kPinnedBytes, cudaMemcpyHostToDevice));
-                   });
-  REAL(rates)[2] = kPinnedBytes / best_seconds([&] {
-                     check(cudaMemcpy(host, device, kPinnedBytes, cudaMemcpyDeviceToHost));
-                   });
+  REAL(rates)
+  [0] = 1.0 * kBlocks * kThreads * kChains * kSteps /
+        best_seconds([&] { multiply_add<<<kBlocks, kThreads>>>(device, 0.5); });
+  REAL(rates)
+  [1] =
+      kPinnedBytes /
+      best_seconds([&] { check(cudaMemcpy(device, host, kPinnedBytes, cudaMemcpyHostToDevice)); });
+  REAL(rates)
+  [2] =
+      kPinnedBytes /
+      best_seconds([&] { check(cudaMemcpy(host, device, kPinnedBytes, cudaMemcpyDeviceToHost)); });
   check(cudaFree(device));
   return rates;
 }

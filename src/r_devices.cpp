@@ -34,7 +34,8 @@ void open_gpu_cpp(const std::string& library, int gpu) {
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector gpu_usage_cpp() {
   const gpustats::CudaLibrary* library = gpustats::r::opened_cuda_library();
-  const gpustats::DeviceUsage usage = library == nullptr ? gpustats::DeviceUsage{} : library->usage();
+  const gpustats::DeviceUsage usage =
+      library == nullptr ? gpustats::DeviceUsage{} : library->usage();
   return Rcpp::NumericVector::create(
       Rcpp::Named("held") = static_cast<double>(usage.held_bytes),
       Rcpp::Named("last_call") = static_cast<double>(usage.last_call_bytes));

@@ -122,7 +122,8 @@ double processor_quota(const std::string& root) {
 double available_memory(const std::string& root) {
   return std::min(
       {machine_headroom(root), cgroup_headroom(root, {"", "memory.max", "memory.current", ""}),
-       cgroup_headroom(root, {"memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"})});
+       cgroup_headroom(root,
+                       {"memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"})});
 }
 
 }  // namespace gpustats

@@ -54,7 +54,8 @@ struct Operand {
   [[nodiscard]] std::int64_t line_length() const { return by_row() ? columns : rows; }
 
   [[nodiscard]] Operand transposed() const {
-    return {data, columns, rows, stride, element, by_row() ? Order::by_column : Order::by_row, place};
+    return {data, columns, rows, stride, element, by_row() ? Order::by_column : Order::by_row,
+            place};
   }
 
   [[nodiscard]] Operand block(Range row_range, Range column_range) const {

@@ -61,12 +61,13 @@ Plan make_plan(const Pairing& job, const Demand& demand, std::int64_t budget) {
 
   const std::int64_t tile_budget =
       plan.resident ? budget - plan.left_bytes - plan.right_bytes : budget / 2;
-  const std::int64_t cells =
-      std::min(tile_budget / (kTileBuffers * kBytes<double> + demand.carry_bytes),
-               share(demand.launch_terms, std::min(job.depth(), kShallowestLaunch), kMostTileCells));
+  const std::int64_t cells = std::min(
+      tile_budget / (kTileBuffers * kBytes<double> + demand.carry_bytes),
+      share(demand.launch_terms, std::min(job.depth(), kShallowestLaunch), kMostTileCells));
   // A strip of full height is one run of the result; a square needs the fewest streamed bytes.
   const auto edge = static_cast<std::int64_t>(std::sqrt(static_cast<double>(cells)));
-  plan.tiling = make_tiling(job, cells, plan.resident ? std::min(demand.strip_columns, edge) : edge);
+  plan.tiling =
+      make_tiling(job, cells, plan.resident ? std::min(demand.strip_columns, edge) : edge);
 
   const std::int64_t tile_cells = plan.tiling.tile_rows * plan.tiling.tile_columns;
   plan.tile_bytes = tile_cells * kBytes<double>;

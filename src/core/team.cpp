@@ -39,8 +39,8 @@ Team::Team(const Call& call, double total_work)
 
 void Team::start(Pending& pending, std::int64_t count, Task task) {
   wait(pending);
-  pending.batch_ =
-      std::make_shared<Batch>(count, [this, task = std::move(task)](std::int64_t index, int worker) {
+  pending.batch_ = std::make_shared<Batch>(
+      count, [this, task = std::move(task)](std::int64_t index, int worker) {
         if (stopped_) return;
         try {
           task(index, worker);

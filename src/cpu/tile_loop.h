@@ -119,7 +119,8 @@ class TileLoop {
       for (int cell = 0; cell < kWidth * kVectors; ++cell) {
         const V from_right = splat<V>(b[cell / kVectors]);
         if constexpr (kScreen) {
-          add_if_usable(metric, sums[cell], sums[cell][kPlanes - 1], a[cell % kVectors], from_right);
+          add_if_usable(metric, sums[cell], sums[cell][kPlanes - 1], a[cell % kVectors],
+                        from_right);
         } else {
           metric.add(sums[cell], a[cell % kVectors], from_right);
         }

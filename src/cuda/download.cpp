@@ -14,7 +14,8 @@ void Downloader::start(Team::Pending& pending, const DeviceTile& from) {
   // Whole pages, unless the result has too few to go round.
   std::int64_t values = kPageValues;
   while (values > kLeastPieceValues && values * team_.size() > from.tile.whole.size()) values /= 2;
-  const Pieces pieces(from.tile.cells.size(), values, sink_.page_phase() + from.tile.destination(0));
+  const Pieces pieces(from.tile.cells.size(), values,
+                      sink_.page_phase() + from.tile.destination(0));
   team_.start(pending, pieces.count(), [this, from, pieces](std::int64_t piece, int worker) {
     copy_piece(from, pieces.at(piece), session_.channel(worker));
   });

@@ -27,7 +27,9 @@ class Downloader {
   void start(Team::Pending& pending, const DeviceTile& from);
 
   // The mean time that a thread has spent on it.
-  [[nodiscard]] double seconds() const { return 1e-9 * static_cast<double>(nanoseconds_) / team_.size(); }
+  [[nodiscard]] double seconds() const {
+    return 1e-9 * static_cast<double>(nanoseconds_) / team_.size();
+  }
 
  private:
   void copy_piece(const DeviceTile& from, Range piece, const Channel& channel);

@@ -15,10 +15,10 @@ struct Launch {
   Cells cells;
   Operand left;
   Operand right;
-  bool first;    // of the tile's launches: there is nothing in `carry` yet
-  bool last;     // the tile's values are to be written
-  bool finite;   // the operands are known to hold no NA, NaN or infinity
-  void* carry;   // Demand::carry_bytes for each cell
+  bool first;   // of the tile's launches: there is nothing in `carry` yet
+  bool last;    // the tile's values are to be written
+  bool finite;  // the operands are known to hold no NA, NaN or infinity
+  void* carry;  // Demand::carry_bytes for each cell
   double* values;
   cudaStream_t stream;
 };

@@ -15,7 +15,9 @@ Operand on_device(const Operand& like, const void* data, Element element) {
 class ResidentPanels final : public Panels {
  public:
   ResidentPanels(const Operand& source, const PanelMemory& memory, Uploader& uploader)
-      : source_(source), copy_(on_device(source, memory.data, memory.element)), uploader_(uploader) {}
+      : source_(source),
+        copy_(on_device(source, memory.data, memory.element)),
+        uploader_(uploader) {}
 
   Operand get(Range rows, Range columns) override {
     if (rows.end() > band_.end()) {

@@ -82,13 +82,14 @@ void Uploader::copy(const Operand& from, const Operand& to) {
 void Uploader::copy_piece(const Operand& from, const Operand& to, const Channel& channel) {
   const bool integers = from.element == Element::int32;
   void* buffer = channel.buffer.get();
-  const bool finite = integers                         ? gather<std::int32_t, std::int32_t>(from, buffer)
+  const bool finite = integers ? gather<std::int32_t, std::int32_t>(from, buffer)
                       : to.element == Element::float32 ? gather<double, float>(from, buffer)
                                                        : gather<double, double>(from, buffer);
   if (!finite) saw_non_finite_ = true;
 
-  const Operand staged{buffer,           from.rows,  from.columns, from.rows,
-                       integers ? from.element : to.element, Order::by_column, Place::host};
+  const Operand staged{
+      buffer,           from.rows,  from.columns, from.rows, integers ? from.element : to.element,
+      Order::by_column, Place::host};
   session_.make_current();
   if (integers) {
     launch_widen(staged, to, channel.stream.get());

@@ -1,0 +1,92 @@
+# shellcheck shell=bash
+# Sourced by the other scripts, which then run from the top of the checkout with a folder of their
+# own in $scratch. Nothing here uses the network for what is already present.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export MAKEFLAGS=${MAKEFLAGS:--j$(nproc)}
+
+fail() {
+  echo "$*" >&2
+  exit 1
+}
+
+apt_install() {
+  local as_root=()
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  echo "Installing $*"
+  "${as_root[@]}" apt-get update -qq &&
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -y -qq --no-install-recommends "$@" >"$scratch/apt.log"
+}
+
+# need_commands COMMAND[=DEBIAN_PACKAGE]...
+need_commands() {
+  local wanted absent=()
+  for wanted in "$@"; do
+    command -v "${wanted%%=*}" >/dev/null || absent+=("${wanted##*=}")
+  done
+  [ ${#absent[@]} = 0 ] || apt_install "${absent[@]}"
+}
+
+need_r() {
+  need_commands Rscript=r-base-dev make g++
+  Rscript -e 'quit(status = getRversion() < "4.2")' ||
+    fail "gpustats needs R 4.2 or later, as in Debian 12 or Ubuntu 24.04, or from CRAN."
+}
+
+r_is_debians() {
+  [ "$(R RHOME)" = /usr/lib/R ]
+}
+
+absent_r_packages() {
+  Rscript -e 'for (name in commandArgs(TRUE)) if (system.file(package = name) == "") writeLines(name)' "$@"
+}
+
+# Where install.packages() would put a package, made if need be.
+user_library() {
+  Rscript -e 'folder <- .libPaths()[[1]]' \
+    -e 'if (file.access(folder, 2) != 0) folder <- path.expand(Sys.getenv("R_LIBS_USER"))' \
+    -e 'dir.create(folder, recursive = TRUE, showWarnings = FALSE); cat(folder)'
+}
+
+# From the distribution for its own R, and from CRAN for any other.
+need_r_packages() {
+  local absent debs
+  mapfile -t absent < <(absent_r_packages "$@")
+  [ ${#absent[@]} != 0 ] || return 0
+  if r_is_debians; then
+    debs=("${absent[@],,}")
+    debs=("${debs[@]/#/r-cran-}")
+    apt_install "${debs[@]/#r-cran-all/r-bioc-all}"
+  else
+    Rscript -e 'a <- commandArgs(TRUE); install.packages(a[-1], a[1], "https://cloud.r-project.org")' \
+      "$(user_library)" "${absent[@]}"
+  fi
+  [ -z "$(absent_r_packages "$@")" ]
+}
+
+# For packages that only some tests or a part of the demo use.
+want_r_packages() {
+  if r_is_debians; then
+    need_r_packages "$@" || echo "Going on without some of: $*"
+  fi
+}
+
+# Prints the path of a new source tarball, so that no build leaves anything in the checkout.
+build_tarball() {
+  local top=$PWD
+  (cd "$scratch" && R CMD build "$top" >&2)
+  echo "$scratch"/gpustats_*.tar.gz
+}
+
+# install_gpustats LIBRARY [OPTION...]. R then finds that copy first. Compiler commands are not shown.
+install_gpustats() {
+  local tarball
+  tarball=$(build_tarball)
+  mkdir -p "$1"
+  MAKEFLAGS="$MAKEFLAGS -s" R CMD INSTALL --library="$1" "${@:2}" "$tarball"
+  export R_LIBS=$1${R_LIBS:+:$R_LIBS}
+}
