@@ -24,8 +24,8 @@ stop_too_large <- function(bytes, what, reason, call) {
   stop_gpustats(message, "memory", call)
 }
 
-# A double vector for native code to fill. Until then its values are arbitrary. The caller clears
-# its variable on exit: R would go on counting that reference, and copy the result at its first edit.
+# A double vector for native code to fill; until then its values are arbitrary. The caller clears
+# its variable on exit, or R would count that reference and copy the result at its first edit.
 new_result <- function(length, attributes, call) {
   delayedAssign("what", sprintf("The result, %s values,", format_count(length)))
   require_memory(8 * length, what, call)

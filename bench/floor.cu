@@ -91,13 +91,13 @@ extern "C" SEXP device_rates() {
   [0] = 1.0 * kBlocks * kThreads * kChains * kSteps /
         best_seconds([&] { multiply_add<<<kBlocks, kThreads>>>(device, 0.5); });
   REAL(rates)
-  [1] =
-      kPinnedBytes /
-      best_seconds([&] { check(cudaMemcpy(device, host, kPinnedBytes, cudaMemcpyHostToDevice)); });
+  [1] = kPinnedBytes / best_seconds([&] {
+          check(cudaMemcpy(device, host, kPinnedBytes, cudaMemcpyHostToDevice));
+        });
   REAL(rates)
-  [2] =
-      kPinnedBytes /
-      best_seconds([&] { check(cudaMemcpy(host, device, kPinnedBytes, cudaMemcpyDeviceToHost)); });
+  [2] = kPinnedBytes / best_seconds([&] {
+          check(cudaMemcpy(host, device, kPinnedBytes, cudaMemcpyDeviceToHost));
+        });
   check(cudaFree(device));
   return rates;
 }
@@ -114,9 +114,9 @@ extern "C" SEXP host_share(SEXP inputs, SEXP result_length, SEXP thread_count) {
           MADV_HUGEPAGE);
 
   std::atomic<std::size_t> next{0};
-  std::vector<std::thread> threads;
-  for (int thread = 0; thread < Rf_asInteger(thread_count); ++thread) {
-    threads.emplace_back([&, buffer = buffers + thread * kHugePage % kPinnedBytes] {
+  std::vector<std::thread> threads(Rf_asInteger(thread_count));
+  for (std::size_t thread = 0; thread < threads.size(); ++thread) {
+    threads[thread] = std::thread([&, buffer = buffers + thread * kHugePage % kPinnedBytes] {
       for (std::size_t i = next++; i < spans.size(); i = next++) {
         const Span span = spans[i];
         if (!span.is_result) std::memcpy(buffer, span.start, span.bytes);

@@ -37,6 +37,10 @@ need_r() {
     fail "gpustats needs R 4.2 or later, as in Debian 12 or Ubuntu 24.04, or from CRAN."
 }
 
+need_gtest() {
+  [ -e /usr/include/gtest/gtest.h ] || apt_install libgtest-dev
+}
+
 r_is_debians() {
   [ "$(R RHOME)" = /usr/lib/R ]
 }

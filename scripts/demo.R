@@ -1,19 +1,30 @@
 library(gpustats)
 
+# From the call's own account, since "auto" takes the CPU if the GPU fails.
+device_used <- function(m) {
+  old <- options(gpustats.verbose = TRUE)
+  on.exit(options(old))
+  account <- tryCatch(gpuDist(m), gpustats_message_verbose = conditionMessage)
+  name <- if (grepl("ran on cuda", account)) gpuDevices()$name[[getGpuId() + 1L]] else "CPU"
+  paste0(name, ", ", regmatches(account, regexpr("[0-9]+ threads?", account)))
+}
+
 race <- function(title, m) {
   cat(sprintf("\n%s, %d x %d\n", title, nrow(m), ncol(m)))
   first <- system.time(distances <- gpuDist(m))[["elapsed"]]
   # system.time() ticks in milliseconds, so short calls are timed in a loop.
   calls <- if (length(distances) < 1e6) 100 else 1
-  warm <- median(replicate(3, system.time(for (i in seq_len(calls)) gpuDist(m))[["elapsed"]])) / calls
-  cat(sprintf("  gpuDist(m), first call  %9.4f s\n  gpuDist(m), warm        %9.4f s\n", first, warm))
+  loops <- replicate(3, system.time(for (i in seq_len(calls)) gpuDist(m))[["elapsed"]])
+  warm <- median(loops) / calls
+  cat(sprintf("  gpuDist(m), first call  %9.4f s\n", first))
+  cat(sprintf("  gpuDist(m), warm        %9.4f s\n", warm))
   base <- system.time(expected <- dist(m))[["elapsed"]]
   cat(sprintf("  dist(m)                 %9.4f s, %.0f times as long\n", base, base / warm))
   same <- identical(as.vector(distances), as.vector(expected))
   cat("  identical values:", same, "\n")
+  cat("  device:", device_used(m), "\n")
   # Off x86-64, R itself may round the last bit another way.
   stopifnot(same || R.version$arch != "x86_64" && isTRUE(all.equal(c(distances), c(expected))))
-  cat("  device:", if (gpuAvailable()) gpuDevices()$name[[getGpuId() + 1L]] else "CPU", "\n")
 }
 
 race("Random integers", matrix(sample(100, 1e6, replace = TRUE), nrow = 1000))

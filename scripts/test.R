@@ -16,5 +16,6 @@ tests <- rbind(
 )
 failed <- tests$failed > 0L | tests$error | tests$warning > 0L
 skipped <- tests$skipped & !failed
-cat(sprintf("%d passed, %d failed, %d skipped\n", sum(!failed & !skipped), sum(failed), sum(skipped)))
-quit(status = as.integer(any(failed) || all(skipped)))
+passed <- !failed & !skipped
+cat(sprintf("%d passed, %d failed, %d skipped\n", sum(passed), sum(failed), sum(skipped)))
+quit(status = as.integer(any(failed) || !any(passed)))

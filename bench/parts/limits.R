@@ -23,7 +23,8 @@ spare_bytes <- function(job, device) {
 }
 
 bench_memory <- function() {
-  cases <- expand.grid(job = c("wide", "tall", "product"), device = devices(), stringsAsFactors = FALSE)
+  jobs <- c("wide", "tall", "product")
+  cases <- expand.grid(job = jobs, device = devices(), stringsAsFactors = FALSE)
   do.call(rbind, Map(f = function(job, device) {
     spare <- in_new_process(bquote(spare_bytes(.(job), .(device))))
     figure(paste(job, "on", device), "MB over input + result", spare / 1e6, at_most = 300)
@@ -49,7 +50,7 @@ bench_interrupt <- function() {
       function() gpuTcrossprod(x, device = device)
     )
     gpuMatMult(1, 1, device = device)
-    worst <- max(vapply(jobs, function(job) max(sapply(c(0.1, 0.3, 0.7), interrupt_latency, job = job)), 0))
+    worst <- max(mapply(interrupt_latency, rep(jobs, each = 3), c(0.1, 0.3, 0.7)))
     figure(paste("Ctrl-C on", device), "s, worst of 9", worst, at_most = 0.5)
   }))
 }

@@ -45,7 +45,7 @@ bench_large <- function(name, method) {
     roomy = in_new_process(timing, "--min-vsize=4G"),
     pytorch = pytorch_seconds(method, x)
   )
-  instructions <- length(distances) * ncol(x) * c(euclidean = 3, manhattan = 2)[[method]]
+  instructions <- choose(nrow(x), 2) * ncol(x) * c(euclidean = 3, manhattan = 2)[[method]]
   device <- device_floor(instructions, 8 * length(x), 8 * length(distances))
   work <- paste(name, method)
   note(work, c(times, device))

@@ -18,10 +18,13 @@ note <- function(work, times) {
 
 # A row of the closing table. A figure with no bound is there for the record.
 figure <- function(work, measure, value, at_least = NA, at_most = NA) {
-  bound <- c(paste(">=", at_least), paste("<=", at_most), "")[[which.min(is.na(c(at_least, at_most, 0)))]]
+  target <- c(paste(">=", at_least), paste("<=", at_most))[!is.na(c(at_least, at_most))]
   met <- all(value >= at_least, value <= at_most, na.rm = TRUE)
-  verdict <- if (is.na(value)) "not run" else if (!nzchar(bound)) "" else if (met) "met" else "MISSED"
-  data.frame(work, measure, value = format(signif(value, 3)), target = bound, verdict)
+  verdict <- if (is.na(value)) "not run" else if (met) "met" else "MISSED"
+  if (length(target) == 0L) {
+    target <- verdict <- ""
+  }
+  data.frame(work, measure, value = format(signif(value, 3)), target, verdict)
 }
 
 describe_machine <- function() {

@@ -71,15 +71,15 @@ class TileLoop {
     const Tile& tile = work_.tile;
     bool finite = pack<Isa, kRows>(job_.left.block(tile.rows(), depth), left_);
     finite &= pack<Isa, kColumns>(job_.right.block(tile.columns(), depth), right_);
-    if constexpr (!kIsDistance) {
-      sweep<false>(depth.count);
-    } else if (Metric::kDropsFinite || !finite) {
-      if (!counts_dropped_) clear_planes(Metric::kSums, 1);
-      counts_dropped_ = true;
-      sweep<true>(depth.count);
-    } else if constexpr (!Metric::kDropsFinite) {
-      sweep<false>(depth.count);
+    if constexpr (kIsDistance) {
+      if (Metric::kDropsFinite || !finite) {
+        if (!counts_dropped_) clear_planes(Metric::kSums, 1);
+        counts_dropped_ = true;
+        sweep<true>(depth.count);
+        return finite;
+      }
     }
+    sweep<false>(depth.count);
     return finite;
   }
 

@@ -13,10 +13,8 @@ fake_machine <- function(toolkits = list(), gpus = integer(), driver = NA, env =
                          compilers = c("g++" = TRUE), smi = NULL, frame = parent.frame()) {
   root <- normalizePath(withr::local_tempdir(.local_envir = frame))
   names(toolkits) <- sprintf("%s%s", root, names(toolkits))
-  files <- c(
-    outer(names(toolkits), c("bin/nvcc", "lib64/libcublas.so", "lib64/stubs/libcublas.so"), file.path),
-    file.path(root, "usr/bin", names(compilers))
-  )
+  parts <- c("bin/nvcc", "lib64/libcublas.so", "lib64/stubs/libcublas.so")
+  files <- c(outer(names(toolkits), parts, file.path), file.path(root, "usr/bin", names(compilers)))
   for (file in files) {
     dir.create(dirname(file), recursive = TRUE, showWarnings = FALSE)
     file.create(file)
@@ -29,7 +27,8 @@ fake_machine <- function(toolkits = list(), gpus = integer(), driver = NA, env =
     } else if (command == "nvidia-smi") {
       list(ok = !is.null(smi), output = smi)
     } else if (command == "sh" && "compile" %in% args) {
-      compiler <- sub(".*'-ccbin' '([^']*)'.*", "\\1", grep("^compile", readLines(args[[1]]), value = TRUE))
+      line <- grep("^compile", readLines(args[[1]]), value = TRUE)
+      compiler <- sub(".*'-ccbin' '([^']*)'.*", "\\1", line)
       list(ok = compilers[[basename(compiler)]], output = "/x/host_config.h:1: error: too new")
     } else {
       list(ok = TRUE, output = character())

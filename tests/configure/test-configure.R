@@ -27,7 +27,8 @@ test_that("each GPU gets the nearest code that this nvcc can make", {
 })
 
 test_that("nvidia-smi stands in for the driver, and its noise is ignored", {
-  expect_identical(find_gpus(fake_machine(smi = c("8.6", "[N/A]", "12.0")))$capabilities, c(86L, 120L))
+  machine <- fake_machine(smi = c("8.6", "[N/A]", "12.0"))
+  expect_identical(find_gpus(machine)$capabilities, c(86L, 120L))
   expect_identical(find_gpus(fake_machine())$capabilities, integer())
 })
 
@@ -87,7 +88,8 @@ test_that("the overrides win over detection", {
   toolkits <- c(usual, list("/srv/other" = cuda_12))
   env <- c(GPUSTATS_CUDA_HOME = "<root>/srv/other", GPUSTATS_CUDA_ARCHS = "6.1, sm_80;90")
   record <- configure_on(fake_machine(toolkits, gpus = 75L, driver = 13, env = env))$record
-  expect_identical(record[c("CUDA", "Targets")], list(CUDA = "12.4", Targets = "sm_61, sm_80, sm_90, PTX 90"))
+  expect_identical(record$CUDA, "12.4")
+  expect_identical(record$Targets, "sm_61, sm_80, sm_90, PTX 90")
   machine <- fake_machine(toolkits)
   argument <- paste0("--with-cuda=", machine$root, "/srv/other")
   expect_identical(configure_on(machine, argument)$record$CUDA, "12.4")

@@ -15,6 +15,7 @@ test_that("the CUDA library finds its toolkit by an RPATH, and links neither R n
   expect_identical(nzchar(library), record[["Backends"]] == "CUDA and CPU")
   skip_if(!"Rpath" %in% names(record), "no toolkit outside the system's folders")
   section <- dynamic_section(library)
-  expect_match(grep("(RPATH)", section, fixed = TRUE, value = TRUE), record[["Rpath"]], fixed = TRUE)
+  rpath <- grep("(RPATH)", section, fixed = TRUE, value = TRUE)
+  expect_match(rpath, record[["Rpath"]], fixed = TRUE)
   expect_false(any(grepl("stubs|NEEDED.*lib(R[.]|cu)", section)))
 })

@@ -15,7 +15,8 @@ choose_targets <- function(wanted, supports) {
   }
   nearest <- vapply(wanted, function(capability) max(supports[supports <= capability]), 0L)
   native <- nearest %/% 10L == wanted %/% 10L
-  list(cubins = sort(unique(nearest[native])), ptx = sort(unique(c(nearest[!native], max(nearest)))))
+  ptx <- c(nearest[!native], max(nearest))
+  list(cubins = sort(unique(nearest[native])), ptx = sort(unique(ptx)))
 }
 
 gencode_flags <- function(targets) {

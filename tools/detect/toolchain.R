@@ -64,7 +64,8 @@ find_toolchain <- function(request, gpus, machine) {
     candidate <- sprintf("%s (%s)", nvccs[[i]], names(nvccs)[[i]])
     suited <- attempt(candidate, suit_toolkit(nvccs[[i]], request, gpus, machine))
     for (host_cxx in if (!is.null(suited)) find_host_compilers(request, machine)) {
-      toolchain <- attempt(paste(candidate, "with", host_cxx), try_compiler(suited, host_cxx, machine))
+      pairing <- paste(candidate, "with", host_cxx)
+      toolchain <- attempt(pairing, try_compiler(suited, host_cxx, machine))
       if (!is.null(toolchain)) {
         return(list(toolchain = toolchain, rejected = rejected))
       }

@@ -25,7 +25,7 @@ extern "C" __attribute__((visibility("default"))) void launch(double* value) {
 extern "C" __attribute__((visibility("default"))) void probe(char** failure) {
   for (const std::string name : {"libcublasLt.so.", "libcublas.so."}) {
     if (dlopen((name + std::to_string(CUBLAS_VER_MAJOR)).c_str(), RTLD_NOW) == nullptr) {
-      *failure = dlerror();
+      *failure = dlerror();  // NOLINT(concurrency-mt-unsafe): its state is per thread
       return;
     }
   }
