@@ -14,7 +14,6 @@
 #include <cublas_v2.h>
 #define __CUDACC__
 
-#include <cmath>
 #include <cstdlib>
 
 extern "C" cudaError_t cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = nullptr);
@@ -27,4 +26,5 @@ template <class T>
 __device__ T __ldg(const T*);
 __device__ int min(int, int);
 __device__ double fma(double, double, double);
+__device__ double sqrt(double);
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

@@ -42,7 +42,7 @@ void guarded(SEXP call, const std::function<void()>& body) {
     failure = Error(Failure::memory, kOutOfHostMemory);
   }
   if (!failure) return;
-  const Rcpp::Function stop = Rcpp::Environment::namespace_env("gpustats")["stop_gpustats"];
+  const Rcpp::Function stop("stop_gpustats", Rcpp::Environment::namespace_env("gpustats"));
   stop(failure->what(), kind_name(failure->kind()), Rcpp::Language("quote", call));
 }
 
