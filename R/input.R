@@ -7,6 +7,9 @@ as_numbers <- function(x, arg, call) {
   if (is.object(x)) {
     x <- unpack_object(x, arg, call)
   }
+  if (is.raw(x)) {
+    storage.mode(x) <- "integer"
+  }
   if (!typeof(x) %in% c("double", "integer", "logical")) {
     stop_not_numbers(x, arg, call)
   }

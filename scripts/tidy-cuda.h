@@ -8,6 +8,8 @@
 #include <__clang_cuda_builtin_vars.h>
 #include <cuda_runtime_api.h>
 #undef __noinline__
+__device__ double fma(double, double, double);
+__device__ double sqrt(double);
 
 // cuBLAS brings half-precision device code, which we do not use, if it believes that this is nvcc.
 #undef __CUDACC__
@@ -25,6 +27,4 @@ cudaError_t cudaMalloc(T**, size_t);
 template <class T>
 __device__ T __ldg(const T*);
 __device__ int min(int, int);
-__device__ double fma(double, double, double);
-__device__ double sqrt(double);
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

@@ -3,7 +3,7 @@ test_each_device("base R's classes give dist()'s result", {
     mtcars, iris[1:4], iris[c(5, 60, 110), 1:4], data.frame(a = 1:3, b = c(TRUE, NA, FALSE)),
     data.frame(a = 1:3, m = I(diag(3))), mtcars[0, ], mtcars[, 0], Nile, EuStockMarkets[1:50, ],
     ts(diag(3)), table(mtcars$cyl, mtcars$gear), table(mtcars$cyl), ftable(Titanic),
-    dist(USArrests), scale(USArrests), as.Date("2020-01-01") + 0:3
+    dist(USArrests), scale(USArrests), as.Date("2020-01-01") + 0:3, matrix(as.raw(250:255), 3)
   )
   for (x in inputs) expect_like_dist(x, info = class(x)[[1]])
   expect_like_product(gpuCrossprod(mtcars), t(mtcars), as.matrix(mtcars))
@@ -55,7 +55,7 @@ test_that("a column that is not numeric is named", {
 test_that("what is not real numbers is refused, and the next call works", {
   inputs <- list(
     NULL, "1", as.matrix(iris), factor(1:3), 1i, list(1, 2), sum, quote(x), globalenv(), y ~ x,
-    as.raw(1), lm(mpg ~ wt, mtcars), data.frame(a = I(list(1, 2)))
+    lm(mpg ~ wt, mtcars), data.frame(a = I(list(1, 2)))
   )
   for (x in inputs) {
     expect_error(gpuDist(x), "`points`", class = "gpustats_error_argument")
