@@ -10,7 +10,6 @@ for (file in list.files("bench/parts", full.names = TRUE)) {
 }
 options(gpustats.progress = FALSE, width = 160)
 
-# The CPU peers come last: the packages that they load make every garbage collection slower.
 sections <- list(
   distances = bench_distances, products = bench_products, "first-call" = bench_first_call,
   memory = bench_memory, interrupt = bench_interrupt, cpu = bench_cpu

@@ -27,6 +27,6 @@ for (method in c("euclidean", "maximum", "manhattan")) {
 }
 for (memory in c(Inf, 3e4)) {
   check(gpuMatMult, clean, t(gappy), memory = memory)
-  check(gpuCrossprod, clean, memory = memory)
+  check(gpuCrossprod, 100L * clean, memory = memory)
 }
 cat("Every kernel ran, and agreed with the CPU.\n")

@@ -8,7 +8,7 @@
 
 namespace gpustats {
 
-enum class Element : std::int32_t { int32, float32, float64 };
+enum class Element : std::int32_t { uint8, int32, float32, float64 };
 enum class Place : std::int32_t { host, device };
 enum class Order : std::int32_t { by_column, by_row };
 
@@ -20,7 +20,7 @@ constexpr Real kNotANumber = std::numeric_limits<Real>::quiet_NaN();
 
 template <class Real, class Stored>
 GPUSTATS_INLINE Real to_real(Stored value) {
-  if constexpr (std::is_integral_v<Stored>) {
+  if constexpr (std::is_same_v<Stored, std::int32_t>) {
     return value == kMissingInteger ? kNotANumber<Real> : static_cast<Real>(value);
   } else {
     return static_cast<Real>(value);
@@ -28,6 +28,7 @@ GPUSTATS_INLINE Real to_real(Stored value) {
 }
 
 constexpr std::int64_t element_bytes(Element element) {
+  if (element == Element::uint8) return 1;
   return element == Element::float64 ? 8 : 4;
 }
 

@@ -44,4 +44,13 @@ class Pieces {
   std::int64_t phase_;
 };
 
+// How much of a result one thread touches at a time: a huge page, unless there are too few of them
+// to go round.
+inline std::int64_t values_per_touch(std::int64_t result_size, int threads) {
+  constexpr std::int64_t kLeastValues = 32 * kKiB;
+  std::int64_t values = kPageValues;
+  while (values > kLeastValues && values * threads > result_size) values /= 2;
+  return values;
+}
+
 }  // namespace gpustats

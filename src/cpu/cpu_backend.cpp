@@ -69,10 +69,12 @@ class ScratchSpace {
 Tiling choose_tiling(const Pairing& job, int threads) {
   const std::int64_t rows = job.left.rows;
   const std::int64_t columns = job.right.rows;
-  const std::int64_t wanted = kTilesPerThread * threads * (job.layout == Layout::dense ? 1 : 2);
   std::int64_t edge = std::min(kLargestEdge, round_up(std::max(rows, columns), kEdgeStep));
   for (; edge > kEdgeStep; edge -= kEdgeStep) {
-    const bool balanced = threads == 1 || ceil_div(rows, edge) * ceil_div(columns, edge) >= wanted;
+    const std::int64_t down = ceil_div(rows, edge);
+    const std::int64_t tiles =
+        job.layout == Layout::dense ? down * ceil_div(columns, edge) : down * (down + 1) / 2;
+    const bool balanced = threads == 1 || tiles >= kTilesPerThread * threads;
     if (balanced && threads * ScratchSpace::bytes_per_thread(edge) <= kMostScratchBytes) break;
   }
   return {rows, columns, job.layout, edge, edge};
@@ -89,7 +91,8 @@ Report run_tiles(const Pairing& job, Sink& sink, const Call& call, Kernel kernel
 
   // Tiles that run together share pages, and would queue for each one's first touch.
   Stopwatch stage;
-  const Pieces pages(job.cells().size(), kPageValues, sink.page_phase());
+  const std::int64_t size = job.cells().size();
+  const Pieces pages(size, values_per_touch(size, team.size()), sink.page_phase());
   team.run(pages.count(), [&](std::int64_t page, int /*worker*/) { sink.prepare(pages.at(page)); });
   const ScratchSpace scratch(tiling.tile_rows, team.size());
   report.setup = stage.seconds();

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
+#include <numeric>
+#include <type_traits>
 
 #include "core/lanes.h"
 #include "core/operand.h"
@@ -11,6 +14,25 @@
 // argument, so that no two kernel files share a symbol.
 
 namespace gpustats::cpu {
+
+// to_real() on kWidth values, in vectors: compilers do not find those themselves.
+template <class Isa, int kWidth, class Real, class Stored>
+GPUSTATS_INLINE void convert(const Stored* from, Real* to) {
+  constexpr int kCount = std::gcd(kWidth, int{sizeof(typename Isa::Doubles) / sizeof(double)});
+  typedef Stored From __attribute__((vector_size(kCount * sizeof(Stored))));
+  typedef Real To __attribute__((vector_size(kCount * sizeof(Real))));
+#pragma GCC unroll 8
+  for (int i = 0; i < kWidth; i += kCount) {
+    From stored;
+    __builtin_memcpy(&stored, from + i, sizeof(stored));
+    To real = __builtin_convertvector(stored, To);
+    if constexpr (std::is_integral_v<Stored>) {
+      const To missing = __builtin_convertvector(stored == kMissingInteger, To);
+      real = missing == To{} ? real : splat<To>(kNotANumber<Real>);
+    }
+    __builtin_memcpy(to + i, &real, sizeof(real));
+  }
+}
 
 template <class Isa, int kWidth, class Real, class Stored>
 void pack_from_columns(const Operand& block, const Stored* __restrict from, Real* __restrict to) {
@@ -24,7 +46,7 @@ void pack_from_columns(const Operand& block, const Stored* __restrict from, Real
         const Stored* source = from + k * block.stride + row;
         Real* target = to + row * block.columns + k * kWidth;
         if (row < whole_rows) {
-          for (int i = 0; i < kWidth; ++i) target[i] = to_real<Real>(source[i]);
+          convert<Isa, kWidth>(source, target);
         } else {
           for (int i = 0; i < block.rows - row; ++i) target[i] = to_real<Real>(source[i]);
         }
@@ -56,9 +78,11 @@ void pack_from(const Operand& block, Real* to) {
   }
 }
 
-// Returns whether every value is finite.
+// Each allows more than the one before.
+enum class Contents { small_integers, finite, anything };
+
 template <class Isa, int kWidth, class V>
-bool pack(const Operand& block, V* panels) {
+Contents pack(const Operand& block, V* panels) {
   using Real = Lane<V>;
   constexpr std::int64_t kLanes = sizeof(V) / sizeof(Real);
   auto* to = reinterpret_cast<Real*>(panels);
@@ -70,13 +94,21 @@ bool pack(const Operand& block, V* panels) {
     pack_from<Isa, kWidth, Real, double>(block, to);
   }
 
-  // x * 0 is NaN unless x is finite.
+  // A difference of two such integers has half the digits of a Real, at most.
+  constexpr Real kSmall = 1 << (std::numeric_limits<Real>::digits / 2 - 1);
   auto finite = is_number(V{});
-  for (std::int64_t i = 0; i < vectors; ++i) finite &= is_number(panels[i] * V{});
-  for (std::int64_t lane = 0; lane < kLanes; ++lane) {
-    if (finite[lane] == 0) return false;
+  auto small = finite;
+  for (std::int64_t i = 0; i < vectors; ++i) {
+    const V size = magnitude(panels[i]);
+    finite &= size < splat<V>(std::numeric_limits<Real>::infinity());
+    small &= size < splat<V>(kSmall);
   }
-  return true;
+  Contents contents = block.element == Element::int32 ? Contents::small_integers : Contents::finite;
+  for (std::int64_t lane = 0; lane < kLanes; ++lane) {
+    if (finite[lane] == 0) return Contents::anything;
+    if (small[lane] == 0) contents = Contents::finite;
+  }
+  return contents;
 }
 
 }  // namespace gpustats::cpu

@@ -26,6 +26,16 @@ struct DotProduct {
   }
 };
 
+// Euclidean's step for small integers. Their squares are exact, so fusing changes no bit.
+template <class Isa>
+struct FusedSquare {
+  template <class V>
+  GPUSTATS_INLINE void add(V* sums, V a, V b) const {
+    const V difference = a - b;
+    sums[0] = Isa::multiply_add(difference, difference, sums[0]);
+  }
+};
+
 template <class Isa, class V, class Metric>
 class TileLoop {
  public:
@@ -54,8 +64,9 @@ class TileLoop {
   using Real = Lane<V>;
   static constexpr bool kIsDistance = std::is_base_of_v<MetricDefaults, Metric>;
   static constexpr int kLanes = sizeof(V) / sizeof(Real);
-  // The register block. Its sums fill three quarters of the registers.
-  static constexpr int kVectors = 3;
+  // The register block. Its sums fill three quarters of the registers, or half where that would
+  // leave none for a difference: one sum in memory halves the speed.
+  static constexpr int kVectors = kIsDistance && Isa::kRegisters < 32 ? 2 : 3;
   static constexpr int kRows = kVectors * kLanes;
   static constexpr int kColumns = Isa::kRegisters / 4;
   static_assert(kEdgeStep % kRows == 0 && kEdgeStep % kColumns == 0);
@@ -69,22 +80,30 @@ class TileLoop {
 
   bool take_slab(Range depth) {
     const Tile& tile = work_.tile;
-    bool finite = pack<Isa, kRows>(job_.left.block(tile.rows(), depth), left_);
-    finite &= pack<Isa, kColumns>(job_.right.block(tile.columns(), depth), right_);
+    const Contents contents =
+        std::max(pack<Isa, kRows>(job_.left.block(tile.rows(), depth), left_),
+                 pack<Isa, kColumns>(job_.right.block(tile.columns(), depth), right_));
+    const bool finite = contents != Contents::anything;
+    if constexpr (std::is_same_v<Metric, Euclidean>) {
+      if (contents == Contents::small_integers) {
+        sweep<false>(FusedSquare<Isa>{}, depth.count);
+        return finite;
+      }
+    }
     if constexpr (kIsDistance) {
       if (Metric::kDropsFinite || !finite) {
         if (!counts_dropped_) clear_planes(Metric::kSums, 1);
         counts_dropped_ = true;
-        sweep<true>(depth.count);
+        sweep<true>(metric_, depth.count);
         return finite;
       }
     }
-    sweep<false>(depth.count);
+    sweep<false>(metric_, depth.count);
     return finite;
   }
 
-  template <bool kScreen>
-  void sweep(std::int64_t depth) {
+  template <bool kScreen, class Step>
+  void sweep(Step step, std::int64_t depth) {
     constexpr int kPlanes = Metric::kSums + (kScreen ? 1 : 0);
     // Costly metrics, and those with more sums, need the registers that the block would take.
     constexpr int kWidth = Metric::kCost > 8 ? 1 : kColumns >> (kPlanes - 1);
@@ -94,16 +113,15 @@ class TileLoop {
     for (std::int64_t column = 0; column < tile.cells.columns; column += kWidth) {
       const std::int64_t top = on_diagonal ? column / kRows * kRows : 0;
       for (std::int64_t row = top; row < tile.cells.rows; row += kRows) {
-        accumulate<kScreen, kPlanes, kWidth>(row, column, depth);
+        accumulate<kScreen, kPlanes, kWidth>(step, row, column, depth);
       }
       if (column > 0 && column % kColumnsPerCheckpoint == 0) work_.team.advance(0);
     }
     work_.team.advance(static_cast<double>(tile.cells.size() * depth));
   }
 
-  template <bool kScreen, int kPlanes, int kWidth>
-  void accumulate(std::int64_t row, std::int64_t column, std::int64_t depth) {
-    const Metric metric = metric_;
+  template <bool kScreen, int kPlanes, int kWidth, class Step>
+  void accumulate(Step step, std::int64_t row, std::int64_t column, std::int64_t depth) {
     const V* a = left_ + row * depth / kLanes;
     const Real* b = reinterpret_cast<const Real*>(right_) + column / kColumns * kColumns * depth +
                     column % kColumns;
@@ -119,10 +137,9 @@ class TileLoop {
       for (int cell = 0; cell < kWidth * kVectors; ++cell) {
         const V from_right = splat<V>(b[cell / kVectors]);
         if constexpr (kScreen) {
-          add_if_usable(metric, sums[cell], sums[cell][kPlanes - 1], a[cell % kVectors],
-                        from_right);
+          add_if_usable(step, sums[cell], sums[cell][kPlanes - 1], a[cell % kVectors], from_right);
         } else {
-          metric.add(sums[cell], a[cell % kVectors], from_right);
+          step.add(sums[cell], a[cell % kVectors], from_right);
         }
       }
     }

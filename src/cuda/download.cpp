@@ -3,17 +3,9 @@
 #include "core/stopwatch.h"
 
 namespace gpustats::cuda {
-namespace {
-
-// Below this, a piece costs more in CUDA calls than in copying.
-constexpr std::int64_t kLeastPieceValues = 32 * kKiB;
-
-}  // namespace
 
 void Downloader::start(Team::Pending& pending, const DeviceTile& from) {
-  // Whole pages, unless the result has too few to go round.
-  std::int64_t values = kPageValues;
-  while (values > kLeastPieceValues && values * team_.size() > from.tile.whole.size()) values /= 2;
+  const std::int64_t values = values_per_touch(from.tile.whole.size(), team_.size());
   const Pieces pieces(from.tile.cells.size(), values,
                       sink_.page_phase() + from.tile.destination(0));
   team_.start(pending, pieces.count(), [this, from, pieces](std::int64_t piece, int worker) {

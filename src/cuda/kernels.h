@@ -29,8 +29,8 @@ constexpr int kDistanceBlockEdge = 64;
 // The operands must be stored by column.
 void launch_distances(const DistanceJob& job, const Launch& launch, int multiprocessors);
 
-// Copies `from`, which has no gaps and which the device can read, converting integers to floats
-// or doubles, or floats to doubles.
+// Copies `from`, which has no gaps and which the device can read in whole 4-byte words, converting
+// integers to floats or doubles, or floats to doubles.
 void launch_widen(const Operand& from, const Operand& to, cudaStream_t stream);
 
 // Throws if this library holds no code that the current device can run.

@@ -43,6 +43,37 @@ bool gather(const Operand& block, void* buffer) {
   return seen >> (8 * sizeof(seen) - 1) == 0;
 }
 
+// As gather(), for integers from 0 to 255, such as genotypes. It gives up at any other.
+bool gather_as_bytes(const Operand& block, void* buffer) {
+  const std::int64_t length = block.line_length();
+  std::uint32_t seen = 0;
+  for (std::int64_t line = 0; line < block.lines() && seen <= UINT8_MAX; ++line) {
+    const auto* __restrict from =
+        static_cast<const std::uint32_t*>(block.data) + line * block.stride;
+    auto* __restrict to = static_cast<std::uint8_t*>(buffer) + line * length;
+    for (std::int64_t i = 0; i < length; ++i) {
+      to[i] = static_cast<std::uint8_t>(from[i]);
+      seen |= from[i];
+    }
+  }
+  return seen <= UINT8_MAX;
+}
+
+struct Gathered {
+  Element element;
+  bool finite;
+};
+
+// Doubles are narrowed before the link and integers widened after it, so that it carries the least.
+Gathered gather_narrowest(const Operand& block, Element wanted, void* buffer) {
+  if (block.element == Element::int32) {
+    if (gather_as_bytes(block, buffer)) return {Element::uint8, true};
+    return {Element::int32, gather<std::int32_t, std::int32_t>(block, buffer)};
+  }
+  if (wanted == Element::float32) return {wanted, gather<double, float>(block, buffer)};
+  return {wanted, gather<double, double>(block, buffer)};
+}
+
 void send(const Operand& from, const Operand& to, cudaStream_t stream) {
   const std::int64_t width = from.rows * element_bytes(from.element);
   void* target = const_cast<void*>(to.data);
@@ -78,23 +109,18 @@ void Uploader::copy(const Operand& from, const Operand& to) {
   seconds_ += stopwatch.seconds();
 }
 
-// Doubles are narrowed before the link and integers widened after it, so it carries the least.
 void Uploader::copy_piece(const Operand& from, const Operand& to, const Channel& channel) {
-  const bool integers = from.element == Element::int32;
   void* buffer = channel.buffer.get();
-  const bool finite = integers ? gather<std::int32_t, std::int32_t>(from, buffer)
-                      : to.element == Element::float32 ? gather<double, float>(from, buffer)
-                                                       : gather<double, double>(from, buffer);
+  const auto [element, finite] = gather_narrowest(from, to.element, buffer);
   if (!finite) saw_non_finite_ = true;
 
-  const Operand staged{
-      buffer,           from.rows,  from.columns, from.rows, integers ? from.element : to.element,
-      Order::by_column, Place::host};
+  const Operand staged{buffer,  from.rows,  from.columns, from.rows,
+                       element, from.order, Place::host};
   session_.make_current();
-  if (integers) {
-    launch_widen(staged, to, channel.stream.get());
-  } else {
+  if (element == to.element) {
     send(staged, to, channel.stream.get());
+  } else {
+    launch_widen(staged, to, channel.stream.get());
   }
   check(cudaStreamSynchronize(channel.stream.get()), "copy to the GPU");
 }

@@ -81,6 +81,26 @@ test_each_device("integers and logicals convert without overflow, and keep their
   }
 })
 
+test_each_device("integers are exact at the edges of the ranges that have shortcuts", {
+  # Up to 255 they cross to the GPU as bytes. Below 2^25 (single: 2^11) the CPU fuses their squares.
+  for (edge in c(255, 256, 2^11 - 1, 2^12 - 1, 2^25 - 1, 2^25, 2^27 - 1)) {
+    for (lowest in c(0, -1, -edge)) {
+      values <- c(lowest, lowest + 1, edge - 1, edge)
+      x <- matrix(as.integer(sample(values, 51 * 37, replace = TRUE)), 51)
+      expect_like_dist(x, info = paste(lowest, "to", edge))
+      single <- function(points) c(gpuDist(points, precision = "single"))
+      expect_identical(single(x), single(x + 0))
+    }
+  }
+  # Only some pieces and slabs qualify.
+  x <- matrix(sample(0:255, 201 * 700, replace = TRUE), 201)
+  x[c(70000, length(x))] <- c(NA, .Machine$integer.max)
+  expected <- dist(x)
+  for_each_configuration(device, function(label) {
+    expect_like_dist(x, info = label, expected = expected)
+  })
+})
+
 test_each_device("real data match dist()", {
   for (method in all_methods) {
     expect_like_dist(USArrests, method, p = 1.5)
