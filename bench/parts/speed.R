@@ -133,10 +133,11 @@ bench_cpu_distances <- function(name, rounds, calls) {
   check_distances(ours(), x, "euclidean")
   peers <- list(
     parallelDist = function() parallelDist::parDist(x, threads = threads),
-    Rfast = function() Rfast::Dist(x, result = "vector", parallel = TRUE)
+    Rfast = function() Rfast::Dist(x, result = "vector", parallel = TRUE),
+    Rfast_square = function() Rfast::Dist(x, result = "matrix", parallel = TRUE)
   )
   times <- median_seconds(list(gpustats = ours), rounds = 9, calls)
-  if (all(vapply(names(peers), requireNamespace, NA, quietly = TRUE))) {
+  if (all(vapply(c("parallelDist", "Rfast"), requireNamespace, NA, quietly = TRUE))) {
     RcppParallel::setThreadOptions(numThreads = threads)
     times <- c(times, median_seconds(peers, rounds, calls))
   }
