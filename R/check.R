@@ -1,12 +1,13 @@
 # Each check returns the value in the form that the caller needs. `what` names it to the user.
 
-# Matches by unique prefix, as base R does.
-check_choice <- function(x, choices, what, call) {
-  found <- if (is_string(x)) pmatch(x, choices) else NA
-  if (is.na(found)) {
+# Matches by unique prefix, as base R does. The choices in `first` keep the prefixes that they would
+# have alone.
+check_choice <- function(x, choices, what, call, first = character()) {
+  found <- if (is_string(x)) c(first[pmatch(x, first, 0L)], choices[pmatch(x, choices, 0L)])
+  if (length(found) == 0L) {
     stop_argument(call, "%s must be one of %s.", what, toString(dQuote(choices, q = FALSE)))
   }
-  choices[[found]]
+  found[[1L]]
 }
 
 check_flag <- function(x, what, call) {

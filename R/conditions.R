@@ -16,6 +16,10 @@ stop_argument <- function(call, format, ...) {
   stop_gpustats(sprintf(format, ...), "argument", call)
 }
 
+warn <- function(call, format, ...) {
+  warning(warningCondition(sprintf(format, ...), class = "gpustats_warning", call = call))
+}
+
 inform <- function(text, class) {
   condition <- simpleMessage(paste0("gpustats: ", text, "\n"))
   class(condition) <- c(class, "gpustats_message", class(condition))

@@ -46,7 +46,7 @@ the <- new.env(parent = emptyenv())
   the$process <- if (is_mcfork_child()) NA_integer_ else Sys.getpid()
   the$processor_quota <- processor_quota_cpp()
   the$instruction_set <- instruction_sets_cpp()[[1L]]
-  the$metric_costs <- metric_costs_cpp()
+  the$metrics <- metrics_cpp()
   the$cuda_library <- system.file(
     "libs", .Platform$r_arch, paste0("gpustats_cuda", .Platform$dynlib.ext),
     package = pkgname, lib.loc = libname

@@ -24,12 +24,13 @@ stop_too_large <- function(bytes, what, reason, call) {
   stop_gpustats(message, "memory", call)
 }
 
-# A double vector for native code to fill; until then its values are arbitrary. The caller clears
-# its variable on exit, or R would count that reference and copy the result at its first edit.
-new_result <- function(length, attributes, call) {
-  delayedAssign("what", sprintf("The result, %s values,", format_count(length)))
-  require_memory(8 * length, what, call)
-  withCallingHandlers(allocate_cpp(length, attributes), error = function(error) {
-    stop_too_large(8 * length, what, paste0("R says: ", conditionMessage(error)), call)
+# A vector for native code to fill; until then its values are arbitrary. The caller clears its
+# variable on exit, or R would count that reference and copy the result at its first edit.
+new_result <- function(length, attributes, call, name = "The result", integer = FALSE) {
+  delayedAssign("what", sprintf("%s, %s values,", name, format_count(length)))
+  bytes <- length * if (integer) 4 else 8
+  require_memory(bytes, what, call)
+  withCallingHandlers(allocate_cpp(length, attributes, integer), error = function(error) {
+    stop_too_large(bytes, what, paste0("R says: ", conditionMessage(error)), call)
   })
 }

@@ -1,6 +1,6 @@
 # What gpuSelfTest() runs. A new family of functions adds its cases here.
 self_test_cases <- function() {
-  c(distance_cases(), product_cases())
+  c(distance_cases(), metric_cases(), neighbour_cases(), clustering_cases(), product_cases())
 }
 
 # Evenly spread over (0, 1), from no random seed. Positive values keep relative errors meaningful.
@@ -15,8 +15,11 @@ self_test_data <- function() {
     y = scrambled_matrix(70L, 90L),
     # Large enough for the GPU's widest kernel.
     tall = scrambled_matrix(2500L, 12L),
+    # Enough for the GPU's filter of neighbours.
+    many = scrambled_matrix(1100L, 12L),
     counts = matrix(as.integer(1000 * x), nrow(x)),
     gaps = replace(round(2 * x), x < 0.02, NA) * x,
+    ties = round(stats::dist(x)),
     # Values that floats hold exactly, as the bound for single precision assumes.
     floats = round(x * 2^20) / 2^20
   ))
@@ -48,11 +51,15 @@ dist_is_unfused <- function() {
   identical(c(stats::dist(x)), sqrt(sums[lower.tri(sums)]))
 }
 
+exact_tolerance <- function() {
+  if (dist_is_unfused()) 0 else 1e-14
+}
+
 distance_cases <- function() {
   case <- cases_of("distances")
-  exact <- if (dist_is_unfused()) 0 else 1e-14
+  exact <- exact_tolerance()
   each_method <- function(input) {
-    lapply(names(the$metric_costs), function(method) {
+    lapply(base_metrics, function(method) {
       power <- if (method == "minkowski") list(p = 2.5)
       case(
         as.call(c(quote(gpuDist), input, method, power)),
@@ -67,6 +74,70 @@ distance_cases <- function() {
     case(quote(gpuDist(t(x))), quote(stats::dist(t(x))), exact, gpustats.memory = tiny_budget),
     case(quote(gpuDist(floats, precision = "single")), quote(stats::dist(floats)), 74 * 2^-24)
   ))
+}
+
+# The distances from each row of `x` to each row of `y`, by a formula of two rows.
+by_formula <- function(x, y, distance) {
+  apply(y, 1L, function(b) apply(x, 1L, distance, b))
+}
+
+# One for each kernel that dist()'s metrics do not use.
+metric_cases <- function() {
+  case <- cases_of("distances")
+  formula <- function(method, input, distance, tolerance) {
+    few <- bquote(.(input)[1:5, ])
+    rest <- bquote(.(input)[-(1:5), ])
+    base <- bquote(by_formula(.(rest), .(few), .(distance)))
+    case(call("gpuCrossDist", rest, few, method), base, tolerance)
+  }
+  list(
+    formula("sqeuclidean", quote(counts), function(a, b) sum((a - b)^2), 0),
+    formula("hamming", quote(round(gaps)), function(a, b) mean(a != b, na.rm = TRUE), 1e-15),
+    formula("braycurtis", quote(counts), function(a, b) sum(abs(a - b)) / sum(a + b), 0),
+    formula("jaccard", quote(counts), function(a, b) 1 - sum(pmin(a, b)) / sum(pmax(a, b)), 1e-14),
+    formula("correlation", quote(x), function(a, b) 1 - stats::cor(a, b), 1e-13),
+    formula("spearman", quote(x), function(a, b) 1 - stats::cor(a, b, method = "spearman"), 1e-14),
+    formula(
+      "jensenshannon", quote(prop.table(x, 1L)),
+      function(a, b) sqrt(sum(a * log(2 * a / (a + b)) + b * log(2 * b / (a + b))) / 2), 1e-13
+    ),
+    formula("haversine", quote(cbind(10, 90 * x[, 1L])), function(a, b) abs(a - b)[[2L]] * 6371008.8 * pi / 180, 1e-13)
+  )
+}
+
+# As gpuKnn(x, k, query = x[queries, ]), from the distances of `x`.
+nearest_by_order <- function(distances, k, queries) {
+  rows <- unname(as.matrix(distances))[queries, ]
+  list(
+    nn.index = t(apply(rows, 1L, order))[, seq_len(k)],
+    nn.dist = t(apply(rows, 1L, sort))[, seq_len(k)]
+  )
+}
+
+neighbour_cases <- function() {
+  case <- cases_of("neighbours")
+  exact <- exact_tolerance()
+  list(
+    case(quote(gpuKnn(many, 9, many[1:130, ])), quote(nearest_by_order(stats::dist(many), 9, 1:130)), exact),
+    case(
+      quote(gpuKnn(counts, 40, counts, "maximum")),
+      quote(nearest_by_order(stats::dist(counts, "maximum"), 40, TRUE)), 0
+    )
+  )
+}
+
+clustering_cases <- function() {
+  case <- cases_of("clustering")
+  exact <- exact_tolerance()
+  list(
+    case(quote(gpuDistClust(x, "euclidean", "ward.D2")), quote(stats::hclust(stats::dist(x), "ward.D2")), exact),
+    case(quote(gpuHclust(ties, "single")), quote(stats::hclust(ties, "single")), 0),
+    case(quote(gpuHclust(ties)), quote(stats::hclust(ties)), 0),
+    case(
+      quote(gpuKmeans(many, many[1:5, ], 100)),
+      quote(stats::kmeans(many, many[1:5, ], 100, algorithm = "Lloyd")), 1e-12
+    )
+  )
 }
 
 product_cases <- function() {

@@ -25,11 +25,10 @@ gpuSelfTest <- function(device = "auto") {
   results <- do.call(rbind, lapply(self_test_cases(), run_case, devices))
   print_self_test(results, problem)
   if (!all(results$passed)) {
-    text <- sprintf(
-      "%d of %d checks failed. Do not rely on these functions until gpuDoctor() shows why.",
+    warn(
+      call, "%d of %d checks failed. Do not rely on these functions until gpuDoctor() shows why.",
       sum(!results$passed), nrow(results)
     )
-    warning(warningCondition(text, class = "gpustats_warning", call = call))
   }
   invisible(results)
 }
@@ -53,12 +52,21 @@ run_case <- function(case, devices) {
   }))
 }
 
-# Inf unless the attributes, and the values that are not finite, all agree.
+# Inf unless the attributes, and the values that are not finite, all agree. Lists go by their parts.
 worst_relative_error <- function(actual, expected) {
   shape <- function(x) attributes(x)[setdiff(names(attributes(x)), "call")]
+  if (!identical(shape(actual), shape(expected))) {
+    return(Inf)
+  }
+  if (is.list(expected)) {
+    parts <- setdiff(names(expected), "call")
+    return(max(mapply(worst_relative_error, actual[parts], expected[parts])))
+  }
+  if (!is.numeric(expected)) {
+    return(if (identical(actual, expected)) 0 else Inf)
+  }
   finite <- is.finite(expected)
-  if (!identical(shape(actual), shape(expected)) || !identical(is.finite(actual), finite) ||
-    !identical(is.na(actual), is.na(expected))) {
+  if (!identical(is.finite(actual), finite) || !identical(is.na(actual), is.na(expected))) {
     return(Inf)
   }
   differs <- which(actual != expected)

@@ -18,13 +18,15 @@ gpuDist(
 \item{points}{A numeric matrix or data frame with a point in each row, or a vector of points on
 a line. \link{gpustats-package} lists the other classes that work.}
 
-\item{method}{\code{"euclidean"}, \code{"maximum"}, \code{"manhattan"}, \code{"canberra"}, \code{"binary"} or
-\code{"minkowski"}, or the start of one. \code{\link[=dist]{dist()}} has the formulas.}
+\item{method}{One of \code{\link[=dist]{dist()}}'s \code{"euclidean"}, \code{"maximum"}, \code{"manhattan"}, \code{"canberra"},
+\code{"binary"} and \code{"minkowski"}; or \code{"sqeuclidean"}, \code{"cosine"}, \code{"correlation"}, \code{"spearman"},
+\code{"hamming"}, \code{"braycurtis"}, \code{"jaccard"}, \code{"hellinger"}, \code{"mahalanobis"}, \code{"jensenshannon"} or
+\code{"haversine"}; or the start of one. See \link{gpustats-metrics}.}
 
-\item{p}{The power of the Minkowski distance. It comes third, as in gputools, and not last as in
-\code{\link[=dist]{dist()}}.}
+\item{p}{The power of the Minkowski distance.}
 
-\item{diag, upper}{Whether \code{print()} shows the diagonal, and the upper triangle.}
+\item{diag, upper}{Whether \code{print()} shows the diagonal, and the upper triangle. They come after
+\code{p}, as gputools has that third.}
 
 \item{device}{\code{"cuda"} runs on the GPU or fails with the reason. \code{"cpu"} never touches CUDA.
 \code{"auto"} takes the GPU unless none is usable or the job is too small to gain; the first time
@@ -38,23 +40,12 @@ result is always stored as double.}
 An object of class \code{"dist"}.
 }
 \description{
-A fast \code{\link[=dist]{dist()}}, with the same result.
+A fast \code{\link[=dist]{dist()}}, with the same result and more metrics.
 }
 \details{
-In double precision the values are \code{identical()} to those of \code{\link[=dist]{dist()}} on x86-64, whatever the
-device, the threads and the memory budget. Builds of R that fuse multiplication and addition, as
-on Arm or with \code{-march=native}, can differ in the last bit. Minkowski distances are within a
-relative 1e-14. The root magnifies the last bit of a sum by \code{1 / p}, so for \code{p} under 0.1 the
-GPU's bound is \code{1e-15 / p}.
-
-Missing values are treated as by \code{\link[=dist]{dist()}}: a column is left out for a pair if either value is
-\code{NA} or \code{NaN}, or both are the same infinity, and sums are scaled up to make up for it. A pair
-with no column left gets \code{NA}. \code{"binary"} also leaves out infinities, with one warning.
-
-With \code{precision = "single"} the data are first rounded to about 7 digits, so centre columns
-whose mean is large beside their spread. The result is within a relative
-\code{(ncol(points) + 4) * 2^-24} of the distances between the rounded rows, and a further 1e-5 for
-Minkowski.
+In double precision the values are \code{identical()} to those of \code{\link[=dist]{dist()}} on x86-64, missing values
+included, whatever the device, the threads and the memory budget. Minkowski distances are within
+a relative 1e-14. \link{gpustats-metrics} has each metric's formula, rule for \code{NA} and tolerance.
 }
 \examples{
 d <- gpuDist(USArrests)
@@ -63,4 +54,7 @@ plot(hclust(d))
 
 gpuDist(head(airquality), "manhattan")
 gpuDist(head(mtcars, 4), "minkowski", p = 3)
+}
+\seealso{
+\code{\link[=gpuDistClust]{gpuDistClust()}} and \code{\link[=gpuKnn]{gpuKnn()}}, which never bring all the distances into R.
 }

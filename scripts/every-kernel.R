@@ -4,11 +4,15 @@
 library(gpustats)
 set.seed(1)
 
+numbers_in <- function(result) {
+  if (is.list(result)) Filter(is.numeric, result) else c(result)
+}
+
 check <- function(compute, ..., memory = Inf) {
   options(gpustats.memory = memory)
   gpustats:::release_cpp()
   for (precision in c("double", "single")) {
-    on_device <- function(device) c(compute(..., device = device, precision = precision))
+    on_device <- function(device) numbers_in(compute(..., device = device, precision = precision))
     stopifnot(all.equal(on_device("cuda"), on_device("cpu"), tolerance = 1e-5))
     gpustats:::release_cpp()
   }
@@ -17,14 +21,26 @@ check <- function(compute, ..., memory = Inf) {
 options(gpustats.threads = 2)
 clean <- matrix(sample(0:9, 70 * 37, replace = TRUE), 70)
 gappy <- replace(clean / 4, c(5, 2000), NA)
-for (method in names(gpustats:::the$metric_costs)) {
-  check(gpuDist, clean, method, 2.5)
+for (method in names(gpustats:::the$metrics)) {
+  columns <- if (method == "haversine") 1:2 else TRUE
+  check(gpuDist, clean[, columns], method, 2.5)
   # Streamed, and in several launches a tile.
-  check(gpuDist, gappy, method, 2.5, memory = 3e4)
+  check(gpuDist, gappy[, columns], method, 2.5, memory = 3e4)
 }
-for (method in c("euclidean", "maximum", "manhattan")) {
+for (method in c("euclidean", "sqeuclidean", "maximum", "manhattan", "correlation", "spearman")) {
   check(gpuDist, matrix(runif(2001 * 9, 1, 2), 2001), method)
 }
+grid <- matrix(sample(0:5, 1100 * 11, replace = TRUE), 1100)
+for (method in c("euclidean", "sqeuclidean", "cosine", "spearman", "manhattan")) {
+  check(gpuKnn, grid, 35, grid[1:131, ], method)
+}
+# Shortlists that overflow.
+check(gpuKnn, grid[rep(1:2, 1500), ], 3, grid[1:131, ])
+check(function(...) suppressWarnings(gpuKmeans(grid, grid[1:5, ], 1, ...)))
+for (method in c("single", "ward.D2", "centroid")) {
+  check(gpuDistClust, grid[1:301, 1:3], "manhattan", method)
+}
+check(gpuHclust, dist(grid[1:70, ]))
 for (memory in c(Inf, 3e4)) {
   check(gpuMatMult, clean, t(gappy), memory = memory)
   check(gpuCrossprod, 100L * clean, memory = memory)

@@ -11,27 +11,50 @@ Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
 // allocate_cpp
-SEXP allocate_cpp(double length, SEXP attributes);
-RcppExport SEXP _gpustats_allocate_cpp(SEXP lengthSEXP, SEXP attributesSEXP) {
+SEXP allocate_cpp(double length, SEXP attributes, bool integer);
+RcppExport SEXP _gpustats_allocate_cpp(SEXP lengthSEXP, SEXP attributesSEXP, SEXP integerSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
     Rcpp::traits::input_parameter< SEXP >::type attributes(attributesSEXP);
-    rcpp_result_gen = Rcpp::wrap(allocate_cpp(length, attributes));
+    Rcpp::traits::input_parameter< bool >::type integer(integerSEXP);
+    rcpp_result_gen = Rcpp::wrap(allocate_cpp(length, attributes, integer));
     return rcpp_result_gen;
 END_RCPP
 }
-// dist_cpp
-Rcpp::List dist_cpp(SEXP result, SEXP points, const std::string& metric, double p, const Rcpp::List& run);
-RcppExport SEXP _gpustats_dist_cpp(SEXP resultSEXP, SEXP pointsSEXP, SEXP metricSEXP, SEXP pSEXP, SEXP runSEXP) {
+// metrics_cpp
+Rcpp::List metrics_cpp();
+RcppExport SEXP _gpustats_metrics_cpp() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(metrics_cpp());
+    return rcpp_result_gen;
+END_RCPP
+}
+// prepare_cpp
+std::vector<int> prepare_cpp(SEXP result, SEXP points, const std::string& metric, const Rcpp::List& run);
+RcppExport SEXP _gpustats_prepare_cpp(SEXP resultSEXP, SEXP pointsSEXP, SEXP metricSEXP, SEXP runSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
     Rcpp::traits::input_parameter< SEXP >::type points(pointsSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type metric(metricSEXP);
-    Rcpp::traits::input_parameter< double >::type p(pSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(dist_cpp(result, points, metric, p, run));
+    rcpp_result_gen = Rcpp::wrap(prepare_cpp(result, points, metric, run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// dist_cpp
+Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, const Rcpp::List& metric, const Rcpp::List& run);
+RcppExport SEXP _gpustats_dist_cpp(SEXP resultSEXP, SEXP xSEXP, SEXP ySEXP, SEXP metricSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(dist_cpp(result, x, y, metric, run));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -48,12 +71,48 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// metric_costs_cpp
-Rcpp::NumericVector metric_costs_cpp();
-RcppExport SEXP _gpustats_metric_costs_cpp() {
+// knn_cpp
+Rcpp::List knn_cpp(SEXP indices, SEXP distances, SEXP x, SEXP query, int self, const Rcpp::List& metric, const Rcpp::List& run);
+RcppExport SEXP _gpustats_knn_cpp(SEXP indicesSEXP, SEXP distancesSEXP, SEXP xSEXP, SEXP querySEXP, SEXP selfSEXP, SEXP metricSEXP, SEXP runSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(metric_costs_cpp());
+    Rcpp::traits::input_parameter< SEXP >::type indices(indicesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type distances(distancesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
+    Rcpp::traits::input_parameter< int >::type self(selfSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(knn_cpp(indices, distances, x, query, self, metric, run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// hclust_cpp
+Rcpp::List hclust_cpp(const Rcpp::List& tree, SEXP data, const Rcpp::List& metric, const Rcpp::List& linkage, const std::vector<double>& sizes, const Rcpp::List& run);
+RcppExport SEXP _gpustats_hclust_cpp(SEXP treeSEXP, SEXP dataSEXP, SEXP metricSEXP, SEXP linkageSEXP, SEXP sizesSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type tree(treeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type linkage(linkageSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type sizes(sizesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(hclust_cpp(tree, data, metric, linkage, sizes, run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// kmeans_cpp
+Rcpp::List kmeans_cpp(SEXP points, const Rcpp::NumericMatrix& start, bool draws, int most_iterations, const Rcpp::List& run);
+RcppExport SEXP _gpustats_kmeans_cpp(SEXP pointsSEXP, SEXP startSEXP, SEXP drawsSEXP, SEXP most_iterationsSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type start(startSEXP);
+    Rcpp::traits::input_parameter< bool >::type draws(drawsSEXP);
+    Rcpp::traits::input_parameter< int >::type most_iterations(most_iterationsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(kmeans_cpp(points, start, draws, most_iterations, run));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -160,10 +219,14 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_gpustats_allocate_cpp", (DL_FUNC) &_gpustats_allocate_cpp, 2},
+    {"_gpustats_allocate_cpp", (DL_FUNC) &_gpustats_allocate_cpp, 3},
+    {"_gpustats_metrics_cpp", (DL_FUNC) &_gpustats_metrics_cpp, 0},
+    {"_gpustats_prepare_cpp", (DL_FUNC) &_gpustats_prepare_cpp, 4},
     {"_gpustats_dist_cpp", (DL_FUNC) &_gpustats_dist_cpp, 5},
     {"_gpustats_product_cpp", (DL_FUNC) &_gpustats_product_cpp, 4},
-    {"_gpustats_metric_costs_cpp", (DL_FUNC) &_gpustats_metric_costs_cpp, 0},
+    {"_gpustats_knn_cpp", (DL_FUNC) &_gpustats_knn_cpp, 7},
+    {"_gpustats_hclust_cpp", (DL_FUNC) &_gpustats_hclust_cpp, 6},
+    {"_gpustats_kmeans_cpp", (DL_FUNC) &_gpustats_kmeans_cpp, 5},
     {"_gpustats_ask_driver_cpp", (DL_FUNC) &_gpustats_ask_driver_cpp, 0},
     {"_gpustats_open_cuda_library_cpp", (DL_FUNC) &_gpustats_open_cuda_library_cpp, 2},
     {"_gpustats_load_toolkit_cpp", (DL_FUNC) &_gpustats_load_toolkit_cpp, 0},

@@ -1,48 +1,20 @@
-#include <algorithm>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "core/drivers.h"
+#include "core/kmeans.h"
+#include "core/knn.h"
 #include "core/memory_sink.h"
 #include "core/metrics.h"
-#include "cpu/cpu_backend.h"
-#include "r_bridge.h"
+#include "core/prepare.h"
+#include "core/tree.h"
+#include "r_run.h"
 
-// Entry points that compute. Each fills in place a result that R has got from allocate_cpp() and
-// has shown to nobody, and returns an account of the run. `run` is described in R/run.R.
+// The entry points that compute. r_run.h says what they have in common.
 
 namespace gpustats::r {
 namespace {
-
-// R leaves by a long jump on Ctrl-C, a time limit or an error in `tick`. Rcpp turns the jump into
-// an exception, and resumes it once the native code has unwound.
-class RMonitor final : public Monitor {
- public:
-  explicit RMonitor(const Rcpp::Function& tick) : tick_(tick) {}
-
-  void poll(double fraction_done) override {
-    Rcpp::unwindProtect([] {
-      R_CheckUserInterrupt();
-      return R_NilValue;
-    });
-    tick_(fraction_done);
-  }
-
- private:
-  Rcpp::Function tick_;
-};
-
-// The values of a double, integer or logical vector, as a matrix with these dimensions.
-Operand operand_of(SEXP x, int rows, int columns) {
-  const void* data = nullptr;
-  // An ALTREP vector may allocate here, and so fail.
-  Rcpp::unwindProtect([&] {
-    data = DATAPTR_RO(x);
-    return R_NilValue;
-  });
-  const Element element = TYPEOF(x) == REALSXP ? Element::float64 : Element::int32;
-  return {data, rows, columns, rows, element, Order::by_column, Place::host};
-}
 
 Operand factor_of(const Rcpp::List& factor) {
   const Rcpp::IntegerVector dim = factor["dim"];
@@ -50,48 +22,14 @@ Operand factor_of(const Rcpp::List& factor) {
   return Rcpp::as<bool>(factor["transposed"]) ? operand.transposed() : operand;
 }
 
-Element arithmetic_of(const Rcpp::List& run) {
-  return Rcpp::as<std::string>(run["precision"]) == "single" ? Element::float32 : Element::float64;
-}
-
-Resources resources_of(const Rcpp::List& run) {
-  constexpr double kNoLimit = 0x1p62;
-  return {static_cast<std::int64_t>(std::min(Rcpp::as<double>(run["memory"]), kNoLimit)),
-          Rcpp::as<int>(run["gpu"]), Rcpp::as<int>(run["threads"])};
-}
-
-template <class Compute>
-Rcpp::List fill_result(SEXP result, const Rcpp::List& run, Compute compute) {
-  Outcome outcome{};
-  guarded(run["call"], [&] {
-    RMonitor monitor(Rcpp::as<Rcpp::Function>(run["tick"]));
-    const Call call{resources_of(run), monitor};
-    MemorySink sink(REAL(result), Rf_xlength(result));
-    if (Rcpp::as<std::string>(run["device"]) == "cuda") {
-      outcome = compute(cuda_library().value(), sink, call);
-    } else {
-      cpu::CpuBackend backend(Rcpp::as<std::string>(run["instruction_set"]));
-      outcome = compute(backend, sink, call);
-    }
-  });
-  using Rcpp::Named;
-  const Report& report = outcome.report;
-  return Rcpp::List::create(
-      Named("seconds") = Rcpp::NumericVector::create(
-          Named("setup") = report.setup, Named("upload") = report.upload,
-          Named("compute") = report.compute, Named("download") = report.download),
-      Named("precision") = outcome.arithmetic == Element::float32 ? "single" : "double",
-      Named("dropped_infinities") = outcome.dropped_infinities);
-}
-
 }  // namespace
 }  // namespace gpustats::r
 
-// A double vector that is not initialised, so that all threads can share its first touch. R may
-// jump out of here, so nothing in this function has a destructor.
+// A double or integer vector that is not initialised, so that all threads can share its first
+// touch. R may jump out of here, so nothing in this function has a destructor.
 // [[Rcpp::export(rng = false)]]
-SEXP allocate_cpp(double length, SEXP attributes) {
-  SEXP result = PROTECT(Rf_allocVector(REALSXP, static_cast<R_xlen_t>(length)));
+SEXP allocate_cpp(double length, SEXP attributes, bool integer) {
+  SEXP result = PROTECT(Rf_allocVector(integer ? INTSXP : REALSXP, static_cast<R_xlen_t>(length)));
   SEXP names = PROTECT(Rf_getAttrib(attributes, R_NamesSymbol));
   for (R_xlen_t i = 0; i < Rf_xlength(attributes); ++i) {
     Rf_setAttrib(result, Rf_installChar(STRING_ELT(names, i)), VECTOR_ELT(attributes, i));
@@ -100,13 +38,64 @@ SEXP allocate_cpp(double length, SEXP attributes) {
   return result;
 }
 
+// What R needs to know of each metric, by name.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List dist_cpp(SEXP result, SEXP points, const std::string& metric, double p,
-                    const Rcpp::List& run) {
+Rcpp::List metrics_cpp() {
   using namespace gpustats;
-  const Operand x = r::operand_of(points, Rf_nrows(points), Rf_ncols(points));
-  const DistanceJob job{{x, x, Layout::packed, r::arithmetic_of(run)}, metric.c_str(), p, NA_REAL};
-  return r::fill_result(result, run, [&](Backend& backend, Sink& sink, const Call& call) {
+  using Rcpp::Named;
+  struct Facts {
+    const char* name;
+    int cost;
+    Preparation preparation;
+    int columns;
+    int summaries;
+    const char* rule;
+    const char* degeneracy;
+  };
+  std::vector<Facts> all;
+  Metrics::for_each([&](auto m) {
+    all.push_back(
+        {m.kName, m.kCost, m.kPreparation, m.kColumns, m.kSummaries, m.kRule, m.kDegeneracy});
+  });
+  Rcpp::List metrics;
+  for (const Facts& facts : all) {
+    metrics.push_back(
+        Rcpp::List::create(Named("name") = facts.name, Named("cost") = facts.cost,
+                           Named("checks") = facts.preparation != Preparation::none,
+                           Named("rewrites") = facts.preparation == Preparation::rewrite,
+                           Named("columns") = facts.columns, Named("summaries") = facts.summaries,
+                           Named("rule") = facts.rule, Named("degeneracy") = facts.degeneracy),
+        facts.name);
+  }
+  return metrics;
+}
+
+// Returns each row's RowVerdict, as a number. `result` is used only if the metric rewrites rows.
+// [[Rcpp::export(rng = false)]]
+std::vector<int> prepare_cpp(SEXP result, SEXP points, const std::string& metric,
+                             const Rcpp::List& run) {
+  using namespace gpustats;
+  const Operand x = r::matrix_of(points);
+  std::vector<int> verdicts;
+  r::run_on_backend(run, [&](Backend& /*backend*/, const Call& call) {
+    const MemorySink huge_pages(REAL(result), Rf_xlength(result));
+    for (const RowVerdict verdict : prepare_rows(metric, x, huge_pages.values(), call)) {
+      verdicts.push_back(static_cast<int>(verdict));
+    }
+    return Outcome{};
+  });
+  return verdicts;
+}
+
+// Among the rows of `x` if `y` is NULL.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, const Rcpp::List& metric, const Rcpp::List& run) {
+  using namespace gpustats;
+  const bool packed = y == R_NilValue;
+  const DistanceJob job = r::distance_job(r::matrix_of(x), r::matrix_of(packed ? x : y),
+                                          packed ? Layout::packed : Layout::dense, metric, run);
+  return r::run_on_backend(run, [&](Backend& backend, const Call& call) {
+    MemorySink sink(REAL(result), Rf_xlength(result));
     return compute_distances(backend, job, sink, call);
   });
 }
@@ -120,15 +109,78 @@ Rcpp::List product_cpp(SEXP result, const Rcpp::List& a, const Rcpp::List& b,
   const Operand right = r::factor_of(b).transposed();
   const Layout layout = left.same_as(right) ? Layout::symmetric : Layout::dense;
   const Pairing job{left, right, layout, r::arithmetic_of(run)};
-  return r::fill_result(result, run, [&](Backend& backend, MemorySink& sink, const Call& call) {
+  return r::run_on_backend(run, [&](Backend& backend, const Call& call) {
+    MemorySink sink(REAL(result), Rf_xlength(result));
     return compute_product(backend, job, NA_REAL, sink, call);
   });
 }
 
-// Every metric's kCost, by name.
+// `self` is the number of a Self.
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericVector metric_costs_cpp() {
-  Rcpp::NumericVector costs;
-  gpustats::Metrics::for_each(0, [&](auto metric) { costs.push_back(metric.kCost, metric.kName); });
-  return costs;
+Rcpp::List knn_cpp(SEXP indices, SEXP distances, SEXP x, SEXP query, int self,
+                   const Rcpp::List& metric, const Rcpp::List& run) {
+  using namespace gpustats;
+  const NeighbourJob job{
+      r::distance_job(r::matrix_of(x), r::matrix_of(query), Layout::dense, metric, run),
+      Rf_ncols(indices)};
+  const NeighbourTable table{INTEGER(indices), REAL(distances)};
+  return r::run_on_backend(run, [&](Backend& backend, const Call& call) {
+    return compute_neighbours(backend, job, static_cast<Self>(self), table, call);
+  });
+}
+
+// `data` is points, or distances if `metric` is empty. `linkage` is list(rule, squares, beta).
+// The account has `failure`: the step and the two slots of TreeOutcome, counted from 1.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List hclust_cpp(const Rcpp::List& tree, SEXP data, const Rcpp::List& metric,
+                      const Rcpp::List& linkage, const std::vector<double>& sizes,
+                      const Rcpp::List& run) {
+  using namespace gpustats;
+  LinkageJob job{{},
+                 {},
+                 static_cast<std::int64_t>(sizes.size()),
+                 sizes.data(),
+                 {static_cast<Rule>(Rcpp::as<int>(linkage["rule"])),
+                  Rcpp::as<int>(linkage["squares"]), Rcpp::as<double>(linkage["beta"])}};
+  if (metric.size() == 0) {
+    job.given = r::operand_of(data, job.cells().size(), 1);
+  } else {
+    const Operand x = r::matrix_of(data);
+    job.distances = r::distance_job(x, x, Layout::packed, metric, run);
+  }
+  const Tree parts{INTEGER(tree["merge"]), REAL(tree["height"]), INTEGER(tree["order"])};
+  TreeOutcome found{};
+  Rcpp::List account = r::run_on_backend(run, [&](Backend& backend, const Call& call) {
+    found = compute_tree(backend, job, parts, call);
+    return found.outcome;
+  });
+  account["failure"] = Rcpp::NumericVector::create(
+      found.failed_step + 1, found.failed_merge.first + 1, found.failed_merge.second + 1);
+  return account;
+}
+
+// `start` is the first centres, or else with `draws` a column of uniform numbers for each start.
+// The account has `fit`, with the fields of Clustering and the total sum of squares.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List kmeans_cpp(SEXP points, const Rcpp::NumericMatrix& start, bool draws,
+                      int most_iterations, const Rcpp::List& run) {
+  using namespace gpustats;
+  using Rcpp::Named;
+  const double* values = start.begin();
+  const KmeansJob job{r::matrix_of(points),     start.nrow(),
+                      most_iterations,          draws ? nullptr : values,
+                      draws ? values : nullptr, draws ? start.ncol() : 1,
+                      r::arithmetic_of(run),    NA_REAL};
+  KmeansOutcome found{};
+  Rcpp::List account = r::run_on_backend(run, [&](Backend& backend, const Call& call) {
+    found = compute_kmeans(backend, job, call);
+    return found.outcome;
+  });
+  const Clustering& best = found.best;
+  account["fit"] =
+      Rcpp::List::create(Named("cluster") = best.cluster, Named("centres") = best.centres,
+                         Named("within") = best.within, Named("sizes") = best.sizes,
+                         Named("iterations") = static_cast<double>(best.iterations),
+                         Named("refilled") = best.refilled, Named("total") = found.total);
+  return account;
 }

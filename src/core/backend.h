@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "core/linkage.h"
 #include "core/operand.h"
 #include "core/sink.h"
 #include "core/tile.h"
@@ -30,6 +31,29 @@ struct DistanceJob {
   double missing;  // R's NA, for pairs with no usable column
 };
 
+// For each row of `right`, its `count` nearest rows of `left`, which has at least as many.
+struct NeighbourJob {
+  DistanceJob distances;  // dense
+  std::int64_t count;
+
+  [[nodiscard]] DistanceJob for_queries(Range rows) const {
+    DistanceJob part = distances;
+    part.pairing.right = part.pairing.right.block(rows, {0, part.pairing.depth()});
+    return part;
+  }
+};
+
+// Clusters at least two points.
+struct LinkageJob {
+  DistanceJob distances;  // packed; unused if `given` has data
+  Operand given;          // R's packed triangle, as one column
+  std::int64_t points;
+  const double* sizes;  // of the cluster that each point stands for
+  Linkage linkage;
+
+  [[nodiscard]] Cells cells() const { return {points, points, true}; }
+};
+
 struct Resources {
   std::int64_t device_bytes;
   std::int32_t device;
@@ -43,6 +67,14 @@ struct Report {
   double compute;
   double download;
   std::int32_t saw_non_finite;  // whether an operand holds NA, NaN or an infinity
+
+  void add(const Report& other) {
+    setup += other.setup;
+    upload += other.upload;
+    compute += other.compute;
+    download += other.download;
+    saw_non_finite |= other.saw_non_finite;
+  }
 };
 
 // The caller's window on a long call. Used from the calling thread only; throwing ends the call.
@@ -61,6 +93,25 @@ struct Call {
   Monitor& monitor;
 };
 
+// One part of a call, which takes it from one fraction done to another.
+class Stage final : public Monitor {
+ public:
+  Stage(const Call& whole, double from, double to) : whole_(whole), from_(from), to_(to) {}
+  Stage(const Call& whole, Range part, std::int64_t total)
+      : Stage(whole, static_cast<double>(part.first) / static_cast<double>(total),
+              static_cast<double>(part.end()) / static_cast<double>(total)) {}
+
+  [[nodiscard]] Call call() { return {whole_.resources, *this}; }
+  void poll(double fraction_done) override {
+    whole_.monitor.poll(from_ + fraction_done * (to_ - from_));
+  }
+
+ private:
+  Call whole_;
+  double from_;
+  double to_;
+};
+
 class Backend {
  public:
   Backend() = default;
@@ -71,6 +122,15 @@ class Backend {
   virtual Report distances(const DistanceJob& job, Sink& sink, const Call& call) = 0;
   // left %*% t(right), in IEEE arithmetic: NA may come back as NaN.
   virtual Report product(const Pairing& job, Sink& sink, const Call& call) = 0;
+  // Each query's list of Neighbours, the nearest first.
+  virtual Report neighbours(const NeighbourJob& job, Sink& sink, const Call& call) = 0;
+  // Every Merge, in order, up to the first whose height is not finite.
+  virtual Report linkage(const LinkageJob& job, Sink& sink, const Call& call) = 0;
+
+  // A stand-in for a finite host operand that many jobs will read, good until let_go(). It is on
+  // the device if the backend has one with room for it.
+  virtual Operand hold(const Operand& operand, Element arithmetic, const Call& call) = 0;
+  virtual void let_go() noexcept = 0;
 };
 
 }  // namespace gpustats

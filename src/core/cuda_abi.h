@@ -9,7 +9,7 @@
 
 namespace gpustats {
 
-constexpr std::int32_t kAbiVersion = 2;
+constexpr std::int32_t kAbiVersion = 3;
 
 // A function's status is 0, a Failure with its text in AbiMessage, or this: a callback said stop.
 constexpr std::int32_t kAbiStopped = -1;
@@ -42,6 +42,10 @@ struct AbiTable {
   std::int32_t (*open_device)(std::int32_t device, AbiMessage*);
   std::int32_t (*distances)(const DistanceJob*, const AbiCall*, Report*, AbiMessage*);
   std::int32_t (*product)(const Pairing*, const AbiCall*, Report*, AbiMessage*);
+  std::int32_t (*neighbours)(const NeighbourJob*, const AbiCall*, Report*, AbiMessage*);
+  std::int32_t (*linkage)(const LinkageJob*, const AbiCall*, Report*, AbiMessage*);
+  std::int32_t (*hold)(const Operand*, Element, const AbiCall*, Operand* held, AbiMessage*);
+  void (*let_go)();
   void (*usage)(DeviceUsage*);
   void (*release)();
 };
@@ -54,7 +58,8 @@ using AbiEntry = const AbiTable*(std::int32_t version);
 // Each compiler checks for itself that it lays these out as the other does.
 static_assert(sizeof(void*) != 8 ||
               (sizeof(Operand) == 48 && sizeof(Pairing) == 104 && sizeof(DistanceJob) == 128 &&
-               sizeof(Report) == 40 && sizeof(AbiCall) == 56));
+               sizeof(NeighbourJob) == 136 && sizeof(LinkageJob) == 208 && sizeof(Report) == 40 &&
+               sizeof(AbiCall) == 56));
 
 constexpr const char* kAbiEntryName = "gpustats_cuda_table";
 

@@ -20,19 +20,21 @@ void invoke_checked(Function function, Argument... arguments) {
 // Serves the library's callbacks, and keeps on this side the first exception that one throws.
 class Bridge {
  public:
-  Bridge(Sink& sink, const Call& call) : sink_(sink), call_(call) {}
+  // The sink is null for an operation that has none.
+  Bridge(Sink* sink, const Call& call) : sink_(sink), call_(call) {}
 
-  template <class Function, class Job>
-  Report run(Function function, const Job& job) {
-    const AbiCall call{call_.resources, sink_.page_phase(), this, prepare, store, poll};
-    Report report{};
+  template <class Answer, class Function, class... Argument>
+  Answer run(Function function, Argument... arguments) {
+    const std::int64_t page_phase = sink_ == nullptr ? 0 : sink_->page_phase();
+    const AbiCall call{call_.resources, page_phase, this, prepare, store, poll};
+    Answer answer{};
     try {
-      invoke_checked(function, &job, &call, &report);
+      invoke_checked(function, arguments..., &call, &answer);
     } catch (...) {
       if (thrown_) std::rethrow_exception(thrown_);
       throw;
     }
-    return report;
+    return answer;
   }
 
  private:
@@ -49,17 +51,17 @@ class Bridge {
   }
 
   static std::int32_t prepare(void* context, std::int64_t first, std::int64_t count) {
-    return guard(context, [=](Bridge& bridge) { bridge.sink_.prepare({first, count}); });
+    return guard(context, [=](Bridge& bridge) { bridge.sink_->prepare({first, count}); });
   }
   static std::int32_t store(void* context, std::int64_t first, std::int64_t count,
                             const double* values) {
-    return guard(context, [=](Bridge& bridge) { bridge.sink_.store({first, count}, values); });
+    return guard(context, [=](Bridge& bridge) { bridge.sink_->store({first, count}, values); });
   }
   static std::int32_t poll(void* context, double fraction_done) {
     return guard(context, [=](Bridge& bridge) { bridge.call_.monitor.poll(fraction_done); });
   }
 
-  Sink& sink_;
+  Sink* sink_;
   const Call& call_;
   std::once_flag first_throw_;
   std::exception_ptr thrown_;
@@ -95,11 +97,25 @@ DeviceUsage CudaLibrary::usage() const {
 void CudaLibrary::release() const { table_->release(); }
 
 Report CudaLibrary::distances(const DistanceJob& job, Sink& sink, const Call& call) {
-  return Bridge(sink, call).run(table_->distances, job);
+  return Bridge(&sink, call).run<Report>(table_->distances, &job);
 }
 
 Report CudaLibrary::product(const Pairing& job, Sink& sink, const Call& call) {
-  return Bridge(sink, call).run(table_->product, job);
+  return Bridge(&sink, call).run<Report>(table_->product, &job);
 }
+
+Report CudaLibrary::neighbours(const NeighbourJob& job, Sink& sink, const Call& call) {
+  return Bridge(&sink, call).run<Report>(table_->neighbours, &job);
+}
+
+Report CudaLibrary::linkage(const LinkageJob& job, Sink& sink, const Call& call) {
+  return Bridge(&sink, call).run<Report>(table_->linkage, &job);
+}
+
+Operand CudaLibrary::hold(const Operand& operand, Element arithmetic, const Call& call) {
+  return Bridge(nullptr, call).run<Operand>(table_->hold, &operand, arithmetic);
+}
+
+void CudaLibrary::let_go() noexcept { table_->let_go(); }
 
 }  // namespace gpustats

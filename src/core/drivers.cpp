@@ -69,24 +69,35 @@ void mark_missing(double* values, const Pairing& job, double missing, const Call
 
 }  // namespace
 
+Element arithmetic_for(const DistanceJob& job, const Call& call) {
+  Element arithmetic = Element::float64;
+  Metrics::with_kernel(job.metric, job.p, [&](const auto& metric) {
+    // A root above the first could overflow where the sum does not.
+    if (metric.kAllowsSingle && metric.degree() >= 1) {
+      arithmetic = safe_arithmetic(job.pairing, metric.degree(), call);
+    }
+  });
+  return arithmetic;
+}
+
+Outcome run_with_metric(DistanceJob& job, const Call& call, const std::function<Report()>& run) {
+  job.pairing.arithmetic = arithmetic_for(job, call);
+  const Report report = run();
+  const bool dropped_infinities = report.saw_non_finite != 0 &&
+                                  std::string_view(job.metric) == Binary::kName &&
+                                  infinity_meets_number(job.pairing, call);
+  return {report, job.pairing.arithmetic, dropped_infinities};
+}
+
 Outcome compute_distances(Backend& backend, DistanceJob job, Sink& sink, const Call& call) {
-  Pairing& pairing = job.pairing;
+  const Pairing& pairing = job.pairing;
   const std::int64_t size = pairing.cells().size();
   if (size == 0) return {{}, pairing.arithmetic, false};
   if (pairing.depth() == 0) {
     fill(sink, size, job.missing, call);
     return {{}, pairing.arithmetic, false};
   }
-  Metrics::with(job.metric, job.p, [&](const auto& metric) {
-    // A root above the first could overflow where the sum does not.
-    const double degree = metric.degree();
-    pairing.arithmetic = degree < 1 ? Element::float64 : safe_arithmetic(pairing, degree, call);
-  });
-  const Report report = backend.distances(job, sink, call);
-  const bool dropped_infinities = report.saw_non_finite != 0 &&
-                                  std::string_view(job.metric) == Binary::kName &&
-                                  infinity_meets_number(pairing.left, call);
-  return {report, pairing.arithmetic, dropped_infinities};
+  return run_with_metric(job, call, [&] { return backend.distances(job, sink, call); });
 }
 
 Outcome compute_product(Backend& backend, Pairing job, double missing, MemorySink& sink,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/backend.h"
 #include "core/memory_sink.h"
 #include "core/sink.h"
@@ -14,6 +16,12 @@ struct Outcome {
   Element arithmetic;       // float64 even where float32 was asked for, if the data need it
   bool dropped_infinities;  // binary distances treated an infinity as NA, of which R warns
 };
+
+// The arithmetic that was asked for, if the metric and the data allow it.
+Element arithmetic_for(const DistanceJob& job, const Call& call);
+
+// Sets the arithmetic of a job of distances, calls `run`, and accounts for what it reports.
+Outcome run_with_metric(DistanceJob& job, const Call& call, const std::function<Report()>& run);
 
 Outcome compute_distances(Backend& backend, DistanceJob job, Sink& sink, const Call& call);
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cmath>
-#include <cstddef>
 #include <limits>
 #include <type_traits>
 
@@ -23,6 +22,9 @@ constexpr auto first_lane(V value) {
 
 template <class V>
 using Lane = decltype(first_lane(V{}));
+
+template <class V>
+constexpr int kLanesOf = sizeof(V) / sizeof(Lane<V>);
 
 template <class V>
 constexpr Lane<V> kSmallestNormal = std::numeric_limits<Lane<V>>::min();
@@ -52,24 +54,34 @@ GPUSTATS_INLINE V magnitude(V value) {
   }
 }
 
-#ifdef __CUDA_ARCH__
-// One copy of a long routine, not one for each pair that a thread holds.
-template <class Real>
-__device__ __noinline__ Real power(Real base, Real exponent) {
-  return std::pow(base, exponent);
-}
-#else
 template <class V>
-GPUSTATS_INLINE V power(V base, Lane<V> exponent) {
+GPUSTATS_LONG_ROUTINE V power(V base, Lane<V> exponent) {
   if constexpr (std::is_floating_point_v<V>) {
     return std::pow(base, exponent);
   } else {
-    for (std::size_t i = 0; i < sizeof(V) / sizeof(exponent); ++i) {
-      base[i] = std::pow(base[i], exponent);
-    }
+    for (int i = 0; i < kLanesOf<V>; ++i) base[i] = std::pow(base[i], exponent);
     return base;
   }
 }
-#endif
+
+template <class V>
+GPUSTATS_LONG_ROUTINE V log_one_plus(V value) {
+  if constexpr (std::is_floating_point_v<V>) {
+    return std::log1p(value);
+  } else {
+    for (int i = 0; i < kLanesOf<V>; ++i) value[i] = std::log1p(value[i]);
+    return value;
+  }
+}
+
+template <class Real>
+GPUSTATS_LONG_ROUTINE Real sine(Real radians) {
+  return std::sin(radians);
+}
+
+template <class Real>
+GPUSTATS_LONG_ROUTINE Real arc_sine(Real value) {
+  return std::asin(value);
+}
 
 }  // namespace gpustats

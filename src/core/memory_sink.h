@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "core/sink.h"
 
@@ -19,6 +20,22 @@ class MemorySink final : public Sink {
 
  private:
   double* values_;
+};
+
+// Memory of the call's own for a backend to fill with records of doubles.
+template <class Record>
+class Buffer {
+ public:
+  explicit Buffer(std::int64_t size)
+      : records_(new Record[size]),
+        sink_(reinterpret_cast<double*>(records_.get()), size * kValuesIn<Record>) {}
+
+  [[nodiscard]] Sink& sink() { return sink_; }
+  [[nodiscard]] Record* data() const { return records_.get(); }
+
+ private:
+  std::unique_ptr<Record[]> records_;
+  MemorySink sink_;
 };
 
 }  // namespace gpustats

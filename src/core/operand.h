@@ -72,11 +72,25 @@ struct Operand {
   }
 };
 
+inline Operand host_matrix(const double* values, std::int64_t rows, std::int64_t columns) {
+  return {values, rows, columns, rows, Element::float64, Order::by_column, Place::host};
+}
+
+// A view with no gaps, of the shape and order of `like`.
+inline Operand on_device(const Operand& like, const void* data, Element element) {
+  return {data, like.rows, like.columns, like.line_length(), element, like.order, Place::device};
+}
+
 // Calls `use` with a typed pointer to a host operand, which R stores as integers or doubles.
 template <class Use>
 auto with_values(const Operand& operand, Use use) {
   if (operand.element == Element::int32) return use(static_cast<const std::int32_t*>(operand.data));
   return use(static_cast<const double*>(operand.data));
+}
+
+inline double value_at(const Operand& host, std::int64_t row, std::int64_t column) {
+  return with_values(host.block({row, 1}, {column, 1}),
+                     [](const auto* value) { return to_real<double>(*value); });
 }
 
 }  // namespace gpustats

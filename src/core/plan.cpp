@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <string>
 
 #include "core/arithmetic.h"
@@ -16,9 +15,8 @@ constexpr std::int64_t kMostTileCells = 64 * kMiB / kBytes<double>;
 constexpr std::int64_t kBlockEdge = 64;
 // On a slow device, tiles shrink before launches get so shallow that the carry is their cost.
 constexpr std::int64_t kShallowestLaunch = 256;
-// Within CUDA's limits on a grid's second dimension, and on the line pitch of a 2-D copy.
+// Within CUDA's limit on a grid's second dimension.
 constexpr std::int64_t kMostTileColumns = kMiB;
-constexpr std::int64_t kMostLineBytes = std::numeric_limits<std::int32_t>::max();
 
 // At most `most`: the whole extent, or else whole blocks if there is room for one.
 std::int64_t tile_extent(std::int64_t extent, std::int64_t most) {
@@ -54,8 +52,10 @@ Plan make_plan(const Pairing& job, const Demand& demand, std::int64_t budget) {
   const std::int64_t longest_line = std::max(job.left.line_length(), job.right.line_length());
 
   Plan plan{};
-  plan.left_bytes = job.left.rows * row_bytes;
-  plan.right_bytes = job.right.same_as(job.left) ? 0 : job.right.rows * row_bytes;
+  const bool left_on_host = job.left.place == Place::host;
+  const bool right_on_host = job.right.place == Place::host;
+  plan.left_bytes = left_on_host ? job.left.rows * row_bytes : 0;
+  plan.right_bytes = right_on_host && !job.right.same_as(job.left) ? job.right.rows * row_bytes : 0;
   plan.resident = plan.left_bytes + plan.right_bytes <= budget / 4 * 3 &&
                   longest_line * real_bytes <= kMostLineBytes;
 
@@ -81,8 +81,8 @@ Plan make_plan(const Pairing& job, const Demand& demand, std::int64_t budget) {
   const std::int64_t right_column_bytes = kPanelBuffers * plan.tiling.tile_columns * real_bytes;
   plan.launch_depth = std::min({plan.launch_depth, kMostLineBytes / real_bytes,
                                 budget / 2 / (left_column_bytes + right_column_bytes)});
-  plan.left_bytes = left_column_bytes * plan.launch_depth;
-  plan.right_bytes = right_column_bytes * plan.launch_depth;
+  plan.left_bytes = left_on_host ? left_column_bytes * plan.launch_depth : 0;
+  plan.right_bytes = right_on_host ? right_column_bytes * plan.launch_depth : 0;
   return plan;
 }
 

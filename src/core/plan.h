@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "core/backend.h"
 #include "core/tile.h"
@@ -11,6 +12,8 @@ namespace gpustats {
 constexpr std::int64_t kTileBuffers = 4;
 // Operands that are streamed have two panels each: one being read, one being filled.
 constexpr std::int64_t kPanelBuffers = 2;
+// CUDA's limit on the line pitch of a 2-D copy.
+constexpr std::int64_t kMostLineBytes = std::numeric_limits<std::int32_t>::max();
 // With this many bytes, any job has a plan.
 constexpr std::int64_t kLeastDeviceBytes = kKiB;
 
@@ -27,8 +30,8 @@ struct Plan {
   Tiling tiling;
   std::int64_t launch_depth;
   bool resident;  // whether the operands are uploaded once and kept, or streamed in panels
-  std::int64_t left_bytes;
-  std::int64_t right_bytes;  // 0 where `right` shares the resident copy of `left`
+  std::int64_t left_bytes;   // 0 for an operand that is on the device already
+  std::int64_t right_bytes;  // likewise, and where `right` shares the resident copy of `left`
   std::int64_t carry_bytes;
   std::int64_t tile_buffers;
   std::int64_t tile_bytes;

@@ -10,6 +10,13 @@
 #define GPUSTATS_INLINE inline __attribute__((always_inline))
 #endif
 
+// On the GPU, one copy of a long routine, not one for each pair that a thread holds.
+#ifdef __CUDA_ARCH__
+#define GPUSTATS_LONG_ROUTINE __host__ __device__ __noinline__
+#else
+#define GPUSTATS_LONG_ROUTINE GPUSTATS_INLINE
+#endif
+
 // For a function that is looked up in its library by name.
 #ifdef _WIN32
 #define GPUSTATS_EXPORT extern "C" __declspec(dllexport)

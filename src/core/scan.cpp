@@ -46,6 +46,22 @@ void raise(std::atomic<bool>& flag) {
   if (!flag.load(std::memory_order_relaxed)) flag = true;
 }
 
+// Of one column.
+struct Census {
+  std::atomic<bool> infinite{false};
+  std::atomic<int> numbers{0};  // counted up to two, or a few more
+};
+
+std::vector<Census> take_census(const Operand& operand, const Call& call) {
+  std::vector<Census> columns(operand.columns);
+  scan(operand, call, [&](auto stored, std::int64_t /*row*/, std::int64_t column) {
+    const auto value = to_real<double>(stored);
+    if (std::isinf(value)) raise(columns[column].infinite);
+    if (!std::isnan(value) && columns[column].numbers < 2) ++columns[column].numbers;
+  });
+  return columns;
+}
+
 }  // namespace
 
 bool fits_in_float(const Pairing& job, double degree, const Call& call) {
@@ -72,19 +88,26 @@ std::vector<bool> rows_with_missing(const Operand& operand, const Call& call) {
   return {missing.begin(), missing.end()};
 }
 
-bool infinity_meets_number(const Operand& operand, const Call& call) {
-  std::vector<std::atomic<bool>> has_infinity(operand.columns);
-  std::vector<std::atomic<bool>> has_finite(operand.columns);
-  std::atomic<bool> met{false};
-  scan(operand, call, [&](auto stored, std::int64_t /*row*/, std::int64_t column) {
-    const auto value = to_real<double>(stored);
-    if (std::isfinite(value)) raise(has_finite[column]);
-    if (std::isinf(value) && (met || has_infinity[column].exchange(true))) raise(met);
+bool all_finite(const Operand& operand, const Call& call) {
+  std::atomic<bool> other{false};
+  scan(operand, call, [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {
+    if (!std::isfinite(to_real<double>(stored))) raise(other);
   });
-  for (std::int64_t column = 0; column < operand.columns && !met; ++column) {
-    met = has_infinity[column] && has_finite[column];
+  return !other;
+}
+
+bool infinity_meets_number(const Pairing& job, const Call& call) {
+  const bool same = job.right.same_as(job.left);
+  const std::vector<Census> left = take_census(job.left, call);
+  const std::vector<Census> right = same ? std::vector<Census>() : take_census(job.right, call);
+  for (std::int64_t k = 0; k < job.depth(); ++k) {
+    const Census& a = left[k];
+    const bool met =
+        same ? a.infinite && a.numbers > 1
+             : (a.infinite && right[k].numbers > 0) || (right[k].infinite && a.numbers > 0);
+    if (met) return true;
   }
-  return met;
+  return false;
 }
 
 }  // namespace gpustats

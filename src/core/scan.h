@@ -17,7 +17,9 @@ bool fits_in_float(const Pairing& job, double degree, const Call& call);
 // The rows that hold R's NA. Other NaNs do not count.
 std::vector<bool> rows_with_missing(const Operand& operand, const Call& call);
 
-// Whether some column holds an infinity and another value that is not NA or NaN.
-bool infinity_meets_number(const Operand& operand, const Call& call);
+bool all_finite(const Operand& operand, const Call& call);
+
+// Whether some pair of different rows sets an infinity against a value that is not NA or NaN.
+bool infinity_meets_number(const Pairing& job, const Call& call);
 
 }  // namespace gpustats

@@ -26,6 +26,35 @@ class Sink {
   virtual void store(Range range, const double* values) = 0;
 };
 
+// A sink that has no pages to touch.
+class UnpagedSink : public Sink {
+ public:
+  [[nodiscard]] std::int64_t page_phase() const final { return 0; }
+  void prepare(Range /*range*/) final {}
+};
+
+// Results that are records of doubles go to a sink as those doubles.
+template <class Record>
+constexpr std::int64_t kValuesIn = kBytes<Record> / kBytes<double>;
+
+template <class Record>
+void store_records(Sink& sink, Range records, const Record* first) {
+  sink.store({records.first * kValuesIn<Record>, records.count * kValuesIn<Record>},
+             reinterpret_cast<const double*>(first));
+}
+
+// Splits a run of a dense result at the ends of its columns, which have `rows` cells, and calls
+// `visit(column, its rows in the run, their values)` for each part.
+template <class Visit>
+void for_each_column(Range run, const double* values, std::int64_t rows, Visit visit) {
+  for (std::int64_t offset = run.first; offset < run.end();) {
+    const std::int64_t row = offset % rows;
+    const std::int64_t count = std::min(rows - row, run.end() - offset);
+    visit(offset / rows, Range{row, count}, values + (offset - run.first));
+    offset += count;
+  }
+}
+
 // Cuts [0, size) where (i + phase) is a multiple of `step`.
 class Pieces {
  public:

@@ -7,7 +7,9 @@
 
 #include "core/arithmetic.h"
 #include "core/error.h"
+#include "core/selection.h"
 #include "core/stopwatch.h"
+#include "cpu/agglomerate.h"
 #include "cpu/kernels.h"
 
 namespace gpustats::cpu {
@@ -128,6 +130,14 @@ Report CpuBackend::distances(const DistanceJob& job, Sink& sink, const Call& cal
 Report CpuBackend::product(const Pairing& job, Sink& sink, const Call& call) {
   return run_tiles(job, sink, call,
                    [&](const TileWork& work) { return kernels_->product(job, work); });
+}
+
+Report CpuBackend::neighbours(const NeighbourJob& job, Sink& sink, const Call& call) {
+  return select_on_host([this](auto&... part) { return distances(part...); }, job, sink, call);
+}
+
+Report CpuBackend::linkage(const LinkageJob& job, Sink& sink, const Call& call) {
+  return agglomerate(*this, job, sink, call);
 }
 
 }  // namespace gpustats::cpu

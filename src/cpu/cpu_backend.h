@@ -18,6 +18,12 @@ class CpuBackend final : public Backend {
 
   Report distances(const DistanceJob& job, Sink& sink, const Call& call) override;
   Report product(const Pairing& job, Sink& sink, const Call& call) override;
+  Report neighbours(const NeighbourJob& job, Sink& sink, const Call& call) override;
+  Report linkage(const LinkageJob& job, Sink& sink, const Call& call) override;
+  Operand hold(const Operand& operand, Element /*arithmetic*/, const Call& /*call*/) override {
+    return operand;
+  }
+  void let_go() noexcept override {}
 
  private:
   const Kernels* kernels_;

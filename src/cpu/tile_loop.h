@@ -19,6 +19,9 @@ template <class Isa>
 struct DotProduct {
   static constexpr int kSums = 1;
   static constexpr int kCost = 1;
+  static constexpr int kSummaries = 0;
+  static constexpr bool kAllowsSingle = true;
+  static constexpr bool kDropsColumns = false;
 
   template <class V>
   GPUSTATS_INLINE void add(V* sums, V a, V b) const {
@@ -53,8 +56,8 @@ class TileLoop {
   bool run(double missing) {
     clear_planes(0, Metric::kSums);
     bool all_finite = true;
-    for (std::int64_t first = 0; first < job_.depth(); first += kSlabDepth) {
-      all_finite &= take_slab({first, std::min(kSlabDepth, job_.depth() - first)});
+    for (std::int64_t first = 0; first < columns(); first += kSlabDepth) {
+      all_finite &= take_slab({first, std::min(kSlabDepth, columns() - first)});
     }
     store(missing);
     return all_finite;
@@ -72,6 +75,14 @@ class TileLoop {
   static_assert(kEdgeStep % kRows == 0 && kEdgeStep % kColumns == 0);
   static_assert(Metric::kSums < kMostPlanes);
 
+  [[nodiscard]] std::int64_t columns() const { return job_.depth() - Metric::kSummaries; }
+
+  // Rows that have summaries are doubles, stored by column.
+  [[nodiscard]] Real summary(const Operand& x, std::int64_t row) const {
+    if constexpr (Metric::kSummaries == 0) return 0;
+    return static_cast<Real>(static_cast<const double*>(x.data)[columns() * x.stride + row]);
+  }
+
   void clear_planes(int first, int count) {
     for (auto i = first * plane_vectors_; i < (first + count) * plane_vectors_; ++i) {
       planes_[i] = V{};
@@ -84,13 +95,13 @@ class TileLoop {
         std::max(pack<Isa, kRows>(job_.left.block(tile.rows(), depth), left_),
                  pack<Isa, kColumns>(job_.right.block(tile.columns(), depth), right_));
     const bool finite = contents != Contents::anything;
-    if constexpr (std::is_same_v<Metric, Euclidean>) {
+    if constexpr (std::is_base_of_v<SquaredEuclidean, Metric>) {
       if (contents == Contents::small_integers) {
         sweep<false>(FusedSquare<Isa>{}, depth.count);
         return finite;
       }
     }
-    if constexpr (kIsDistance) {
+    if constexpr (Metric::kDropsColumns) {
       if (Metric::kDropsFinite || !finite) {
         if (!counts_dropped_) clear_planes(Metric::kSums, 1);
         counts_dropped_ = true;
@@ -159,19 +170,24 @@ class TileLoop {
       const auto* sums = reinterpret_cast<const Real*>(planes_ + column * column_vectors_);
       const std::int64_t top = cells.top(column);
       for (std::int64_t row = top; row < cells.rows; ++row) {
-        work_.scratch.column[row - top] = value_of(sums + row, missing);
+        work_.scratch.column[row - top] = value_of(sums + row, row, column, missing);
       }
       work_.sink.store({work_.tile.destination(column), cells.rows - top}, work_.scratch.column);
     }
   }
 
-  GPUSTATS_INLINE double value_of(const Real* cell, [[maybe_unused]] double missing) const {
+  GPUSTATS_INLINE double value_of(const Real* cell, [[maybe_unused]] std::int64_t row,
+                                  [[maybe_unused]] std::int64_t column,
+                                  [[maybe_unused]] double missing) const {
     if constexpr (kIsDistance) {
       const std::int64_t plane = plane_vectors_ * kLanes;
       Real sums[Metric::kSums];
       for (int i = 0; i < Metric::kSums; ++i) sums[i] = cell[i * plane];
-      const Real dropped = counts_dropped_ ? cell[Metric::kSums * plane] : 0;
-      return distance_from(metric_, sums, dropped, static_cast<Real>(job_.depth()), missing);
+      const PairFacts<Real> pair{static_cast<Real>(columns()),
+                                 counts_dropped_ ? cell[Metric::kSums * plane] : 0,
+                                 {summary(job_.left, work_.tile.first_row + row),
+                                  summary(job_.right, work_.tile.first_column + column)}};
+      return distance_from(metric_, sums, pair, missing);
     } else {
       return *cell;
     }
@@ -190,8 +206,10 @@ class TileLoop {
 
 template <class Isa, class Metric>
 bool run_tile(const Metric& metric, const Pairing& job, const TileWork& work, double missing) {
-  if (job.arithmetic == Element::float32) {
-    return TileLoop<Isa, typename Isa::Floats, Metric>(metric, job, work).run(missing);
+  if constexpr (Metric::kAllowsSingle) {
+    if (job.arithmetic == Element::float32) {
+      return TileLoop<Isa, typename Isa::Floats, Metric>(metric, job, work).run(missing);
+    }
   }
   return TileLoop<Isa, typename Isa::Doubles, Metric>(metric, job, work).run(missing);
 }
@@ -199,7 +217,7 @@ bool run_tile(const Metric& metric, const Pairing& job, const TileWork& work, do
 template <class Isa>
 bool distance_tile(const DistanceJob& job, const TileWork& work) {
   bool finite = true;
-  Metrics::with(job.metric, job.p, [&](const auto& metric) {
+  Metrics::with_kernel(job.metric, job.p, [&](const auto& metric) {
     finite = run_tile<Isa>(metric, job.pairing, work, job.missing);
   });
   return finite;

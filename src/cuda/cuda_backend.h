@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/backend.h"
+#include "cuda/reservation.h"
 #include "cuda/session.h"
 
 namespace gpustats::cuda {
@@ -16,9 +17,14 @@ class CudaBackend final : public Backend {
 
   Report distances(const DistanceJob& job, Sink& sink, const Call& call) override;
   Report product(const Pairing& job, Sink& sink, const Call& call) override;
+  Report neighbours(const NeighbourJob& job, Sink& sink, const Call& call) override;
+  Report linkage(const LinkageJob& job, Sink& sink, const Call& call) override;
+  Operand hold(const Operand& operand, Element arithmetic, const Call& call) override;
+  void let_go() noexcept override;
 
  private:
   std::optional<Session> session_;
+  std::optional<Reservation> held_;
 };
 
 }  // namespace gpustats::cuda

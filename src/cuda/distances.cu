@@ -1,4 +1,5 @@
 #include <cstdint>
+#include <type_traits>
 
 #include "core/arithmetic.h"
 #include "core/metrics.h"
@@ -75,7 +76,7 @@ class Pairs {
  public:
   __device__ Pairs(const Metric& metric, const Launch& launch) : metric_(metric), launch_(launch) {
     if (launch.first) return;
-    for_each_stored([&](int pair, std::int64_t offset) {
+    for_each_stored([&](int pair, std::int64_t offset, std::int64_t /*i*/, std::int64_t /*j*/) {
       for (int i = 0; i < Metric::kSums; ++i) sums_[pair][i] = plane(i)[offset];
     });
   }
@@ -94,14 +95,16 @@ class Pairs {
   }
 
   __device__ __forceinline__ void store(Real all_columns, double missing) const {
-    for_each_stored([&](int pair, std::int64_t offset) {
+    for_each_stored([&](int pair, std::int64_t offset, std::int64_t i, std::int64_t j) {
       Real dropped = dropped_[pair];
       if (!launch_.first) dropped += plane(Metric::kSums)[offset];
       if (launch_.last) {
-        launch_.values[offset] = distance_from(metric_, sums_[pair], dropped, all_columns, missing);
+        const PairFacts<Real> facts{
+            all_columns, dropped, {summary(launch_.left, i), summary(launch_.right, j)}};
+        launch_.values[offset] = distance_from(metric_, sums_[pair], facts, missing);
         return;
       }
-      for (int i = 0; i < Metric::kSums; ++i) plane(i)[offset] = sums_[pair][i];
+      for (int sum = 0; sum < Metric::kSums; ++sum) plane(sum)[offset] = sums_[pair][sum];
       plane(Metric::kSums)[offset] = dropped;
     });
   }
@@ -115,6 +118,11 @@ class Pairs {
   __device__ static unsigned column(int pair) {
     return threadIdx.x / kThreadsAcross * Block::kSide + pair / Block::kSide;
   }
+  __device__ static Real summary(const Operand& x, std::int64_t row) {
+    return Metric::kSummaries == 0
+               ? 0
+               : static_cast<const Real*>(x.data)[(x.columns - 1) * x.stride + row];
+  }
   [[nodiscard]] __device__ Real* plane(int index) const {
     return static_cast<Real*>(launch_.carry) + index * launch_.cells.size();
   }
@@ -126,7 +134,9 @@ class Pairs {
     for (int pair = 0; pair < kPairs; ++pair) {
       const std::int64_t i = blockIdx.x * Block::kEdge + row(pair);
       const std::int64_t j = blockIdx.y * Block::kEdge + column(pair);
-      if (i < cells.rows && j < cells.columns && i >= cells.top(j)) visit(pair, cells.offset(i, j));
+      if (i < cells.rows && j < cells.columns && i >= cells.top(j)) {
+        visit(pair, cells.offset(i, j), i, j);
+      }
     }
   }
 
@@ -148,7 +158,8 @@ __global__ void __launch_bounds__(kThreads, 2)
   Fetcher<Real, Block> right(launch.right, blockIdx.y);
   Pairs<Metric, Real, Block, kScreen> pairs(metric, launch);
 
-  auto columns_left = static_cast<int>(launch.left.columns);
+  auto columns_left =
+      static_cast<int>(launch.left.columns) - (launch.last ? Metric::kSummaries : 0);
   left.fetch(columns_left);
   right.fetch(columns_left);
   // One barrier a slab is enough: a buffer is rewritten two barriers after it was filled.
@@ -177,34 +188,37 @@ void launch_blocks(const Metric& metric, const DistanceJob& job, const Launch& l
   const dim3 grid(static_cast<unsigned>(ceil_div(launch.cells.rows, Block::kEdge)),
                   static_cast<unsigned>(ceil_div(launch.cells.columns, Block::kEdge)));
   distance_kernel<Metric, Real, Block, kScreen><<<grid, kThreads, 0, launch.stream>>>(
-      metric, launch, static_cast<Real>(job.pairing.depth()), job.missing);
+      metric, launch, static_cast<Real>(job.pairing.depth() - Metric::kSummaries), job.missing);
   check(cudaGetLastError(), "start the distance kernel");
 }
 
 template <class Real, class Metric>
 void launch_metric(const Metric& metric, const DistanceJob& job, const Launch& launch,
                    int multiprocessors) {
+  if constexpr (Metric::kDropsColumns) {
+    if (Metric::kDropsFinite || !launch.finite) {
+      return launch_blocks<Real, Small, true>(metric, job, launch);
+    }
+  }
   if constexpr (kIsCheap<Metric>) {
     const std::int64_t blocks = launch.cells.size() / Large::kEdge / Large::kEdge;
-    if (launch.finite && blocks >= 3 * std::int64_t{multiprocessors}) {
+    if (blocks >= 3 * std::int64_t{multiprocessors}) {
       return launch_blocks<Real, Large, false>(metric, job, launch);
     }
   }
-  if constexpr (!Metric::kDropsFinite) {
-    if (launch.finite) return launch_blocks<Real, Small, false>(metric, job, launch);
-  }
-  launch_blocks<Real, Small, true>(metric, job, launch);
+  if constexpr (!Metric::kDropsFinite) launch_blocks<Real, Small, false>(metric, job, launch);
 }
 
 }  // namespace
 
 void launch_distances(const DistanceJob& job, const Launch& launch, int multiprocessors) {
-  Metrics::with(job.metric, job.p, [&](const auto& metric) {
-    if (job.pairing.arithmetic == Element::float32) {
-      launch_metric<float>(metric, job, launch, multiprocessors);
-    } else {
-      launch_metric<double>(metric, job, launch, multiprocessors);
+  Metrics::with_kernel(job.metric, job.p, [&](const auto& metric) {
+    if constexpr (std::decay_t<decltype(metric)>::kAllowsSingle) {
+      if (job.pairing.arithmetic == Element::float32) {
+        return launch_metric<float>(metric, job, launch, multiprocessors);
+      }
     }
+    launch_metric<double>(metric, job, launch, multiprocessors);
   });
 }
 

@@ -13,6 +13,13 @@ void Downloader::start(Team::Pending& pending, const DeviceTile& from) {
   });
 }
 
+void Downloader::copy(const double* values, Range range) {
+  const Cells cells{range.count, 1, false};
+  Team::Pending pending;
+  start(pending, {{cells, cells, range.first, 0}, values, nullptr});
+  team_.wait(pending);
+}
+
 void Downloader::copy_piece(const DeviceTile& from, Range piece, const Channel& channel) {
   auto* buffer = static_cast<double*>(channel.buffer.get());
   const auto prepare = [&] {
@@ -21,7 +28,7 @@ void Downloader::copy_piece(const DeviceTile& from, Range piece, const Channel& 
     });
   };
   session_.make_current();
-  const bool early = !has_happened(from.ready);
+  const bool early = from.ready != nullptr && !has_happened(from.ready);
   if (early) {
     prepare();
     check(cudaEventSynchronize(from.ready), "compute on the GPU");

@@ -10,7 +10,7 @@
 
 namespace gpustats::cuda {
 
-// A tile in device memory, whose values are final once `ready` has happened.
+// A tile in device memory, whose values are final once `ready` has happened, if it is not null.
 struct DeviceTile {
   Tile tile;
   const double* values;
@@ -25,6 +25,12 @@ class Downloader {
       : session_(session), team_(team), sink_(sink) {}
 
   void start(Team::Pending& pending, const DeviceTile& from);
+  // Copies these records of the result, which the device has finished, and waits for that.
+  template <class Record>
+  void copy_records(const Record* first, Range records) {
+    copy(reinterpret_cast<const double*>(first),
+         {records.first * kValuesIn<Record>, records.count * kValuesIn<Record>});
+  }
 
   // The mean time that a thread has spent on it.
   [[nodiscard]] double seconds() const {
@@ -32,6 +38,7 @@ class Downloader {
   }
 
  private:
+  void copy(const double* values, Range range);
   void copy_piece(const DeviceTile& from, Range piece, const Channel& channel);
 
   const Session& session_;
@@ -39,5 +46,14 @@ class Downloader {
   Sink& sink_;
   std::atomic<std::int64_t> nanoseconds_{0};
 };
+
+// For a few values that the device has finished, and that steer the host.
+template <class T>
+void read_back(const Session& session, const T* from, std::int64_t count, T* to) {
+  cudaStream_t stream = session.compute_stream();
+  check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDeviceToHost, stream),
+        "copy from the GPU");
+  check(cudaStreamSynchronize(stream), "copy from the GPU");
+}
 
 }  // namespace gpustats::cuda

@@ -92,6 +92,16 @@ const AbiTable kTable{
     },
     operate<DistanceJob, &CudaBackend::distances>,
     operate<Pairing, &CudaBackend::product>,
+    operate<NeighbourJob, &CudaBackend::neighbours>,
+    operate<LinkageJob, &CudaBackend::linkage>,
+    [](const Operand* operand, Element arithmetic, const AbiCall* call, Operand* held,
+       AbiMessage* message) {
+      return guard(message, [&] {
+        Callbacks callbacks(*call);
+        *held = backend().hold(*operand, arithmetic, {call->resources, callbacks});
+      });
+    },
+    [] { backend().let_go(); },
     [](DeviceUsage* usage) { *usage = backend().usage(); },
     [] { backend().release(); },
 };

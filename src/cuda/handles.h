@@ -53,6 +53,10 @@ inline Event make_event(unsigned flags) {
   return Event(event);
 }
 
+inline void record(cudaEvent_t event, cudaStream_t stream) {
+  check(cudaEventRecord(event, stream), "compute on the GPU");
+}
+
 inline bool has_happened(cudaEvent_t event) {
   const cudaError_t status = cudaEventQuery(event);
   if (status == cudaErrorNotReady) return false;

@@ -5,10 +5,15 @@
 namespace gpustats::cuda {
 namespace {
 
-// A view with no gaps, of the shape and order of `like`.
-Operand on_device(const Operand& like, const void* data, Element element) {
-  return {data, like.rows, like.columns, like.line_length(), element, like.order, Place::device};
-}
+class PanelsInPlace final : public Panels {
+ public:
+  explicit PanelsInPlace(const Operand& source) : source_(source) {}
+
+  Operand get(Range rows, Range columns) override { return source_.block(rows, columns); }
+
+ private:
+  Operand source_;
+};
 
 // Tiles ask for rows in rising order, and for a row's columns from the left. So what has been
 // uploaded is some whole rows, and then the left part of a band of rows.
@@ -73,6 +78,7 @@ class StreamedPanels final : public Panels {
 
 std::unique_ptr<Panels> make_panels(const Operand& source, const PanelMemory& memory,
                                     Uploader& uploader) {
+  if (source.place == Place::device) return std::make_unique<PanelsInPlace>(source);
   if (memory.resident) return std::make_unique<ResidentPanels>(source, memory, uploader);
   return std::make_unique<StreamedPanels>(source, memory, uploader);
 }

@@ -40,6 +40,7 @@ MemoryState memory_state() {
 Session::Session(int device)
     : device_(device),
       multiprocessors_(attribute(cudaDevAttrMultiProcessorCount, device)),
+      cooperates_(attribute(cudaDevAttrCooperativeLaunch, device) != 0),
       clock_hertz_(1e3 * attribute(cudaDevAttrClockRate, device)),
       single_to_double_ratio_(attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, device)) {
   make_current();
@@ -61,24 +62,37 @@ double Session::instruction_rate(Element arithmetic) const {
   return arithmetic == Element::float32 ? float_rate : float_rate / single_to_double_ratio_;
 }
 
-Plan Session::begin_call(const Pairing& job, const Demand& demand, const Resources& resources) {
+void Session::begin_call(int threads) {
   make_current();
-  if (channels_.size() < static_cast<std::size_t>(resources.threads)) {
-    channels_.resize(resources.threads);
-  }
-  std::int64_t budget = std::min(resources.device_bytes, total_bytes_);
+  if (channels_.size() < static_cast<std::size_t>(threads)) channels_.resize(threads);
+  last_call_bytes_ = 0;
+}
+
+Plan Session::prepare(const Pairing& job, const Demand& demand, const Resources& resources) {
+  std::int64_t budget = std::min(resources.device_bytes, total_bytes_) - reserved_bytes_;
   Plan plan = make_plan(job, demand, budget);
   if (!workspace_.holds(plan, budget)) {
-    const std::int64_t room = memory_state().free + workspace_.bytes() - kHeadroomBytes;
-    if (room < kMiB) {
+    const std::int64_t unused = memory_state().free + workspace_.bytes() - kHeadroomBytes;
+    if (unused < kMiB) {
       throw Error(Failure::memory, "The GPU's memory is full. Close other programs that use it.");
     }
-    budget = std::min(budget, room);
+    budget = std::min(budget, unused);
     plan = make_plan(job, demand, budget);
     workspace_.reserve(plan, budget);
   }
-  last_call_bytes_ = workspace_.bytes();
+  last_call_bytes_ = std::max(last_call_bytes_, held_bytes());
   return plan;
+}
+
+std::int64_t Session::room(const Resources& resources) const {
+  const std::int64_t unused = memory_state().free + workspace_.bytes() - kHeadroomBytes;
+  return std::max<std::int64_t>(std::min(resources.device_bytes - reserved_bytes_, unused), 0);
+}
+
+void Session::reserve(std::int64_t bytes, const Resources& resources) {
+  if (workspace_.bytes() > 0 && bytes + workspace_.bytes() > room(resources)) workspace_.release();
+  reserved_bytes_ += bytes;
+  last_call_bytes_ = std::max(last_call_bytes_, held_bytes());
 }
 
 void Session::end_call() noexcept {

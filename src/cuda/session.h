@@ -40,21 +40,33 @@ class Session {
   const Blas& blas();
 
   [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
+  // The blocks that can wait for each other within a launch.
+  [[nodiscard]] int cooperating_blocks() const { return cooperates_ ? multiprocessors_ : 1; }
+  [[nodiscard]] double clock_hertz() const { return clock_hertz_; }
   // A low estimate of the arithmetic instructions that the device does in a second.
   [[nodiscard]] double instruction_rate(Element arithmetic) const;
 
+  void begin_call(int threads);
   // Plans a job within the memory that is allowed and free, and gets all that the plan needs.
-  Plan begin_call(const Pairing& job, const Demand& demand, const Resources& resources);
+  Plan prepare(const Pairing& job, const Demand& demand, const Resources& resources);
+  // The bytes that are allowed and free for a Reservation, which then calls the two after this.
+  [[nodiscard]] std::int64_t room(const Resources& resources) const;
+  void reserve(std::int64_t bytes, const Resources& resources);
+  void unreserve(std::int64_t bytes) noexcept { reserved_bytes_ -= bytes; }
   // Waits for the device, however the call ended, and gives back a large workspace.
   void end_call() noexcept;
-  [[nodiscard]] DeviceUsage usage() const { return {workspace_.bytes(), last_call_bytes_}; }
+  [[nodiscard]] DeviceUsage usage() const { return {held_bytes(), last_call_bytes_}; }
 
  private:
+  [[nodiscard]] std::int64_t held_bytes() const { return workspace_.bytes() + reserved_bytes_; }
+
   int device_;
   int multiprocessors_;
+  bool cooperates_;
   double clock_hertz_;
   int single_to_double_ratio_;
   std::int64_t total_bytes_ = 0;
+  std::int64_t reserved_bytes_ = 0;
   std::int64_t last_call_bytes_ = 0;
   Stream compute_stream_;
   std::vector<Channel> channels_;

@@ -15,6 +15,14 @@ class Uploader {
 
   // Fills `to`, of the same shape and order, converting as needed. Returns when it is there.
   void copy(const Operand& from, const Operand& to);
+  // The same into memory with no gaps, of which it returns a view.
+  template <class Real>
+  Operand copy(const Operand& from, Real* to) {
+    const Operand view =
+        on_device(from, to, sizeof(Real) == 4 ? Element::float32 : Element::float64);
+    copy(from, view);
+    return view;
+  }
 
   [[nodiscard]] bool saw_non_finite() const { return saw_non_finite_; }
   [[nodiscard]] double seconds() const { return seconds_; }

@@ -1,9 +1,10 @@
-// The kernels of src/cuda, as plain loops over the same metrics.
+// The kernels of src/cuda/kernels.h, as plain loops over the same metrics.
 //   STAND_IN_NO_CODE  if set, they do not load, as when they were built for another GPU
 
 #include "cuda/kernels.h"
 
 #include <cstdint>
+#include <type_traits>
 
 #include "core/metrics.h"
 #include "cuda/check.h"
@@ -22,20 +23,24 @@ void compute_cell(const Metric& metric, const DistanceJob& job, const Launch& la
   const auto value = [](const Operand& x, std::int64_t row, std::int64_t column) {
     return static_cast<const Real*>(x.data)[column * x.stride + row];
   };
+  const std::int64_t columns = launch.left.columns - (launch.last ? Metric::kSummaries : 0);
   // The sums, and then the count of dropped columns.
   Real state[Metric::kSums + 1] = {};
   for (int plane = 0; plane <= Metric::kSums && !launch.first; ++plane) {
     state[plane] = carried(plane);
   }
-  for (std::int64_t k = 0; k < launch.left.columns; ++k) {
+  for (std::int64_t k = 0; k < columns; ++k) {
     add_if_usable(metric, state, state[Metric::kSums], value(launch.left, i, k),
                   value(launch.right, j, k));
   }
   for (int plane = 0; plane <= Metric::kSums && !launch.last; ++plane) {
     carried(plane) = state[plane];
   }
-  launch.values[offset] = distance_from(metric, state, state[Metric::kSums],
-                                        static_cast<Real>(job.pairing.depth()), job.missing);
+  const PairFacts<Real> pair{static_cast<Real>(job.pairing.depth() - Metric::kSummaries),
+                             state[Metric::kSums],
+                             {value(launch.left, i, launch.left.columns - 1),
+                              value(launch.right, j, launch.left.columns - 1)}};
+  launch.values[offset] = distance_from(metric, state, pair, job.missing);
 }
 
 double read(const Operand& x, std::int64_t i) {
@@ -47,14 +52,16 @@ double read(const Operand& x, std::int64_t i) {
 }  // namespace
 
 void launch_distances(const DistanceJob& job, const Launch& launch, int /*multiprocessors*/) {
-  Metrics::with(job.metric, job.p, [&](const auto& metric) {
+  Metrics::with_kernel(job.metric, job.p, [&](const auto& metric) {
     for (std::int64_t j = 0; j < launch.cells.columns; ++j) {
       for (std::int64_t i = launch.cells.top(j); i < launch.cells.rows; ++i) {
-        if (job.pairing.arithmetic == Element::float32) {
-          compute_cell<float>(metric, job, launch, i, j);
-        } else {
-          compute_cell<double>(metric, job, launch, i, j);
+        if constexpr (std::decay_t<decltype(metric)>::kAllowsSingle) {
+          if (job.pairing.arithmetic == Element::float32) {
+            compute_cell<float>(metric, job, launch, i, j);
+            continue;
+          }
         }
+        compute_cell<double>(metric, job, launch, i, j);
       }
     }
   });

@@ -1,5 +1,5 @@
 // The CUDA runtime, on the host: device memory is malloc's, and every stream's work is done at
-// once. With kernels.cpp it turns the host code of src/cuda into a library that needs no GPU.
+// once. With the kernels it turns the host code of src/cuda into a library that needs no GPU.
 //   STAND_IN_BUSY  if set, the GPU is in another program's exclusive use
 
 #include <cuda_runtime_api.h>

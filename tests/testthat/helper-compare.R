@@ -1,5 +1,6 @@
 exact_methods <- c("euclidean", "maximum", "manhattan", "canberra", "binary")
 all_methods <- c(exact_methods, "minkowski")
+every_metric <- names(gpustats:::the$metrics)
 
 without_call <- function(distances) {
   attr(distances, "call") <- NULL
@@ -42,13 +43,15 @@ expect_like_product <- function(actual, a, b, unit = 2^-53, info = NULL) {
   )
 }
 
-normal_matrix <- function(rows, columns) {
-  matrix(stats::rnorm(rows * columns), rows, columns)
+quietly <- function(code) {
+  suppressWarnings(code, classes = "gpustats_warning")
 }
 
-# Scatters over a share of `x` the values that have rules of their own.
-sprinkle <- function(x, share = 0.05, values = c(NA, NaN, Inf, -Inf, 0, 0)) {
-  cells <- sample(length(x), ceiling(share * length(x)))
-  x[cells] <- values[sample(length(values), length(cells), replace = TRUE)]
-  x
+expect_refused <- function(code, pattern) {
+  testthat::expect_error(code, pattern, class = "gpustats_error_argument")
+}
+
+# For promises of identity that rest on R's not fusing a multiply with an add.
+skip_if_r_fuses <- function() {
+  testthat::skip_if_not(gpustats:::dist_is_unfused(), "this R fuses multiplication and addition")
 }

@@ -111,14 +111,6 @@ test_each_device("real data match dist()", {
   expect_like_dist(cluster::votes.repub, "canberra")
 })
 
-gene_expression <- function() {
-  if (nzchar(Sys.getenv("GPUSTATS_ALL_RDS"))) {
-    return(readRDS(Sys.getenv("GPUSTATS_ALL_RDS")))
-  }
-  testthat::skip_if_not_installed("ALL")
-  Biobase::exprs(get(utils::data("ALL", package = "ALL", envir = environment())))
-}
-
 test_each_device("gene expression matches dist()", {
   expect_like_dist(gene_expression()[1:1500, ])
 })

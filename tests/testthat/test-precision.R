@@ -1,8 +1,3 @@
-as_float <- function(x) {
-  x[] <- readBin(writeBin(c(x), raw(), size = 4), "double", length(x), size = 4)
-  x
-}
-
 test_each_device("single distances are within the stated bound, and are not the double ones", {
   x <- normal_matrix(130, 300) * (runif(130 * 300) > 0.3)
   x[abs(x) < 1e-3] <- 0

@@ -38,6 +38,11 @@ test_that("a last bit, a missing value and an attribute all count as errors", {
   for (actual in list(c(1e-300, 1), c(0, NA), c(0, Inf), c(a = 0, b = 1), 0)) {
     expect_identical(worst_relative_error(actual, c(0, 1)), Inf)
   }
+  parts <- list(height = 1, method = "single", call = quote(a()))
+  error_with <- function(...) worst_relative_error(utils::modifyList(parts, list(...)), parts)
+  expect_identical(error_with(call = quote(b())), 0)
+  expect_identical(error_with(height = 1.5), 0.5)
+  expect_identical(c(error_with(method = "ward"), error_with(height = NULL)), c(Inf, Inf))
 })
 
 test_that("distances must be exact unless R's own are fused", {

@@ -1,6 +1,8 @@
 loader_sources <- c("core/shared_library_posix.cpp", "core/shared_library_windows.cpp")
 # The parts of the core that the CUDA library needs a copy of.
-cuda_core_sources <- c("core/plan.cpp", "core/team.cpp", "core/thread_pool.cpp", loader_sources)
+cuda_core_sources <- c(
+  "core/plan.cpp", "core/selection.cpp", "core/team.cpp", "core/thread_pool.cpp", loader_sources
+)
 
 # For whatever opens the driver. Under WSL, Windows' must win over a Linux one that R puts first.
 loader_libraries <- function(machine) {

@@ -1,0 +1,179 @@
+#' Hierarchical clustering
+#'
+#' A fast [hclust()] with the same tree, ties included, and no limit of 65,536 points.
+#' `gpuDistClust()` starts from the points and keeps their distances on the device, which is faster
+#' and needs no room for them in R.
+#'
+#' In double precision on x86-64, `merge`, `height` and `order` are `identical()` to those of
+#' `hclust(gpuDist(points))`, whatever the device and the threads. `precision = "single"` applies to
+#' the distances of `gpuDistClust()` alone; the merging is always done in double.
+#'
+#' All the distances must fit in the device's memory at once: `4 * n^2` bytes for `n` points, so 40
+#' GB for 100,000. Where they do not fit on the GPU, `device = "auto"` takes the CPU. Where they do
+#' not fit there either, or with `device = "cuda"`, the call is refused at once.
+#'
+#' @section Linkages:
+#' [hclust()]'s eight are `"ward.D"`, `"ward.D2"`, `"single"`, `"complete"`, `"average"`,
+#' `"mcquitty"`, `"median"` and `"centroid"`. gputools' names add four. When clusters of sizes `nA`
+#' and `nB` merge at height `h`, a cluster that was `dA` and `dB` from them is then at:
+#'
+#' | Linkage | Distance | The same as |
+#' |---|---|---|
+#' | `"ward"` | | `"ward.D"` |
+#' | `"wpgma"` | `(dA + dB) / 2` | `"mcquitty"` |
+#' | `"flexible"` | `(1 - beta) * (dA + dB) / 2 + beta * h` | `"flexible"` of `cluster::agnes()` |
+#' | `"flexible group"` | as that, with the mean weighted by `nA` and `nB` | its `"gaverage"` |
+#'
+#' agnes takes `par.method = (1 - beta) / 2` for the first and `beta` for the second. gputools
+#' itself exchanged the sizes in `"ward"`, and gave single linkage for `"flexible group"`.
+#'
+#' @param distances A `"dist"` object, as from [dist()], [gpuDist()] or [as.dist()], with no missing
+#'   or infinite value.
+#' @param method,clustmethod A linkage, or the start of one.
+#' @param members As in [hclust()]: `NULL`, or the size of the cluster that each point stands for.
+#' @param beta For the two flexible linkages, from -1 to below 1. The default is gputools'; -0.25
+#'   and -0.1 are the usual choices in ecology.
+#' @param distmethod One of the [gpustats-metrics], or the start of one.
+#' @inheritParams gpuDist
+#' @return An object of class `"hclust"`, for [plot()], [cutree()], [as.dendrogram()] and so on.
+#' @examples
+#' tree <- gpuDistClust(USArrests, clustmethod = "average")
+#' identical(tree$merge, hclust(dist(USArrests), "average")$merge)
+#' plot(tree)
+#' cutree(tree, 3)
+#'
+#' heatmap(as.matrix(mtcars), scale = "column", distfun = gpuDist, hclustfun = gpuHclust)
+#' @export
+gpuHclust <- function(distances, method = "complete", members = NULL, beta = 0.5,
+                      device = getOption("gpustats.device", "auto"),
+                      precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  linkage <- check_linkage(method, beta, "`method`", call)
+  size <- check_distances(distances, call)
+  sizes <- check_members(members, size, call)
+  tree <- grow_tree(distances, NULL, linkage, sizes, settings)
+  as_hclust(tree, attr(distances, "Labels"), linkage, match.call(), attr(distances, "method"))
+}
+
+#' @rdname gpuHclust
+#' @export
+gpuDistClust <- function(points, distmethod = "euclidean", clustmethod = "complete", p = 2,
+                         beta = 0.5, members = NULL,
+                         device = getOption("gpustats.device", "auto"),
+                         precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  metric <- check_metric(distmethod, p, "`distmethod`", call)
+  linkage <- check_linkage(clustmethod, beta, "`clustmethod`", call)
+  if (!missing(points) && inherits(points, "dist")) {
+    stop_argument(call, "`points` holds distances already. Pass them to gpuHclust().")
+  }
+  points <- as_points(points, "points", call)
+  require_two_points(nrow(points), "points", call)
+  require_columns(points, "points", call)
+  sizes <- check_members(members, nrow(points), call)
+  x <- prepare_points(list(points = points), metric, settings)$points
+  tree <- grow_tree(x, metric, linkage, sizes, settings)
+  as_hclust(tree, rownames(points), linkage, match.call(), metric$name)
+}
+
+# In the order of Rule, in src/core/linkage.h.
+linkage_rules <- c(
+  "ward.D", "single", "complete", "average", "mcquitty", "median", "centroid", "flexible",
+  "flexible group"
+)
+linkage_aliases <- c(ward.D2 = "ward.D", ward = "ward.D", wpgma = "mcquitty")
+base_linkages <- c(linkage_rules[1:7], "ward.D2")
+
+check_linkage <- function(method, beta, what, call) {
+  name <- check_choice(
+    method, c(linkage_rules, names(linkage_aliases)), what, call,
+    first = base_linkages
+  )
+  if (!is_number(beta) || beta < -1 || beta >= 1) {
+    stop_argument(call, "`beta` must be a number from -1 to below 1.")
+  }
+  rule <- if (name %in% linkage_rules) name else linkage_aliases[[name]]
+  list(name = name, rule = match(rule, linkage_rules) - 1L, squares = name == "ward.D2", beta = beta)
+}
+
+# Returns the number of points. As in hclust(), the class is not looked at.
+check_distances <- function(distances, call) {
+  size <- if (!missing(distances)) attr(distances, "Size")
+  if (!is_number(size) || !typeof(distances) %in% c("double", "integer", "logical")) {
+    stop_argument(call, paste(
+      "`distances` must be a \"dist\" object. Use as.dist() on a square matrix of distances,",
+      "or gpuDistClust() on points."
+    ))
+  }
+  size <- check_whole_number(size, 0L, .Machine$integer.max, "The `Size` of `distances`", call)
+  require_two_points(size, "distances", call)
+  pairs <- size * (size - 1) / 2
+  if (length(distances) != pairs) {
+    complain <- if (length(distances) < pairs) stop_argument else warn
+    complain(
+      call, "`distances` has %s values, but its `Size` of %d calls for %s. Compute it again.",
+      format_count(length(distances)), size, format_count(pairs)
+    )
+  }
+  size
+}
+
+require_two_points <- function(size, arg, call) {
+  if (size < 2L) {
+    stop_argument(call, "`%s` must have at least two points to cluster, not %d.", arg, size)
+  }
+}
+
+check_members <- function(members, size, call) {
+  if (is.null(members)) {
+    return(rep(1, size))
+  }
+  if (!is.numeric(members) || length(members) != size || !all(is.finite(members) & members > 0)) {
+    stop_argument(call, "`members` must be NULL or %d numbers above 0, one for each point.", size)
+  }
+  as.double(members)
+}
+
+# A merge costs a pair about this many of the instructions by which run_job() picks the device.
+merge_cost <- 40
+
+# `data` is points, or distances if `metric` is NULL.
+grow_tree <- function(data, metric, linkage, sizes, settings) {
+  call <- settings$call
+  size <- length(sizes)
+  pairs <- size * (size - 1) / 2
+  tree <- list(merge = matrix(0L, size - 1L, 2L), height = double(size - 1L), order = integer(size))
+  native <- function(run) {
+    if (run$device == "cpu") {
+      require_memory(8 * pairs, sprintf("Clustering %s points", format_count(size)), call)
+    }
+    hclust_cpp(tree, data, as.list(metric), linkage, sizes, run)
+  }
+  outcome <- if (is.null(metric)) {
+    run_job(native, merge_cost * pairs, settings)
+  } else {
+    run_metric_job(native, metric, pairs, ncol(data), settings, more = merge_cost * pairs)
+  }
+  stop_if_not_finite(outcome$failure, if (is.null(metric)) "distances" else "points", linkage, call)
+  tree
+}
+
+stop_if_not_finite <- function(failure, arg, linkage, call) {
+  if (failure[[1L]] == 1) {
+    stop_argument(
+      call, "In `%s`, the distance between points %d and %d is NA, NaN or infinite%s. %s",
+      arg, failure[[2L]], failure[[3L]], if (linkage$squares) " once squared" else "",
+      "Drop such points, or fill in their missing values."
+    )
+  }
+  if (failure[[1L]] > 1) {
+    stop_argument(call, "The distances between clusters overflow. Scale `%s` down.", arg)
+  }
+}
+
+as_hclust <- function(tree, labels, linkage, call, metric) {
+  about <- list(labels = labels, method = linkage$name, call = call, dist.method = metric)
+  structure(c(tree, about), class = "hclust")
+}

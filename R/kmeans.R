@@ -1,0 +1,96 @@
+#' K-means clustering
+#'
+#' A fast [kmeans()], by Lloyd's algorithm.
+#'
+#' From the same centres, and in double precision on x86-64, `cluster`, `centers`, `size` and `iter`
+#' are `identical()` to those of `kmeans(algorithm = "Lloyd")`, whatever the device and the threads.
+#' The sums of squares are added in another order, and are within 1e-12 times `totss`.
+#'
+#' Two things differ on purpose. Given a number of clusters, it picks the first centres by
+#' k-means++, from R's random numbers: each is a row, drawn with a chance in proportion to its
+#' squared distance from the nearest centre so far. And where [kmeans()] leaves an empty cluster
+#' with a centre of `NaN`, this gives it the point that is farthest from its own centre, with a
+#' warning if you chose the centres.
+#'
+#' @param x A numeric matrix or data frame with a point in each row, or a vector of points on a
+#'   line. It must have no missing or infinite value.
+#' @param centers The number of clusters, or a matrix with a distinct first centre in each row.
+#' @param iter.max The most iterations for each start.
+#' @param nstart If `centers` is a number, how many random starts to try. The one with the least
+#'   `tot.withinss` is returned.
+#' @param algorithm `"Lloyd"`, or `"Forgy"`, which is the same. The other two of [kmeans()] move one
+#'   point at a time, which a GPU cannot speed up.
+#' @param trace Ignored, as [kmeans()] ignores it for this algorithm.
+#' @inheritParams gpuDist
+#' @return An object of class `"kmeans"`.
+#' @references Arthur, D. and Vassilvitskii, S. (2007) k-means++: the advantages of careful seeding.
+#'   *Proceedings of the 18th ACM-SIAM Symposium on Discrete Algorithms*, 1027-1035.
+#' @examples
+#' set.seed(1)
+#' fit <- gpuKmeans(iris[1:4], 3, iter.max = 50, nstart = 5)
+#' table(fit$cluster, iris$Species)
+#'
+#' start <- iris[c(1, 51, 101), 1:4]
+#' all.equal(gpuKmeans(iris[1:4], start), kmeans(iris[1:4], start, algorithm = "Lloyd"))
+#' @export
+gpuKmeans <- function(x, centers, iter.max = 10L, # nolint: object_name_linter. As kmeans() has it.
+                      nstart = 1L, algorithm = "Lloyd", trace = FALSE,
+                      device = getOption("gpustats.device", "auto"),
+                      precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  check_choice(algorithm, c("Lloyd", "Forgy"), "`algorithm`", call)
+  iterations <- check_whole_number(iter.max, 1L, .Machine$integer.max - 1L, "`iter.max`", call)
+  nstart <- check_whole_number(nstart, 1L, .Machine$integer.max, "`nstart`", call)
+  x <- as_points(x, "x", call)
+  require_columns(x, "x", call)
+  start <- check_centres(centers, x, nstart, call)
+  require_memory(48 * nrow(x), sprintf("Clustering %s points", format_count(nrow(x))), call)
+
+  passes <- min(iterations, 10) * if (start$draws) nstart else 1
+  work <- passes * length(x) * nrow(start$values) * the$metrics$sqeuclidean$cost
+  native <- function(run) kmeans_cpp(x, start$values, start$draws, iterations, run)
+  fit <- run_job(native, work, settings)$fit
+  if (fit$refilled && !start$draws) {
+    warn(call, "empty cluster: it was given the point farthest from its centre")
+  }
+  converged <- fit$iterations <= iterations
+  if (!converged) {
+    warn(call, "did not converge in %d iteration%s", iterations, if (iterations > 1L) "s" else "")
+  }
+  as_kmeans(fit, x, converged)
+}
+
+# The `values` are centres, or with `draws` a column of uniform numbers for each start.
+check_centres <- function(centers, x, nstart, call) {
+  if (missing(centers)) {
+    stop_argument(call, "`centers` is missing. Pass the number of clusters, or their centres.")
+  }
+  if (nrow(x) == 0L) {
+    stop_argument(call, "`x` has no rows. Pass at least one point.")
+  }
+  centres <- as_points(centers, "centers", call)
+  if (length(centres) == 1L) {
+    count <- check_whole_number(c(centres), 1L, nrow(x), "`centers`, as a number of clusters,", call)
+    require_memory(8 * count * nstart, "The random numbers for `nstart` starts", call)
+    return(list(values = matrix(stats::runif(prod(count, nstart)), count), draws = TRUE))
+  }
+  check_same_columns(x, centres, c("x", "centers"), call)
+  if (!nrow(centres) %in% seq_len(nrow(x)) || !all(is.finite(centres)) || anyDuplicated(centres)) {
+    stop_argument(
+      call, "`centers` must have from 1 to %d rows, all distinct, and only finite values.", nrow(x)
+    )
+  }
+  list(values = centres, draws = FALSE)
+}
+
+as_kmeans <- function(fit, x, converged) {
+  count <- length(fit$sizes)
+  structure(class = "kmeans", list(
+    cluster = stats::setNames(fit$cluster + 1L, rownames(x)),
+    centers = matrix(fit$centres, count, dimnames = list(seq_len(count), colnames(x))),
+    totss = fit$total, withinss = fit$within, tot.withinss = sum(fit$within),
+    betweenss = fit$total - sum(fit$within), size = fit$sizes, iter = as.integer(fit$iterations),
+    ifault = if (!converged) 2L
+  ))
+}

@@ -1,0 +1,88 @@
+#' Exact nearest neighbours
+#'
+#' The `k` rows of `x` that are nearest to each row of `query`, or to each row of `x` itself.
+#'
+#' The answer is what `order()` gives on the distances of [gpuCrossDist()], for every metric and any
+#' `k`: ties go to the lower index, and `NA` distances come last, with a warning. The matrix of all
+#' distances is never held, so memory grows only with the data and the result.
+#'
+#' A GPU is fastest for `k` under 512 with the Euclidean, squared Euclidean, cosine, correlation,
+#' Spearman, Hellinger and Mahalanobis metrics. A float product with a proven error bound then rules
+#' out most pairs, and the rest are computed in double, whatever `precision` says.
+#'
+#' @param x A numeric matrix or data frame with a point in each row, or a vector of points on a
+#'   line.
+#' @param k The number of neighbours.
+#' @param query The points whose neighbours are wanted, with the columns of `x` in the same order.
+#'   If `NULL` they are the rows of `x`, and a row is not its own neighbour, though its duplicates
+#'   are.
+#' @param self Whether, with no `query`, each row comes first among its own `k` neighbours, at
+#'   distance 0. uwot wants that.
+#' @inheritParams gpuDist
+#' @return As `FNN::get.knn()`, a list of two matrices with a row for each query and `k` columns,
+#'   the nearest first: `nn.index`, the row numbers in `x`, and `nn.dist`.
+#' @examples
+#' nearest <- gpuKnn(iris[1:4], k = 5)
+#' mean(iris$Species[nearest$nn.index[, 1]] == iris$Species)
+#'
+#' gpuKnn(USArrests, 3, query = USArrests["Ohio", ], method = "manhattan")
+#'
+#' # For uwot::umap(nn_method = graph)
+#' graph <- setNames(gpuKnn(iris[1:4], 15, self = TRUE), c("idx", "dist"))
+#' @export
+gpuKnn <- function(x, k, query = NULL, method = "euclidean", p = 2, self = FALSE,
+                   device = getOption("gpustats.device", "auto"),
+                   precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  metric <- check_metric(method, p, "`method`", call)
+  self <- check_self(self, query, call)
+  x <- as_points(x, "x", call)
+  sets <- if (self == "absent") as_two_sets(x, query, c("x", "query"), call) else list(x = x)
+  require_columns(x, "x", call)
+  k <- check_neighbour_count(k, nrow(x) - (self == "left out"), call)
+  sets <- prepare_points(sets, metric, settings)
+  query <- sets[[length(sets)]]
+
+  dim <- c(nrow(query), k)
+  # Native code first collects the lists, at 16 bytes a neighbour.
+  require_memory(28 * prod(dim), sprintf("Finding %s neighbours", format_count(prod(dim))), call)
+  indices <- new_result(prod(dim), list(dim = dim), call, integer = TRUE)
+  distances <- new_result(prod(dim), list(dim = dim), call)
+  on.exit(indices <- distances <- NULL)
+  native <- function(run) {
+    knn_cpp(indices, distances, sets$x, query, match(self, self_roles) - 1L, metric, run)
+  }
+  run_metric_job(native, metric, prod(nrow(x), nrow(query)), ncol(query), settings)
+  if (anyNA(distances[, k])) {
+    warn(
+      call, "For %s, some neighbours are at distance NA, and so are no nearer than any other.",
+      format_rows(which(is.na(distances[, k])))
+    )
+  }
+  list(nn.index = indices, nn.dist = distances)
+}
+
+# In the order of Self, in src/core/knn.h.
+self_roles <- c("absent", "left out", "first")
+
+check_self <- function(self, query, call) {
+  self <- check_flag(self, "`self`", call)
+  if (is.null(query)) {
+    return(if (self) "first" else "left out")
+  }
+  if (self) {
+    stop_argument(call, "`self = TRUE` is for the neighbours within `x`. Leave out `query`.")
+  }
+  "absent"
+}
+
+check_neighbour_count <- function(k, candidates, call) {
+  if (missing(k)) {
+    stop_argument(call, "`k` is missing. Pass the number of neighbours.")
+  }
+  if (candidates < 1L) {
+    stop_argument(call, "`x` has too few rows for any to be a neighbour. Pass more points.")
+  }
+  check_whole_number(k, 1L, candidates, "`k`, the number of neighbours in `x`,", call)
+}

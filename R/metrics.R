@@ -1,0 +1,102 @@
+#' The metrics
+#'
+#' What `method` can be in [gpuDist()], [gpuCrossDist()] and [gpuKnn()], and `distmethod` in
+#' [gpuDistClust()]. The start of a name is enough. Base R's six are matched first, so `"c"` is
+#' Canberra and `"b"` is binary.
+#'
+#' Below, `a` and `b` are two rows and `P` is the number of columns. "Identical" holds in double
+#' precision on x86-64, whatever the device, the threads and the memory budget. Builds of R that
+#' fuse multiplication and addition, as on Arm or with `-march=native`, can differ in the last bit.
+#'
+#' @section Metrics that leave out columns:
+#' As in [dist()], a column is left out for a pair if either value is `NA` or `NaN`, or both are the
+#' same infinity, and plain sums are scaled up to make up for it. A pair with no column left gets
+#' `NA`.
+#'
+#' | Metric | Formula | Agreement |
+#' |---|---|---|
+#' | `"euclidean"`, `"maximum"`, `"manhattan"`, `"canberra"` | See [dist()] | Identical |
+#' | `"binary"` | See [dist()]. Infinities are left out too, with one warning | Identical |
+#' | `"minkowski"` | See [dist()] | Relative 1e-14; on a GPU `1e-15 / p` for `p` under 0.1 |
+#' | `"sqeuclidean"` | `sum((a - b)^2)` | Its square root is identical to [dist()] |
+#' | `"hamming"` | `mean(a != b, na.rm = TRUE)`, which keeps infinities | Relative 2e-16 |
+#' | `"braycurtis"` | `B = sum(abs(a - b)) / sum(a + b)` | vegan, absolute 1e-15 |
+#' | `"jaccard"` | `2 * B / (1 + B)`, the quantitative form | vegan, absolute 1e-15 |
+#'
+#' "vegan" is `vegan::vegdist(x, method, na.rm = TRUE)`. Its two take no negative or infinite value.
+#' Two rows of zeros are `NA` apart, with a warning.
+#'
+#' @section Metrics of whole rows:
+#' Every distance of a row with an `NA` or `NaN` is `NA`. So is that of a row with an infinity,
+#' except that Spearman ranks it. A row of zeros, or a constant row for the two correlations, gets
+#' `NA` with a warning, except in Mahalanobis and haversine. These metrics work on a copy of the
+#' data.
+#'
+#' | Metric | Formula | Agreement |
+#' |---|---|---|
+#' | `"cosine"` | `1 - sum(a * b) / sqrt(sum(a^2) * sum(b^2))` | Absolute `(P + 8) * 2^-51` |
+#' | `"correlation"` | `1 - cor(a, b)` | Absolute `(P + 8) * 2^-51` |
+#' | `"spearman"` | `1 - cor(a, b, method = "spearman")` | Identical up to 2,000 columns; then 1e-15 |
+#' | `"hellinger"` | Euclidean, between `sqrt(a / sum(a))` and the same of `b` | vegan, see below |
+#' | `"mahalanobis"` | `sqrt(mahalanobis(a, b, cov(x)))` | vegan, see below |
+#' | `"jensenshannon"` | `sqrt((KL(a, m) + KL(b, m)) / 2)` | SciPy, see below |
+#' | `"haversine"` | Metres along a great circle | Relative 1e-13, see below |
+#'
+#' * **Ties.** Spearman's sums of ranks are exact, and so are the sums for cosine and correlation on
+#'   counts, so that rounding noise does not break their many ties.
+#' * **Hellinger** and **Jensen-Shannon** take no negative or infinite value. Their squares are
+#'   within an absolute `(P + 8) * 2^-51` of those of `vegan::vegdist()` and of SciPy's
+#'   `jensenshannon()`. For the latter, `a` and `b` are first divided by their sums, `m` is their
+#'   mean, and logarithms are natural.
+#' * **Mahalanobis** takes the covariance from the complete rows of the first argument alone. As in
+#'   vegan, it leaves out directions whose variance is under 1.5e-8 times the largest, or under
+#'   1.5e-8. It warns if that drops more than rounding noise. The error, relative to the largest
+#'   distance, is within 1e-14 times the ratio of the largest to the least variance that is kept.
+#' * **Haversine** takes two columns, longitude and then latitude, in degrees. The sphere has the
+#'   Earth's mean radius, 6,371,008.8 m. Within 100 km of the antipode the error rises to 2e-8.
+#'
+#' @section Single precision:
+#' With `precision = "single"` the data are first rounded to about 7 digits, so centre columns
+#' whose mean is large beside their spread. The result is within a relative `(P + 4) * 2^-24` of
+#' the distances between the rounded rows, with a further 1e-5 for Minkowski, and twice that for
+#' Bray-Curtis and Jaccard. For cosine, correlation and Hellinger the bound is an absolute
+#' `(P + 8) * 2^-23`. Mahalanobis rounds the whitened rows. Spearman, Jensen-Shannon and haversine
+#' are always done in double.
+#'
+#' @examples
+#' genes <- t(as.matrix(mtcars))
+#' identical(c(gpuDist(genes, "spearman")), c(as.dist(1 - cor(t(genes), method = "spearman"))))
+#'
+#' cities <- rbind(Paris = c(2.35, 48.86), Lima = c(-77.04, -12.05), Perth = c(115.86, -31.95))
+#' round(gpuDist(cities, "haversine") / 1000)
+#' @name gpustats-metrics
+NULL
+
+base_metrics <- c("euclidean", "maximum", "manhattan", "canberra", "binary", "minkowski")
+
+# The metric's row of the table in src/core/metrics.h, with its `power`.
+check_metric <- function(method, p, what, call) {
+  if (is_string(method) && !is.na(pmatch(method, "euclidian"))) {
+    method <- "euclidean"
+  }
+  name <- check_choice(method, names(the$metrics), what, call, first = base_metrics)
+  c(the$metrics[[name]], power = if (name == "minkowski") check_power(p, call) else 0)
+}
+
+# As dist() reads it: the first element, as a number.
+check_power <- function(p, call) {
+  power <- if (is.atomic(p) && length(p) > 0L) suppressWarnings(as.double(p[[1L]])) else NA
+  if (!is.finite(power) || power <= 0) {
+    stop_argument(call, "`p` must be a finite number above 0.")
+  }
+  power
+}
+
+# run_job() for a job that computes the distances of this many pairs, with `more` work beside.
+run_metric_job <- function(native, metric, pairs, columns, settings, more = 0) {
+  outcome <- run_job(native, as.double(pairs) * columns * metric$cost + more, settings)
+  if (outcome$dropped_infinities) {
+    warn(settings$call, "treating non-finite values as NA")
+  }
+  outcome
+}

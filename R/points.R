@@ -1,0 +1,115 @@
+# A matrix with a point in each row. A vector is points on a line.
+as_points <- function(x, arg, call) {
+  x <- as_numbers(x, arg, call)
+  if (is.matrix(x)) x else as.matrix(x)
+}
+
+# Two sets of points with the same columns, in a list named by `args`. Beside a matrix that has as
+# many columns as it has values, a vector is one point, as `x[1, ]` is.
+as_two_sets <- function(x, y, args, call) {
+  sets <- list(as_numbers(x, args[[1L]], call), as_numbers(y, args[[2L]], call))
+  sets <- Map(function(own, other) {
+    if (is.matrix(own)) {
+      own
+    } else if (is.matrix(other) && ncol(other) > 1L && length(own) == ncol(other)) {
+      matrix(own, 1L, dimnames = list(NULL, names(own)))
+    } else {
+      as.matrix(own)
+    }
+  }, sets, rev(sets))
+  check_same_columns(sets[[1L]], sets[[2L]], args, call)
+  stats::setNames(sets, args)
+}
+
+check_same_columns <- function(x, y, args, call) {
+  if (ncol(x) != ncol(y)) {
+    stop_argument(
+      call, "`%s` has %d columns and `%s` has %d. Give them the same columns.",
+      args[[1L]], ncol(x), args[[2L]], ncol(y)
+    )
+  }
+  if (any(colnames(x) != colnames(y), na.rm = TRUE) && setequal(colnames(x), colnames(y))) {
+    stop_argument(
+      call, "`%1$s` and `%2$s` name the same columns in different orders. Pass `%3$s`.",
+      args[[1L]], args[[2L]], sprintf("%s[, colnames(%s)]", args[[2L]], args[[1L]])
+    )
+  }
+}
+
+require_columns <- function(x, arg, call) {
+  if (ncol(x) == 0L) {
+    stop_argument(call, "`%s` has no columns. Pass at least one.", arg)
+  }
+}
+
+# The sets of points as the metric's kernel takes them. `sets` is named by the user's arguments.
+prepare_points <- function(sets, metric, settings) {
+  settings[c("device", "precision", "verbose")] <- list("cpu", "double", FALSE)
+  if (metric$name == "mahalanobis") {
+    return(lapply(sets, whitener(sets[[1L]], names(sets)[[1L]], settings)))
+  }
+  if (!metric$checks) {
+    return(sets)
+  }
+  Map(function(x, arg) prepare_rows(x, arg, metric, settings), sets, names(sets))
+}
+
+prepare_rows <- function(x, arg, metric, settings) {
+  call <- settings$call
+  if (metric$columns > 0L && ncol(x) != metric$columns) {
+    stop_argument(
+      call, "For \"%s\", `%s` must have %d columns, not %d: %s.",
+      metric$name, arg, metric$columns, ncol(x), metric$rule
+    )
+  }
+  dim <- if (metric$rewrites) dim(x) + c(0L, metric$summaries) else c(0L, 0L)
+  rewritten <- new_result(prod(dim), list(dim = dim), call, sprintf("A copy of `%s`", arg))
+  verdicts <- run_on("cpu", function(run) prepare_cpp(rewritten, x, metric$name, run), settings)
+  rows_that_are <- function(verdict) which(verdicts == c(degenerate = 2L, illegal = 3L)[[verdict]])
+  if (length(rows_that_are("illegal")) > 0L) {
+    stop_argument(
+      call, "For \"%s\", each row of `%s` must hold %s. Mend or drop %s.",
+      metric$name, arg, metric$rule, format_rows(rows_that_are("illegal"))
+    )
+  }
+  if (length(rows_that_are("degenerate")) > 0L) {
+    rows <- format_rows(rows_that_are("degenerate"))
+    warn(call, "In %s of `%s`, %s.", rows, arg, metric$degeneracy)
+  }
+  if (metric$rewrites) rewritten else x
+}
+
+format_rows <- function(rows) {
+  more <- if (length(rows) > 5L) sprintf(" and %s more", format_count(length(rows) - 5L))
+  paste0(ngettext(length(rows), "row ", "rows "), toString(utils::head(rows, 5L)), more)
+}
+
+# A function that maps points to where Euclidean distances are the Mahalanobis distances of `x`.
+# Our own product treats every row alike, as a BLAS need not, so duplicates stay 0 apart.
+whitener <- function(x, arg, settings) {
+  require_columns(x, arg, settings$call)
+  require_memory(32 * length(x), sprintf("Whitening `%s`", arg), settings$call)
+  complete <- x[is.finite(rowSums(x)), , drop = FALSE]
+  if (nrow(complete) < 2L) {
+    stop_argument(settings$call, "For \"mahalanobis\", `%s` needs two or more complete rows.", arg)
+  }
+  centre <- colMeans(complete)
+  centred <- function(y) y - rep(centre, each = nrow(y))
+  axes <- svd(centred(complete), nu = 0L)
+  deviations <- axes$d / sqrt(nrow(complete) - 1)
+  kept <- deviations > .Machine$double.eps^0.25 * max(deviations[[1L]], 1)
+  if (any(deviations[!kept] > 1e-12 * max(deviations[[1L]], abs(centre)))) {
+    warn(settings$call, paste(
+      "`%1$s` hardly varies in some directions, which are left out.",
+      "If its columns are only on small or unequal scales, pass `scale(%1$s)`."
+    ), arg)
+  }
+  # One axis is kept in any case, so that points that do not vary are 0 apart.
+  weights <- ifelse(kept, 1 / deviations, 0)[seq_len(max(sum(kept), 1L))]
+  map <- axes$v[, seq_along(weights), drop = FALSE] * rep(weights, each = ncol(x))
+  function(y) {
+    white <- multiply(centred(y), map, "product", settings)
+    white[!is.finite(rowSums(y)), ] <- NA
+    white
+  }
+}

@@ -1,0 +1,291 @@
+#include "core/kmeans.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "core/error.h"
+#include "core/memory_sink.h"
+#include "core/metrics_by_column.h"
+#include "core/neighbour.h"
+#include "core/scan.h"
+#include "core/stopwatch.h"
+#include "core/team.h"
+
+namespace gpustats {
+namespace {
+
+// Fixed, so that sums over these blocks do not depend on the threads.
+constexpr std::int64_t kBlockPoints = 16 * kKiB;
+
+[[noreturn]] void too_few_points() {
+  throw Error(Failure::argument,
+              "`centers` asks for more clusters than `x` has distinct rows. Ask for fewer.");
+}
+
+void require_finite(double sum_of_squares) {
+  if (std::isfinite(sum_of_squares)) return;
+  throw Error(Failure::argument, "The squared distances within `x` overflow. Scale it down.");
+}
+
+class Held {
+ public:
+  Held(Backend& backend, const Operand& operand, Element arithmetic, const Call& call)
+      : backend_(backend), operand_(backend.hold(operand, arithmetic, call)) {}
+  Held(const Held&) = delete;
+  Held& operator=(const Held&) = delete;
+  ~Held() { backend_.let_go(); }
+
+  [[nodiscard]] const Operand& operand() const { return operand_; }
+
+ private:
+  Backend& backend_;
+  Operand operand_;
+};
+
+// Keeps the least value that each offset has been given.
+class Minima final : public UnpagedSink {
+ public:
+  explicit Minima(std::int64_t size) : least_(size, kInfinity) {}
+
+  void store(Range range, const double* values) override {
+    double* least = least_.data() + range.first;
+    for (std::int64_t i = 0; i < range.count; ++i) least[i] = std::min(least[i], values[i]);
+  }
+
+  // An offset drawn with a chance in proportion to its value, by a uniform number in [0, 1).
+  std::int64_t draw(double uniform, Team& team) const {
+    const Pieces blocks(static_cast<std::int64_t>(least_.size()), kBlockPoints);
+    std::vector<double> sums(blocks.count());
+    team.run(blocks.count(), [&](std::int64_t block, int /*worker*/) {
+      const double* first = least_.data() + blocks.at(block).first;
+      sums[block] = std::accumulate(first, first + blocks.at(block).count, 0.0);
+    });
+    const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
+    require_finite(total);
+    if (total == 0) too_few_points();
+    double left = uniform * total;
+    const Range block = blocks.at(spend(left, sums.data(), {0, blocks.count()}));
+    return spend(left, least_.data(), block);
+  }
+
+ private:
+  // The weight at which `left` runs out. It is never one of zero, whatever the rounding.
+  static std::int64_t spend(double& left, const double* weights, Range range) {
+    std::int64_t last = range.first;
+    for (std::int64_t i = range.first; i < range.end(); ++i) {
+      if (weights[i] == 0) continue;
+      if (left < weights[i]) return i;
+      left -= weights[i];
+      last = i;
+    }
+    left += weights[last];
+    return last;
+  }
+
+  std::vector<double> least_;
+};
+
+class Lloyd {
+ public:
+  Lloyd(Backend& backend, const KmeansJob& job, const Call& call)
+      : backend_(backend),
+        job_(job),
+        points_(job.points),
+        call_(call),
+        all_passes_(static_cast<double>(
+            job.starts * (job.most_iterations + (job.centres == nullptr ? job.clusters : 0)))),
+        team_(call, all_passes_),
+        held_(backend, job.points, job.arithmetic, call),
+        nearest_(job.points.rows) {}
+
+  [[nodiscard]] const Report& report() const { return report_; }
+
+  // k-means++: each centre is a point, drawn by its squared distance to the nearest one so far.
+  std::vector<double> seed(const double* draws) {
+    std::vector<double> centres(job_.clusters * points_.columns);
+    Minima gaps(points_.rows);
+    for (std::int64_t c = 0; c < job_.clusters; ++c) {
+      const auto first = static_cast<std::int64_t>(draws[c] * static_cast<double>(points_.rows));
+      const std::int64_t point =
+          c == 0 ? std::min(first, points_.rows - 1) : gaps.draw(draws[c], team_);
+      for (std::int64_t k = 0; k < points_.columns; ++k) {
+        centres[k * job_.clusters + c] = value_at(points_, point, k);
+      }
+      if (c + 1 == job_.clusters) break;
+      const Operand newest = view(centres).block({c, 1}, {0, points_.columns});
+      pass([&](const Call& call) {
+        return backend_.distances(squared_distances(held_.operand(), newest), gaps, call);
+      });
+    }
+    return centres;
+  }
+
+  Clustering fit(std::vector<double> centres) {
+    Clustering fit;
+    fit.centres = std::move(centres);
+    fit.cluster.assign(points_.rows, -1);
+    for (fit.iterations = 1; fit.iterations <= job_.most_iterations; ++fit.iterations) {
+      if (!assign(fit)) break;
+      count(fit, job_.clusters);
+      refill(fit);
+      move_centres(fit);
+    }
+    sum_squares(fit);
+    return fit;
+  }
+
+  Clustering fit_one_cluster() {
+    Clustering fit;
+    fit.cluster.assign(points_.rows, 0);
+    fit.sizes = {static_cast<std::int32_t>(points_.rows)};
+    fit.iterations = 1;
+    move_centres(fit);
+    sum_squares(fit);
+    return fit;
+  }
+
+ private:
+  [[nodiscard]] Operand view(const std::vector<double>& centres) const {
+    return host_matrix(centres.data(), job_.clusters, points_.columns);
+  }
+
+  [[nodiscard]] DistanceJob squared_distances(const Operand& left, const Operand& right) const {
+    return {
+        {left, right, Layout::dense, job_.arithmetic}, SquaredEuclidean::kName, 0, job_.missing};
+  }
+
+  template <class Run>
+  void pass(Run run) {
+    Stage stage(call_, passes_ / all_passes_, (passes_ + 1) / all_passes_);
+    report_.add(run(stage.call()));
+    team_.advance(1);
+    ++passes_;
+  }
+
+  // Returns whether any point has changed its cluster.
+  bool assign(Clustering& fit) {
+    const NeighbourJob job{squared_distances(view(fit.centres), held_.operand()), 1};
+    pass([&](const Call& call) { return backend_.neighbours(job, nearest_.sink(), call); });
+    std::atomic<bool> changed{false};
+    const Pieces blocks(points_.rows, kBlockPoints);
+    team_.run(blocks.count(), [&](std::int64_t block, int /*worker*/) {
+      const Range range = blocks.at(block);
+      bool any = false;
+      for (std::int64_t i = range.first; i < range.end(); ++i) {
+        const auto cluster = static_cast<std::int32_t>(nearest_.data()[i].index);
+        any |= std::exchange(fit.cluster[i], cluster) != cluster;
+      }
+      if (any) changed = true;
+    });
+    return changed;
+  }
+
+  static void count(Clustering& fit, std::int64_t clusters) {
+    fit.sizes.assign(clusters, 0);
+    for (const std::int32_t cluster : fit.cluster) ++fit.sizes[cluster];
+  }
+
+  // An empty cluster takes the point that is farthest from its centre and leaves others behind.
+  void refill(Clustering& fit) {
+    for (std::int32_t empty = 0; empty < job_.clusters; ++empty) {
+      if (fit.sizes[empty] > 0) continue;
+      Neighbour farthest{0, -1};
+      for (std::int64_t i = 0; i < points_.rows; ++i) {
+        const double distance = nearest_.data()[i].distance;
+        if (distance > farthest.distance && fit.sizes[fit.cluster[i]] > 1) {
+          farthest = {distance, static_cast<double>(i)};
+        }
+      }
+      if (farthest.index < 0) too_few_points();
+      --fit.sizes[std::exchange(fit.cluster[static_cast<std::int64_t>(farthest.index)], empty)];
+      fit.sizes[empty] = 1;
+      fit.refilled = true;
+      team_.advance(0);
+    }
+  }
+
+  // For each cluster and column, the sum of `term(value, its place in fit.centres)` over the
+  // cluster's points, in their order.
+  template <class Term>
+  std::vector<double> sum_by_cluster(const Clustering& fit, Term term) {
+    const Stopwatch stopwatch;
+    const auto clusters = static_cast<std::int64_t>(fit.sizes.size());
+    std::vector<double> all(clusters * points_.columns);
+    const Pieces shares(points_.columns, ceil_div(kBlockPoints, points_.rows));
+    team_.run(shares.count(), [&](std::int64_t share, int /*worker*/) {
+      const Range columns = shares.at(share);
+      std::vector<double> sums;  // Its own, so that threads share no cache line.
+      for (std::int64_t k = columns.first; k < columns.end(); ++k) {
+        sums.assign(clusters, 0);
+        with_values(points_.block({0, points_.rows}, {k, 1}), [&](const auto* values) {
+          for (std::int64_t i = 0; i < points_.rows; ++i) {
+            sums[fit.cluster[i]] += term(values[i], k * clusters + fit.cluster[i]);
+          }
+        });
+        std::copy(sums.begin(), sums.end(), all.begin() + k * clusters);
+      }
+    });
+    report_.compute += stopwatch.seconds();
+    return all;
+  }
+
+  void move_centres(Clustering& fit) {
+    fit.centres = sum_by_cluster(fit, [](double value, std::int64_t /*place*/) { return value; });
+    for (std::size_t i = 0; i < fit.centres.size(); ++i) {
+      fit.centres[i] /= fit.sizes[i % fit.sizes.size()];
+    }
+  }
+
+  void sum_squares(Clustering& fit) {
+    const std::vector<double> squares = sum_by_cluster(fit, [&](double value, std::int64_t place) {
+      return (value - fit.centres[place]) * (value - fit.centres[place]);
+    });
+    fit.within.assign(fit.sizes.size(), 0);
+    for (std::size_t i = 0; i < squares.size(); ++i) fit.within[i % fit.sizes.size()] += squares[i];
+  }
+
+  Backend& backend_;
+  const KmeansJob& job_;
+  const Operand& points_;
+  const Call& call_;
+  double all_passes_;
+  double passes_ = 0;
+  Team team_;
+  Held held_;
+  Buffer<Neighbour> nearest_;
+  Report report_{};
+};
+
+double total_within(const Clustering& fit) {
+  return std::accumulate(fit.within.begin(), fit.within.end(), 0.0);
+}
+
+}  // namespace
+
+KmeansOutcome compute_kmeans(Backend& backend, KmeansJob job, const Call& call) {
+  if (!all_finite(job.points, call)) {
+    throw Error(Failure::argument,
+                "`x` must have no NA, NaN or infinite value. Drop such rows, "
+                "as na.omit() does, or fill them in.");
+  }
+  const Pairing pairs{job.points, job.points, Layout::dense, job.arithmetic};
+  job.arithmetic = arithmetic_for({pairs, SquaredEuclidean::kName, 0, job.missing}, call);
+  Lloyd lloyd(backend, job, call);
+  Clustering best = lloyd.fit_one_cluster();
+  const double total = total_within(best);
+  require_finite(total);
+  for (std::int64_t start = 0; start < job.starts && job.clusters > 1; ++start) {
+    Clustering fit = lloyd.fit(
+        job.centres == nullptr
+            ? lloyd.seed(job.draws + start * job.clusters)
+            : std::vector<double>(job.centres, job.centres + job.clusters * job.points.columns));
+    if (start == 0 || total_within(fit) < total_within(best)) best = std::move(fit);
+  }
+  return {{lloyd.report(), job.arithmetic, false}, std::move(best), total};
+}
+
+}  // namespace gpustats

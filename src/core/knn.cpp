@@ -1,0 +1,55 @@
+#include "core/knn.h"
+
+#include <algorithm>
+
+#include "core/memory_sink.h"
+#include "core/neighbour.h"
+#include "core/team.h"
+
+namespace gpustats {
+namespace {
+
+// A task writes this many rows of the table, so that it fills whole cache lines.
+constexpr std::int64_t kQueriesPerTask = 256;
+
+// Brings a point to the front of its own list. Its duplicates may have crowded it out of there,
+// and then the last of them gives way.
+void put_self_first(Neighbour* list, std::int64_t count, std::int64_t query) {
+  const auto self = static_cast<double>(query);
+  Neighbour* place =
+      std::find_if(list, list + count - 1, [&](const Neighbour& one) { return one.index == self; });
+  std::copy_backward(list, place, place + 1);
+  list[0] = {0, self};
+}
+
+}  // namespace
+
+Outcome compute_neighbours(Backend& backend, NeighbourJob job, Self self,
+                           const NeighbourTable& table, const Call& call) {
+  const std::int64_t queries = job.distances.pairing.right.rows;
+  if (queries == 0) return {{}, job.distances.pairing.arithmetic, false};
+  const std::int64_t skipped = self == Self::left_out ? 1 : 0;
+  job.count += skipped;
+  Buffer<Neighbour> lists(queries * job.count);
+  const Outcome outcome = run_with_metric(
+      job.distances, call, [&] { return backend.neighbours(job, lists.sink(), call); });
+
+  const Pieces pieces(queries, kQueriesPerTask);
+  Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
+    const Range rows = pieces.at(piece);
+    for (std::int64_t query = rows.first; query < rows.end() && self != Self::absent; ++query) {
+      put_self_first(lists.data() + query * job.count, job.count, query);
+    }
+    for (std::int64_t rank = skipped; rank < job.count; ++rank) {
+      for (std::int64_t query = rows.first; query < rows.end(); ++query) {
+        const Neighbour& neighbour = lists.data()[query * job.count + rank];
+        const std::int64_t cell = (rank - skipped) * queries + query;
+        table.indices[cell] = static_cast<std::int32_t>(neighbour.index) + 1;
+        table.distances[cell] = neighbour.distance;
+      }
+    }
+  });
+  return outcome;
+}
+
+}  // namespace gpustats

@@ -1,0 +1,61 @@
+#include "core/prepare.h"
+
+#include <algorithm>
+
+#include "core/metrics.h"
+#include "core/team.h"
+
+namespace gpustats {
+namespace {
+
+// A task takes rows in blocks of whole cache lines, and about this many values.
+constexpr std::int64_t kValuesPerTask = 32 * kKiB;
+constexpr std::int64_t kLineValues = 8;
+
+std::vector<Row> read_rows(const Operand& block, std::int64_t length) {
+  std::vector<Row> rows(block.rows);
+  for (Row& row : rows) row.reserve(length);
+  with_values(block, [&](const auto* values) {
+    for (std::int64_t column = 0; column < block.columns; ++column) {
+      for (std::int64_t i = 0; i < block.rows; ++i) {
+        rows[i].push_back(to_real<double>(values[column * block.stride + i]));
+      }
+    }
+  });
+  return rows;
+}
+
+void write_rows(const std::vector<Row>& rows, double* corner, std::int64_t stride) {
+  for (std::size_t column = 0; column < rows.front().size(); ++column) {
+    for (std::size_t i = 0; i < rows.size(); ++i) corner[column * stride + i] = rows[i][column];
+  }
+}
+
+}  // namespace
+
+std::vector<RowVerdict> prepare_rows(std::string_view metric, const Operand& points,
+                                     double* rewritten, const Call& call) {
+  RowVerdict (*prepare)(Row&) = nullptr;
+  bool rewrites = false;
+  std::int64_t length = 0;
+  Metrics::with(metric, [&](auto found) {
+    prepare = found.prepare;
+    rewrites = found.kPreparation == Preparation::rewrite;
+    length = points.columns + found.kSummaries;
+  });
+
+  std::vector<RowVerdict> verdicts(points.rows);
+  const Pieces pieces(points.rows, round_up(ceil_div(kValuesPerTask, length + 1), kLineValues));
+  Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
+    const Range range = pieces.at(piece);
+    std::vector<Row> rows = read_rows(points.block(range, {0, points.columns}), length);
+    for (std::int64_t i = 0; i < range.count; ++i) {
+      const RowVerdict verdict = verdicts[range.first + i] = prepare(rows[i]);
+      if (verdict != RowVerdict::fine) rows[i].assign(length, kNotANumber<double>);
+    }
+    if (rewrites) write_rows(rows, rewritten + range.first, points.rows);
+  });
+  return verdicts;
+}
+
+}  // namespace gpustats

@@ -1,0 +1,87 @@
+#include "r_run.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+#include "cpu/cpu_backend.h"
+#include "r_bridge.h"
+
+namespace gpustats::r {
+namespace {
+
+// R leaves by a long jump on Ctrl-C, a time limit or an error in `tick`. Rcpp turns the jump into
+// an exception, and resumes it once the native code has unwound.
+class RMonitor final : public Monitor {
+ public:
+  explicit RMonitor(const Rcpp::Function& tick) : tick_(tick) {}
+
+  void poll(double fraction_done) override {
+    Rcpp::unwindProtect([] {
+      R_CheckUserInterrupt();
+      return R_NilValue;
+    });
+    tick_(fraction_done);
+  }
+
+ private:
+  Rcpp::Function tick_;
+};
+
+Resources resources_of(const Rcpp::List& run) {
+  constexpr double kNoLimit = 0x1p62;
+  return {static_cast<std::int64_t>(std::min(Rcpp::as<double>(run["memory"]), kNoLimit)),
+          Rcpp::as<int>(run["gpu"]), Rcpp::as<int>(run["threads"])};
+}
+
+}  // namespace
+
+Operand operand_of(SEXP x, std::int64_t rows, std::int64_t columns) {
+  const void* data = nullptr;
+  // An ALTREP vector may allocate here, and so fail.
+  Rcpp::unwindProtect([&] {
+    data = DATAPTR_RO(x);
+    return R_NilValue;
+  });
+  const Element element = TYPEOF(x) == REALSXP ? Element::float64 : Element::int32;
+  return {data, rows, columns, rows, element, Order::by_column, Place::host};
+}
+
+Operand matrix_of(SEXP x) { return operand_of(x, Rf_nrows(x), Rf_ncols(x)); }
+
+Element arithmetic_of(const Rcpp::List& run) {
+  return Rcpp::as<std::string>(run["precision"]) == "single" ? Element::float32 : Element::float64;
+}
+
+DistanceJob distance_job(const Operand& left, const Operand& right, Layout layout,
+                         const Rcpp::List& metric, const Rcpp::List& run) {
+  return {{left, right, layout, arithmetic_of(run)},
+          CHAR(STRING_ELT(metric["name"], 0)),
+          Rcpp::as<double>(metric["power"]),
+          NA_REAL};
+}
+
+Rcpp::List run_on_backend(const Rcpp::List& run,
+                          const std::function<Outcome(Backend&, const Call&)>& compute) {
+  Outcome outcome{};
+  guarded(run["call"], [&] {
+    RMonitor monitor(Rcpp::as<Rcpp::Function>(run["tick"]));
+    const Call call{resources_of(run), monitor};
+    if (Rcpp::as<std::string>(run["device"]) == "cuda") {
+      outcome = compute(cuda_library().value(), call);
+    } else {
+      cpu::CpuBackend backend(Rcpp::as<std::string>(run["instruction_set"]));
+      outcome = compute(backend, call);
+    }
+  });
+  using Rcpp::Named;
+  const Report& report = outcome.report;
+  return Rcpp::List::create(
+      Named("seconds") = Rcpp::NumericVector::create(
+          Named("setup") = report.setup, Named("upload") = report.upload,
+          Named("compute") = report.compute, Named("download") = report.download),
+      Named("precision") = outcome.arithmetic == Element::float32 ? "single" : "double",
+      Named("dropped_infinities") = outcome.dropped_infinities);
+}
+
+}  // namespace gpustats::r

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <Rcpp.h>
+
+#include <functional>
+
+#include "core/backend.h"
+#include "core/drivers.h"
+
+// What the entry points that compute have in common. Each fills in place results that R has got
+// from allocate_cpp() and has shown to nobody. `run` is described in R/run.R.
+
+namespace gpustats::r {
+
+// The values of a double, integer or logical vector, as a matrix with these dimensions.
+Operand operand_of(SEXP x, std::int64_t rows, std::int64_t columns);
+Operand matrix_of(SEXP x);
+
+Element arithmetic_of(const Rcpp::List& run);
+
+// `metric` is list(name, power), and must outlive the job.
+DistanceJob distance_job(const Operand& left, const Operand& right, Layout layout,
+                         const Rcpp::List& metric, const Rcpp::List& run);
+
+// Calls `compute` with the backend that `run` names, and returns an account of the run.
+Rcpp::List run_on_backend(const Rcpp::List& run,
+                          const std::function<Outcome(Backend&, const Call&)>& compute);
+
+}  // namespace gpustats::r

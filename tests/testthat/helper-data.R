@@ -1,0 +1,43 @@
+normal_matrix <- function(rows, columns) {
+  matrix(stats::rnorm(rows * columns), rows, columns)
+}
+
+# Scatters over a share of `x` the values that have rules of their own.
+sprinkle <- function(x, share = 0.05, values = c(NA, NaN, Inf, -Inf, 0, 0)) {
+  cells <- sample(length(x), ceiling(share * length(x)))
+  x[cells] <- values[sample(length(values), length(cells), replace = TRUE)]
+  x
+}
+
+as_float <- function(x) {
+  x[] <- readBin(writeBin(c(x), raw(), size = 4), "double", length(x), size = 4)
+  x
+}
+
+gene_expression <- function() {
+  if (nzchar(Sys.getenv("GPUSTATS_ALL_RDS"))) {
+    return(readRDS(Sys.getenv("GPUSTATS_ALL_RDS")))
+  }
+  testthat::skip_if_not_installed("ALL")
+  Biobase::exprs(get(utils::data("ALL", package = "ALL", envir = environment())))
+}
+
+# Few distinct values, and so many tied distances and some duplicate rows.
+grid_matrix <- function(rows, columns, levels = 4) {
+  matrix(sample(levels, rows * columns, replace = TRUE), rows, columns)
+}
+
+# Data that a metric can take.
+data_for <- function(method, rows, columns) {
+  if (method == "haversine") {
+    return(cbind(stats::runif(rows, -180, 180), stats::runif(rows, -90, 90)))
+  }
+  x <- matrix(stats::rexp(rows * columns) * (stats::runif(rows * columns) > 0.2), rows, columns)
+  x[, 1] <- x[, 1] + 1
+  x
+}
+
+letter_recognition <- function() {
+  testthat::skip_if_not_installed("mlbench")
+  as.matrix(get(utils::data("LetterRecognition", package = "mlbench", envir = environment()))[-1])
+}
