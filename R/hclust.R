@@ -95,7 +95,8 @@ check_linkage <- function(method, beta, what, call) {
     stop_argument(call, "`beta` must be a number from -1 to below 1.")
   }
   rule <- if (name %in% linkage_rules) name else linkage_aliases[[name]]
-  list(name = name, rule = match(rule, linkage_rules) - 1L, squares = name == "ward.D2", beta = beta)
+  code <- match(rule, linkage_rules) - 1L
+  list(name = name, rule = code, squares = name == "ward.D2", beta = beta)
 }
 
 # Returns the number of points. As in hclust(), the class is not looked at.

@@ -71,7 +71,7 @@ check_centres <- function(centers, x, nstart, call) {
   }
   centres <- as_points(centers, "centers", call)
   if (length(centres) == 1L) {
-    count <- check_whole_number(c(centres), 1L, nrow(x), "`centers`, as a number of clusters,", call)
+    count <- check_whole_number(c(centres), 1L, nrow(x), "`centers`, as a count of clusters,", call)
     require_memory(8 * count * nstart, "The random numbers for `nstart` starts", call)
     return(list(values = matrix(stats::runif(prod(count, nstart)), count), draws = TRUE))
   }

@@ -36,7 +36,7 @@
 #' |---|---|---|
 #' | `"cosine"` | `1 - sum(a * b) / sqrt(sum(a^2) * sum(b^2))` | Absolute `(P + 8) * 2^-51` |
 #' | `"correlation"` | `1 - cor(a, b)` | Absolute `(P + 8) * 2^-51` |
-#' | `"spearman"` | `1 - cor(a, b, method = "spearman")` | Identical up to 2,000 columns; then 1e-15 |
+#' | `"spearman"` | `1 - cor(a, b, method = "spearman")` | Identical; 1e-15 past 2,000 columns |
 #' | `"hellinger"` | Euclidean, between `sqrt(a / sum(a))` and the same of `b` | vegan, see below |
 #' | `"mahalanobis"` | `sqrt(mahalanobis(a, b, cov(x)))` | vegan, see below |
 #' | `"jensenshannon"` | `sqrt((KL(a, m) + KL(b, m)) / 2)` | SciPy, see below |

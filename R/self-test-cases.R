@@ -101,7 +101,10 @@ metric_cases <- function() {
       "jensenshannon", quote(prop.table(x, 1L)),
       function(a, b) sqrt(sum(a * log(2 * a / (a + b)) + b * log(2 * b / (a + b))) / 2), 1e-13
     ),
-    formula("haversine", quote(cbind(10, 90 * x[, 1L])), function(a, b) abs(a - b)[[2L]] * 6371008.8 * pi / 180, 1e-13)
+    formula(
+      "haversine", quote(cbind(10, 90 * x[, 1L])),
+      function(a, b) abs(a - b)[[2L]] * 6371008.8 * pi / 180, 1e-13
+    )
   )
 }
 
@@ -116,9 +119,11 @@ nearest_by_order <- function(distances, k, queries) {
 
 neighbour_cases <- function() {
   case <- cases_of("neighbours")
-  exact <- exact_tolerance()
   list(
-    case(quote(gpuKnn(many, 9, many[1:130, ])), quote(nearest_by_order(stats::dist(many), 9, 1:130)), exact),
+    case(
+      quote(gpuKnn(many, 9, many[1:130, ])),
+      quote(nearest_by_order(stats::dist(many), 9, 1:130)), exact_tolerance()
+    ),
     case(
       quote(gpuKnn(counts, 40, counts, "maximum")),
       quote(nearest_by_order(stats::dist(counts, "maximum"), 40, TRUE)), 0
@@ -128,9 +133,11 @@ neighbour_cases <- function() {
 
 clustering_cases <- function() {
   case <- cases_of("clustering")
-  exact <- exact_tolerance()
   list(
-    case(quote(gpuDistClust(x, "euclidean", "ward.D2")), quote(stats::hclust(stats::dist(x), "ward.D2")), exact),
+    case(
+      quote(gpuDistClust(x, "euclidean", "ward.D2")),
+      quote(stats::hclust(stats::dist(x), "ward.D2")), exact_tolerance()
+    ),
     case(quote(gpuHclust(ties, "single")), quote(stats::hclust(ties, "single")), 0),
     case(quote(gpuHclust(ties)), quote(stats::hclust(ties)), 0),
     case(

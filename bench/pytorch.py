@@ -1,6 +1,6 @@
 """Prints the median seconds of PyTorch's fastest way, from host matrix to host result.
 
-Usage: pytorch.py euclidean|manhattan|product FILE ROWS CALLS
+Usage: pytorch.py euclidean|manhattan|product|neighbours FILE ROWS CALLS
 FILE holds doubles row by row. CALLS are timed together, in a loop.
 """
 
@@ -8,11 +8,12 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 
 import numpy
 import torch
 
-Way = Callable[[], torch.Tensor]
+Way = Callable[[], object]
 
 
 def median_seconds(way: Way, calls: int) -> float:
@@ -27,7 +28,17 @@ def median_seconds(way: Way, calls: int) -> float:
     return statistics.median(times)
 
 
+def neighbours(x: torch.Tensor, chunk_rows: int) -> list[torch.Tensor]:
+    """The 16 nearest, of which one is the point itself."""
+    points = x.cuda()
+    chunks = points.split(chunk_rows)
+    found = [torch.cdist(chunk, points).topk(16, largest=False) for chunk in chunks]
+    return [torch.cat(part).cpu() for part in zip(*found)]
+
+
 def ways(operation: str, x: torch.Tensor) -> list[Way]:
+    if operation == "neighbours":
+        return [partial(neighbours, x, rows) for rows in (1024, 4096, 16384)]
     if operation == "product":
         y = x.clone()
         return [lambda: (x.cuda() @ y.cuda()).cpu()]

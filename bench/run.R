@@ -11,12 +11,15 @@ for (file in list.files("bench/parts", full.names = TRUE)) {
 options(gpustats.progress = FALSE, width = 160)
 
 sections <- list(
-  distances = bench_distances, products = bench_products, "first-call" = bench_first_call,
-  memory = bench_memory, interrupt = bench_interrupt, cpu = bench_cpu
+  distances = bench_distances, products = bench_products, clustering = bench_clustering,
+  "hard-trees" = bench_hard_trees, neighbours = bench_neighbours, kmeans = bench_kmeans,
+  "first-call" = bench_first_call, memory = bench_memory, interrupt = bench_interrupt,
+  cpu = bench_cpu
 )
 chosen <- commandArgs(trailingOnly = TRUE)
 if (length(chosen) == 0L) {
-  chosen <- if (gpuAvailable()) names(sections) else c("memory", "interrupt", "cpu")
+  without_gpu <- c("clustering", "hard-trees", "memory", "interrupt", "cpu")
+  chosen <- if (gpuAvailable()) names(sections) else without_gpu
 }
 chosen <- match.arg(chosen, names(sections), several.ok = TRUE)
 

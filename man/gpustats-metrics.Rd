@@ -42,7 +42,7 @@ data.\tabular{lll}{
    Metric \tab Formula \tab Agreement \cr
    \code{"cosine"} \tab \code{1 - sum(a * b) / sqrt(sum(a^2) * sum(b^2))} \tab Absolute \code{(P + 8) * 2^-51} \cr
    \code{"correlation"} \tab \code{1 - cor(a, b)} \tab Absolute \code{(P + 8) * 2^-51} \cr
-   \code{"spearman"} \tab \code{1 - cor(a, b, method = "spearman")} \tab Identical up to 2,000 columns; then 1e-15 \cr
+   \code{"spearman"} \tab \code{1 - cor(a, b, method = "spearman")} \tab Identical; 1e-15 past 2,000 columns \cr
    \code{"hellinger"} \tab Euclidean, between \code{sqrt(a / sum(a))} and the same of \code{b} \tab vegan, see below \cr
    \code{"mahalanobis"} \tab \code{sqrt(mahalanobis(a, b, cov(x)))} \tab vegan, see below \cr
    \code{"jensenshannon"} \tab \code{sqrt((KL(a, m) + KL(b, m)) / 2)} \tab SciPy, see below \cr

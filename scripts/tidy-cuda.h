@@ -28,5 +28,26 @@ template <class T>
 cudaError_t cudaMalloc(T**, size_t);
 template <class T>
 __device__ T __ldg(const T*);
+template <class T>
+__device__ T __ldcg(const T*);
+template <class T>
+__device__ T __shfl_sync(unsigned, T, int);
+template <class T>
+__device__ T __shfl_xor_sync(unsigned, T, int);
+template <class T>
+__device__ T atomicAdd(T*, T);
+__device__ int __all_sync(unsigned, int);
+__device__ int __any_sync(unsigned, int);
+__device__ unsigned __ballot_sync(unsigned, int);
+__device__ int __syncthreads_or(int);
+__device__ void __syncwarp(unsigned = ~0U);
+__device__ void __threadfence();
+__device__ int __ffs(int);
+__device__ int __popc(unsigned);
+__device__ long long clock64();
 __device__ int min(int, int);
+__device__ int max(int, int);
+__device__ float fmaf(float, float, float);
+__device__ float fmaxf(float, float);
+__device__ void* memcpy(void*, const void*, size_t);
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

@@ -43,14 +43,18 @@ interrupt_latency <- function(job, delay) {
 bench_interrupt <- function() {
   set.seed(1)
   x <- normal_matrix(12000, 3000)
+  long <- normal_matrix(3e5, 30)
   do.call(rbind, lapply(devices(), function(device) {
     jobs <- list(
       function() gpuDist(x, device = device),
       function() gpuDist(x, "minkowski", p = 2.5, device = device),
-      function() gpuTcrossprod(x, device = device)
+      function() gpuTcrossprod(x, device = device),
+      function() gpuDistClust(long[1:30000, ], device = device),
+      function() gpuKnn(long, 15, device = device),
+      function() gpuKmeans(long, 100, 1000, device = device)
     )
     gpuMatMult(1, 1, device = device)
     worst <- max(mapply(interrupt_latency, rep(jobs, each = 3), c(0.1, 0.3, 0.7)))
-    figure(paste("Ctrl-C on", device), "s, worst of 9", worst, at_most = 0.5)
+    figure(paste("Ctrl-C on", device), "s, worst of 18", worst, at_most = 0.5)
   }))
 }

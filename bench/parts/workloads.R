@@ -8,6 +8,8 @@ workload <- function(name) {
     classic = matrix(sample(100, 1e6, replace = TRUE), nrow = 1000),
     wide = normal_matrix(10000, 1000),
     tall = normal_matrix(20000, 100),
+    neighbours = normal_matrix(1e5, 128),
+    million = normal_matrix(1e6, 50),
     genes = gene_expression()
   )
 }

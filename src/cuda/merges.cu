@@ -13,7 +13,7 @@
 namespace gpustats::cuda {
 namespace {
 
-constexpr int kThreads = 512;
+constexpr int kThreads = 256;
 constexpr int kWarps = kThreads / kWarp;
 // The loads that a thread has in flight while it scans a row.
 constexpr int kScanLoads = 16;
@@ -33,7 +33,7 @@ __device__ Link least_in_warp(Link link) {
 // The least of each link over the block, for every thread.
 __device__ Offer least_in_block(Offer offer) {
   // Shared variables can have no constructor.
-  alignas(Link) __shared__ unsigned char storage[2 * (kWarps + 1) * sizeof(Link)];
+  alignas(Link) __shared__ unsigned char storage[sizeof(Link) * 2 * (kWarps + 1)];
   auto* links = reinterpret_cast<Link(*)[kWarps + 1]>(storage);
   offer = {least_in_warp(offer.nearest), least_in_warp(offer.to_union)};
   if (lane() == 0) {
@@ -106,19 +106,28 @@ class Merger {
     const std::int64_t started = clock64();
     MergeProgress progress = forest_.board->progress;
     Offer own{own_nearest(), {}};
-    for (int turn = 0;; turn ^= 1) {
-      const bool late = union_slot_ >= 0 && clock64() - started > cycles;
-      Offer all = exchange(settle(own), late, turn);
+    int stalls = 0;
+    for (int round = 0; progress.ended == 0; ++round) {
+      const bool late = round > 0 && clock64() - started > cycles;
+      Offer all = exchange(least_in_block(own), late, round % 2);
       if (union_slot_ >= 0 && owns(union_slot_)) {
         forest_.slots[union_slot_] = Slot(all.to_union);
         forest_.sizes[union_slot_] = union_size_;
       }
       if (paused_) break;
       all.nearest.lower_to(all.to_union);
+      if (all.nearest.is_stale()) {
+        // A scan holds up every block, so all scan together, and only when the next merge needs
+        // one.
+        union_slot_ = -1;
+        refresh(++stalls);
+        own = {own_nearest(), {}};
+        continue;
+      }
+      stalls = 0;
       if (leads()) forest_.merges[progress.steps] = merge_of(all.nearest);
       progress.ended = ++progress.steps == forest_.points - 1 || !all.nearest.is_finite() ? 1 : 0;
-      if (progress.ended != 0) break;
-      own = merge(all.nearest);
+      if (progress.ended == 0) own = merge(all.nearest);
     }
     if (leads()) forest_.board->progress = progress;
   }
@@ -132,11 +141,11 @@ class Merger {
     return slot == union_slot_ ? union_size_ : __ldcg(forest_.sizes + slot);
   }
 
-  [[nodiscard]] __device__ Link own_nearest() const {
+  [[nodiscard]] __device__ Link own_nearest(bool stale_only = false) const {
     Link nearest;
     for (int k = first_slot_; k < forest_.points; k += stride_) {
       const Slot slot = forest_.slots[k];
-      if (!slot.is_gone()) nearest.lower_to(slot.link(k));
+      if (stale_only ? slot.link(k).is_stale() : !slot.is_gone()) nearest.lower_to(slot.link(k));
     }
     return nearest;
   }
@@ -145,15 +154,14 @@ class Merger {
     return Slot(scan(forest_, slot, [](double* /*place*/, double distance) { return distance; }));
   }
 
-  // The block's offer, once its nearest link is not a stale one.
-  [[nodiscard]] __device__ Offer settle(const Offer& own) const {
-    Offer offer = least_in_block(own);
-    while (offer.nearest.is_stale()) {
-      const Slot slot = scanned(offer.nearest.first);
-      if (owns(offer.nearest.first)) forest_.slots[offer.nearest.first] = slot;
-      offer.nearest = least_in_block(own_nearest());
+  // Scans up to this many of the block's stale rows, from the one that could be nearest.
+  __device__ void refresh(int rows) const {
+    for (; rows > 0; --rows) {
+      const Link stale = least_in_block(own_nearest(true));
+      if (!stale.is_stale()) return;
+      const Slot slot = scanned(stale.first);
+      if (owns(stale.first)) forest_.slots[stale.first] = slot;
     }
-    return offer;
   }
 
   // Waits for every block's offer, and returns the least.
@@ -200,11 +208,12 @@ class Merger {
     if (k == i || k == j) forest_.slots[k] = Slot();
     if (k == j) *place_of(forest_, i, j) = kInfinity;
     Slot slot = k < forest_.points ? forest_.slots[k] : Slot();
+    const bool live = !slot.is_gone();
     double* first = nullptr;
     double* second = nullptr;
     double to_union = 0;
     bool needs_scan = false;
-    if (!slot.is_gone()) {
+    if (live) {
       first = place_of(forest_, min(k, i), max(k, i));
       second = place_of(forest_, min(k, j), max(k, j));
       const double to_first = __ldcg(first);
@@ -219,7 +228,7 @@ class Merger {
       slot = found;
       needs_scan = false;
     }
-    if (slot.is_gone()) return;
+    if (!live) return;
 
     *first = to_union;
     if (k < j) *second = kInfinity;

@@ -1,6 +1,6 @@
 exact_methods <- c("euclidean", "maximum", "manhattan", "canberra", "binary")
 all_methods <- c(exact_methods, "minkowski")
-every_metric <- names(gpustats:::the$metrics)
+every_metric <- function() names(gpustats:::the$metrics)
 
 without_call <- function(distances) {
   attr(distances, "call") <- NULL

@@ -1,4 +1,6 @@
-linkages <- c("ward.D", "ward.D2", "single", "complete", "average", "mcquitty", "median", "centroid")
+linkages <- c(
+  "ward.D", "ward.D2", "single", "complete", "average", "mcquitty", "median", "centroid"
+)
 
 expect_same_tree <- function(actual, expected, info = NULL) {
   actual$call <- expected$call <- NULL
@@ -60,7 +62,8 @@ test_each_device("members are the starting sizes", {
   x <- grid_matrix(200, 3)
   expect_like_hclust(dist(x), sample(9, 200, replace = TRUE))
   members <- table(sample(200, 5000, replace = TRUE)) / 3
-  expect_same_tree(gpuDistClust(x, "e", "ward.D2", members = members), hclust(dist(x), "ward.D2", members))
+  expected <- hclust(dist(x), "ward.D2", members)
+  expect_same_tree(gpuDistClust(x, "euclidean", "ward.D2", members = members), expected)
 })
 
 test_each_device("distances may be integers, negative, or of any class with a Size", {
@@ -78,10 +81,11 @@ test_each_device("the user's distances are left as they were", {
 })
 
 test_each_device("gpuDistClust() clusters what gpuDist() gives, in any metric and budget", {
-  for (method in every_metric) {
+  for (method in every_metric()) {
     x <- data_for(method, 170, 40)
     for (precision in c("double", "single")) {
-      withr::local_options(gpustats.precision = precision, gpustats.memory = sample(c(1.8e5, Inf), 1))
+      withr::local_options(gpustats.precision = precision)
+      withr::local_options(gpustats.memory = sample(c(1.8e5, Inf), 1))
       expected <- gpuHclust(gpuDist(x, method, 3), "average")
       expect_same_tree(gpuDistClust(x, method, "average", 3), expected, method)
     }

@@ -40,6 +40,30 @@ test_each_device("a time limit ends a job with R's own error", {
   expect_like_dist(normal_matrix(300, 40))
 })
 
+test_each_device("trees, neighbours and k-means can be stopped, and leave nothing behind", {
+  withr::local_options(gpustats.progress = FALSE)
+  withr::defer(setTimeLimit())
+  x <- normal_matrix(1e5, 3)
+  # Every row is scanned again at each merge.
+  hub <- gpuDist(diag(1500) * (1500:1))
+  jobs <- list(
+    function() gpuHclust(hub), function() gpuKnn(x, 5), function() gpuKnn(x, 5, method = "man"),
+    function() gpuKnn(x, 600), function() gpuKmeans(x, 50, 1e4, 1e3)
+  )
+  stop_each <- function() {
+    for (job in jobs) {
+      setTimeLimit(elapsed = 0.2)
+      stopped <- tryCatch(repeat job(), error = conditionMessage)
+      setTimeLimit()
+      expect_match(stopped, "time limit")
+    }
+    gpustats:::gpu_usage_cpp()[["held"]]
+  }
+  before <- stop_each()
+  expect_identical(stop_each(), before)
+  expect_identical(gpuDistClust(USArrests)$merge, hclust(dist(USArrests))$merge)
+})
+
 test_each_device("a long job shows a progress bar, and closes it however it ends", {
   expect_error(
     during_job(function(message) stop(conditionMessage(message))),

@@ -29,7 +29,7 @@ test_each_device("neighbours are those of dist(), and of FNN", {
 })
 
 test_each_device("every metric is exact, with and without ties", {
-  for (method in every_metric) {
+  for (method in every_metric()) {
     x <- data_for(method, filtered_rows, 9)
     expect_exact(x, 15, x[1:150, ] * 0.9, method)
     expect_exact(round(x[1:200, ]), 6, method = method)

@@ -53,7 +53,7 @@ test_each_device("duplicates are exactly 0 apart, and opposites exactly 2", {
     expect_identical(diag(gpuCrossDist(x, x, method)), rep(0, 30))
     expect_identical(diag(gpuCrossDist(x, -x, method)), rep(2, 30))
   }
-  for (method in setdiff(every_metric, "spearman")) {
+  for (method in setdiff(every_metric(), "spearman")) {
     x <- data_for(method, 53, 7)
     expect_identical(diag(gpuCrossDist(x, x + 0, method)), rep(0, 53), info = method)
   }
@@ -116,7 +116,8 @@ test_each_device("mahalanobis takes the covariance of x, and says what it leaves
   x <- as.matrix(iris[1:4])
   y <- normal_matrix(3, 4)
   expected <- apply(y, 1, function(point) sqrt(mahalanobis(x, point, cov(x))))
-  expect_equal(gpuCrossDist(rbind(x, NA, Inf), y, "mah"), rbind(expected, NA, NA), tolerance = 1e-12)
+  actual <- gpuCrossDist(rbind(x, NA, Inf), y, "mah")
+  expect_equal(actual, rbind(expected, NA, NA), tolerance = 1e-12)
   expect_warning(gpuDist(x * 1e-6, "mah"), "pass `scale(points)`", fixed = TRUE)
   expect_warning(gpuDist(cbind(x, 1e7 * rnorm(150)), "mah"), class = "gpustats_warning")
   expect_identical(c(gpuDist(matrix(1, 3, 2), "mah")), c(0, 0, 0))
@@ -138,15 +139,16 @@ test_each_device("jensenshannon matches SciPy, and keeps the digits of near dupl
     (entropy(a, (a + b) / 2) + entropy(b, (a + b) / 2)) / 2
   })
   expect_lte(worst_gap(gpuDist(x, "jen")^2, squares), (33 + 8) * 2^-51)
-  expect_equal(c(gpuDist(rbind(1, 1 + c(1, -1) * 2^-30), "jen")) * 2^30, sqrt(1 / 8), tolerance = 1e-6)
+  near <- rbind(1, 1 + c(1, -1) * 2^-30)
+  expect_equal(c(gpuDist(near, "jen")) * 2^30, sqrt(1 / 8), tolerance = 1e-6)
 })
 
 test_each_device("haversine gives metres on the mean sphere", {
   radius <- 6371008.8
   x <- rbind(data_for("haversine", 60), c(10, 50), c(10 + 1e-9, 50))
   expected <- pairwise(x, function(a, b) {
-    haversines <- sinpi((a - b) / 360)^2
-    2 * radius * asin(sqrt(haversines[[2]] + prod(cospi(c(a[[2]], b[[2]]) / 180)) * haversines[[1]]))
+    hav <- sinpi((a - b) / 360)^2
+    2 * radius * asin(sqrt(hav[[2]] + prod(cospi(c(a[[2]], b[[2]]) / 180)) * hav[[1]]))
   })
   expect_lte(worst_error(c(gpuDist(x, "haversine")), expected), 1e-13)
 
@@ -180,13 +182,13 @@ test_each_device("a row that a whole-row metric cannot take gets NA, and no othe
 
 test_that("metrics of abundances refuse negative and infinite values, and name the rows", {
   for (method in c("braycurtis", "jaccard", "hellinger", "jensenshannon")) {
-    expect_refused(gpuDist(rbind(1:2, c(NA, -1), c(Inf, 1)), method), "`points`.*negative.*rows 2, 3")
+    expect_refused(gpuDist(rbind(1:2, c(NA, -1), c(Inf, 1)), method), "`points`.*negative.*2, 3")
     expect_refused(gpuCrossDist(rbind(1:2), -matrix(1, 9, 2), method), "`y`.*4, 5 and 4 more")
   }
 })
 
 test_each_device("no metric depends on tiles, threads, instruction set or layout", {
-  for (method in setdiff(every_metric, all_methods)) {
+  for (method in setdiff(every_metric(), all_methods)) {
     x <- data_for(method, 140, if (method == "mahalanobis") 20 else 270)
     x[7, 2] <- NA
     expected <- c(gpuDist(x, method, device = "cpu"))
@@ -222,7 +224,7 @@ test_each_device("single precision is within the stated bounds", {
 })
 
 test_each_device("every metric takes empty shapes", {
-  for (method in setdiff(every_metric, "mahalanobis")) {
+  for (method in setdiff(every_metric(), "mahalanobis")) {
     expect_length(gpuDist(matrix(0, 0, 2), method), 0)
     expect_length(gpuDist(rbind(1:2), method), 0)
     if (method == "haversine") next
