@@ -66,9 +66,7 @@ gpuDistClust <- function(points, distmethod = "euclidean", clustmethod = "comple
   settings <- resolve_settings(device, precision, call)
   metric <- check_metric(distmethod, p, "`distmethod`", call)
   linkage <- check_linkage(clustmethod, beta, "`clustmethod`", call)
-  if (!missing(points) && inherits(points, "dist")) {
-    stop_argument(call, "`points` holds distances already. Pass them to gpuHclust().")
-  }
+  refuse_distances(points, "points", "Pass them to gpuHclust().", call)
   points <- as_points(points, "points", call)
   require_two_points(nrow(points), "points", call)
   require_columns(points, "points", call)

@@ -8,7 +8,8 @@
 #'
 #' A GPU is fastest for `k` under 512 with the Euclidean, squared Euclidean, cosine, correlation,
 #' Spearman, Hellinger and Mahalanobis metrics. A float product with a proven error bound then rules
-#' out most pairs, and the rest are computed in double, whatever `precision` says.
+#' out most pairs, and the rest are computed in double. These metrics ignore `precision`, on the CPU
+#' too.
 #'
 #' @param x A numeric matrix or data frame with a point in each row, or a vector of points on a
 #'   line.
@@ -37,6 +38,7 @@ gpuKnn <- function(x, k, query = NULL, method = "euclidean", p = 2, self = FALSE
   settings <- resolve_settings(device, precision, call)
   metric <- check_metric(method, p, "`method`", call)
   self <- check_self(self, query, call)
+  refuse_distances(x, "x", "Pass the points that they came from.", call)
   x <- as_points(x, "x", call)
   sets <- if (self == "absent") as_two_sets(x, query, c("x", "query"), call) else list(x = x)
   require_columns(x, "x", call)

@@ -27,23 +27,25 @@
 #' Two rows of zeros are `NA` apart, with a warning.
 #'
 #' @section Metrics of whole rows:
-#' Every distance of a row with an `NA` or `NaN` is `NA`. So is that of a row with an infinity,
-#' except that Spearman ranks it. A row of zeros, or a constant row for the two correlations, gets
-#' `NA` with a warning, except in Mahalanobis and haversine. These metrics work on a copy of the
-#' data.
+#' Every distance of a row with an `NA` or `NaN` is `NA`. An infinity does the same in cosine,
+#' correlation and Mahalanobis; Spearman ranks it, and the others refuse it. A row of zeros, or a
+#' constant row for the two correlations, gets `NA` with a warning, except in Mahalanobis and
+#' haversine. These metrics work on a copy of the data.
 #'
 #' | Metric | Formula | Agreement |
 #' |---|---|---|
 #' | `"cosine"` | `1 - sum(a * b) / sqrt(sum(a^2) * sum(b^2))` | Absolute `(P + 8) * 2^-51` |
-#' | `"correlation"` | `1 - cor(a, b)` | Absolute `(P + 8) * 2^-51` |
-#' | `"spearman"` | `1 - cor(a, b, method = "spearman")` | Identical; 1e-15 past 2,000 columns |
+#' | `"correlation"` | `1 - cor(t(x))` | Absolute `(P + 8) * 2^-51` |
+#' | `"spearman"` | `1 - cor(t(x), method = "spearman")` | Identical; 1e-15 if `P > 2000` |
 #' | `"hellinger"` | Euclidean, between `sqrt(a / sum(a))` and the same of `b` | vegan, see below |
 #' | `"mahalanobis"` | `sqrt(mahalanobis(a, b, cov(x)))` | vegan, see below |
 #' | `"jensenshannon"` | `sqrt((KL(a, m) + KL(b, m)) / 2)` | SciPy, see below |
 #' | `"haversine"` | Metres along a great circle | Relative 1e-13, see below |
 #'
-#' * **Ties.** Spearman's sums of ranks are exact, and so are the sums for cosine and correlation on
-#'   counts, so that rounding noise does not break their many ties.
+#' * **Ties.** Spearman's sums of ranks are exact, so that rounding noise does not break its many
+#'   ties. The sums for cosine and correlation are exact on counts, while they stay under `2^53`.
+#' * **Correlation** keeps its bound where a row's mean is over 1e8 times its spread. [cor()] itself
+#'   loses digits there.
 #' * **Hellinger** and **Jensen-Shannon** take no negative or infinite value. Their squares are
 #'   within an absolute `(P + 8) * 2^-51` of those of `vegan::vegdist()` and of SciPy's
 #'   `jensenshannon()`. For the latter, `a` and `b` are first divided by their sums, `m` is their

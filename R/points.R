@@ -30,9 +30,16 @@ check_same_columns <- function(x, y, args, call) {
   }
   if (any(colnames(x) != colnames(y), na.rm = TRUE) && setequal(colnames(x), colnames(y))) {
     stop_argument(
-      call, "`%1$s` and `%2$s` name the same columns in different orders. Pass `%3$s`.",
-      args[[1L]], args[[2L]], sprintf("%s[, colnames(%s)]", args[[2L]], args[[1L]])
+      call, "`%1$s` and `%2$s` name the same columns in different orders. Reorder those of `%2$s`.",
+      args[[1L]], args[[2L]]
     )
+  }
+}
+
+# Taken for points, the rows of their square matrix would give a plausible wrong answer.
+refuse_distances <- function(x, arg, remedy, call) {
+  if (!missing(x) && inherits(x, "dist")) {
+    stop_argument(call, "`%s` holds distances, not points. %s", arg, remedy)
   }
 }
 

@@ -60,10 +60,12 @@ run_on <- function(device, native, settings) {
 describe_run <- function(outcome, settings, elapsed) {
   on_gpu <- settings$device == "cuda"
   seconds <- c(outcome$seconds[if (on_gpu) TRUE else c("setup", "compute")], total = elapsed)
+  settled <- sprintf(" The filter settled %s queries.", format_count(outcome$filtered))
   sprintf(
-    "ran on %s, %s, %s precision: %s.",
+    "ran on %s, %s, %s precision: %s.%s",
     if (on_gpu) sprintf("cuda (GPU %d)", the$gpu) else sprintf("cpu (%s)", the$instruction_set),
     format_threads(settings$threads), outcome$precision,
-    toString(sprintf("%s %.2f ms", names(seconds), 1000 * seconds))
+    toString(sprintf("%s %.2f ms", names(seconds), 1000 * seconds)),
+    if (outcome$filtered > 0L) settled else ""
   )
 }

@@ -57,7 +57,8 @@ distances is never held, so memory grows only with the data and the result.
 
 A GPU is fastest for \code{k} under 512 with the Euclidean, squared Euclidean, cosine, correlation,
 Spearman, Hellinger and Mahalanobis metrics. A float product with a proven error bound then rules
-out most pairs, and the rest are computed in double, whatever \code{precision} says.
+out most pairs, and the rest are computed in double. These metrics ignore \code{precision}, on the CPU
+too.
 }
 \examples{
 nearest <- gpuKnn(iris[1:4], k = 5)

@@ -35,14 +35,14 @@ Two rows of zeros are \code{NA} apart, with a warning.
 
 \section{Metrics of whole rows}{
 
-Every distance of a row with an \code{NA} or \code{NaN} is \code{NA}. So is that of a row with an infinity,
-except that Spearman ranks it. A row of zeros, or a constant row for the two correlations, gets
-\code{NA} with a warning, except in Mahalanobis and haversine. These metrics work on a copy of the
-data.\tabular{lll}{
+Every distance of a row with an \code{NA} or \code{NaN} is \code{NA}. An infinity does the same in cosine,
+correlation and Mahalanobis; Spearman ranks it, and the others refuse it. A row of zeros, or a
+constant row for the two correlations, gets \code{NA} with a warning, except in Mahalanobis and
+haversine. These metrics work on a copy of the data.\tabular{lll}{
    Metric \tab Formula \tab Agreement \cr
    \code{"cosine"} \tab \code{1 - sum(a * b) / sqrt(sum(a^2) * sum(b^2))} \tab Absolute \code{(P + 8) * 2^-51} \cr
-   \code{"correlation"} \tab \code{1 - cor(a, b)} \tab Absolute \code{(P + 8) * 2^-51} \cr
-   \code{"spearman"} \tab \code{1 - cor(a, b, method = "spearman")} \tab Identical; 1e-15 past 2,000 columns \cr
+   \code{"correlation"} \tab \code{1 - cor(t(x))} \tab Absolute \code{(P + 8) * 2^-51} \cr
+   \code{"spearman"} \tab \code{1 - cor(t(x), method = "spearman")} \tab Identical; 1e-15 if \code{P > 2000} \cr
    \code{"hellinger"} \tab Euclidean, between \code{sqrt(a / sum(a))} and the same of \code{b} \tab vegan, see below \cr
    \code{"mahalanobis"} \tab \code{sqrt(mahalanobis(a, b, cov(x)))} \tab vegan, see below \cr
    \code{"jensenshannon"} \tab \code{sqrt((KL(a, m) + KL(b, m)) / 2)} \tab SciPy, see below \cr
@@ -50,8 +50,10 @@ data.\tabular{lll}{
 }
 
 \itemize{
-\item \strong{Ties.} Spearman's sums of ranks are exact, and so are the sums for cosine and correlation on
-counts, so that rounding noise does not break their many ties.
+\item \strong{Ties.} Spearman's sums of ranks are exact, so that rounding noise does not break its many
+ties. The sums for cosine and correlation are exact on counts, while they stay under \code{2^53}.
+\item \strong{Correlation} keeps its bound where a row's mean is over 1e8 times its spread. \code{\link[=cor]{cor()}} itself
+loses digits there.
 \item \strong{Hellinger} and \strong{Jensen-Shannon} take no negative or infinite value. Their squares are
 within an absolute \code{(P + 8) * 2^-51} of those of \code{vegan::vegdist()} and of SciPy's
 \code{jensenshannon()}. For the latter, \code{a} and \code{b} are first divided by their sums, \code{m} is their

@@ -81,6 +81,7 @@ Rcpp::List run_on_backend(const Rcpp::List& run,
           Named("setup") = report.setup, Named("upload") = report.upload,
           Named("compute") = report.compute, Named("download") = report.download),
       Named("precision") = outcome.arithmetic == Element::float32 ? "single" : "double",
+      Named("filtered") = report.filtered,
       Named("dropped_infinities") = outcome.dropped_infinities);
 }
 

@@ -67,6 +67,7 @@ struct Report {
   double compute;
   double download;
   std::int32_t saw_non_finite;  // whether an operand holds NA, NaN or an infinity
+  std::int32_t filtered;        // the queries whose neighbours a filter has settled
 
   void add(const Report& other) {
     setup += other.setup;
@@ -74,6 +75,7 @@ struct Report {
     compute += other.compute;
     download += other.download;
     saw_non_finite |= other.saw_non_finite;
+    filtered += other.filtered;
   }
 };
 

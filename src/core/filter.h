@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/operand.h"
+#include "core/lanes.h"
 #include "core/portability.h"
 
 // The bound by which one float product rules out most pairs; docs/algorithms.md derives it.
@@ -20,19 +20,23 @@ constexpr float kFloatInfinity = std::numeric_limits<float>::infinity();
 
 // Writes u, with its values `stride` apart, and returns h. `centre` may be any point, and the
 // bound is tightest near it. A row that floats cannot hold gets zeros and -Inf, and always passes.
+// One that is all missing, and so at NA from any other, gets Inf, and passes only where all do.
 template <class Metric>
 GPUSTATS_INLINE float embed_row(const double* row, int columns, const double* centre, float* u,
                                 std::int64_t stride) {
   const double scale = Metric::embedding_scale(row[columns + Metric::kSummaries - 1], columns);
   double squares = 0;
+  bool all_missing = true;
   for (int k = 0; k < columns; ++k) {
     const double value = row[k] * scale - centre[k];
     squares += value * value;
+    all_missing = all_missing && !is_number(row[k]);
   }
   const bool fits = squares < 1e30;
   for (int k = 0; k < columns; ++k) {
     u[k * stride] = fits ? static_cast<float>(row[k] * scale - centre[k]) : 0;
   }
+  if (all_missing) return kFloatInfinity;
   const double allowance = (columns + 8) * 1.25e-7;  // a little over 2^-23 a column
   return fits ? static_cast<float>((1 - allowance) * squares / 2) : -kFloatInfinity;
 }

@@ -3,14 +3,16 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <limits>
 #include <numeric>
+#include <string>
 #include <utility>
 
 #include "core/error.h"
 #include "core/memory_sink.h"
 #include "core/metrics_by_column.h"
+#include "core/minima.h"
 #include "core/neighbour.h"
+#include "core/refill.h"
 #include "core/scan.h"
 #include "core/stopwatch.h"
 #include "core/team.h"
@@ -18,17 +20,12 @@
 namespace gpustats {
 namespace {
 
-// Fixed, so that sums over these blocks do not depend on the threads.
-constexpr std::int64_t kBlockPoints = 16 * kKiB;
+constexpr std::int64_t kValuesPerTask = 16 * kKiB;
 
-[[noreturn]] void too_few_points() {
+[[noreturn]] void too_few_points(const char* proviso) {
   throw Error(Failure::argument,
-              "`centers` asks for more clusters than `x` has distinct rows. Ask for fewer.");
-}
-
-void require_finite(double sum_of_squares) {
-  if (std::isfinite(sum_of_squares)) return;
-  throw Error(Failure::argument, "The squared distances within `x` overflow. Scale it down.");
+              std::string("`centers` asks for more clusters than `x` has distinct rows") + proviso +
+                  ". Ask for fewer.");
 }
 
 class Held {
@@ -44,49 +41,6 @@ class Held {
  private:
   Backend& backend_;
   Operand operand_;
-};
-
-// Keeps the least value that each offset has been given.
-class Minima final : public UnpagedSink {
- public:
-  explicit Minima(std::int64_t size) : least_(size, kInfinity) {}
-
-  void store(Range range, const double* values) override {
-    double* least = least_.data() + range.first;
-    for (std::int64_t i = 0; i < range.count; ++i) least[i] = std::min(least[i], values[i]);
-  }
-
-  // An offset drawn with a chance in proportion to its value, by a uniform number in [0, 1).
-  std::int64_t draw(double uniform, Team& team) const {
-    const Pieces blocks(static_cast<std::int64_t>(least_.size()), kBlockPoints);
-    std::vector<double> sums(blocks.count());
-    team.run(blocks.count(), [&](std::int64_t block, int /*worker*/) {
-      const double* first = least_.data() + blocks.at(block).first;
-      sums[block] = std::accumulate(first, first + blocks.at(block).count, 0.0);
-    });
-    const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
-    require_finite(total);
-    if (total == 0) too_few_points();
-    double left = uniform * total;
-    const Range block = blocks.at(spend(left, sums.data(), {0, blocks.count()}));
-    return spend(left, least_.data(), block);
-  }
-
- private:
-  // The weight at which `left` runs out. It is never one of zero, whatever the rounding.
-  static std::int64_t spend(double& left, const double* weights, Range range) {
-    std::int64_t last = range.first;
-    for (std::int64_t i = range.first; i < range.end(); ++i) {
-      if (weights[i] == 0) continue;
-      if (left < weights[i]) return i;
-      left -= weights[i];
-      last = i;
-    }
-    left += weights[last];
-    return last;
-  }
-
-  std::vector<double> least_;
 };
 
 class Lloyd {
@@ -112,6 +66,8 @@ class Lloyd {
       const auto first = static_cast<std::int64_t>(draws[c] * static_cast<double>(points_.rows));
       const std::int64_t point =
           c == 0 ? std::min(first, points_.rows - 1) : gaps.draw(draws[c], team_);
+      if (point < 0)
+        too_few_points(job_.arithmetic == Element::float32 ? " in single precision" : "");
       for (std::int64_t k = 0; k < points_.columns; ++k) {
         centres[k * job_.clusters + c] = value_at(points_, point, k);
       }
@@ -130,8 +86,9 @@ class Lloyd {
     fit.cluster.assign(points_.rows, -1);
     for (fit.iterations = 1; fit.iterations <= job_.most_iterations; ++fit.iterations) {
       if (!assign(fit)) break;
-      count(fit, job_.clusters);
-      refill(fit);
+      fit.sizes.assign(job_.clusters, 0);
+      for (const std::int32_t cluster : fit.cluster) ++fit.sizes[cluster];
+      if (!refill_empty_clusters(points_, nearest_.data(), fit, team_)) too_few_points("");
       move_centres(fit);
     }
     sum_squares(fit);
@@ -171,7 +128,7 @@ class Lloyd {
     const NeighbourJob job{squared_distances(view(fit.centres), held_.operand()), 1};
     pass([&](const Call& call) { return backend_.neighbours(job, nearest_.sink(), call); });
     std::atomic<bool> changed{false};
-    const Pieces blocks(points_.rows, kBlockPoints);
+    const Pieces blocks(points_.rows, kValuesPerTask);
     team_.run(blocks.count(), [&](std::int64_t block, int /*worker*/) {
       const Range range = blocks.at(block);
       bool any = false;
@@ -184,30 +141,6 @@ class Lloyd {
     return changed;
   }
 
-  static void count(Clustering& fit, std::int64_t clusters) {
-    fit.sizes.assign(clusters, 0);
-    for (const std::int32_t cluster : fit.cluster) ++fit.sizes[cluster];
-  }
-
-  // An empty cluster takes the point that is farthest from its centre and leaves others behind.
-  void refill(Clustering& fit) {
-    for (std::int32_t empty = 0; empty < job_.clusters; ++empty) {
-      if (fit.sizes[empty] > 0) continue;
-      Neighbour farthest{0, -1};
-      for (std::int64_t i = 0; i < points_.rows; ++i) {
-        const double distance = nearest_.data()[i].distance;
-        if (distance > farthest.distance && fit.sizes[fit.cluster[i]] > 1) {
-          farthest = {distance, static_cast<double>(i)};
-        }
-      }
-      if (farthest.index < 0) too_few_points();
-      --fit.sizes[std::exchange(fit.cluster[static_cast<std::int64_t>(farthest.index)], empty)];
-      fit.sizes[empty] = 1;
-      fit.refilled = true;
-      team_.advance(0);
-    }
-  }
-
   // For each cluster and column, the sum of `term(value, its place in fit.centres)` over the
   // cluster's points, in their order.
   template <class Term>
@@ -215,7 +148,7 @@ class Lloyd {
     const Stopwatch stopwatch;
     const auto clusters = static_cast<std::int64_t>(fit.sizes.size());
     std::vector<double> all(clusters * points_.columns);
-    const Pieces shares(points_.columns, ceil_div(kBlockPoints, points_.rows));
+    const Pieces shares(points_.columns, ceil_div(kValuesPerTask, points_.rows));
     team_.run(shares.count(), [&](std::int64_t share, int /*worker*/) {
       const Range columns = shares.at(share);
       std::vector<double> sums;  // Its own, so that threads share no cache line.
@@ -277,7 +210,10 @@ KmeansOutcome compute_kmeans(Backend& backend, KmeansJob job, const Call& call) 
   Lloyd lloyd(backend, job, call);
   Clustering best = lloyd.fit_one_cluster();
   const double total = total_within(best);
-  require_finite(total);
+  // No sum of squared distances to one of the points is over n + 1 times the total.
+  if (!std::isfinite(total * static_cast<double>(job.points.rows + 1))) {
+    throw Error(Failure::argument, "The squared distances within `x` overflow. Scale it down.");
+  }
   for (std::int64_t start = 0; start < job.starts && job.clusters > 1; ++start) {
     Clustering fit = lloyd.fit(
         job.centres == nullptr

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/memory_sink.h"
+#include "core/metrics.h"
 #include "core/neighbour.h"
 #include "core/team.h"
 
@@ -30,6 +31,10 @@ Outcome compute_neighbours(Backend& backend, NeighbourJob job, Self self,
   if (queries == 0) return {{}, job.distances.pairing.arithmetic, false};
   const std::int64_t skipped = self == Self::left_out ? 1 : 0;
   job.count += skipped;
+  // The filter's second pass is in double. So must every other way be, or the answer would vary.
+  Metrics::with_embedded(job.distances.metric, [&](auto /*metric*/) {
+    job.distances.pairing.arithmetic = Element::float64;
+  });
   Buffer<Neighbour> lists(queries * job.count);
   const Outcome outcome = run_with_metric(
       job.distances, call, [&] { return backend.neighbours(job, lists.sink(), call); });

@@ -47,7 +47,7 @@ struct Cosine : Angular {
   static RowVerdict prepare(Row& row) {
     return scale_to_unit_range(row) ? append_sum_of_squares(row) : RowVerdict::missing;
   }
-  // On counts r^2 is a quotient of two exact numbers, so equal distances come out equal.
+  // On small counts r^2 is a quotient of two exact numbers, so equal distances come out equal.
   template <class Real>
   GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& pair) const {
     const Real size = std::sqrt(sums[0] * sums[0] / (pair.summaries[0] * pair.summaries[1]));

@@ -91,7 +91,8 @@ Report agglomerate(Session& session, const LinkageJob& job, Sink& sink, const Ca
                       memory.take<Slot>(job.points),
                       memory.take<Merge>(job.points - 1),
                       memory.take<MergeBoard>(1)};
-  Report report{stopwatch.seconds(), 0, 0, 0, 0};
+  Report report{};
+  report.setup = stopwatch.seconds();
 
   const bool given = job.given.data != nullptr;
   const double half_way = given ? 0 : 0.5;
@@ -109,7 +110,7 @@ Report agglomerate(Session& session, const LinkageJob& job, Sink& sink, const Ca
   const std::int64_t steps = merge_all(session, forest, queue, team);
   Downloader downloader(session, team, sink);
   downloader.copy_records(forest.merges, {0, steps});
-  report.add({0, uploader.seconds(), queue.seconds(), downloader.seconds(), 0});
+  report.add({0, uploader.seconds(), queue.seconds(), downloader.seconds(), 0, 0});
   return report;
 }
 

@@ -22,6 +22,10 @@ constexpr std::int64_t kMostBatchQueries = 32 * kKiB;
 // Within CUDA's limit on a grid's second dimension.
 constexpr std::int64_t kMostLaunchPlaces = 4 * kMiB;
 constexpr std::int64_t kCentreSample = 63;
+// The exact pass, at this many instructions a column, may take this long if every shortlist is
+// full. It mostly takes a fiftieth of that.
+constexpr std::int64_t kRefineCost = 5;
+constexpr double kLongestRefineSeconds = 4 * kLaunchSeconds;
 
 // A round doubles the references seen, so about `count` of them pass. The rest is room for ties.
 std::int64_t shortlist_capacity(const NeighbourJob& job) { return 512 + 4 * job.count; }
@@ -95,7 +99,9 @@ class FilteredSearch {
       run_rounds();
       finish_batch(batches.at(index), given_up);
     }
-    return {setup, uploader_.seconds(), queue_.seconds(), downloader_.seconds(), 0};
+    const auto settled =
+        static_cast<std::int32_t>(pairing_.right.rows - static_cast<std::int64_t>(given_up.size()));
+    return {setup, uploader_.seconds(), queue_.seconds(), downloader_.seconds(), 0, settled};
   }
 
  private:
@@ -220,13 +226,12 @@ std::int64_t filter_batch_size(const Session& session, const NeighbourJob& job,
   const std::int64_t query_bytes = row_bytes + point_bytes + job.count * kBytes<Neighbour> +
                                    (shortlist_capacity(job) + 2) * kBytes<std::int32_t>;
   const std::int64_t fitting = (session.room(resources) - fixed) / query_bytes;
-  if (fitting < kFilterEdge) return 0;
-  // Even if every shortlist is full, the exact pass must end in good time.
   const auto affordable = static_cast<std::int64_t>(
-      session.instruction_rate(Element::float64) * kLaunchSeconds /
-      static_cast<double>(shortlist_capacity(job) * columns * SquaredEuclidean::kCost));
-  const std::int64_t most = std::min({round_up(pairing.right.rows, kFilterEdge), kMostBatchQueries,
-                                      fitting, std::max(affordable, kFilterEdge)});
+      session.instruction_rate(Element::float64) * kLongestRefineSeconds /
+      static_cast<double>(shortlist_capacity(job) * columns * kRefineCost));
+  const std::int64_t most = std::clamp<std::int64_t>(
+      std::min({round_up(pairing.right.rows, kFilterEdge), fitting, affordable}), 0,
+      kMostBatchQueries);
   return most / kFilterEdge * kFilterEdge;
 }
 

@@ -58,8 +58,12 @@ class Pipeline {
     start_download();
     for (const TileBuffer& slot : slots_) team_.wait(slot.download);
     queue_.drain();
-    return {0, uploader_.seconds(), queue_.seconds(), downloader_ ? downloader_->seconds() : 0,
-            uploader_.saw_non_finite() ? 1 : 0};
+    return {0,
+            uploader_.seconds(),
+            queue_.seconds(),
+            downloader_ ? downloader_->seconds() : 0,
+            uploader_.saw_non_finite() ? 1 : 0,
+            0};
   }
 
  private:

@@ -35,7 +35,7 @@ test_each_device("binary warns just where an infinity faces a number in the othe
 
 test_that("the two sets must have the same columns, in the same order", {
   expect_refused(gpuCrossDist(diag(3), diag(2)), "`x` has 3 columns and `y` has 2")
-  expect_refused(gpuCrossDist(USArrests, USArrests[4:1]), "Pass `y\\[, colnames\\(x\\)\\]`")
+  expect_refused(gpuCrossDist(USArrests, USArrests[4:1]), "Reorder those of `y`")
   expect_refused(gpuCrossDist(USArrests), "`y` is missing")
   expect_refused(gpuCrossDist(iris[1:4], iris), "`y` must have only numeric columns")
   expect_error(gpuCrossDist(numeric(5e6), numeric(5e6)), "200 TB", class = "gpustats_error_memory")

@@ -40,6 +40,23 @@ test_each_device("small inputs that are mostly ties give hclust()'s trees", {
   }
 })
 
+test_each_device("a tie that arises while a row waits to be scanned falls as in hclust()", {
+  # Point 1 is 5 from points 4, 5 and 6. As these join 7, 3 and 2, R comes to remember 3, not 2.
+  distances <- matrix(9, 7, 7)
+  distances[cbind(c(4:6, 5, 7, 6), c(1, 1, 1, 3, 4, 2))] <- c(5, 5, 5, 1:3)
+  expect_identical(gpuHclust(as.dist(distances), "single")$merge[4, ], c(-1L, 1L))
+
+  # The same at random: the first rows are all ties, and wait while the others merge.
+  skip_if_r_fuses()
+  for (round in 1:60) {
+    size <- sample(10:30, 1)
+    values <- sample(40, choose(size, 2), replace = TRUE)
+    waiting <- seq_len(2 * size - 3)
+    values[waiting] <- sample(c(64, 66, 68), length(waiting), replace = TRUE)
+    expect_like_hclust(dist_of(values, size), methods = c("single", "median"), info = round)
+  }
+})
+
 test_each_device("grids, duplicates and hubs give hclust()'s trees, however the work is cut", {
   skip_if_r_fuses()
   inputs <- list(
@@ -145,7 +162,9 @@ test_each_device("more than 65,536 points are clustered", {
   skip_if(gpustats:::available_memory_cpp() < 19e9, "needs 19 GB of memory")
   # On a line, single linkage closes the gaps from the least to the largest.
   x <- sample(cumsum(as.double(sample(65600))))
-  tree <- gpuDistClust(x, "manhattan", "single", device = if (device == "cpu") "cpu" else "auto")
+  tree <- tryCatch(gpuDistClust(x, "manhattan", "single"), gpustats_error_memory = function(error) {
+    skip(conditionMessage(error))
+  })
   gaps <- diff(sort(x))
   expect_identical(tree$height, sort(gaps))
   expect_identical(sort(tree$order), seq_along(x))

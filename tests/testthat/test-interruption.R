@@ -1,8 +1,8 @@
 # Runs `action(message)` from inside a job, at its first report of progress.
-during_job <- function(action) {
+during_job <- function(action, job = endless_job) {
   withr::local_options(cli.progress_show_after = 0)
   acted <- FALSE
-  withCallingHandlers(endless_job(), cliMessage = function(message) {
+  withCallingHandlers(job(), cliMessage = function(message) {
     if (!acted) {
       acted <<- TRUE
       action(message)
@@ -41,22 +41,15 @@ test_each_device("a time limit ends a job with R's own error", {
 })
 
 test_each_device("trees, neighbours and k-means can be stopped, and leave nothing behind", {
-  withr::local_options(gpustats.progress = FALSE)
-  withr::defer(setTimeLimit())
-  x <- normal_matrix(1e5, 3)
-  # Every row is scanned again at each merge.
-  hub <- gpuDist(diag(1500) * (1500:1))
+  x <- normal_matrix(1e6, 3)
+  # Every row's nearest is the last, and so is scanned again at each merge.
+  hub <- structure(-sequence(4999:1, from = 2:5000), Size = 5000)
   jobs <- list(
-    function() gpuHclust(hub), function() gpuKnn(x, 5), function() gpuKnn(x, 5, method = "man"),
-    function() gpuKnn(x, 600), function() gpuKmeans(x, 50, 1e4, 1e3)
+    function() gpuHclust(hub), function() gpuKnn(x, 1), function() gpuKnn(x, 1, method = "man"),
+    function() gpuKnn(x, 600, x[1:2000, ]), function() gpuKmeans(x, 50, 1e4, 1e3)
   )
   stop_each <- function() {
-    for (job in jobs) {
-      setTimeLimit(elapsed = 0.2)
-      stopped <- tryCatch(repeat job(), error = conditionMessage)
-      setTimeLimit()
-      expect_match(stopped, "time limit")
-    }
+    for (job in jobs) expect_error(during_job(function(message) stop("enough"), job), "enough")
     gpustats:::gpu_usage_cpp()[["held"]]
   }
   before <- stop_each()

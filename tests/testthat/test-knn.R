@@ -59,6 +59,7 @@ test_each_device("data that strain a float filter are exact", {
     half_duplicates = rbind(x, x[rep(1, 2000), ]),
     tiny = x * 1e-22, underflow = x * 1e-170, huge = x * 1e18, overflow = x * 1e160,
     scales = x * 10^runif(filtered_rows, -25, 25),
+    empty_rows = x * (runif(filtered_rows) > 0.5), lost_rows = x + sprinkle(group, 0.995, NA),
     gaps = sprinkle(x, 0.01), sorted = cbind(seq_len(3000) / 7),
     wide = normal_matrix(1030, 301)
   )
@@ -68,6 +69,21 @@ test_each_device("data that strain a float filter are exact", {
     for (method in c("euclidean", "cosine")) expect_exact(points, 10, query, method, name)
   }
   expect_exact(letter_recognition()[1:2500, ], 15)
+})
+
+test_that("the filter settles ordinary queries, and gives up only those that it must", {
+  skip_without_gpu()
+  withr::local_options(gpustats.device = "cuda", gpustats.verbose = TRUE)
+  withr::local_seed(1)
+  settles <- function(count, x, ...) {
+    expect_message(quietly(gpuKnn(x, 5, x[1:200, ], ...)), paste("settled", count, "queries"))
+  }
+  x <- normal_matrix(4000, 6)
+  settles(200, x + 1e9)
+  settles(200, x[order(x[, 1]), ] * rep(c(1e4, 1), c(4000, 20000)))
+  settles(200, x, "spearman")
+  settles(199, rbind(rep(50, 6), x, matrix(50, 4000, 6)))
+  settles(198, rbind(0, 0, x, matrix(0, 3000, 6)), "cosine")
 })
 
 test_each_device("neighbours do not depend on tiles, threads or instruction set", {
@@ -120,10 +136,11 @@ test_each_device("NA distances come last, with a warning if any is among the nea
   expect_no_warning(gpuKnn(x, 2, query = 0))
 })
 
-test_each_device("single precision finds the nearest by single distances", {
+test_each_device("single precision applies only to metrics that have no filter", {
   x <- normal_matrix(300, 20)
   expected <- nearest_in(gpuCrossDist(x, x, "manhattan", precision = "single"), 5, TRUE)
   expect_identical(gpuKnn(x, 5, method = "manhattan", precision = "single"), expected)
+  expect_identical(gpuKnn(x + 1e5, 5, precision = "single"), gpuKnn(x + 1e5, 5))
 })
 
 test_each_device("a query may be one point or none", {
@@ -136,6 +153,7 @@ test_that("bad arguments are named", {
   for (k in list(0, 3, 1.5, NA, "1", 1:2)) expect_refused(gpuKnn(1:3, k), "`k`.* from 1 to 2")
   expect_refused(gpuKnn(1:3, 4, 1), "`k`.* from 1 to 3")
   expect_refused(gpuKnn(1:3), "`k` is missing")
+  expect_refused(gpuKnn(eurodist, 2), "`x` holds distances")
   expect_refused(gpuKnn(1, 1), "`x` has too few rows")
   expect_refused(gpuKnn(matrix(0, 3, 0), 1), "`x` has no columns")
   expect_refused(gpuKnn(diag(3), 1, diag(2)), "`query` has 2")
