@@ -1,5 +1,6 @@
 source("../configure/helper-detector.R", local = TRUE, chdir = TRUE)
 source("../testthat/helper-compare.R", local = TRUE)
+source("../testthat/helper-data.R", local = TRUE)
 
 # Made by scripts/test-windows.
 built <- Sys.getenv("GPUSTATS_TEST_STAND_INS")
