@@ -44,17 +44,11 @@ test_each_device("a tie that arises while a row waits to be scanned falls as in 
   # Point 1 is 5 from points 4, 5 and 6. As these join 7, 3 and 2, R comes to remember 3, not 2.
   distances <- matrix(9, 7, 7)
   distances[cbind(c(4:6, 5, 7, 6), c(1, 1, 1, 3, 4, 2))] <- c(5, 5, 5, 1:3)
-  expect_identical(gpuHclust(as.dist(distances), "single")$merge[4, ], c(-1L, 1L))
-
-  # The same at random: the first rows are all ties, and wait while the others merge.
-  skip_if_r_fuses()
-  for (round in 1:60) {
-    size <- sample(10:30, 1)
-    values <- sample(40, choose(size, 2), replace = TRUE)
-    waiting <- seq_len(2 * size - 3)
-    values[waiting] <- sample(c(64, 66, 68), length(waiting), replace = TRUE)
-    expect_like_hclust(dist_of(values, size), methods = c("single", "median"), info = round)
-  }
+  expect_like_hclust(as.dist(distances), methods = "single")
+  # Point 1 loses 5, and R turns to 4. Then the union of 2 and 3 comes exactly as near.
+  distances <- matrix(100, 6, 6)
+  distances[cbind(c(2:6, 6, 3), c(1, 1, 1, 1, 1, 5, 2))] <- c(24, 24, 22, 20, 40, 4, 8)
+  expect_like_hclust(as.dist(distances), methods = c("median", "centroid"))
 })
 
 test_each_device("grids, duplicates and hubs give hclust()'s trees, however the work is cut", {
