@@ -37,3 +37,13 @@ format_count <- function(count) {
 format_threads <- function(count) {
   paste(count, ngettext(count, "thread", "threads"))
 }
+
+# Such as "rows 1, 2, 3, 4, 5 and 7 more".
+format_some <- function(items, noun) {
+  more <- if (length(items) > 5L) sprintf(" and %s more", format_count(length(items) - 5L))
+  paste0(noun, if (length(items) != 1L) "s", " ", toString(utils::head(items, 5L)), more)
+}
+
+format_rows <- function(rows) {
+  format_some(rows, "row")
+}

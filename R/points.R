@@ -51,7 +51,7 @@ require_columns <- function(x, arg, call) {
 
 # The sets of points as the metric's kernel takes them. `sets` is named by the user's arguments.
 prepare_points <- function(sets, metric, settings) {
-  settings[c("device", "precision", "verbose")] <- list("cpu", "double", FALSE)
+  settings <- for_a_host_step(settings)
   if (metric$name == "mahalanobis") {
     return(lapply(sets, whitener(sets[[1L]], names(sets)[[1L]], settings)))
   }
@@ -84,11 +84,6 @@ prepare_rows <- function(x, arg, metric, settings) {
     warn(call, "In %s of `%s`, %s.", rows, arg, metric$degeneracy)
   }
   if (metric$rewrites) rewritten else x
-}
-
-format_rows <- function(rows) {
-  more <- if (length(rows) > 5L) sprintf(" and %s more", format_count(length(rows) - 5L))
-  paste0(ngettext(length(rows), "row ", "rows "), toString(utils::head(rows, 5L)), more)
 }
 
 # A function that maps points to where Euclidean distances are the Mahalanobis distances of `x`.

@@ -21,6 +21,11 @@ run_job <- function(native, work, settings) {
   run_on("cpu", native, settings)
 }
 
+# The settings of a step before or after the main one.
+for_a_host_step <- function(settings) {
+  replace(settings, c("device", "precision", "verbose"), list("cpu", "double", FALSE))
+}
+
 run_on_gpu_if_possible <- function(native, settings) {
   if (!gpuAvailable()) {
     return(say_cpu_once(gpu_problem()))

@@ -1,6 +1,6 @@
 """Prints the median seconds of PyTorch's fastest way, from host matrix to host result.
 
-Usage: pytorch.py euclidean|manhattan|product|neighbours FILE ROWS CALLS
+Usage: pytorch.py euclidean|manhattan|product|neighbours|correlation FILE ROWS CALLS
 FILE holds doubles row by row. CALLS are timed together, in a loop.
 """
 
@@ -39,6 +39,8 @@ def neighbours(x: torch.Tensor, chunk_rows: int) -> list[torch.Tensor]:
 def ways(operation: str, x: torch.Tensor) -> list[Way]:
     if operation == "neighbours":
         return [partial(neighbours, x, rows) for rows in (1024, 4096, 16384)]
+    if operation == "correlation":
+        return [lambda: torch.corrcoef(x.cuda().T).cpu()]
     if operation == "product":
         y = x.clone()
         return [lambda: (x.cuda() @ y.cuda()).cpu()]

@@ -45,4 +45,15 @@ for (memory in c(Inf, 3e4)) {
   check(gpuMatMult, clean, t(gappy), memory = memory)
   check(gpuCrossprod, 100L * clean, memory = memory)
 }
+holed <- replace(grid[1:45, rep(1:11, 6)] + rnorm(45 * 66), c(1:40, 50, 999), NA)
+for (method in c("pearson", "spearman", "kendall")) {
+  check(gpuCor, holed, holed[, 1:3], "pairwise", method, simplify = TRUE, memory = 3e4)
+}
+check(gpuCorPairs, holed[, -1], threshold = 0.5)
+check(gpuCorPairs, holed[, -1], top = 2, covariates = 1:45)
+# With scratch in shared memory, and with too much for that.
+for (size in c(3, 20)) {
+  check(gpuMi, grid[1:70, ], NULL, size, size %% 16)
+  check(gpuGranger, holed[-(1:9), c(3:9, 3)], NULL, size %/% 2)
+}
 cat("Every kernel ran, and agreed with the CPU.\n")

@@ -10,6 +10,103 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// gaps_cpp
+std::vector<int> gaps_cpp(SEXP x, bool infinite, const Rcpp::List& run);
+RcppExport SEXP _gpustats_gaps_cpp(SEXP xSEXP, SEXP infiniteSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< bool >::type infinite(infiniteSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(gaps_cpp(x, infinite, run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// fill_cpp
+Rcpp::List fill_cpp(SEXP result, double value, const Rcpp::List& run);
+RcppExport SEXP _gpustats_fill_cpp(SEXP resultSEXP, SEXP valueSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< double >::type value(valueSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(fill_cpp(result, value, run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cor_cpp
+Rcpp::List cor_cpp(SEXP result, const Rcpp::List& variables, int method, int gaps, bool pairwise, bool covariance, const Rcpp::List& run);
+RcppExport SEXP _gpustats_cor_cpp(SEXP resultSEXP, SEXP variablesSEXP, SEXP methodSEXP, SEXP gapsSEXP, SEXP pairwiseSEXP, SEXP covarianceSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type variables(variablesSEXP);
+    Rcpp::traits::input_parameter< int >::type method(methodSEXP);
+    Rcpp::traits::input_parameter< int >::type gaps(gapsSEXP);
+    Rcpp::traits::input_parameter< bool >::type pairwise(pairwiseSEXP);
+    Rcpp::traits::input_parameter< bool >::type covariance(covarianceSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(cor_cpp(result, variables, method, gaps, pairwise, covariance, run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// strong_pairs_cpp
+Rcpp::List strong_pairs_cpp(const Rcpp::List& variables, int method, int gaps, SEXP basis, const std::vector<double>& cuts, const Rcpp::Function& new_table, const Rcpp::List& run);
+RcppExport SEXP _gpustats_strong_pairs_cpp(SEXP variablesSEXP, SEXP methodSEXP, SEXP gapsSEXP, SEXP basisSEXP, SEXP cutsSEXP, SEXP new_tableSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type variables(variablesSEXP);
+    Rcpp::traits::input_parameter< int >::type method(methodSEXP);
+    Rcpp::traits::input_parameter< int >::type gaps(gapsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type basis(basisSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type cuts(cutsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type new_table(new_tableSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(strong_pairs_cpp(variables, method, gaps, basis, cuts, new_table, run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// t_cpp
+Rcpp::List t_cpp(SEXP result, SEXP correlations, SEXP counts, const Rcpp::List& run);
+RcppExport SEXP _gpustats_t_cpp(SEXP resultSEXP, SEXP correlationsSEXP, SEXP countsSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type correlations(correlationsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type counts(countsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(t_cpp(result, correlations, counts, run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// information_cpp
+Rcpp::List information_cpp(SEXP result, const Rcpp::List& variables, int bins, int order, const Rcpp::List& run);
+RcppExport SEXP _gpustats_information_cpp(SEXP resultSEXP, SEXP variablesSEXP, SEXP binsSEXP, SEXP orderSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type variables(variablesSEXP);
+    Rcpp::traits::input_parameter< int >::type bins(binsSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(information_cpp(result, variables, bins, order, run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// granger_cpp
+Rcpp::List granger_cpp(SEXP statistics, SEXP p_values, const Rcpp::List& variables, int lag, const Rcpp::List& run);
+RcppExport SEXP _gpustats_granger_cpp(SEXP statisticsSEXP, SEXP p_valuesSEXP, SEXP variablesSEXP, SEXP lagSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type statistics(statisticsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type p_values(p_valuesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type variables(variablesSEXP);
+    Rcpp::traits::input_parameter< int >::type lag(lagSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(granger_cpp(statistics, p_values, variables, lag, run));
+    return rcpp_result_gen;
+END_RCPP
+}
 // allocate_cpp
 SEXP allocate_cpp(double length, SEXP attributes, bool integer);
 RcppExport SEXP _gpustats_allocate_cpp(SEXP lengthSEXP, SEXP attributesSEXP, SEXP integerSEXP) {
@@ -219,6 +316,13 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_gpustats_gaps_cpp", (DL_FUNC) &_gpustats_gaps_cpp, 3},
+    {"_gpustats_fill_cpp", (DL_FUNC) &_gpustats_fill_cpp, 3},
+    {"_gpustats_cor_cpp", (DL_FUNC) &_gpustats_cor_cpp, 7},
+    {"_gpustats_strong_pairs_cpp", (DL_FUNC) &_gpustats_strong_pairs_cpp, 7},
+    {"_gpustats_t_cpp", (DL_FUNC) &_gpustats_t_cpp, 4},
+    {"_gpustats_information_cpp", (DL_FUNC) &_gpustats_information_cpp, 5},
+    {"_gpustats_granger_cpp", (DL_FUNC) &_gpustats_granger_cpp, 5},
     {"_gpustats_allocate_cpp", (DL_FUNC) &_gpustats_allocate_cpp, 3},
     {"_gpustats_metrics_cpp", (DL_FUNC) &_gpustats_metrics_cpp, 0},
     {"_gpustats_prepare_cpp", (DL_FUNC) &_gpustats_prepare_cpp, 4},

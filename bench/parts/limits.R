@@ -44,6 +44,7 @@ bench_interrupt <- function() {
   set.seed(1)
   x <- normal_matrix(12000, 3000)
   long <- normal_matrix(3e5, 30)
+  wide <- t(long)
   do.call(rbind, lapply(devices(), function(device) {
     jobs <- list(
       function() gpuDist(x, device = device),
@@ -51,10 +52,15 @@ bench_interrupt <- function() {
       function() gpuTcrossprod(x, device = device),
       function() gpuDistClust(long[1:30000, ], device = device),
       function() gpuKnn(long, 15, device = device),
-      function() gpuKmeans(long, 100, 1000, device = device)
+      function() gpuKmeans(long, 100, 1000, device = device),
+      function() gpuCor(x, method = "kendall", device = device),
+      function() gpuCor(long, method = "kendall", device = device),
+      function() gpuCorPairs(wide, top = 10, device = device),
+      function() gpuMi(x, bins = 20, splineOrder = 4, device = device),
+      function() gpuGranger(x[, 1:300], lag = 30, device = device)
     )
     gpuMatMult(1, 1, device = device)
     worst <- max(mapply(interrupt_latency, rep(jobs, each = 3), c(0.1, 0.3, 0.7)))
-    figure(paste("Ctrl-C on", device), "s, worst of 18", worst, at_most = 0.5)
+    figure(paste("Ctrl-C on", device), "s, worst of 33", worst, at_most = 0.5)
   }))
 }

@@ -10,6 +10,8 @@ workload <- function(name) {
     tall = normal_matrix(20000, 100),
     neighbours = normal_matrix(1e5, 128),
     million = normal_matrix(1e6, 50),
+    variables = normal_matrix(1000, 10000),
+    markers = normal_matrix(500, 2e5),
     genes = gene_expression()
   )
 }

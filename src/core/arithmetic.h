@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <limits>
 
 #include "core/portability.h"
@@ -21,6 +22,20 @@ GPUSTATS_INLINE constexpr std::int64_t ceil_div(std::int64_t value, std::int64_t
 
 constexpr std::int64_t round_up(std::int64_t value, std::int64_t step) {
   return ceil_div(value, step) * step;
+}
+
+template <class To, class From>
+GPUSTATS_INLINE To same_bits(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to{};
+  memcpy(&to, &from, sizeof(to));  // Device code has no std::memcpy.
+  return to;
+}
+
+// The power of two that brings a finite size near 1. Scaling by it is exact.
+GPUSTATS_INLINE double unit_scale(double size) {
+  const std::int64_t exponent = same_bits<std::int64_t>(size) >> 52;
+  return same_bits<double>((2046 - (exponent < 1 ? 1 : exponent > 2045 ? 2045 : exponent)) << 52);
 }
 
 }  // namespace gpustats

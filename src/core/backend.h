@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "core/association.h"
 #include "core/linkage.h"
 #include "core/operand.h"
 #include "core/sink.h"
@@ -22,6 +23,9 @@ struct Pairing {
 
   [[nodiscard]] std::int64_t depth() const { return left.columns; }
   [[nodiscard]] Cells cells() const { return {left.rows, right.rows, layout == Layout::packed}; }
+  [[nodiscard]] Pairing for_queries(Range rows) const {
+    return {left, right.block(rows, {0, depth()}), layout, arithmetic};
+  }
 };
 
 struct DistanceJob {
@@ -37,9 +41,7 @@ struct NeighbourJob {
   std::int64_t count;
 
   [[nodiscard]] DistanceJob for_queries(Range rows) const {
-    DistanceJob part = distances;
-    part.pairing.right = part.pairing.right.block(rows, {0, part.pairing.depth()});
-    return part;
+    return {distances.pairing.for_queries(rows), distances.metric, distances.p, distances.missing};
   }
 };
 
@@ -52,6 +54,33 @@ struct LinkageJob {
   Linkage linkage;
 
   [[nodiscard]] Cells cells() const { return {points, points, true}; }
+};
+
+// Each row of the pairing's operands is a variable's record, and they are stored by row.
+struct AssociationJob {
+  Pairing pairing;  // dense or symmetric
+  Design design;
+  Measure measure;
+  std::int32_t unused;
+
+  [[nodiscard]] AssociationJob for_queries(Range rows) const {
+    return {pairing.for_queries(rows), design, measure, 0};
+  }
+  // The product that a measure may start from.
+  [[nodiscard]] Pairing observations() const {
+    const Range columns{0, design.observations};
+    return {pairing.left.block({0, pairing.left.rows}, columns),
+            pairing.right.block({0, pairing.right.rows}, columns), pairing.layout,
+            pairing.arithmetic};
+  }
+};
+
+// The strong cells of a job of correlations: each column's `top` strongest, which needs a dense
+// layout, or if that is 0 all that reach the threshold.
+struct StrongJob {
+  AssociationJob correlations;
+  std::int64_t top;
+  double threshold;
 };
 
 struct Resources {
@@ -128,6 +157,11 @@ class Backend {
   virtual Report neighbours(const NeighbourJob& job, Sink& sink, const Call& call) = 0;
   // Every Merge, in order, up to the first whose height is not finite.
   virtual Report linkage(const LinkageJob& job, Sink& sink, const Call& call) = 0;
+  // A measure's value in each cell. Inner products are as rounded, and so may pass 1.
+  virtual Report associations(const AssociationJob& job, Sink& sink, const Call& call) = 0;
+  // With `top`, each column's list of Neighbours, at 1 - |r|. Otherwise the cells' offsets in any
+  // order, stored one run after another. A symmetric job gives only those below the diagonal.
+  virtual Report strong_cells(const StrongJob& job, Sink& sink, const Call& call) = 0;
 
   // A stand-in for a finite host operand that many jobs will read, good until let_go(). It is on
   // the device if the backend has one with room for it.

@@ -9,7 +9,7 @@
 
 namespace gpustats {
 
-constexpr std::int32_t kAbiVersion = 3;
+constexpr std::int32_t kAbiVersion = 4;
 
 // A function's status is 0, a Failure with its text in AbiMessage, or this: a callback said stop.
 constexpr std::int32_t kAbiStopped = -1;
@@ -44,6 +44,8 @@ struct AbiTable {
   std::int32_t (*product)(const Pairing*, const AbiCall*, Report*, AbiMessage*);
   std::int32_t (*neighbours)(const NeighbourJob*, const AbiCall*, Report*, AbiMessage*);
   std::int32_t (*linkage)(const LinkageJob*, const AbiCall*, Report*, AbiMessage*);
+  std::int32_t (*associations)(const AssociationJob*, const AbiCall*, Report*, AbiMessage*);
+  std::int32_t (*strong_cells)(const StrongJob*, const AbiCall*, Report*, AbiMessage*);
   std::int32_t (*hold)(const Operand*, Element, const AbiCall*, Operand* held, AbiMessage*);
   void (*let_go)();
   void (*usage)(DeviceUsage*);
@@ -59,7 +61,7 @@ using AbiEntry = const AbiTable*(std::int32_t version);
 static_assert(sizeof(void*) != 8 ||
               (sizeof(Operand) == 48 && sizeof(Pairing) == 104 && sizeof(DistanceJob) == 128 &&
                sizeof(NeighbourJob) == 136 && sizeof(LinkageJob) == 208 && sizeof(Report) == 40 &&
-               sizeof(AbiCall) == 56));
+               sizeof(AssociationJob) == 144 && sizeof(StrongJob) == 160 && sizeof(AbiCall) == 56));
 
 constexpr const char* kAbiEntryName = "gpustats_cuda_table";
 

@@ -112,6 +112,14 @@ Report CudaLibrary::linkage(const LinkageJob& job, Sink& sink, const Call& call)
   return Bridge(&sink, call).run<Report>(table_->linkage, &job);
 }
 
+Report CudaLibrary::associations(const AssociationJob& job, Sink& sink, const Call& call) {
+  return Bridge(&sink, call).run<Report>(table_->associations, &job);
+}
+
+Report CudaLibrary::strong_cells(const StrongJob& job, Sink& sink, const Call& call) {
+  return Bridge(&sink, call).run<Report>(table_->strong_cells, &job);
+}
+
 Operand CudaLibrary::hold(const Operand& operand, Element arithmetic, const Call& call) {
   return Bridge(nullptr, call).run<Operand>(table_->hold, &operand, arithmetic);
 }

@@ -28,25 +28,6 @@ Element safe_arithmetic(const Pairing& job, double degree, const Call& call) {
   return single ? Element::float32 : Element::float64;
 }
 
-// Copies the lower triangle to the upper, which also makes the symmetry exact.
-void mirror(double* values, std::int64_t order, const Call& call) {
-  const Pieces blocks(order, kMirrorEdge);
-  Team team(call);
-  team.run(blocks.count(), [&](std::int64_t task, int /*worker*/) {
-    const std::int64_t strip = blocks.count() - 1 - task;  // the tallest first
-    const Range columns = blocks.at(strip);
-    for (std::int64_t block = 0; block <= strip; ++block) {
-      const Range rows = blocks.at(block);
-      for (std::int64_t column = columns.first; column < columns.end(); ++column) {
-        for (std::int64_t row = rows.first; row < std::min(rows.end(), column); ++row) {
-          values[column * order + row] = values[row * order + column];
-        }
-      }
-      team.advance(0);
-    }
-  });
-}
-
 // Hardware keeps or loses the payload that tells NA from NaN as it pleases, and floats lose it.
 void mark_missing(double* values, const Pairing& job, double missing, const Call& call) {
   const std::vector<bool> rows = rows_with_missing(job.left, call);
@@ -68,6 +49,24 @@ void mark_missing(double* values, const Pairing& job, double missing, const Call
 }
 
 }  // namespace
+
+void mirror(double* values, std::int64_t order, const Call& call) {
+  const Pieces blocks(order, kMirrorEdge);
+  Team team(call);
+  team.run(blocks.count(), [&](std::int64_t task, int /*worker*/) {
+    const std::int64_t strip = blocks.count() - 1 - task;  // the tallest first
+    const Range columns = blocks.at(strip);
+    for (std::int64_t block = 0; block <= strip; ++block) {
+      const Range rows = blocks.at(block);
+      for (std::int64_t column = columns.first; column < columns.end(); ++column) {
+        for (std::int64_t row = rows.first; row < std::min(rows.end(), column); ++row) {
+          values[column * order + row] = values[row * order + column];
+        }
+      }
+      team.advance(0);
+    }
+  });
+}
 
 Element arithmetic_for(const DistanceJob& job, const Call& call) {
   Element arithmetic = Element::float64;

@@ -17,6 +17,9 @@ struct Outcome {
   bool dropped_infinities;  // binary distances treated an infinity as NA, of which R warns
 };
 
+// Copies the lower triangle to the upper, which also makes the symmetry exact.
+void mirror(double* values, std::int64_t order, const Call& call);
+
 // The arithmetic that was asked for, if the metric and the data allow it.
 Element arithmetic_for(const DistanceJob& job, const Call& call);
 

@@ -96,6 +96,12 @@ struct alignas(16) Link {
   }
 };
 
+// What one thread or block tells the others after each merge.
+struct Offer {
+  Link nearest;   // in its own rows
+  Link to_union;  // in its part of the union's row
+};
+
 // The neighbour that R remembers for a slot, which among ties is not always the lowest. Where R
 // would scan the row again, the slot only goes stale, and R's neighbour is then the lowest.
 class alignas(16) Slot {

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "core/team.h"
+
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
@@ -49,6 +51,14 @@ void MemorySink::prepare(Range range) {
 
 void MemorySink::store(Range range, const double* values) {
   std::copy_n(values, range.count, values_ + range.first);
+}
+
+void for_each_page(double* values, std::int64_t size, const Call& call,
+                   const std::function<void(Range)>& fill) {
+  Team team(call);
+  const Pieces pages(size, values_per_touch(size, team.size()),
+                     MemorySink(values, size).page_phase());
+  team.run(pages.count(), [&](std::int64_t page, int /*worker*/) { fill(pages.at(page)); });
 }
 
 }  // namespace gpustats

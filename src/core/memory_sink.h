@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <memory>
 
+#include "core/backend.h"
 #include "core/sink.h"
 
 namespace gpustats {
@@ -21,6 +24,18 @@ class MemorySink final : public Sink {
  private:
   double* values_;
 };
+
+// Has a call's threads share the first touch of fresh memory: each `fill` gets a range of it.
+void for_each_page(double* values, std::int64_t size, const Call& call,
+                   const std::function<void(Range)>& fill);
+
+template <class T>
+void fill_fresh(T* values, std::int64_t size, T value, const Call& call) {
+  constexpr std::int64_t kShare = kBytes<double> / kBytes<T>;
+  for_each_page(reinterpret_cast<double*>(values), ceil_div(size, kShare), call, [&](Range range) {
+    std::fill(values + range.first * kShare, values + std::min(range.end() * kShare, size), value);
+  });
+}
 
 // Memory of the call's own for a backend to fill with records of doubles.
 template <class Record>

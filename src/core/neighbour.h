@@ -1,7 +1,7 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
-#include <cstring>
 
 #include "core/arithmetic.h"
 #include "core/portability.h"
@@ -9,10 +9,20 @@
 namespace gpustats {
 
 // Doubles that are not negative order as their bits do, and by those NA comes after infinity.
-GPUSTATS_INLINE std::uint64_t order_of(double value) {
-  std::uint64_t bits = 0;
-  memcpy(&bits, &value, sizeof(bits));  // Device code has no std::memcpy.
-  return bits;
+GPUSTATS_INLINE std::uint64_t order_of(double value) { return same_bits<std::uint64_t>(value); }
+
+// What the cells are that neighbours are picked from.
+enum class Scores : std::int32_t { distances, correlations };
+
+// A correlation is as near as it is strong. Whatever is no correlation is `missing`.
+GPUSTATS_INLINE double as_distance(double score, Scores scores, double missing) {
+  if (scores == Scores::distances) return score;
+  const double size = std::fabs(score);
+  return size <= 1 ? 1 - size : size < kInfinity ? 0 : missing;
+}
+
+GPUSTATS_INLINE bool reaches(double correlation, double threshold) {
+  return std::fabs(correlation) >= threshold && std::fabs(correlation) < kInfinity;
 }
 
 struct Neighbour {

@@ -17,12 +17,27 @@ constexpr std::int64_t kMostLineBytes = std::numeric_limits<std::int32_t>::max()
 // With this many bytes, any job has a plan.
 constexpr std::int64_t kLeastDeviceBytes = kKiB;
 
+constexpr std::int64_t kMostTileCells = 64 * kMiB / kBytes<double>;
+
+constexpr const char* kRowsDoNotFit =
+    "The columns are too long for the GPU memory that is free and allowed by the option "
+    "`gpustats.memory`. Raise that, or use `device = \"cpu\"`.";
+
+// For an operation whose threads each take whole rows. Its carry holds a word for a counter, a
+// second copy of the tile's rows of `left`, and then these bytes for each worker.
+struct Workers {
+  std::int64_t bytes;  // 0 for any other operation
+  std::int64_t most;
+};
+
 // What an operation asks of a device.
 struct Demand {
   std::int64_t carry_bytes;    // for each cell, between launches on the same tile
   std::int64_t strip_columns;  // the narrowest tile on which its kernel runs at full speed
   std::int64_t filling_cells;  // a launch on fewer cells takes no less time
   double launch_terms;         // the most cells times columns in one launch
+  Workers workers{};
+  std::int64_t most_cells = kMostTileCells;  // in a tile
 };
 
 // How a job is cut to fit a device: into tiles, and each tile into launches along the depth.
@@ -35,6 +50,7 @@ struct Plan {
   std::int64_t carry_bytes;
   std::int64_t tile_buffers;
   std::int64_t tile_bytes;
+  std::int64_t workers;
 
   [[nodiscard]] std::int64_t device_bytes() const {
     return left_bytes + right_bytes + carry_bytes + tile_buffers * tile_bytes;

@@ -17,6 +17,13 @@
 #define GPUSTATS_LONG_ROUTINE GPUSTATS_INLINE
 #endif
 
+// Before a loop of a few steps, which g++ would not unroll by itself at -O2.
+#if defined(__CUDACC__) || defined(_MSC_VER)
+#define GPUSTATS_UNROLL
+#else
+#define GPUSTATS_UNROLL _Pragma("GCC unroll 16")
+#endif
+
 // For a function that is looked up in its library by name.
 #ifdef _WIN32
 #define GPUSTATS_EXPORT extern "C" __declspec(dllexport)

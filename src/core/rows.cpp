@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
+#include <cstdint>
 #include <numeric>
-#include <utility>
-#include <vector>
+
+#include "core/arithmetic.h"
+#include "core/ranking.h"
 
 namespace gpustats {
 
@@ -34,7 +35,7 @@ bool scale_to_unit_range(Row& row) {
     largest = std::max(largest, std::fabs(value));
   }
   if (largest == 0) return true;
-  const double scale = std::ldexp(1.0, -std::clamp(std::ilogb(largest), -1022, 1022));
+  const double scale = unit_scale(largest);
   for (double& value : row) value *= scale;
   return true;
 }
@@ -49,18 +50,13 @@ void centre_times_length(Row& row) {
 }
 
 bool to_centred_ranks(Row& row) {
-  std::vector<std::pair<double, std::size_t>> sorted(row.size());
-  for (std::size_t i = 0; i < row.size(); ++i) {
-    if (std::isnan(row[i])) return false;
-    sorted[i] = {row[i], i};
-  }
-  std::sort(sorted.begin(), sorted.end(),
-            [](const auto& a, const auto& b) { return a.first < b.first; });
-  for (std::size_t first = 0, end = 0; first < row.size(); first = end) {
-    while (end < row.size() && sorted[end].first == sorted[first].first) ++end;
-    const double rank = (static_cast<double>(first + end) - static_cast<double>(row.size())) / 2;
-    for (std::size_t i = first; i < end; ++i) row[sorted[i].second] = rank;
-  }
+  const Ranking ranking(row);
+  const auto count = static_cast<std::int64_t>(row.size());
+  if (ranking.size() < count) return false;
+  ranking.for_each_tie([&](Range places) {
+    const double rank = static_cast<double>(places.first + places.end() - count) / 2;
+    for (std::int64_t i = places.first; i < places.end(); ++i) row[ranking.index_at(i)] = rank;
+  });
   return true;
 }
 

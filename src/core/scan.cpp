@@ -88,6 +88,23 @@ std::vector<bool> rows_with_missing(const Operand& operand, const Call& call) {
   return {missing.begin(), missing.end()};
 }
 
+std::vector<std::int32_t> count_gaps(const Operand& operand, bool infinite, const Call& call) {
+  std::vector<std::int32_t> counts(operand.columns);
+  const Pieces pieces(operand.columns, ceil_div(kValuesPerTask, operand.rows + 1));
+  Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
+    for (auto column = pieces.at(piece).first; column < pieces.at(piece).end(); ++column) {
+      with_values(operand.block({0, operand.rows}, {column, 1}), [&](const auto* values) {
+        counts[column] = static_cast<std::int32_t>(
+            std::count_if(values, values + operand.rows, [infinite](auto stored) {
+              const auto value = to_real<double>(stored);
+              return infinite ? !std::isfinite(value) : std::isnan(value);
+            }));
+      });
+    }
+  });
+  return counts;
+}
+
 bool all_finite(const Operand& operand, const Call& call) {
   std::atomic<bool> other{false};
   scan(operand, call, [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {

@@ -17,6 +17,9 @@ bool fits_in_float(const Pairing& job, double degree, const Call& call);
 // The rows that hold R's NA. Other NaNs do not count.
 std::vector<bool> rows_with_missing(const Operand& operand, const Call& call);
 
+// The number of values in each column that are NA or NaN, or with `infinite` not finite.
+std::vector<std::int32_t> count_gaps(const Operand& operand, bool infinite, const Call& call);
+
 bool all_finite(const Operand& operand, const Call& call);
 
 // Whether some pair of different rows sets an infinity against a value that is not NA or NaN.

@@ -6,7 +6,6 @@
 #include <mutex>
 #include <vector>
 
-#include "core/neighbour.h"
 #include "core/team.h"
 
 namespace gpustats {
@@ -18,19 +17,19 @@ constexpr std::int64_t kNeighboursPerTask = 32 * kKiB;
 
 constexpr auto kBefore = [](const Neighbour& a, const Neighbour& b) { return a.before(b); };
 
-// Takes the distances of a batch, with a column for each query.
+// Takes the scores of a batch, with a column for each query.
 class Heaps final : public UnpagedSink {
  public:
-  Heaps(const NeighbourJob& job, std::int64_t queries)
-      : references_(job.distances.pairing.left.rows),
-        count_(job.count),
-        lists_(queries * count_, Neighbour::nobody(job.distances.missing)) {}
+  Heaps(const Selection& selection, std::int64_t queries)
+      : selection_(selection),
+        count_(selection.count),
+        lists_(queries * count_, Neighbour::nobody(selection.missing)) {}
 
   void store(Range run, const double* values) override {
-    for_each_column(run, values, references_,
-                    [&](std::int64_t query, Range rows, const double* distances) {
+    for_each_column(run, values, selection_.cells.rows,
+                    [&](std::int64_t query, Range rows, const double* scores) {
                       const std::lock_guard lock(locks_[query % locks_.size()]);
-                      offer(&lists_[query * count_], rows, distances);
+                      offer(&lists_[query * count_], rows, scores);
                     });
   }
 
@@ -42,11 +41,12 @@ class Heaps final : public UnpagedSink {
   }
 
  private:
-  void offer(Neighbour* heap, Range rows, const double* distances) const {
+  void offer(Neighbour* heap, Range rows, const double* scores) const {
     std::uint64_t farthest = order_of(heap->distance);
     for (std::int64_t i = 0; i < rows.count; ++i) {
-      if (order_of(distances[i]) > farthest) continue;
-      const Neighbour offered{distances[i], static_cast<double>(rows.first + i)};
+      const double distance = as_distance(scores[i], selection_.scores, selection_.missing);
+      if (order_of(distance) > farthest) continue;
+      const Neighbour offered{distance, static_cast<double>(rows.first + i)};
       if (!offered.before(*heap)) continue;
       std::pop_heap(heap, heap + count_, kBefore);
       heap[count_ - 1] = offered;
@@ -55,7 +55,7 @@ class Heaps final : public UnpagedSink {
     }
   }
 
-  std::int64_t references_;
+  Selection selection_;
   std::int64_t count_;
   std::vector<Neighbour> lists_;
   std::array<std::mutex, 1024> locks_;
@@ -63,23 +63,23 @@ class Heaps final : public UnpagedSink {
 
 }  // namespace
 
-Report select_on_host(const Distances& distances, const NeighbourJob& job, Sink& sink,
+Report select_on_host(const Selection& selection, const Columns& columns, Sink& sink,
                       const Call& call) {
-  const Operand& queries = job.distances.pairing.right;
-  const Pieces batches(queries.rows, ceil_div(kBatchNeighbours, job.count));
-  Team team(call, static_cast<double>(queries.rows));
+  const std::int64_t queries = selection.cells.columns;
+  const std::int64_t count = selection.count;
+  const Pieces batches(queries, ceil_div(kBatchNeighbours, count));
+  Team team(call, static_cast<double>(queries));
   Report report{};
   for (std::int64_t index = 0; index < batches.count(); ++index) {
     const Range batch = batches.at(index);
-    Heaps heaps(job, batch.count);
-    Stage stage(call, batch, queries.rows);
-    report.add(distances(job.for_queries(batch), heaps, stage.call()));
+    Heaps heaps(selection, batch.count);
+    report.add(columns(batch, heaps, Stage(call, batch, queries).call()));
 
     team.advance(static_cast<double>(batch.count));
-    const Pieces shares(batch.count, ceil_div(kNeighboursPerTask, job.count));
+    const Pieces shares(batch.count, ceil_div(kNeighboursPerTask, count));
     team.run(shares.count(), [&](std::int64_t share, int /*worker*/) {
       const Range lists = shares.at(share);
-      store_records(sink, {(batch.first + lists.first) * job.count, lists.count * job.count},
+      store_records(sink, {(batch.first + lists.first) * count, lists.count * count},
                     heaps.sorted(lists));
     });
   }

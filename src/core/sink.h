@@ -33,6 +33,17 @@ class UnpagedSink : public Sink {
   void prepare(Range /*range*/) final {}
 };
 
+// A sink that changes values on their way into the pages of another.
+class ForwardingSink : public Sink {
+ public:
+  explicit ForwardingSink(Sink& target) : target_(target) {}
+  [[nodiscard]] std::int64_t page_phase() const final { return target_.page_phase(); }
+  void prepare(Range range) final { target_.prepare(range); }
+
+ private:
+  Sink& target_;
+};
+
 // Results that are records of doubles go to a sink as those doubles.
 template <class Record>
 constexpr std::int64_t kValuesIn = kBytes<Record> / kBytes<double>;

@@ -44,11 +44,6 @@ class Agglomeration {
 
  private:
   // What one thread finds in its share of a merge.
-  struct Findings {
-    Link nearest;   // in its own rows
-    Link to_union;  // in its part of the union's row
-  };
-
   [[nodiscard]] double& between(std::int64_t lower, std::int64_t higher) const {
     return distances_[cells_.offset(higher, lower)];
   }
@@ -97,11 +92,11 @@ class Agglomeration {
   Link merge(const Link& link) {
     const Pieces shares(live_count(),
                         std::max(ceil_div(live_count(), team_.size()), kLeastSlotsPerTask));
-    findings_.resize(shares.count());
+    offers_.resize(shares.count());
     const auto take_share = [&](std::int64_t share, int /*worker*/) {
-      Findings found = update(link, shares.at(share));
+      Offer found = update(link, shares.at(share));
       refresh(link, shares.at(share), found.nearest);
-      findings_[share] = found;
+      offers_[share] = found;
     };
     if (shares.count() == 1) {
       take_share(0, 0);
@@ -109,8 +104,8 @@ class Agglomeration {
       team_.run(shares.count(), take_share);
     }
 
-    Findings all;
-    for (const Findings& found : findings_) {
+    Offer all;
+    for (const Offer& found : offers_) {
       all.nearest.lower_to(found.nearest);
       all.to_union.lower_to(found.to_union);
     }
@@ -122,12 +117,12 @@ class Agglomeration {
   }
 
   // Brings some slots up to date with a merge. `nearest` leaves out those that are stale.
-  Findings update(const Link link, Range places) {
+  Offer update(const Link link, Range places) {
     const Linkage linkage = job_.linkage;
     const std::int32_t i = link.first;
     const std::int32_t j = link.second;
     const Union merged{link.distance, sizes_[i], sizes_[j]};
-    Findings found;
+    Offer found;
     for (std::int64_t place = places.first; place < places.end(); ++place) {
       const std::int32_t ahead = live_[std::min(place + kPrefetchSlots, places.end() - 1)];
       if (ahead < i) __builtin_prefetch(&between(ahead, i));
@@ -171,7 +166,7 @@ class Agglomeration {
   std::vector<std::int32_t> live_;
   std::vector<Slot> slots_;
   std::vector<double> sizes_;
-  std::vector<Findings> findings_;
+  std::vector<Offer> offers_;
 };
 
 }  // namespace

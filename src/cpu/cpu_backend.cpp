@@ -10,13 +10,12 @@
 #include "core/selection.h"
 #include "core/stopwatch.h"
 #include "cpu/agglomerate.h"
+#include "cpu/associations.h"
 #include "cpu/kernels.h"
 
 namespace gpustats::cpu {
 namespace {
 
-// Larger tiles spend less of their time packing, until they spill from the caches.
-constexpr std::int64_t kLargestEdge = 8 * kEdgeStep;
 constexpr std::int64_t kTilesPerThread = 4;
 constexpr std::int64_t kMostScratchBytes = 128 * kMiB;
 
@@ -67,12 +66,23 @@ class ScratchSpace {
   std::unique_ptr<CacheLine[]> lines_;
 };
 
+// The least and the greatest edge of a tile.
+struct Edges {
+  std::int64_t least;
+  std::int64_t most;
+};
+
+// Larger tiles spend less of their time packing, until they spill from the caches.
+constexpr Edges kPackedEdges{kEdgeStep, 8 * kEdgeStep};
+// A measure reads whole records, and one pair may be work enough for a thread.
+constexpr Edges kMeasuredEdges{1, 2 * kEdgeStep};
+
 // The largest square tiles that still give every thread several.
-Tiling choose_tiling(const Pairing& job, int threads) {
+Tiling choose_tiling(const Pairing& job, Edges edges, int threads) {
   const std::int64_t rows = job.left.rows;
   const std::int64_t columns = job.right.rows;
-  std::int64_t edge = std::min(kLargestEdge, round_up(std::max(rows, columns), kEdgeStep));
-  for (; edge > kEdgeStep; edge -= kEdgeStep) {
+  std::int64_t edge = std::min(edges.most, round_up(std::max(rows, columns), kEdgeStep));
+  for (; edge > edges.least; edge = edge > kEdgeStep ? edge - kEdgeStep : edge / 2) {
     const std::int64_t down = ceil_div(rows, edge);
     const std::int64_t tiles =
         job.layout == Layout::dense ? down * ceil_div(columns, edge) : down * (down + 1) / 2;
@@ -83,11 +93,11 @@ Tiling choose_tiling(const Pairing& job, int threads) {
 }
 
 template <class Kernel>
-Report run_tiles(const Pairing& job, Sink& sink, const Call& call, Kernel kernel) {
+Report run_tiles(const Pairing& job, Edges edges, Sink& sink, const Call& call, Kernel kernel) {
   if (job.left.place != Place::host || job.right.place != Place::host) {
     throw Error(Failure::argument, "The CPU cannot read an operand that is on the GPU.");
   }
-  const Tiling tiling = choose_tiling(job, call.resources.threads);
+  const Tiling tiling = choose_tiling(job, edges, call.resources.threads);
   Team team(call, static_cast<double>(tiling.cells()) * static_cast<double>(job.depth()));
   Report report{};
 
@@ -96,7 +106,7 @@ Report run_tiles(const Pairing& job, Sink& sink, const Call& call, Kernel kernel
   const std::int64_t size = job.cells().size();
   const Pieces pages(size, values_per_touch(size, team.size()), sink.page_phase());
   team.run(pages.count(), [&](std::int64_t page, int /*worker*/) { sink.prepare(pages.at(page)); });
-  const ScratchSpace scratch(tiling.tile_rows, team.size());
+  const ScratchSpace scratch(round_up(tiling.tile_rows, kEdgeStep), team.size());
   report.setup = stage.seconds();
 
   stage.restart();
@@ -123,21 +133,43 @@ CpuBackend::CpuBackend(const std::string& instruction_set)
     : kernels_(find_kernels(instruction_set)) {}
 
 Report CpuBackend::distances(const DistanceJob& job, Sink& sink, const Call& call) {
-  return run_tiles(job.pairing, sink, call,
+  return run_tiles(job.pairing, kPackedEdges, sink, call,
                    [&](const TileWork& work) { return kernels_->distances(job, work); });
 }
 
 Report CpuBackend::product(const Pairing& job, Sink& sink, const Call& call) {
-  return run_tiles(job, sink, call,
+  return run_tiles(job, kPackedEdges, sink, call,
                    [&](const TileWork& work) { return kernels_->product(job, work); });
 }
 
 Report CpuBackend::neighbours(const NeighbourJob& job, Sink& sink, const Call& call) {
-  return select_on_host([this](auto&... part) { return distances(part...); }, job, sink, call);
+  const auto columns = [&](Range queries, Sink& heaps, const Call& stage) {
+    return distances(job.for_queries(queries), heaps, stage);
+  };
+  return select_on_host(selection_of(job), columns, sink, call);
 }
 
 Report CpuBackend::linkage(const LinkageJob& job, Sink& sink, const Call& call) {
   return agglomerate(*this, job, sink, call);
+}
+
+Report CpuBackend::associations(const AssociationJob& job, Sink& sink, const Call& call) {
+  if (job.measure == Measure::inner_product) return product(job.pairing, sink, call);
+  return run_tiles(job.observations(), kMeasuredEdges, sink, call, [&](const TileWork& work) {
+    measure_tile(job, *kernels_, work);
+    return true;
+  });
+}
+
+Report CpuBackend::strong_cells(const StrongJob& job, Sink& sink, const Call& call) {
+  if (job.top == 0) {
+    ThresholdSink filter(job, sink);
+    return associations(job.correlations, filter, call);
+  }
+  const auto columns = [&](Range queries, Sink& heaps, const Call& stage) {
+    return associations(job.correlations.for_queries(queries), heaps, stage);
+  };
+  return select_on_host(selection_of(job), columns, sink, call);
 }
 
 }  // namespace gpustats::cpu

@@ -138,10 +138,12 @@ class TileLoop {
                     column % kColumns;
     V* home = planes_ + column * column_vectors_ + row / kLanes;
 
+    // A product adds up each slab on its own, so that rounding errors stay small in long columns.
     V sums[kWidth * kVectors][kPlanes];
 #pragma GCC unroll 32
     for (int i = 0; i < kWidth * kVectors * kPlanes; ++i) {
-      sums[i / kPlanes][i % kPlanes] = home[home_offset(i / kPlanes, i % kPlanes)];
+      sums[i / kPlanes][i % kPlanes] =
+          kIsDistance ? home[home_offset(i / kPlanes, i % kPlanes)] : V{};
     }
     for (std::int64_t k = 0; k < depth; ++k, a += kVectors, b += kColumns) {
 #pragma GCC unroll 32
@@ -156,7 +158,8 @@ class TileLoop {
     }
 #pragma GCC unroll 32
     for (int i = 0; i < kWidth * kVectors * kPlanes; ++i) {
-      home[home_offset(i / kPlanes, i % kPlanes)] = sums[i / kPlanes][i % kPlanes];
+      V& total = home[home_offset(i / kPlanes, i % kPlanes)];
+      total = kIsDistance ? sums[i / kPlanes][i % kPlanes] : total + sums[i / kPlanes][i % kPlanes];
     }
   }
 

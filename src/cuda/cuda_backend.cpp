@@ -5,30 +5,13 @@
 #include "core/stopwatch.h"
 #include "core/thread_pool.h"
 #include "cuda/agglomerate.h"
+#include "cuda/associations.h"
 #include "cuda/pipeline.h"
 #include "cuda/search.h"
 #include "cuda/upload.h"
 
 namespace gpustats::cuda {
 namespace {
-
-// cuBLAS needs wider tiles than our own kernel to reach its speed.
-constexpr std::int64_t kProductStripColumns = 256;
-
-Operand values_of(const Launch& launch, const void* data, Element element) {
-  const Cells cells = launch.cells;
-  return {data, cells.rows, cells.columns, cells.rows, element, Order::by_column, Place::device};
-}
-
-// Doubles add up in the tile itself. Floats add up in the carry, and are widened at the end.
-void launch_product(const Blas& blas, const Launch& launch) {
-  const bool single = launch.left.element == Element::float32;
-  blas.multiply(launch.left, launch.right, !launch.first, single ? launch.carry : launch.values);
-  if (single && launch.last) {
-    launch_widen(values_of(launch, launch.carry, Element::float32),
-                 values_of(launch, launch.values, Element::float64), launch.stream);
-  }
-}
 
 // One operation's use of a session. However that ends, no kernel is still at work afterwards.
 class InCall {
@@ -65,11 +48,8 @@ Report CudaBackend::distances(const DistanceJob& job, Sink& sink, const Call& ca
 Report CudaBackend::product(const Pairing& job, Sink& sink, const Call& call) {
   const Stopwatch stopwatch;
   const InCall in(open(call.resources.device), call);
-  const Blas& blas = in.session.blas();
+  const Operation operation = product_operation(in.session, job.arithmetic, job.depth());
   const double loading = stopwatch.seconds();
-  const Operation operation{[&](const Launch& launch) { launch_product(blas, launch); }, 1,
-                            job.arithmetic == Element::float32 ? kBytes<float> : 0,
-                            kProductStripColumns};
   Report report = run_pipeline(in.session, job, operation, sink, in.call);
   report.setup += loading;
   return report;
@@ -83,6 +63,16 @@ Report CudaBackend::neighbours(const NeighbourJob& job, Sink& sink, const Call& 
 Report CudaBackend::linkage(const LinkageJob& job, Sink& sink, const Call& call) {
   const InCall in(open(call.resources.device), call);
   return agglomerate(in.session, job, sink, in.call);
+}
+
+Report CudaBackend::associations(const AssociationJob& job, Sink& sink, const Call& call) {
+  const InCall in(open(call.resources.device), call);
+  return associate(in.session, job, sink, in.call);
+}
+
+Report CudaBackend::strong_cells(const StrongJob& job, Sink& sink, const Call& call) {
+  const InCall in(open(call.resources.device), call);
+  return find_strong_cells(in.session, job, sink, in.call);
 }
 
 Operand CudaBackend::hold(const Operand& operand, Element arithmetic, const Call& call) {

@@ -19,6 +19,8 @@ class CudaBackend final : public Backend {
   Report product(const Pairing& job, Sink& sink, const Call& call) override;
   Report neighbours(const NeighbourJob& job, Sink& sink, const Call& call) override;
   Report linkage(const LinkageJob& job, Sink& sink, const Call& call) override;
+  Report associations(const AssociationJob& job, Sink& sink, const Call& call) override;
+  Report strong_cells(const StrongJob& job, Sink& sink, const Call& call) override;
   Operand hold(const Operand& operand, Element arithmetic, const Call& call) override;
   void let_go() noexcept override;
 

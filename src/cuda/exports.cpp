@@ -94,6 +94,8 @@ const AbiTable kTable{
     operate<Pairing, &CudaBackend::product>,
     operate<NeighbourJob, &CudaBackend::neighbours>,
     operate<LinkageJob, &CudaBackend::linkage>,
+    operate<AssociationJob, &CudaBackend::associations>,
+    operate<StrongJob, &CudaBackend::strong_cells>,
     [](const Operand* operand, Element arithmetic, const AbiCall* call, Operand* held,
        AbiMessage* message) {
       return guard(message, [&] {

@@ -35,6 +35,9 @@ class LaunchQueue {
     for (Flight& flight : flights_) land(flight);
   }
 
+  // For work that is known only once a launch has ended.
+  void advance(double work) { team_.advance(work); }
+
   [[nodiscard]] double seconds() const { return seconds_; }
 
  private:

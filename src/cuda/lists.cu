@@ -8,7 +8,8 @@
 #include "cuda/search_kernels.h"
 #include "cuda/warp.h"
 
-// The kernels that keep each query's nearest neighbours, with a warp for each query.
+// The kernels that keep each query's nearest neighbours or strong correlations, with a warp for
+// each query.
 
 namespace gpustats::cuda {
 namespace {
@@ -17,6 +18,7 @@ constexpr int kWarps = 4;
 constexpr int kThreads = kWarps * kWarp;
 // The loads that a thread has in flight while it reads a tile.
 constexpr int kSelectLoads = 4;
+constexpr std::int64_t kCollectRows = 512;
 
 __device__ std::int64_t own_query() { return std::int64_t{blockIdx.x} * kWarps + warp(); }
 
@@ -77,26 +79,47 @@ class WarpList {
 };
 
 __global__ void __launch_bounds__(kThreads)
-    select_kernel(const Tile tile, const double* __restrict__ values, const Lists lists) {
+    select_kernel(const Tile tile, const double* __restrict__ values, Scores scores,
+                  const Lists lists) {
   const std::int64_t column = own_query();
   if (column >= tile.cells.columns) return;
   WarpList list(lists, tile.first_column + column, tile.first_row == 0);
   const int rows = static_cast<int>(tile.cells.rows);
   values += column * rows;
   for (int first = 0; first < rows; first += kSelectLoads * kWarp) {
-    double distances[kSelectLoads];
+    double loaded[kSelectLoads];
 #pragma unroll
     for (int load = 0; load < kSelectLoads; ++load) {
       const int row = first + load * kWarp + lane();
-      distances[load] = row < rows ? values[row] : 0;
+      loaded[load] = row < rows ? values[row] : 0;
     }
 #pragma unroll
     for (int load = 0; load < kSelectLoads; ++load) {
       const int row = first + load * kWarp + lane();
-      list.offer(row < rows, distances[load], tile.first_row + row);
+      list.offer(row < rows, as_distance(loaded[load], scores, lists.missing),
+                 tile.first_row + row);
     }
   }
   list.store();
+}
+
+// Here a warp takes a piece of a column, so that a few long ones fill the device too.
+__global__ void __launch_bounds__(kThreads)
+    collect_kernel(const Tile tile, const double* __restrict__ values,
+                   const Collection collection) {
+  const std::int64_t pieces = ceil_div(tile.cells.rows, kCollectRows);
+  const std::int64_t column = own_query() / pieces;
+  if (column >= tile.cells.columns) return;
+  const std::int64_t first = own_query() % pieces * kCollectRows;
+  const std::int64_t end =
+      first + kCollectRows < tile.cells.rows ? first + kCollectRows : tile.cells.rows;
+  for (std::int64_t row = first + lane(); row < end; row += kWarp) {
+    const std::int64_t i = tile.first_row + row;
+    const std::int64_t j = tile.first_column + column;
+    if (!collection.takes(values[column * tile.cells.rows + row], i, j)) continue;
+    collection.offsets[atomicAdd(collection.count, 1U)] =
+        static_cast<double>(tile.whole.offset(i, j));
+  }
 }
 
 __global__ void __launch_bounds__(kThreads) reset_kernel(const Search search) {
@@ -149,11 +172,18 @@ std::size_t shared_bytes(const Lists& lists) { return sizeof(Neighbour) * kWarps
 
 }  // namespace
 
-void launch_select(const Tile& tile, const double* values, const Lists& lists,
+void launch_select(const Tile& tile, const double* values, Scores scores, const Lists& lists,
                    cudaStream_t stream) {
   select_kernel<<<blocks_for(tile.cells.columns), kThreads, shared_bytes(lists), stream>>>(
-      tile, values, lists);
+      tile, values, scores, lists);
   check(cudaGetLastError(), "select neighbours");
+}
+
+void launch_collect(const Tile& tile, const double* values, const Collection& collection,
+                    cudaStream_t stream) {
+  const std::int64_t warps = ceil_div(tile.cells.rows, kCollectRows) * tile.cells.columns;
+  collect_kernel<<<blocks_for(warps), kThreads, 0, stream>>>(tile, values, collection);
+  check(cudaGetLastError(), "collect strong pairs");
 }
 
 void launch_reset(const Search& search, cudaStream_t stream) {

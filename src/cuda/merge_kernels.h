@@ -12,12 +12,6 @@ namespace gpustats::cuda {
 
 constexpr int kMostMergeBlocks = 256;
 
-// What one block tells the others after each merge.
-struct Offer {
-  Link nearest;   // in its own rows
-  Link to_union;  // in its part of the union's row
-};
-
 struct MergeProgress {
   std::int32_t steps;
   std::int32_t ended;

@@ -5,12 +5,10 @@
 #include <memory>
 #include <optional>
 
-#include "core/metrics.h"
 #include "core/plan.h"
 #include "core/stopwatch.h"
 #include "core/team.h"
 #include "cuda/download.h"
-#include "cuda/launch_queue.h"
 #include "cuda/panels.h"
 #include "cuda/upload.h"
 
@@ -99,10 +97,23 @@ class Pipeline {
     const Operand left = left_->get(tile.rows(), depth);
     const Operand right = right_->get(tile.columns(), depth);
     const bool last = depth.end() == job_.depth();
-    queue_.submit(static_cast<double>(tile.cells.size() * depth.count), [&] {
-      operation_.launch({tile.cells, left, right, depth.first == 0, last,
-                         !uploader_.saw_non_finite(), session_.workspace().carry(), values,
-                         session_.compute_stream()});
+    const Launch part{tile.cells,
+                      left,
+                      right,
+                      depth.first == 0,
+                      last,
+                      !uploader_.saw_non_finite(),
+                      session_.workspace().carry(),
+                      values,
+                      session_.compute_stream()};
+    auto work = static_cast<double>(tile.cells.size() * depth.count);
+    if (operation_.drive) {
+      start_download();
+      operation_.drive(tile, part, plan_.workers, queue_);
+      work = 0;
+    }
+    queue_.submit(work, [&] {
+      if (operation_.launch) operation_.launch(part);
       if (last && use_ != nullptr) (*use_)(tile, values);
     });
   }
@@ -135,8 +146,8 @@ Report run_to(const Destination& destination, Session& session, const Pairing& j
       session.instruction_rate(job.arithmetic) / operation.instructions_per_term;
   const std::int64_t filling_cells =
       std::int64_t{session.multiprocessors()} * kDistanceBlockEdge * kDistanceBlockEdge;
-  const Demand demand{operation.carry_bytes, operation.strip_columns, filling_cells,
-                      term_rate * kLaunchSeconds};
+  const Demand demand{operation.carry_bytes,      operation.strip_columns, filling_cells,
+                      term_rate * kLaunchSeconds, operation.workers,       operation.most_cells};
 
   const Plan plan = session.prepare(job, demand, call.resources);
   const auto tile_terms =
@@ -152,18 +163,6 @@ Report run_to(const Destination& destination, Session& session, const Pairing& j
 }
 
 }  // namespace
-
-Operation distance_operation(const Session& session, const DistanceJob& job) {
-  const auto launch = [job, multiprocessors = session.multiprocessors()](const Launch& part) {
-    launch_distances(job, part, multiprocessors);
-  };
-  Operation operation{launch, 0, 0, kDistanceBlockEdge};
-  Metrics::with(job.metric, [&](auto metric) {
-    operation.instructions_per_term = metric.kCost;
-    operation.carry_bytes = (metric.kSums + 1) * element_bytes(job.pairing.arithmetic);
-  });
-  return operation;
-}
 
 Report run_pipeline(Session& session, const Pairing& job, const Operation& operation, Sink& sink,
                     const Call& call) {

@@ -1,23 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 
 #include "core/backend.h"
-#include "cuda/kernels.h"
+#include "cuda/operation.h"
 #include "cuda/session.h"
 
 namespace gpustats::cuda {
-
-// A Pairing's arithmetic on the device.
-struct Operation {
-  std::function<void(const Launch&)> launch;
-  double instructions_per_term;
-  std::int64_t carry_bytes;    // as in Demand
-  std::int64_t strip_columns;  // as in Demand
-};
-
-Operation distance_operation(const Session& session, const DistanceJob& job);
 
 // Queues on the compute stream whatever reads a finished tile.
 using TileUse = std::function<void(const Tile& tile, const double* values)>;

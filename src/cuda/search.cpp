@@ -4,54 +4,20 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/selection.h"
 #include "cuda/download.h"
 #include "cuda/filtered_search.h"
-#include "cuda/pipeline.h"
 #include "cuda/reservation.h"
 #include "cuda/search_kernels.h"
 
 namespace gpustats::cuda {
 namespace {
 
-// A warp selects for one query, so tiles must be wide to fill the device. With fewer queries than
-// the least, sending every distance to the host costs little.
-constexpr std::int64_t kStripQueries = 2048;
+// With fewer queries than this, sending every score to the host costs little.
 constexpr std::int64_t kLeastQueries = 64;
 
 Report search_all_pairs(Session& session, const NeighbourJob& job, Sink& sink, const Call& call) {
-  const Operand& queries = job.distances.pairing.right;
-  const std::int64_t batch_size =
-      std::min(queries.rows, session.room(call.resources) / 4 / (job.count * kBytes<Neighbour>));
-  if (job.count > kLongestDeviceList || batch_size < kLeastQueries) {
-    const auto distances = [&](const DistanceJob& part, Sink& heaps, const Call& stage) {
-      return run_pipeline(session, part.pairing, distance_operation(session, part), heaps, stage);
-    };
-    return select_on_host(distances, job, sink, call);
-  }
-
-  Reservation memory(session, call.resources);
-  const Lists lists{memory.take<Neighbour>(batch_size * job.count),
-                    static_cast<std::int32_t>(job.count), job.distances.missing};
-  const TileUse select = [&](const Tile& tile, const double* values) {
-    launch_select(tile, values, lists, session.compute_stream());
-  };
-  Team team(call, static_cast<double>(queries.rows));
-  Downloader downloader(session, team, sink);
-  Report report{};
-  const Pieces batches(queries.rows, batch_size);
-  for (std::int64_t index = 0; index < batches.count(); ++index) {
-    const Range batch = batches.at(index);
-    const DistanceJob part = job.for_queries(batch);
-    Operation operation = distance_operation(session, part);
-    operation.strip_columns = kStripQueries;
-    report.add(run_pipeline(session, part.pairing, operation, select,
-                            Stage(call, batch, queries.rows).call()));
-    team.advance(static_cast<double>(batch.count));
-    downloader.copy_records(lists.neighbours, {batch.first * job.count, batch.count * job.count});
-  }
-  report.download += downloader.seconds();
-  return report;
+  return select(session, selection_of(job), job.distances.pairing,
+                distance_operation(session, job.distances), sink, call);
 }
 
 // Sends the lists of some chosen queries to their places among all the lists.
@@ -85,6 +51,41 @@ std::vector<double> gather_rows(const Operand& x, const std::vector<std::int64_t
 }
 
 }  // namespace
+
+Report select(Session& session, const Selection& selection, const Pairing& pairing,
+              Operation operation, Sink& sink, const Call& call) {
+  const std::int64_t queries = selection.cells.columns;
+  const std::int64_t count = selection.count;
+  const std::int64_t batch_size =
+      std::min(queries, session.room(call.resources) / 4 / (count * kBytes<Neighbour>));
+  if (count > kLongestDeviceList || batch_size < kLeastQueries) {
+    const auto columns = [&](Range batch, Sink& heaps, const Call& stage) {
+      return run_pipeline(session, pairing.for_queries(batch), operation, heaps, stage);
+    };
+    return select_on_host(selection, columns, sink, call);
+  }
+
+  Reservation memory(session, call.resources);
+  const Lists lists{memory.take<Neighbour>(batch_size * count), static_cast<std::int32_t>(count),
+                    selection.missing};
+  const TileUse offer = [&](const Tile& tile, const double* values) {
+    launch_select(tile, values, selection.scores, lists, session.compute_stream());
+  };
+  operation.strip_columns = kStripQueries;
+  Team team(call, static_cast<double>(queries));
+  Downloader downloader(session, team, sink);
+  Report report{};
+  const Pieces batches(queries, batch_size);
+  for (std::int64_t index = 0; index < batches.count(); ++index) {
+    const Range batch = batches.at(index);
+    report.add(run_pipeline(session, pairing.for_queries(batch), operation, offer,
+                            Stage(call, batch, queries).call()));
+    team.advance(static_cast<double>(batch.count));
+    downloader.copy_records(lists.neighbours, {batch.first * count, batch.count * count});
+  }
+  report.download += downloader.seconds();
+  return report;
+}
 
 Report search(Session& session, const NeighbourJob& job, Sink& sink, const Call& call) {
   const std::int64_t batch_size = filter_batch_size(session, job, call.resources);

@@ -1,9 +1,18 @@
 #pragma once
 
 #include "core/backend.h"
+#include "core/selection.h"
+#include "cuda/pipeline.h"
 #include "cuda/session.h"
 
 namespace gpustats::cuda {
+
+// A warp selects for one query, so tiles must be wide to fill the device.
+constexpr std::int64_t kStripQueries = 2048;
+
+// The lists of a selection among the cells that an operation computes.
+Report select(Session& session, const Selection& selection, const Pairing& pairing,
+              Operation operation, Sink& sink, const Call& call);
 
 // Backend::neighbours(), by the fastest way that the job and the memory allow: the filter, exact
 // tiles selected from on the device, or exact tiles selected from on the host.

@@ -8,7 +8,8 @@
 #include "core/neighbour.h"
 #include "core/portability.h"
 
-// The host's view of the kernels that find neighbours. Each function queues its work and returns.
+// The host's view of the kernels that find neighbours and strong correlations. Each function
+// queues its work and returns.
 
 namespace gpustats::cuda {
 
@@ -24,8 +25,25 @@ struct Lists {
   double missing;
 };
 
-// Offers a tile's distances to the lists of its columns. A tile in the first row starts them.
-void launch_select(const Tile& tile, const double* values, const Lists& lists, cudaStream_t stream);
+// Offers a tile's scores to the lists of its columns. A tile in the first row starts them.
+void launch_select(const Tile& tile, const double* values, Scores scores, const Lists& lists,
+                   cudaStream_t stream);
+
+// The offsets of the correlations that reach a threshold.
+struct Collection {
+  double* offsets;
+  std::uint32_t* count;
+  double threshold;
+  bool below_diagonal;
+
+  [[nodiscard]] GPUSTATS_INLINE bool takes(double r, std::int64_t row, std::int64_t column) const {
+    return (row > column || !below_diagonal) && reaches(r, threshold);
+  }
+};
+
+// There must be room for all of the tile's cells.
+void launch_collect(const Tile& tile, const double* values, const Collection& collection,
+                    cudaStream_t stream);
 
 // Points as the filter and its second pass need them.
 struct Embedding {

@@ -72,7 +72,7 @@ Plan Session::prepare(const Pairing& job, const Demand& demand, const Resources&
   std::int64_t budget = std::min(resources.device_bytes, total_bytes_) - reserved_bytes_;
   Plan plan = make_plan(job, demand, budget);
   if (!workspace_.holds(plan, budget)) {
-    const std::int64_t unused = memory_state().free + workspace_.bytes() - kHeadroomBytes;
+    const std::int64_t unused = unused_bytes();
     if (unused < kMiB) {
       throw Error(Failure::memory, "The GPU's memory is full. Close other programs that use it.");
     }
@@ -85,8 +85,12 @@ Plan Session::prepare(const Pairing& job, const Demand& demand, const Resources&
 }
 
 std::int64_t Session::room(const Resources& resources) const {
-  const std::int64_t unused = memory_state().free + workspace_.bytes() - kHeadroomBytes;
-  return std::max<std::int64_t>(std::min(resources.device_bytes - reserved_bytes_, unused), 0);
+  return std::max<std::int64_t>(std::min(resources.device_bytes - reserved_bytes_, unused_bytes()),
+                                0);
+}
+
+std::int64_t Session::unused_bytes() const {
+  return memory_state().free + workspace_.bytes() - kHeadroomBytes;
 }
 
 void Session::reserve(std::int64_t bytes, const Resources& resources) {

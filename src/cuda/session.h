@@ -59,6 +59,8 @@ class Session {
 
  private:
   [[nodiscard]] std::int64_t held_bytes() const { return workspace_.bytes() + reserved_bytes_; }
+  // What is free, with the workspace counted as free.
+  [[nodiscard]] std::int64_t unused_bytes() const;
 
   int device_;
   int multiprocessors_;

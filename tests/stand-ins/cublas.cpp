@@ -16,12 +16,12 @@ int multiply(int transpose_a, int transpose_b, int rows, int columns, int depth,
   const auto bias = static_cast<Real>(std::stod(setting("STAND_IN_BIAS", "0")));
   for (int j = 0; j < columns; ++j) {
     for (int i = 0; i < rows; ++i) {
-      Real sum = keep == 0 ? bias : c[j * c_stride + i];
+      Real sum = 0;
       for (int k = 0; k < depth; ++k) {
         sum += a[transpose_a != 0 ? i * a_stride + k : k * a_stride + i] *
                b[transpose_b != 0 ? k * b_stride + j : j * b_stride + k];
       }
-      c[j * c_stride + i] = sum;
+      c[j * c_stride + i] = sum + (keep == 0 ? bias : c[j * c_stride + i]);
     }
   }
   return 0;

@@ -51,12 +51,23 @@ void refine(const Metric& metric, const Search& search, std::int64_t query) {
 
 }  // namespace
 
-void launch_select(const Tile& tile, const double* values, const Lists& lists,
+void launch_select(const Tile& tile, const double* values, Scores scores, const Lists& lists,
                    cudaStream_t /*stream*/) {
   for (std::int64_t query = tile.first_column; query < tile.columns().end(); ++query) {
     if (tile.first_row == 0) clear(lists, query);
     for (auto row = tile.first_row; row < tile.rows().end(); ++row)
-      offer(lists, query, *values++, row);
+      offer(lists, query, as_distance(*values++, scores, lists.missing), row);
+  }
+}
+
+void launch_collect(const Tile& tile, const double* values, const Collection& collection,
+                    cudaStream_t /*stream*/) {
+  for (std::int64_t column = tile.first_column; column < tile.columns().end(); ++column) {
+    for (auto row = tile.first_row; row < tile.rows().end(); ++row, ++values) {
+      if (!collection.takes(*values, row, column)) continue;
+      collection.offsets[(*collection.count)++] =
+          static_cast<double>(tile.whole.offset(row, column));
+    }
   }
 }
 

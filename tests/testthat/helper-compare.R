@@ -55,3 +55,15 @@ expect_refused <- function(code, pattern) {
 skip_if_r_fuses <- function() {
   testthat::skip_if_not(gpustats:::dist_is_unfused(), "this R fuses multiplication and addition")
 }
+
+# The value of `code`, or its error, and whether it warned.
+outcome_of <- function(code) {
+  warned <- FALSE
+  value <- withCallingHandlers(tryCatch(code, error = identity), warning = function(warning) {
+    warned <<- TRUE
+    invokeRestart("muffleWarning")
+  })
+  list(value = value, warned = warned)
+}
+
+gputools_results <- function() readRDS(testthat::test_path("gputools-results.rds"))

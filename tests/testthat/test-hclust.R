@@ -125,7 +125,7 @@ test_each_device("gputools' linkages are right", {
 })
 
 test_each_device("calls written for gputools give what it gave", {
-  gputools <- readRDS(test_path("gputools-results.rds"))
+  gputools <- gputools_results()
   calls <- grep("^gpu(Hclust|DistClust)", names(gputools$results), value = TRUE)
   expect_length(calls, 9)
   for (call in calls) {

@@ -1,0 +1,160 @@
+#' The strongly correlated pairs of columns
+#'
+#' The pairs of columns whose correlation is large in size, with p-values. The matrix of all
+#' correlations is never held, so memory grows only with the data and the result.
+#'
+#' Each pair uses the rows in which both columns and all covariates are present. Its p-value is that
+#' of [cor.test()], with `exact = FALSE` for Spearman, and is not adjusted for multiple tests. With
+#' `covariates`, `r` is the partial correlation, and the p-value is that of `x` in
+#' `lm(y ~ covariates + x)`. That makes a QTL scan, with traits in `x` and markers in `y`. As in
+#' `lm()`, a covariate that repeats others in a pair's rows costs no degree of freedom.
+#'
+#' Pairs that have no correlation are left out. A warning names the columns that are constant, are
+#' explained by the covariates, or hold an infinity.
+#'
+#' The device only nominates pairs, and the CPU computes each again in double. So the figures, and
+#' which pairs reach `threshold`, depend on neither `device` nor `precision`. For the last places in
+#' `top`, correlations that are equal to within rounding may be taken in either order.
+#'
+#' @param x,y Numeric matrices or data frames with a variable in each column, or vectors. With
+#'   `y = NULL`, each column of `x` is paired with the others.
+#' @param threshold Keep the pairs with `abs(r) >= threshold`. Without `y` and `top`, each is given
+#'   once, with `i < j`.
+#' @param top Keep for each column of `x` the `top` partners with the largest `abs(r)`. Without `y`,
+#'   a pair can then appear under both its columns. Give `threshold`, `top` or both.
+#' @param covariates What to adjust both columns for: a vector, matrix or data frame with a row for
+#'   each row of `x`. Factors and text are groups, as in `lm()`, and the intercept is implied. They
+#'   may come to 500 columns.
+#' @param method `"pearson"`, or without covariates `"spearman"`.
+#' @param max_pairs It is an error if `threshold` alone lets more pairs through than this, or than
+#'   fit in memory at 100 bytes each.
+#' @inheritParams gpuDist
+#' @return A data frame in the order of the columns of `x`, with the strongest pair of each first:
+#'   \item{x, y}{The names of the two columns, or their numbers as text if they have none.}
+#'   \item{r}{Their correlation.}
+#'   \item{n}{The number of rows used.}
+#'   \item{p.value}{Two-sided. It is `NA` if no degree of freedom is left.}
+#'   \item{i, j}{The numbers of the two columns.}
+#' @examples
+#' gpuCorPairs(mtcars, threshold = 0.85)
+#' gpuCorPairs(airquality[1:4], top = 1)
+#' gpuCorPairs(iris[1], iris[2:4], top = 2, covariates = iris["Species"])
+#' @export
+gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = NULL,
+                        method = "pearson", max_pairs = 1e8,
+                        device = getOption("gpustats.device", "auto"),
+                        precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  method <- check_choice(method, c("pearson", "spearman"), "`method`", call)
+  if (method == "spearman" && !is.null(covariates)) {
+    stop_argument(call, "`covariates` need \"pearson\". To use ranks, rank the columns first.")
+  }
+  check_cuts(threshold, top, max_pairs, call)
+  variables <- as_variables(x, y, call)
+  adjustment <- covariate_basis(covariates, nrow(variables$x), call)
+  variables["rows"] <- list(adjustment$rows)
+  job <- list(variables = variables, method = method, gaps = most_gaps(variables, settings))
+  cuts <- plan_cuts(job, threshold, top, max_pairs, settings)
+
+  table <- NULL
+  on.exit(table <- NULL)
+  new_table <- function(rows) {
+    integer <- c(i = TRUE, j = TRUE, r = FALSE, n = TRUE, p.value = FALSE)
+    table <<- lapply(integer, function(is) new_result(rows, NULL, call, "A column", is))
+  }
+  native <- function(run) {
+    number <- match(method, correlation_methods) - 1L
+    strong_pairs_cpp(variables, number, job$gaps, adjustment$basis, cuts, new_table, run)
+  }
+  if (ncol(variables$x) == 0L || count_partners(variables) == 0L) {
+    new_table(0)
+  } else {
+    outcome <- run_job(native, correlation_work(job), settings)
+    if (outcome$too_many) stop_too_many(cuts, max_pairs, call)
+    warn_of_left_out(variables, outcome$verdicts, !is.null(covariates), call)
+  }
+  names <- list(x = column_labels(variables$x), y = column_labels(partners(variables)))
+  list2DF(c(list(x = names$x[table$i], y = names$y[table$j]), table[c(3:5, 1:2)]))
+}
+
+# The most that a pair takes, in native code and in the result together.
+bytes_per_pair <- 100
+
+count_partners <- function(variables) {
+  ncol(partners(variables)) - is.null(variables$y)
+}
+
+column_labels <- function(x) {
+  if (is.null(colnames(x))) as.character(seq_len(ncol(x))) else colnames(x)
+}
+
+check_cuts <- function(threshold, top, max_pairs, call) {
+  is_count <- function(x) is_number(x) && x >= 1 && x == trunc(x)
+  if (is.null(threshold) && is.null(top)) {
+    stop_argument(call, "Give `threshold`, `top` or both. For every pair, use gpuCor().")
+  }
+  if (!is.null(threshold) && !(is_number(threshold) && threshold >= 0 && threshold <= 1)) {
+    stop_argument(call, "`threshold` must be a number from 0 to 1. It applies to abs(r).")
+  }
+  if (!is.null(top) && !is_count(top)) {
+    stop_argument(call, "`top` must be a whole number, 1 or more.")
+  }
+  if (!is_count(max_pairs)) {
+    stop_argument(call, "`max_pairs` must be a whole number, 1 or more.")
+  }
+}
+
+# The fields of Cuts, in src/core/strong_pairs.h.
+plan_cuts <- function(job, threshold, top, max_pairs, settings) {
+  variables <- job$variables
+  top <- if (is.null(top)) 0 else max(min(top, count_partners(variables)), 0)
+  listed <- top * ncol(variables$x)
+  if (listed > .Machine$integer.max) {
+    stop_argument(
+      settings$call, "`top` asks for %s pairs, more than a data frame holds. Lower it.",
+      format_count(listed)
+    )
+  }
+  records <- record_bytes(variables, correlation_copies(job), settings)
+  require_memory(
+    records + bytes_per_pair * listed,
+    paste0("A working copy of the data", if (top > 0) ", with the `top` pairs of each column,"),
+    settings$call
+  )
+  most <- min(max_pairs, .Machine$integer.max)
+  if (top == 0 && bytes_per_pair * count_pairs(variables) >= least_checked_bytes) {
+    room <- available_memory_cpp() - working_bytes - records
+    most <- min(most, max(room, least_checked_bytes) %/% bytes_per_pair)
+  }
+  c(threshold = if (is.null(threshold)) 0 else threshold[[1L]], top = top, most = most)
+}
+
+stop_too_many <- function(cuts, max_pairs, call) {
+  message <- sprintf(
+    "`threshold = %s` lets through more than %s pairs, which is %s. Raise it, or give `top`.",
+    format(cuts[["threshold"]]), format_count(cuts[["most"]]),
+    if (cuts[["most"]] == max_pairs) "`max_pairs`" else "all that there is memory for"
+  )
+  stop_gpustats(message, "memory", call)
+}
+
+# `verdicts` are the numbers of RowVerdict, for the columns of `x` and then those of `y`.
+warn_of_left_out <- function(variables, verdicts, adjusted, call) {
+  sets <- given_sets(variables)
+  owners <- rep(names(sets), vapply(sets, ncol, 0L))
+  describe <- function(verdict, format) {
+    unlist(lapply(names(sets), function(arg) {
+      columns <- which(verdicts[owners == arg] == verdict)
+      if (length(columns) > 0L) sprintf(format, format_columns(sets[[arg]], columns), arg)
+    }))
+  }
+  constant <- paste0("the standard deviation is zero", if (adjusted) ", given the covariates,")
+  faults <- c(
+    describe(2L, paste(constant, "in %s of `%s`")),
+    describe(3L, "there is an infinity in %s of `%s`")
+  )
+  if (length(faults) > 0L) {
+    warn(call, "Pairs with no correlation are left out: %s.", paste(faults, collapse = "; "))
+  }
+}

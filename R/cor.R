@@ -1,0 +1,174 @@
+#' Correlation and covariance
+#'
+#' The correlations or covariances between the columns of `x`, or of `x` with those of `y`.
+#'
+#' Missing values, constant and infinite columns, the diagonal, names and the warning about a zero
+#' standard deviation follow [cor()] and [cov()]. A correlation is within `1e-12` of the exact one
+#' and never beyond 1 in size. A covariance is within `1e-12` times the product of the two standard
+#' deviations. Both hold for large means, and for scales such as `1e200` at which `cor()` overflows.
+#'
+#' Kendall's is tau-b, and takes time `n log(n)` for a pair of columns of `n` rows. As in `cov()`,
+#' its covariance is twice the concordant less the discordant pairs, and neither rank method has a
+#' pairwise covariance.
+#'
+#' `precision = "single"` applies to Pearson and Spearman unless there are pairwise gaps. With `n`
+#' rows, the bounds are then `(n + 2) * 2^-24`.
+#'
+#' Beside the result, the call holds a copy of the data in doubles: twice that for Kendall, and up
+#' to three times with pairwise gaps. In those two cases the GPU needs room for 15 whole columns,
+#' and is no faster than the CPU on a few of them, so `"auto"` takes it from 2,000 pairs.
+#'
+#' @param x,y Numeric matrices or data frames with a variable in each column, or vectors. A `dist`
+#'   is one variable. With `y = NULL`, the columns of `x` are paired with each other.
+#' @param use What to do about `NA` and `NaN`, as in [cor()]: `"everything"`, `"all.obs"`,
+#'   `"complete.obs"`, `"na.or.complete"` or `"pairwise.complete.obs"`, or a prefix of one.
+#' @param method `"pearson"`, `"spearman"` or `"kendall"`, or a prefix of one.
+#' @param simplify Whether to return only what `cor()` does. That saves two thirds of the memory.
+#' @inheritParams gpuDist
+#' @return `gpuCov()`, and `gpuCor()` with `simplify = TRUE`, give a matrix with a row for each
+#'   column of `x`, or a number for two vectors. Otherwise `gpuCor()` gives a list of such matrices,
+#'   as gputools did:
+#'   \item{coefficients}{The correlations.}
+#'   \item{ts}{Their t statistics, as from [gpuTtest()]. Not for Kendall.}
+#'   \item{pairs}{The number of rows used: doubles, but integers for Kendall.}
+#' @seealso [gpuCorPairs()] for the strong pairs alone, with p-values.
+#' @examples
+#' gpuCor(mtcars[1:3])
+#' gpuCor(airquality[1:4], use = "pairwise", method = "kendall", simplify = TRUE)
+#' all.equal(gpuCov(mtcars), cov(mtcars))
+#' @export
+gpuCor <- function(x, y = NULL, use = "everything", method = "pearson", simplify = FALSE,
+                   device = getOption("gpustats.device", "auto"),
+                   precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  simplify <- check_flag(simplify, "`simplify`", call)
+  job <- correlation_job(x, y, use, method, settings, bare = simplify)
+  if (simplify) {
+    return(correlate(job, settings))
+  }
+  coefficients <- correlate(job, settings)
+  pairs <- count_rows_used(job, settings)
+  on.exit(coefficients <- pairs <- NULL)
+  if (job$method == "kendall") {
+    return(list(coefficients = coefficients, pairs = pairs))
+  }
+  ts <- t_statistics(coefficients, pairs, job$attributes, for_a_host_step(settings))
+  on.exit(ts <- NULL, add = TRUE)
+  list(coefficients = coefficients, ts = ts, pairs = pairs)
+}
+
+#' @rdname gpuCor
+#' @export
+gpuCov <- function(x, y = NULL, use = "everything", method = "pearson",
+                   device = getOption("gpustats.device", "auto"),
+                   precision = getOption("gpustats.precision", "double")) {
+  settings <- resolve_settings(device, precision, sys.call())
+  job <- correlation_job(x, y, use, method, settings, bare = TRUE)
+  if (job$pairwise && job$method != "pearson") {
+    stop_argument(
+      settings$call, "As in cov(), \"%s\" cannot handle 'pairwise.complete.obs'. Use another `use`.",
+      job$method
+    )
+  }
+  correlate(job, settings, covariance = TRUE)
+}
+
+# In the order of Method, in src/core/correlation_records.h.
+correlation_methods <- c("pearson", "spearman", "kendall")
+
+uses <- c("everything", "all.obs", "complete.obs", "na.or.complete", "pairwise.complete.obs")
+
+# A `bare` result is shaped as cor()'s. `gaps` is 0 unless they are to be dropped pair by pair.
+correlation_job <- function(x, y, use, method, settings, bare) {
+  call <- settings$call
+  use <- check_choice(use, uses, "`use`", call)
+  method <- check_choice(method, correlation_methods, "`method`", call)
+  variables <- as_variables(x, y, call)
+  scalar <- bare && variables$vectors
+  if (scalar && is.null(y)) {
+    stop_argument(call, "`x` is one variable. Supply both `x` and `y`, or a matrix-like `x`.")
+  }
+  gaps <- if (use == "everything") 0L else most_gaps(variables, settings)
+  variables["rows"] <- list(rows_to_use(variables, use, gaps, call))
+  pairwise <- use == "pairwise.complete.obs"
+  job <- list(
+    variables = variables, method = method, pairwise = pairwise, gaps = if (pairwise) gaps else 0L,
+    attributes = if (!scalar) pair_attributes(variables),
+    size = prod(ncol(variables$x), ncol(partners(variables)))
+  )
+  require_room_for(variables, correlation_copies(job), job$size * if (bare) 8 else 24, settings)
+  job
+}
+
+rows_to_use <- function(variables, use, gaps, call) {
+  sets <- given_sets(variables)
+  if (any(lengths(sets) == 0L) && !use %in% c("everything", "na.or.complete")) {
+    stop_argument(
+      call, "`%s` is empty, which `use = \"%s\"` does not allow. Pass some rows and columns.",
+      names(sets)[lengths(sets) == 0L][[1L]], use
+    )
+  }
+  if (gaps == 0L || use == "pairwise.complete.obs") {
+    return(NULL)
+  }
+  if (use == "all.obs") {
+    stop_argument(
+      call, "missing observations in cov/cor: `%s` has some. Mend them, or choose another `use`.",
+      if (anyNA(variables$x)) "x" else "y"
+    )
+  }
+  rows <- which(Reduce(`&`, lapply(sets, stats::complete.cases)))
+  if (length(rows) == 0L && use == "complete.obs") {
+    stop_argument(
+      call, "no complete element pairs: every row has a missing value. Try `use = \"pairwise\"`."
+    )
+  }
+  rows
+}
+
+correlation_copies <- function(job) {
+  if (job$gaps == 0L && job$method != "kendall") 1 else 2 + job$gaps / max(nrow(job$variables$x), 1)
+}
+
+correlation_work <- function(job) {
+  variables <- job$variables
+  if (job$gaps == 0L && job$method != "kendall") {
+    return(count_pairs(variables) * count_observations(variables))
+  }
+  work_by_pair(variables, if (job$method == "pearson") 3 else 50)
+}
+
+correlate <- function(job, settings, covariance = FALSE) {
+  result <- new_result(job$size, job$attributes, settings$call)
+  on.exit(result <- NULL)
+  method <- match(job$method, correlation_methods) - 1L
+  native <- function(run) {
+    if (job$size == 0 || count_observations(job$variables) < 2L) {
+      return(fill_cpp(result, NA_real_, run))
+    }
+    cor_cpp(result, job$variables, method, job$gaps, job$pairwise, covariance, run)
+  }
+  if (isTRUE(run_job(native, correlation_work(job), settings)$no_deviation)) {
+    warn(settings$call, "the standard deviation is zero")
+  }
+  result
+}
+
+count_rows_used <- function(job, settings) {
+  integer <- job$method == "kendall"
+  if (job$gaps > 0L) {
+    # Floats would miscount from 2^24 rows.
+    settings[c("precision", "verbose")] <- list("double", FALSE)
+    present <- lapply(given_sets(job$variables), function(x) !is.na(x))
+    counts <- multiply(present$x, present$y, "crossprod", settings)
+    attributes(counts) <- job$attributes
+    if (integer) storage.mode(counts) <- "integer"
+  } else {
+    counts <- new_result(job$size, job$attributes, settings$call, "`pairs`", integer)
+    rows <- count_observations(job$variables)
+    run_on("cpu", function(run) fill_cpp(counts, rows, run), for_a_host_step(settings))
+  }
+  on.exit(counts <- NULL)
+  counts
+}

@@ -1,0 +1,67 @@
+#' Granger tests between series
+#'
+#' Tests for each pair of series whether the past of one, the cause, helps to predict the other
+#' beyond what its own past does.
+#'
+#' On the last `nrow(x) - lag` rows, the effect is regressed on an intercept and its own `lag` lags,
+#' and then on the cause's lags too. The statistic and p-value are those that [anova()] gives for the
+#' two fits of [lm()], and p-values keep their digits down to `1e-300`. As there, a lag that repeats
+#' others costs no degree of freedom. Series are centred first, so a large mean changes nothing.
+#'
+#' The statistic is 0 and the p-value 1 where there is nothing to test: for a series with itself or
+#' a copy, for a constant one, and for an effect that its own past predicts exactly.
+#'
+#' The arithmetic is always in double. Beside the result, the call holds `lag + 1` copies of the
+#' data. `"auto"` takes the GPU from 2,000 pairs.
+#'
+#' @param x The causes: a numeric matrix, data frame or `ts` with a series in each column, or a
+#'   vector. All values must be finite.
+#' @param y The effects, likewise, at the same times. If `NULL`, they are the columns of `x`.
+#' @param lag The number of lags, up to 500. There must be more than `3 * lag + 1` rows.
+#' @inheritParams gpuDist
+#' @return A list of two matrices, `fStatistics` and `pValues`, with the names of the series. The
+#'   **row is the cause** and the column is the effect.
+#' @examples
+#' gpuGranger(diff(log(EuStockMarkets)), lag = 2)
+#' @export
+gpuGranger <- function(x, y = NULL, lag, device = getOption("gpustats.device", "auto"),
+                       precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  if (missing(lag)) {
+    stop_argument(call, "`lag` is missing. Pass the number of lags by name, as in `lag = 2`.")
+  }
+  lag <- check_whole_number(lag, 1L, 500L, "`lag`", call)
+  variables <- as_variables(x, y, call)
+  check_series(x, y, variables, lag, call)
+  require_finite(variables, "Fill the values in, or keep to a stretch without any.", settings)
+  attributes <- pair_attributes(variables)
+  size <- prod(attributes$dim)
+  require_room_for(variables, lag + 1, 16 * size, settings)
+  statistics <- new_result(size, attributes, call)
+  p_values <- new_result(size, attributes, call)
+  on.exit(statistics <- p_values <- NULL)
+  if (size > 0) {
+    native <- function(run) granger_cpp(statistics, p_values, variables, lag, run)
+    run_job(native, work_by_pair(variables, 4 * lag * (lag + 1)), settings)
+  }
+  list(fStatistics = statistics, pValues = p_values)
+}
+
+check_series <- function(x, y, variables, lag, call) {
+  rows <- nrow(variables$x)
+  if (rows <= 3L * lag + 1L) {
+    stop_argument(
+      call, "`lag = %d` needs more than %d rows, but `x` has %d. Use fewer lags or longer series.",
+      lag, 3L * lag + 1L, rows
+    )
+  }
+  if (is.null(y) && ncol(variables$x) < 2L) {
+    stop_argument(call, "`x` must have two or more series, as its columns. Or pass `y`.")
+  }
+  if (stats::is.ts(x) && stats::is.ts(y) && !isTRUE(all.equal(stats::tsp(x), stats::tsp(y)))) {
+    stop_argument(
+      call, "`x` and `y` are series of different times. Align them with ts.intersect()."
+    )
+  }
+}

@@ -1,0 +1,107 @@
+# The arguments of a statistic of pairs of columns, as a list of:
+#   x, y     matrices with as many rows; `y` is NULL for the pairs within `x`
+#   rows     the numbers of the rows in use, or NULL for all
+#   vectors  whether no argument was a matrix
+as_variables <- function(x, y, call) {
+  read <- function(value, arg) {
+    # As in cor(), distances are one variable: that gives the cophenetic correlation.
+    if (!missing(value) && inherits(value, "dist")) {
+      value <- as.vector(value)
+    }
+    as_numbers(value, arg, call)
+  }
+  as_columns <- function(value) if (is.null(value) || is.matrix(value)) value else matrix(value)
+  x <- read(x, "x")
+  y <- if (!is.null(y)) read(y, "y")
+  variables <- list(
+    x = as_columns(x), y = as_columns(y), rows = NULL, vectors = !is.matrix(x) && !is.matrix(y)
+  )
+  if (!is.null(y) && nrow(variables$x) != nrow(variables$y)) {
+    stop_argument(
+      call, "incompatible dimensions: `x` has %s rows and `y` has %s. %s",
+      format_count(nrow(variables$x)), format_count(nrow(variables$y)),
+      "Give each a row for every observation, and a column for every variable."
+    )
+  }
+  variables
+}
+
+# `x`, and `y` if there is one, by name.
+given_sets <- function(variables) {
+  variables[c("x", if (!is.null(variables$y)) "y")]
+}
+
+# The variables that those of `x` are paired with.
+partners <- function(variables) {
+  if (is.null(variables$y)) variables$x else variables$y
+}
+
+count_observations <- function(variables) {
+  if (is.null(variables$rows)) nrow(variables$x) else length(variables$rows)
+}
+
+count_pairs <- function(variables) {
+  prod(ncol(variables$x), ncol(partners(variables))) / if (is.null(variables$y)) 2 else 1
+}
+
+# The attributes of a matrix with a row for each variable of `x`.
+pair_attributes <- function(variables) {
+  names <- list(colnames(variables$x), colnames(partners(variables)))
+  list(
+    dim = c(ncol(variables$x), ncol(partners(variables))),
+    dimnames = if (any(lengths(names) > 0L)) names
+  )
+}
+
+# The most NA and NaN in any column.
+most_gaps <- function(variables, settings) {
+  max(0L, unlist(lapply(given_sets(variables), count_gaps, FALSE, settings), use.names = FALSE))
+}
+
+count_gaps <- function(x, infinite, settings) {
+  run_on("cpu", function(run) gaps_cpp(x, infinite, run), for_a_host_step(settings))
+}
+
+require_finite <- function(variables, remedy, settings) {
+  for (arg in names(given_sets(variables))) {
+    faulty <- which(count_gaps(variables[[arg]], TRUE, settings) > 0L)
+    if (length(faulty) > 0L) {
+      stop_argument(
+        settings$call, "`%s` has a missing or infinite value in %s. %s",
+        arg, format_columns(variables[[arg]], faulty), remedy
+      )
+    }
+  }
+}
+
+format_columns <- function(x, columns) {
+  names <- colnames(x)[columns]
+  format_some(if (is.null(names)) columns else sprintf("%d (`%s`)", columns, names), "column")
+}
+
+# Native code rewrites each variable into a record of about `copies` doubles an observation, and
+# each thread sorts one at a time.
+record_bytes <- function(variables, copies, settings) {
+  columns <- sum(vapply(given_sets(variables), ncol, 0L))
+  8 * count_observations(variables) * (copies * columns + 3 * min(columns, settings$threads))
+}
+
+# R's results are untouched until native code fills them, so the system does not count them yet.
+require_room_for <- function(variables, copies, result_bytes, settings) {
+  require_memory(
+    record_bytes(variables, copies, settings) + result_bytes,
+    sprintf(
+      "The result for %s x %s columns, with a working copy of the data,",
+      format_count(ncol(variables$x)), format_count(ncol(partners(variables)))
+    ),
+    settings$call
+  )
+}
+
+# A GPU gives each pair one thread, unless a product is all it takes. So it gains nothing on a few.
+least_gpu_pairs <- 2000
+
+work_by_pair <- function(variables, cost) {
+  pairs <- count_pairs(variables)
+  if (pairs < least_gpu_pairs) 0 else pairs * count_observations(variables) * cost
+}

@@ -1,0 +1,140 @@
+#include "core/correlation_records.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <vector>
+
+#include "core/measures_of_ranks.h"
+#include "core/measures_with_gaps.h"
+#include "core/ranking.h"
+#include "core/rows.h"
+#include "core/sums.h"
+
+namespace gpustats {
+namespace {
+
+// Replaces standardised values by their residuals on the basis, of length 1. With gaps, they only
+// come near that, which is enough for PartialCorrelation.
+RowVerdict residualise(double* unit, const Design& design, const double* gap_rows,
+                       std::int64_t gaps, Team& team) {
+  const std::int64_t rows = design.observations;
+  for (int round = 0; round < (gaps == 0 ? 2 : 4); ++round) {
+    for (int term = 0; term < design.terms; ++term) {
+      project_out(unit, design.basis + term * rows, 1, rows);
+      if (rows > kPageValues) team.advance(0);
+    }
+    for (std::int64_t i = 0; i < gaps; ++i) unit[static_cast<int>(gap_rows[i])] = 0;
+    if (rows * design.terms > kPageValues / 16) team.advance(0);
+  }
+  const bool explained = normalise(unit, rows, kAliasTolerance) <= kAliasTolerance;
+  return explained ? RowVerdict::degenerate : RowVerdict::fine;
+}
+
+// The inner product of two such records is their correlation. NaN stands for none.
+Variable write_unit(const Design& design, const Row& values, double* record, Team& team) {
+  std::copy(values.begin(), values.end(), record);
+  Variable variable = standardise(record, design.observations);
+  if (variable.verdict == RowVerdict::fine && design.terms > 1) {
+    variable.verdict = residualise(record, design, nullptr, 0, team);
+  }
+  const bool usable = variable.verdict == RowVerdict::fine ||
+                      (variable.verdict == RowVerdict::degenerate && design.covariance != 0);
+  if (!usable) std::fill_n(record, design.observations, kNotANumber<double>);
+  return variable;
+}
+
+Variable write_gapped(const Design& design, std::int64_t most_gaps, Row& values, double* record,
+                      Team& team) {
+  const Gapped<double*> out{design, record};
+  const std::int64_t rows = design.observations;
+  std::copy(values.begin(), values.end(), out.raw());
+  std::fill_n(out.gap_rows(), most_gaps, 0.0);
+  std::int64_t gaps = 0;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    values[row - gaps] = values[row];
+    if (std::isnan(values[row])) out.gap_rows()[gaps++] = static_cast<double>(row);
+  }
+  Variable variable = standardise(values.data(), rows - gaps);
+  const bool fine = variable.verdict == RowVerdict::fine;
+  for (std::int64_t row = 0, next = 0; row < rows; ++row) {
+    out.unit()[row] = fine && !std::isnan(out.raw()[row]) ? values[next++] : 0;
+  }
+  if (fine && design.terms > 1) {
+    variable.verdict = residualise(out.unit(), design, out.gap_rows(), gaps, team);
+  }
+
+  for (int term = 0; term < design.terms; ++term) {
+    out.loadings()[term] = dot(design.basis + term * rows, out.unit(), rows);
+  }
+  for (std::int64_t row = 0; row < rows; ++row) out.unit()[row] += 0.0;  // mends -0
+  for (std::int64_t i = 0; i < gaps; ++i) out.unit()[static_cast<int>(out.gap_rows()[i])] = -0.0;
+  out.length() = variable.verdict == RowVerdict::fine ? variable.length : kInfinity;
+  out.gap_count() = static_cast<double>(gaps);
+  return variable;
+}
+
+// As core/measures_of_ranks.h lays it out.
+Variable write_ranks(Measure measure, bool allows_gaps, const Row& values, double* record) {
+  const Ranking ranking(values);
+  const auto rows = static_cast<std::int64_t>(values.size());
+  std::fill_n(record, rows, same_bits<double>(Two{0, 0}));
+  std::fill_n(record + rows, rows, same_bits<double>(Two{Kendall::kNoRow, Kendall::kNoRow}));
+  if (ranking.size() < (allows_gaps ? 1 : rows)) return {RowVerdict::missing, 0};
+
+  const auto put = [&](std::int64_t half, std::int32_t entry) {
+    std::memcpy(reinterpret_cast<char*>(record + rows) + half * sizeof(entry), &entry,
+                sizeof(entry));
+  };
+  bool constant = false;
+  ranking.for_each_tie([&](Range places) {
+    constant = places.count == ranking.size();
+    const Two span{static_cast<std::int32_t>(places.first),
+                   static_cast<std::int32_t>(places.end())};
+    for (std::int32_t place = span.first; place < span.second; ++place) {
+      const std::int32_t row = ranking.index_at(place);
+      record[row] = same_bits<double>(span);
+      if (measure == Measure::kendall) {
+        put(places.first + place, row);
+        put(places.end() + place, ~row);
+      } else {
+        put(2 * std::int64_t{row}, place);
+      }
+    }
+  });
+  return {constant ? RowVerdict::degenerate : RowVerdict::fine, 0};
+}
+
+}  // namespace
+
+Measure Correlations::measure() const {
+  if (method == Method::kendall) return Measure::kendall;
+  if (gaps == 0) return Measure::inner_product;
+  if (method == Method::spearman) return Measure::spearman;
+  return design.terms > 1 ? Measure::partial : Measure::pearson;
+}
+
+Records Correlations::records(const Call& call) const {
+  const Measure kind = measure();
+  const auto rewrite = [&](Row& values, double* record, Team& team) {
+    if (kind == Measure::inner_product) {
+      if (method == Method::spearman) to_centred_ranks(values);
+      return write_unit(design, values, record, team);
+    }
+    if (method == Method::pearson) return write_gapped(design, gaps, values, record, team);
+    return write_ranks(kind, gaps > 0, values, record);
+  };
+  std::int64_t size = design.observations;
+  if (kind != Measure::inner_product) {
+    size = method == Method::pearson ? Gapped<double*>::size(design, gaps) : 2 * size;
+  }
+  return {sample, size, rewrite, call};
+}
+
+AssociationJob Correlations::job(const Operand& left, const Operand& right, Layout layout) const {
+  // Values of length 1 cannot overflow a float, and those that underflow it do not matter.
+  const Element real = measure() == Measure::inner_product ? arithmetic : Element::float64;
+  return {{left, right, layout, real}, design, measure(), 0};
+}
+
+}  // namespace gpustats

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "core/backend.h"
+#include "core/host_measure.h"
+#include "core/measures_of_ranks.h"
+#include "core/measures_with_gaps.h"
+#include "core/significance.h"
+#include "core/sums.h"
+
+namespace gpustats {
+
+struct Tested {
+  double r;  // not a number if there is none
+  double p;
+  std::int32_t rows;
+};
+
+// The t test of single correlations, on the host and in double, in a task of a team.
+class PairTest {
+ public:
+  PairTest(const AssociationJob& job, Team& team)
+      : job_(job), partial_(job.design, team), spearman_(job.design, team) {}
+
+  Tested run(const double* x, const double* y) {
+    if (job_.measure == Measure::spearman) {
+      const PairwiseSpearman found = spearman_.run(x, y, 0);
+      const double r = found.value();
+      return tested(r, (1 - r) * (1 + r), found.state.rows, 1);
+    }
+    const std::int32_t rows = job_.design.observations;
+    const double r = dot(x, y, rows);
+    if (job_.measure != Measure::inner_product) {
+      const PartialCorrelation::State found = partial_.run(x, y, r).state;
+      return tested(found.value, found.unexplained, found.overlap.rows, found.rank);
+    }
+    if (!(std::fabs(r) > 0.9)) return tested(r, (1 - r) * (1 + r), rows, job_.design.terms);
+    // 1 - |r| = |x - sign y|^2 / 2, which keeps the digits of a near fit.
+    const double sign = r > 0 ? 1 : -1;
+    const auto squared_gap = [&](std::int64_t i) {
+      return (x[i] - sign * y[i]) * (x[i] - sign * y[i]);
+    };
+    const double shortfall = sum_of(rows, squared_gap) / 2;
+    return tested(sign * (1 - shortfall), shortfall * (2 - shortfall), rows, job_.design.terms);
+  }
+
+ private:
+  [[nodiscard]] Tested tested(double r, double unexplained, std::int32_t rows, int rank) const {
+    if (!std::isfinite(r)) return {kNotANumber<double>, 0, rows};
+    const int freedom = rows - rank - 1;
+    if (freedom < 1) return {r, job_.design.missing, rows};
+    return {r, upper_tail_of_f(r * r / unexplained * freedom, 1, freedom), rows};
+  }
+
+  const AssociationJob& job_;
+  HostMeasure<PartialCorrelation> partial_;
+  HostMeasure<PairwiseSpearman> spearman_;
+};
+
+}  // namespace gpustats

@@ -1,0 +1,66 @@
+#include "core/ranking.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "core/arithmetic.h"
+
+namespace gpustats {
+namespace {
+
+// The leading bits of a number, made to order as the numbers do. Adding zero mends -0.
+std::uint32_t coarse_key(double value) {
+  const auto bits = static_cast<std::uint32_t>(same_bits<std::uint64_t>(value + 0.0) >> 32);
+  return bits ^ ((0U - (bits >> 31)) | 0x80000000U);
+}
+
+}  // namespace
+
+// A radix sort on coarse keys has no branch to mispredict, and leaves little for comparisons.
+Ranking::Ranking(const std::vector<double>& values) {
+  if (values.empty()) return;
+  // Values with a large mean would otherwise share their leading bits.
+  const double middle = values[values.size() / 2];
+  const double origin = std::isfinite(middle) ? middle : 0;
+  entries_.resize(values.size());
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    entries_[count] = {coarse_key(values[i] - origin), static_cast<std::int32_t>(i)};
+    count += std::isnan(values[i]) ? 0 : 1;
+  }
+  entries_.resize(count);
+  sort_by_key();
+  settle_equal_keys(values);
+}
+
+void Ranking::sort_by_key() {
+  std::array<std::array<std::uint32_t, 256>, 4> places{};
+  for (const Entry& entry : entries_) {
+    for (int digit = 0; digit < 4; ++digit) ++places[digit][entry.key >> 8 * digit & 255];
+  }
+  std::vector<Entry> moved(entries_.size());
+  for (int digit = 0; digit < 4; ++digit) {
+    std::uint32_t total = 0;
+    for (std::uint32_t& place : places[digit]) total += std::exchange(place, total);
+    for (const Entry& entry : entries_) {
+      moved[places[digit][entry.key >> 8 * digit & 255]++] = entry;
+    }
+    entries_.swap(moved);
+  }
+}
+
+void Ranking::settle_equal_keys(const std::vector<double>& values) {
+  const auto less = [&](Entry a, Entry b) { return values[a.index] < values[b.index]; };
+  std::uint32_t distinct = 0;
+  for_each_tie([&](Range places) {
+    Entry* run = &entries_[places.first];
+    if (!std::is_sorted(run, run + places.count, less)) std::sort(run, run + places.count, less);
+    for (std::int64_t i = 0; i < places.count; ++i) {
+      run[i].key = i == 0 || less(run[i - 1], run[i]) ? ++distinct : distinct;
+    }
+  });
+}
+
+}  // namespace gpustats
