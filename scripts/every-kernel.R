@@ -49,6 +49,7 @@ holed <- replace(grid[1:45, rep(1:11, 6)] + rnorm(45 * 66), c(1:40, 50, 999), NA
 for (method in c("pearson", "spearman", "kendall")) {
   check(gpuCor, holed, holed[, 1:3], "pairwise", method, simplify = TRUE, memory = 3e4)
 }
+check(gpuCov, t(grid))
 check(gpuCorPairs, holed[, -1], threshold = 0.5)
 check(gpuCorPairs, holed[, -1], top = 2, covariates = 1:45)
 # With scratch in shared memory, and with too much for that.

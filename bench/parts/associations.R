@@ -5,7 +5,9 @@ with_gaps <- function(x, share = 0.05) {
 # Stops unless the correlations among some columns, the first and last among them, are cor()'s.
 check_correlations <- function(r, x, use, method, count) {
   columns <- c(1, ncol(x), sample(ncol(x), count - 2))
-  stopifnot(abs(r[columns, columns] - stats::cor(x[, columns], NULL, use, method)) <= 1e-12)
+  expected <- stats::cor(x[, columns], NULL, use, method)
+  errors <- abs(r[columns, columns] - expected)
+  stopifnot(is.na(r[columns, columns]) == is.na(expected), errors[!is.na(errors)] <= 1e-12)
 }
 
 time_correlations <- function(library) {

@@ -40,10 +40,16 @@ constexpr double kNoDeviationFound = kInfinity;
 template <class T>
 struct Strided {
   T* first;
-  std::int64_t step;
+  std::int32_t step;
 
-  GPUSTATS_INLINE T& operator[](std::int64_t i) const { return first[i * step]; }
-  GPUSTATS_INLINE Strided operator+(std::int64_t i) const { return {first + i * step, step}; }
+  template <class Index>
+  GPUSTATS_INLINE T& operator[](Index i) const {
+    return first[std::int64_t{i} * step];
+  }
+  template <class Index>
+  GPUSTATS_INLINE Strided operator+(Index i) const {
+    return {first + std::int64_t{i} * step, step};
+  }
 };
 
 using Record = Strided<const double>;

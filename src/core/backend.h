@@ -97,6 +97,7 @@ struct Report {
   double download;
   std::int32_t saw_non_finite;  // whether an operand holds NA, NaN or an infinity
   std::int32_t filtered;        // the queries whose neighbours a filter has settled
+  std::int64_t mirrored = 0;    // whether the upper half of a symmetric result was written too
 
   void add(const Report& other) {
     setup += other.setup;
@@ -105,6 +106,7 @@ struct Report {
     download += other.download;
     saw_non_finite |= other.saw_non_finite;
     filtered += other.filtered;
+    mirrored |= other.mirrored;
   }
 };
 

@@ -1,9 +1,7 @@
 #include "core/correlation.h"
 
-#include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <vector>
 
 namespace gpustats {
 namespace {
@@ -23,58 +21,51 @@ class Finisher final : public ForwardingSink {
   void store(Range run, const double* values) override {
     const std::int64_t height = wanted_.sample.x.columns;
     for_each_column(run, values, height, [&](std::int64_t j, Range rows, const double* cells) {
-      // What lies above the diagonal of a symmetric result is arbitrary.
-      const std::int64_t first = wanted_.sample.alone ? std::max(rows.first, j) : rows.first;
-      if (first >= rows.end()) return;
-      finish(j, {first, rows.end() - first}, cells + (first - rows.first),
-             values_ + j * height + first);
+      double* out = values_ + j * height;
+      scales_ ? scale(j, rows, cells, out) : bound(j, rows, cells, out);
+      const bool has_diagonal = wanted_.sample.alone && j >= rows.first && j < rows.end();
+      if (has_diagonal && correlates_ && (!pairwise_ || is_number(out[j]))) out[j] = 1;
     });
   }
 
   [[nodiscard]] bool no_deviation() const { return no_deviation_; }
 
  private:
-  void finish(std::int64_t j, Range rows, const double* cells, double* out) {
-    const double share = 1.0 / (wanted_.design.observations - 1);
-    const double y_length = records_.y_variable(j).length;
-    const bool correlates = correlates_;
-    const bool scales = scales_;
-    for (std::int64_t k = 0; k < rows.count; ++k) {
-      const double cell = cells[k];
-      if (scales) {
-        const double x_length = records_.x_variable(rows.first + k).length;
-        out[k] =
-            is_number(cell) ? cell * share * x_length * y_length : none(rows.first + k, j, cell);
-      } else if (std::fabs(cell) <= 1) {
-        out[k] = cell;
-      } else if (std::isfinite(cell)) {
-        out[k] = correlates ? within_one(cell) : cell;
-      } else {
-        out[k] = none(rows.first + k, j, cell);
-      }
+  void scale(std::int64_t j, Range rows, const double* cells, double* out) {
+    const double share = 1 / std::sqrt(wanted_.design.observations - 1.0);
+    const double y_deviation = records_.y_variable(j).length * share;
+    for (std::int64_t i = rows.first; i < rows.end(); ++i) {
+      const double cell = cells[i - rows.first];
+      const double x_deviation = records_.x_variable(i).length * share;
+      out[i] = is_number(cell) ? cell * (x_deviation * y_deviation) : none(i, j, cell);
     }
-    const bool on_diagonal = wanted_.sample.alone && rows.first == j;
-    if (on_diagonal && correlates && (!pairwise_ || is_number(out[0]))) out[0] = 1;
   }
 
-  // For a cell that is not finite.
+  void bound(std::int64_t j, Range rows, const double* cells, double* out) {
+    for (std::int64_t i = rows.first; i < rows.end(); ++i) {
+      const double cell = out[i] = cells[i - rows.first];
+      if (std::fabs(cell) <= 1) continue;
+      out[i] = !std::isfinite(cell) ? none(i, j, cell) : correlates_ ? within_one(cell) : cell;
+    }
+  }
+
+  // For a cell that is not finite. One above the diagonal may be arbitrary, and so never warns.
   double none(std::int64_t i, std::int64_t j, double cell) {
-    const double missing = wanted_.design.missing;
-    if (wanted_.gaps > 0) return correlates_ && cell == kNoDeviationFound ? warn() : cell;
+    const bool alone = wanted_.sample.alone;
+    const bool counts = !alone || i > j || (i == j && pairwise_);
+    if (wanted_.gaps > 0) return correlates_ && cell == kNoDeviationFound ? missing(counts) : cell;
     const RowVerdict row = records_.x_variable(i).verdict;
     const RowVerdict column = records_.y_variable(j).verdict;
-    const bool alone = wanted_.sample.alone;
-    if (correlates_ && alone && i == j && !pairwise_) return 1;
-    if (row == RowVerdict::missing) return missing;
+    const bool constant =
+        correlates_ && (row == RowVerdict::degenerate || column == RowVerdict::degenerate);
+    if (row == RowVerdict::missing) return missing(false);
     // Within x, cor() also warns of a constant column that comes after one with a gap.
-    if (column == RowVerdict::missing && !alone) return missing;
-    const bool constant = row == RowVerdict::degenerate || column == RowVerdict::degenerate;
-    if (constant && correlates_) return warn();
-    return column == RowVerdict::missing ? missing : kNotANumber<double>;
+    if (column == RowVerdict::missing) return missing(counts && constant && alone);
+    return constant ? missing(counts) : kNotANumber<double>;
   }
 
-  double warn() {
-    if (!no_deviation_) no_deviation_ = true;
+  double missing(bool warns) {
+    if (warns && !no_deviation_) no_deviation_ = true;
     return wanted_.design.missing;
   }
 
@@ -98,7 +89,7 @@ CorrelationOutcome compute_correlations(Backend& backend, const Correlations& wa
   Finisher finisher(wanted, pairwise, records, result);
   Report report = records.report();
   report.add(backend.associations(job, finisher, call));
-  if (sample.alone) mirror(result.values(), sample.x.columns, call);
+  complete(job.pairing, report, result.values(), call);
   return {{report, job.pairing.arithmetic, false}, finisher.no_deviation()};
 }
 

@@ -76,16 +76,23 @@ Variable write_gapped(const Design& design, std::int64_t most_gaps, Row& values,
 
 // As core/measures_of_ranks.h lays it out.
 Variable write_ranks(Measure measure, bool allows_gaps, const Row& values, double* record) {
+  constexpr std::int32_t kNoRow = PairOfRanks::kNoRow;
   const Ranking ranking(values);
   const auto rows = static_cast<std::int64_t>(values.size());
   std::fill_n(record, rows, same_bits<double>(Two{0, 0}));
-  std::fill_n(record + rows, rows, same_bits<double>(Two{Kendall::kNoRow, Kendall::kNoRow}));
-  if (ranking.size() < (allows_gaps ? 1 : rows)) return {RowVerdict::missing, 0};
-
+  std::fill_n(record + rows, rows, same_bits<double>(Two{kNoRow, kNoRow}));
+  record[2 * rows] = static_cast<double>(rows - ranking.size());
   const auto put = [&](std::int64_t half, std::int32_t entry) {
     std::memcpy(reinterpret_cast<char*>(record + rows) + half * sizeof(entry), &entry,
                 sizeof(entry));
   };
+  if (measure == Measure::spearman) {
+    for (std::int64_t row = 0, gaps = 0; row < rows; ++row) {
+      if (std::isnan(values[row])) put(2 * gaps++ + 1, static_cast<std::int32_t>(row));
+    }
+  }
+  if (ranking.size() < (allows_gaps ? 1 : rows)) return {RowVerdict::missing, 0};
+
   bool constant = false;
   ranking.for_each_tie([&](Range places) {
     constant = places.count == ranking.size();
@@ -126,7 +133,8 @@ Records Correlations::records(const Call& call) const {
   };
   std::int64_t size = design.observations;
   if (kind != Measure::inner_product) {
-    size = method == Method::pearson ? Gapped<double*>::size(design, gaps) : 2 * size;
+    size = method == Method::pearson ? Gapped<double*>::size(design, gaps)
+                                     : PairOfRanks::record_size(design);
   }
   return {sample, size, rewrite, call};
 }

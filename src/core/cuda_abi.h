@@ -60,7 +60,7 @@ using AbiEntry = const AbiTable*(std::int32_t version);
 // Each compiler checks for itself that it lays these out as the other does.
 static_assert(sizeof(void*) != 8 ||
               (sizeof(Operand) == 48 && sizeof(Pairing) == 104 && sizeof(DistanceJob) == 128 &&
-               sizeof(NeighbourJob) == 136 && sizeof(LinkageJob) == 208 && sizeof(Report) == 40 &&
+               sizeof(NeighbourJob) == 136 && sizeof(LinkageJob) == 208 && sizeof(Report) == 48 &&
                sizeof(AssociationJob) == 144 && sizeof(StrongJob) == 160 && sizeof(AbiCall) == 56));
 
 constexpr const char* kAbiEntryName = "gpustats_cuda_table";

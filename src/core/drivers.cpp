@@ -50,7 +50,9 @@ void mark_missing(double* values, const Pairing& job, double missing, const Call
 
 }  // namespace
 
-void mirror(double* values, std::int64_t order, const Call& call) {
+void complete(const Pairing& job, const Report& report, double* values, const Call& call) {
+  if (job.layout != Layout::symmetric || report.mirrored != 0) return;
+  const std::int64_t order = job.left.rows;
   const Pieces blocks(order, kMirrorEdge);
   Team team(call);
   team.run(blocks.count(), [&](std::int64_t task, int /*worker*/) {
@@ -109,7 +111,7 @@ Outcome compute_product(Backend& backend, Pairing job, double missing, MemorySin
   }
   job.arithmetic = safe_arithmetic(job, 2, call);
   const Report report = backend.product(job, sink, call);
-  if (job.layout == Layout::symmetric) mirror(sink.values(), job.left.rows, call);
+  complete(job, report, sink.values(), call);
   if (report.saw_non_finite != 0) mark_missing(sink.values(), job, missing, call);
   return {report, job.arithmetic, false};
 }

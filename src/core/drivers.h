@@ -17,8 +17,9 @@ struct Outcome {
   bool dropped_infinities;  // binary distances treated an infinity as NA, of which R warns
 };
 
-// Copies the lower triangle to the upper, which also makes the symmetry exact.
-void mirror(double* values, std::int64_t order, const Call& call);
+// Copies the lower triangle of a symmetric result to the upper, unless the backend has. That also
+// makes the symmetry exact.
+void complete(const Pairing& job, const Report& report, double* values, const Call& call);
 
 // The arithmetic that was asked for, if the metric and the data allow it.
 Element arithmetic_for(const DistanceJob& job, const Call& call);

@@ -58,7 +58,7 @@ Outcome compute_information(Backend& backend, const Sample& sample, const Design
                         Element::float64};
   Report report = records.report();
   report.add(backend.associations({pairing, design, Measure::information, 0}, result, call));
-  if (sample.alone) mirror(result.values(), sample.x.columns, call);
+  complete(pairing, report, result.values(), call);
   return {report, Element::float64, false};
 }
 

@@ -60,22 +60,43 @@ struct MutualInformation : PairOfRecords<double> {
   }
 
  private:
-  [[nodiscard]] GPUSTATS_INLINE Strided<double> corner(Record a, Record b) const {
-    return scratch + (static_cast<int>(a[0]) * design.bins + static_cast<int>(b[0]));
+  [[nodiscard]] GPUSTATS_INLINE Strided<double> corner(double x_bin, double y_bin) const {
+    return scratch + (static_cast<int>(x_bin) * design.bins + static_cast<int>(y_bin));
   }
 
-  // Every load comes before any store, which might otherwise alias it and make it wait.
+  template <int kOrder>
+  struct Entry {
+    double first_bin;
+    double weights[kOrder];
+  };
+
+  template <int kOrder>
+  [[nodiscard]] GPUSTATS_INLINE Entry<kOrder> entry_of(Record record, int observation) const {
+    const Record values = record + (design.bins + std::int64_t{observation} * (kOrder + 1));
+    Entry<kOrder> entry{values[0], {}};
+    GPUSTATS_UNROLL
+    for (int k = 0; k < kOrder; ++k) entry.weights[k] = values[1 + k];
+    return entry;
+  }
+
+  // A load that came after a store would have to wait for it. So entries are fetched a step ahead,
+  // and all of a step's cells are read before any is written.
   template <int kOrder>
   GPUSTATS_INLINE void count(int from, int to) const {
     const int bins = design.bins;
-    Record a = x + place_of(design, from);
-    Record b = y + place_of(design, from);
-    for (int i = from; i < to; ++i, a = a + (kOrder + 1), b = b + (kOrder + 1)) {
-      const Strided<double> cells = corner(a, b);
+    Entry<kOrder> next_a = entry_of<kOrder>(x, from);
+    Entry<kOrder> next_b = entry_of<kOrder>(y, from);
+    for (int i = from; i < to; ++i) {
+      const Entry<kOrder> a = next_a;
+      const Entry<kOrder> b = next_b;
+      next_a = entry_of<kOrder>(x, i + 1 < to ? i + 1 : i);
+      next_b = entry_of<kOrder>(y, i + 1 < to ? i + 1 : i);
+      const Strided<double> cells = corner(a.first_bin, b.first_bin);
       double sums[kOrder * kOrder];
       GPUSTATS_UNROLL
       for (int k = 0; k < kOrder * kOrder; ++k) {
-        sums[k] = cells[k / kOrder * bins + k % kOrder] + a[1 + k / kOrder] * b[1 + k % kOrder];
+        sums[k] =
+            cells[k / kOrder * bins + k % kOrder] + a.weights[k / kOrder] * b.weights[k % kOrder];
       }
       GPUSTATS_UNROLL
       for (int k = 0; k < kOrder * kOrder; ++k) cells[k / kOrder * bins + k % kOrder] = sums[k];
@@ -86,7 +107,7 @@ struct MutualInformation : PairOfRecords<double> {
     for (int i = from; i < to; ++i) {
       const Record a = x + place_of(design, i);
       const Record b = y + place_of(design, i);
-      Strided<double> cells = corner(a, b);
+      Strided<double> cells = corner(a[0], b[0]);
       for (int row = 0; row < design.terms; ++row, cells = cells + design.bins) {
         const double weight = a[1 + row];
         for (int column = 0; column < design.terms; ++column)

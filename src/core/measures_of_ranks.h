@@ -27,6 +27,12 @@ GPUSTATS_INLINE std::uint32_t count_bits(std::uint32_t bits) {
 
 struct PairOfRanks : PairOfRecords<std::uint32_t> {
   static constexpr bool kNeedsProduct = false;
+  // Fills what gaps leave unused of a record's second part.
+  static constexpr std::int32_t kNoRow = INT32_MAX;
+
+  static std::int64_t record_size(const Design& design) {
+    return 2 * std::int64_t{design.observations} + 1;
+  }
 
   // They hold a bit for each place, and for the one after the last.
   GPUSTATS_INLINE static int words(const Design& design) { return design.observations / 32 + 1; }
@@ -64,9 +70,6 @@ struct Kendall : PairOfRanks {
     std::int32_t rows;
     std::int32_t leaves;
   } state;
-
-  // Ends the schedule of a variable with gaps. No row has this number.
-  static constexpr std::int32_t kNoRow = INT32_MAX;
 
   GPUSTATS_INLINE static int leaves(const Design& design) {
     int count = 1;
@@ -150,10 +153,13 @@ struct Kendall : PairOfRanks {
   }
 };
 
-// Pearson's correlation of the average ranks within the pair's rows. The record's second part
-// gives each row a place of its own within its span.
+// Pearson's correlation of the average ranks within the pair's rows. Here the marks are on the
+// places that the other variable's gaps take away.
+//
+// Entry i of the record's second part gives row i a place of its own within its span, and then
+// names the row of gap i. One more value is the number of gaps.
 struct PairwiseSpearman : PairOfRanks {
-  enum Pass { kMark, kCount, kMultiply };
+  enum Pass { kMarkX, kMarkY, kCount, kMultiply };
 
   struct Sums {
     double products;
@@ -172,11 +178,12 @@ struct PairwiseSpearman : PairOfRanks {
   GPUSTATS_INLINE static std::int64_t step_cost(const Design& /*design*/) { return 10; }
 
   GPUSTATS_INLINE int start(double /*product*/) {
-    state = {};
+    state = {{}, design.observations - gaps(x)};
     clear(scratch_cells(design));
-    return kMark;
+    return kMarkX;
   }
   [[nodiscard]] GPUSTATS_INLINE int steps(int pass) const {
+    if (pass == kMarkX || pass == kMarkY) return gaps(pass == kMarkX ? y : x);
     return pass == kCount ? words(design) - 1 : design.observations;
   }
   GPUSTATS_INLINE static int after(int pass) { return pass == kMultiply ? kDone : pass + 1; }
@@ -184,13 +191,11 @@ struct PairwiseSpearman : PairOfRanks {
   GPUSTATS_INLINE void take(int pass, int from, int to) {
     const int count = words(design);
     const Strided<Cell> x_bits = scratch;
-    const Strided<Cell> y_bits = scratch + 2 * std::int64_t{count};
-    if (pass == kMark) {
-      for_each_complete(from, to, [&](int row, Two, Two) {
-        mark(x_bits, two(x + design.observations, row).first);
-        mark(y_bits, two(y + design.observations, row).first);
-        ++state.rows;
-      });
+    const Strided<Cell> y_bits = scratch + 2 * count;
+    if (pass == kMarkX) {
+      state.rows -= mark_gaps(x_bits, x, y, from, to);
+    } else if (pass == kMarkY) {
+      mark_gaps(y_bits, y, x, from, to);
     } else if (pass == kCount) {
       for (int word = from; word < to; ++word) {
         x_bits[count + word + 1] = x_bits[count + word] + count_bits(x_bits[word]);
@@ -198,11 +203,14 @@ struct PairwiseSpearman : PairOfRanks {
       }
     } else {
       Sums leg{};
-      for_each_complete(from, to, [&](int, Two x_span, Two y_span) {
-        const double a = twice_centred_rank(x_bits, x_span);
-        const double b = twice_centred_rank(y_bits, y_span);
+      for (int row = from; row < to; ++row) {
+        const Two x_span = two(x, row);
+        const Two y_span = two(y, row);
+        const int present = x_span.second != 0 && y_span.second != 0 ? 1 : 0;
+        const double a = present * twice_centred_rank(x_bits, x_span);
+        const double b = present * twice_centred_rank(y_bits, y_span);
         leg = {leg.products + a * b, leg.x_squares + a * a, leg.y_squares + b * b};
-      });
+      }
       const Sums& all = state.sums;
       state.sums = {all.products + leg.products, all.x_squares + leg.x_squares,
                     all.y_squares + leg.y_squares};
@@ -214,23 +222,33 @@ struct PairwiseSpearman : PairOfRanks {
   }
 
  private:
-  template <class Visit>
-  GPUSTATS_INLINE void for_each_complete(int from, int to, Visit visit) const {
-    for (int row = from; row < to; ++row) {
-      const Two x_span = two(x, row);
-      const Two y_span = two(y, row);
-      if (x_span.second != 0 && y_span.second != 0) visit(row, x_span, y_span);
-    }
+  [[nodiscard]] GPUSTATS_INLINE int gaps(Record record) const {
+    return static_cast<int>(record[2 * std::int64_t{design.observations}]);
   }
 
-  [[nodiscard]] GPUSTATS_INLINE int marks_before(Strided<Cell> bits, int place) const {
-    return static_cast<int>(bits[words(design) + (place >> 5)] + marks_in_word_before(bits, place));
+  // Returns the number of marks made.
+  GPUSTATS_INLINE int mark_gaps(Strided<Cell> bits, Record own, Record other, int from,
+                                int to) const {
+    int marks = 0;
+    for (int i = from; i < to; ++i) {
+      const int row = two(other + design.observations, i).second;
+      const int place = two(own + design.observations, row).first;
+      if (place == kNoRow) continue;
+      mark(bits, place);
+      ++marks;
+    }
+    return marks;
+  }
+
+  [[nodiscard]] GPUSTATS_INLINE int rows_before(Strided<Cell> bits, int place) const {
+    return place -
+           static_cast<int>(bits[words(design) + (place >> 5)] + marks_in_word_before(bits, place));
   }
 
   // The rows below it, less the rows above it.
-  [[nodiscard]] GPUSTATS_INLINE double twice_centred_rank(Strided<Cell> bits, Two span) const {
-    const int below = marks_before(bits, span.first);
-    const int through = span.second - span.first == 1 ? below + 1 : marks_before(bits, span.second);
+  [[nodiscard]] GPUSTATS_INLINE int twice_centred_rank(Strided<Cell> bits, Two span) const {
+    const int below = rows_before(bits, span.first);
+    const int through = span.second - span.first <= 1 ? below + 1 : rows_before(bits, span.second);
     return below - (state.rows - through);
   }
 };

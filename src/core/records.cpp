@@ -22,12 +22,6 @@ void read_column(const Sample& sample, const Operand& matrix, std::int64_t colum
   });
 }
 
-void centre(double* values, std::int64_t count) {
-  const double total = sum_of(count, [&](std::int64_t i) { return values[i]; });
-  const double mean = total / static_cast<double>(count);
-  for (std::int64_t i = 0; i < count; ++i) values[i] -= mean;
-}
-
 }  // namespace
 
 Records::Records(const Sample& sample, std::int64_t size, const Rewrite& rewrite, const Call& call)
@@ -63,10 +57,16 @@ Variable standardise(double* values, std::int64_t count) {
   // Taking off one value first makes a large mean cost no digits, and a constant exactly zero.
   const double scale = unit_scale(largest);
   const double origin = values[0] * scale;
-  for (std::int64_t i = 0; i < count; ++i) values[i] = values[i] * scale - origin;
-  centre(values, count);
-  centre(values, count);
-  const double length = normalise(values, count, 0);
+  const auto mean_of = [&](auto term) { return sum_of(count, term) / static_cast<double>(count); };
+  const double mean =
+      mean_of([&](std::int64_t i) { return values[i] = values[i] * scale - origin; });
+  const double drift = mean_of([&](std::int64_t i) { return values[i] -= mean; });
+  const double length = std::sqrt(sum_of(count, [&](std::int64_t i) {
+    values[i] -= drift;
+    return values[i] * values[i];
+  }));
+  const double factor = length == 0 ? 0 : 1 / length;
+  for (std::int64_t i = 0; i < count; ++i) values[i] *= factor;
   return {length == 0 ? RowVerdict::degenerate : RowVerdict::fine, length / scale};
 }
 

@@ -20,23 +20,6 @@ constexpr int kRun = 4;
 constexpr int kSide = 2 * kRun;
 static_assert(kSlab * kEdge == kThreads * kRun && kEdge * kEdge == kThreads * kSide * kSide);
 
-__global__ void transpose_kernel(const Operand from, double* __restrict__ rows) {
-  __shared__ double square[kWarp][kWarp + 1];
-  const std::int64_t across = ceil_div(from.columns, kWarp);
-  const std::int64_t row = blockIdx.x / across * kWarp;
-  const std::int64_t column = blockIdx.x % across * kWarp;
-  for (int k = warp(); k < kWarp; k += kThreads / kWarp) {
-    if (row + lane() >= from.rows || column + k >= from.columns) continue;
-    square[k][lane()] =
-        static_cast<const double*>(from.data)[(column + k) * from.rows + row + lane()];
-  }
-  __syncthreads();
-  for (int i = warp(); i < kWarp; i += kThreads / kWarp) {
-    if (row + i >= from.rows || column + lane() >= from.columns) continue;
-    rows[(row + i) * from.columns + column + lane()] = square[lane()][i];
-  }
-}
-
 template <class Metric>
 __global__ void embed_kernel(const Embedding points, const double* __restrict__ centre) {
   const std::int64_t place = std::int64_t{blockIdx.x} * kEdge + threadIdx.x;
@@ -156,12 +139,6 @@ __global__ void __launch_bounds__(kThreads, 2)
 }
 
 }  // namespace
-
-void launch_transpose(const Operand& from, double* rows, cudaStream_t stream) {
-  const std::int64_t blocks = ceil_div(from.rows, kWarp) * ceil_div(from.columns, kWarp);
-  transpose_kernel<<<static_cast<unsigned>(blocks), kThreads, 0, stream>>>(from, rows);
-  check(cudaGetLastError(), "transpose on the GPU");
-}
 
 void launch_embed(const DistanceJob& job, const Embedding& points, const double* centre,
                   cudaStream_t stream) {

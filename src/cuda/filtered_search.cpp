@@ -8,6 +8,7 @@
 #include "core/metrics.h"
 #include "core/stopwatch.h"
 #include "cuda/download.h"
+#include "cuda/kernels.h"
 #include "cuda/launch_queue.h"
 #include "cuda/reservation.h"
 #include "cuda/search_kernels.h"

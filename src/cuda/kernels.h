@@ -33,6 +33,11 @@ void launch_distances(const DistanceJob& job, const Launch& launch, int multipro
 // integers to floats or doubles, or floats to doubles.
 void launch_widen(const Operand& from, const Operand& to, cudaStream_t stream);
 
+// Copies doubles that are stored by column, with no gaps, to `rows`.
+void launch_transpose(const Operand& from, double* rows, cudaStream_t stream);
+// Copies the lower triangle of a square matrix to the upper.
+void launch_mirror(double* values, std::int64_t order, cudaStream_t stream);
+
 // Throws if this library holds no code that the current device can run.
 void check_kernels_load();
 

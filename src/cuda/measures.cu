@@ -38,8 +38,9 @@ __global__ void __launch_bounds__(kMostThreads)
   if (worker >= tile.workers) return;
   auto* own = reinterpret_cast<typename M::Cell*>(shared_scratch) + thread_in_block();
   const std::int64_t deadline = clock64() + cycles;
-  const int done = work_on<M>(tile, worker, first, {in_shared ? own : nullptr, blockDim.x},
-                              [&] { return clock64() > deadline; });
+  const int done =
+      work_on<M>(tile, worker, first, {in_shared ? own : nullptr, static_cast<int>(blockDim.x)},
+                 [&] { return clock64() > deadline; });
   atomicAdd(tile.slots_done, static_cast<std::uint32_t>(done));
 }
 

@@ -10,6 +10,7 @@
 #include "core/team.h"
 #include "cuda/download.h"
 #include "cuda/panels.h"
+#include "cuda/reservation.h"
 #include "cuda/upload.h"
 
 namespace gpustats::cuda {
@@ -162,10 +163,44 @@ Report run_to(const Destination& destination, Session& session, const Pairing& j
   return report;
 }
 
+// On the host, mirroring a result takes about as long as first touching it. Here it takes no time
+// beyond that of getting the memory, which a small result does not repay.
+bool pays_to_mirror(const Session& session, const Pairing& job, const Resources& resources) {
+  constexpr std::int64_t kLeastOrder = 1024;
+  return job.layout == Layout::symmetric && job.left.rows >= kLeastOrder &&
+         job.cells().size() <= session.room(resources) / 2 / kBytes<double>;
+}
+
+Report run_and_mirror(Session& session, const Pairing& job, const Operation& operation, Sink& sink,
+                      const Call& call) {
+  Reservation memory(session, call.resources);
+  auto* whole = memory.take<double>(job.cells().size());
+  const TileUse keep = [&](const Tile& tile, const double* values) {
+    const std::int64_t height = tile.cells.rows * kBytes<double>;
+    check(cudaMemcpy2DAsync(whole + tile.destination(0), job.left.rows * kBytes<double>, values,
+                            height, height, tile.cells.columns, cudaMemcpyDeviceToDevice,
+                            session.compute_stream()),
+          "keep a result on the GPU");
+  };
+  Report report = run_to({nullptr, &keep}, session, job, operation, call);
+  launch_mirror(whole, job.left.rows, session.compute_stream());
+  check(cudaStreamSynchronize(session.compute_stream()), "compute on the GPU");
+
+  Team team(call);
+  Downloader downloader(session, team, sink);
+  downloader.copy_records(whole, {0, job.cells().size()});
+  report.download = downloader.seconds();
+  report.mirrored = 1;
+  return report;
+}
+
 }  // namespace
 
 Report run_pipeline(Session& session, const Pairing& job, const Operation& operation, Sink& sink,
                     const Call& call) {
+  if (pays_to_mirror(session, job, call.resources)) {
+    return run_and_mirror(session, job, operation, sink, call);
+  }
   return run_to({&sink, nullptr}, session, job, operation, call);
 }
 

@@ -76,8 +76,6 @@ struct Search {
   Lists lists;
 };
 
-// Copies doubles that are stored by column, with no gaps, to `rows`.
-void launch_transpose(const Operand& from, double* rows, cudaStream_t stream);
 // Fills in `values` and `half_squares`.
 void launch_embed(const DistanceJob& job, const Embedding& points, const double* centre,
                   cudaStream_t stream);

@@ -79,6 +79,18 @@ void launch_widen(const Operand& from, const Operand& to, cudaStream_t /*stream*
   }
 }
 
+void launch_transpose(const Operand& from, double* rows, cudaStream_t /*stream*/) {
+  for (std::int64_t i = 0; i < from.rows * from.columns; ++i) {
+    rows[i] = value_at(from, i / from.columns, i % from.columns);
+  }
+}
+
+void launch_mirror(double* values, std::int64_t order, cudaStream_t /*stream*/) {
+  for (std::int64_t i = 0; i < order; ++i) {
+    for (std::int64_t j = 0; j < i; ++j) values[i * order + j] = values[j * order + i];
+  }
+}
+
 void check_kernels_load() {
   const bool loads = setting("STAND_IN_NO_CODE", "").empty();
   check(loads ? cudaSuccess : cudaErrorNoKernelImageForDevice, "load the GPU code");

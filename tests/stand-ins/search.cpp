@@ -71,12 +71,6 @@ void launch_collect(const Tile& tile, const double* values, const Collection& co
   }
 }
 
-void launch_transpose(const Operand& from, double* rows, cudaStream_t /*stream*/) {
-  for (std::int64_t i = 0; i < from.rows * from.columns; ++i) {
-    rows[i] = value_at(from, i / from.columns, i % from.columns);
-  }
-}
-
 void launch_embed(const DistanceJob& job, const Embedding& points, const double* centre,
                   cudaStream_t /*stream*/) {
   Metrics::with_embedded(job.metric, [&](auto metric) {

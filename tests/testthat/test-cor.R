@@ -79,6 +79,18 @@ test_each_device("results do not depend on how the job is cut, and are exactly s
   }
 })
 
+test_each_device("a result that is large enough to be mirrored on the GPU keeps every rule", {
+  x <- normal_matrix(6, 1030)
+  x[, 5] <- 1
+  x[2, 1029] <- NA
+  x[3, 700] <- Inf
+  expect_like_cor(x)
+  expect_like_cor(x, use = "pairwise")
+  covariances <- gpuCov(x)
+  expect_null(difference(covariances, cov(x), 4))
+  expect_identical(covariances, t(covariances))
+})
+
 test_each_device("the warning is cor()'s, once, and depends on the order of columns as there", {
   expect_warning(
     bare_cor(cbind(1, 2, 1:3)), "^the standard deviation is zero$",

@@ -3,6 +3,9 @@
 #include "core/arithmetic.h"
 #include "cuda/check.h"
 #include "cuda/kernels.h"
+#include "cuda/warp.h"
+
+// The kernels that only move values.
 
 namespace gpustats::cuda {
 namespace {
@@ -51,6 +54,31 @@ void launch_from(const Operand& from, const Operand& to, cudaStream_t stream) {
   }
 }
 
+// With `lower_only`, `to` may be `from`: no cell that is used is also written.
+__global__ void transpose(const Operand from, double* to, bool lower_only) {
+  __shared__ double square[kWarp][kWarp + 1];
+  const std::int64_t across = ceil_div(from.columns, kWarp);
+  const std::int64_t row = blockIdx.x / across * kWarp;
+  const std::int64_t column = blockIdx.x % across * kWarp;
+  if (lower_only && row < column) return;
+  for (int k = warp(); k < kWarp; k += kThreads / kWarp) {
+    if (row + lane() >= from.rows || column + k >= from.columns) continue;
+    square[k][lane()] =
+        static_cast<const double*>(from.data)[(column + k) * from.rows + row + lane()];
+  }
+  __syncthreads();
+  for (int i = warp(); i < kWarp; i += kThreads / kWarp) {
+    if (row + i >= from.rows || column + lane() >= (lower_only ? row + i : from.columns)) continue;
+    to[(row + i) * from.columns + column + lane()] = square[lane()][i];
+  }
+}
+
+void launch_squares(const Operand& from, double* to, bool lower_only, cudaStream_t stream) {
+  const std::int64_t blocks = ceil_div(from.rows, kWarp) * ceil_div(from.columns, kWarp);
+  transpose<<<static_cast<unsigned>(blocks), kThreads, 0, stream>>>(from, to, lower_only);
+  check(cudaGetLastError(), "transpose on the GPU");
+}
+
 }  // namespace
 
 void launch_widen(const Operand& from, const Operand& to, cudaStream_t stream) {
@@ -61,6 +89,16 @@ void launch_widen(const Operand& from, const Operand& to, cudaStream_t stream) {
   } else {
     launch<float, double>(from, to, stream);
   }
+}
+
+void launch_transpose(const Operand& from, double* rows, cudaStream_t stream) {
+  launch_squares(from, rows, false, stream);
+}
+
+void launch_mirror(double* values, std::int64_t order, cudaStream_t stream) {
+  const Operand matrix{values,           order,        order, order, Element::float64,
+                       Order::by_column, Place::device};
+  launch_squares(matrix, values, true, stream);
 }
 
 void check_kernels_load() {
