@@ -1,6 +1,9 @@
 # What gpuSelfTest() runs. A new family of functions adds its cases here.
 self_test_cases <- function() {
-  c(distance_cases(), metric_cases(), neighbour_cases(), clustering_cases(), product_cases())
+  c(
+    distance_cases(), metric_cases(), neighbour_cases(), clustering_cases(), product_cases(),
+    association_cases()
+  )
 }
 
 # Evenly spread over (0, 1), from no random seed. Positive values keep relative errors meaningful.
@@ -10,6 +13,7 @@ scrambled_matrix <- function(rows, columns) {
 
 self_test_data <- function() {
   x <- scrambled_matrix(150L, 70L)
+  alike <- x[1:40, ] + 2 * x[41:80, 1L]
   list2env(parent = topenv(), list(
     x = x,
     y = scrambled_matrix(70L, 90L),
@@ -19,6 +23,8 @@ self_test_data <- function() {
     many = scrambled_matrix(1100L, 12L),
     counts = matrix(as.integer(1000 * x), nrow(x)),
     gaps = replace(round(2 * x), x < 0.02, NA) * x,
+    alike = alike,
+    holed = replace(round(alike, 1L), x[81:120, ] < 0.1, NA)[, 1:12],
     ties = round(stats::dist(x)),
     # Values that floats hold exactly, as the bound for single precision assumes.
     floats = round(x * 2^20) / 2^20

@@ -7,7 +7,7 @@
 #include "core/portability.h"
 
 // What a measure of association is, once for the CPU and the GPU. The host rewrites each variable
-// into a record of doubles, and a measure turns two records into a number. docs/algorithms.md
+// into a record of doubles, and a measure turns two records into a number. docs/association.md
 // describes each.
 
 namespace gpustats {

@@ -1,7 +1,9 @@
 #include "core/correlation.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <vector>
 
 namespace gpustats {
 namespace {
@@ -15,14 +17,21 @@ class Finisher final : public ForwardingSink {
         pairwise_(pairwise),
         records_(records),
         values_(result.values()),
-        correlates_(wanted.design.covariance == 0),
-        scales_(!correlates_ && wanted.measure() == Measure::inner_product) {}
+        correlates_(wanted.design.covariance == 0) {
+    for (std::int64_t i = 0; i < wanted.sample.x.columns; ++i) {
+      if (has_no_values(records.x_variable(i))) odd_rows_.push_back(i);
+    }
+  }
 
   void store(Range run, const double* values) override {
     const std::int64_t height = wanted_.sample.x.columns;
     for_each_column(run, values, height, [&](std::int64_t j, Range rows, const double* cells) {
       double* out = values_ + j * height;
-      scales_ ? scale(j, rows, cells, out) : bound(j, rows, cells, out);
+      if (wanted_.gaps > 0) {
+        copy_pairwise(j, rows, cells, out);
+      } else {
+        copy_whole(j, rows, cells, out);
+      }
       const bool has_diagonal = wanted_.sample.alone && j >= rows.first && j < rows.end();
       if (has_diagonal && correlates_ && (!pairwise_ || is_number(out[j]))) out[j] = 1;
     });
@@ -31,37 +40,54 @@ class Finisher final : public ForwardingSink {
   [[nodiscard]] bool no_deviation() const { return no_deviation_; }
 
  private:
-  void scale(std::int64_t j, Range rows, const double* cells, double* out) {
-    const double share = 1 / std::sqrt(wanted_.design.observations - 1.0);
-    const double y_deviation = records_.y_variable(j).length * share;
+  [[nodiscard]] bool has_no_values(const Variable& variable) const {
+    return variable.verdict != RowVerdict::fine &&
+           (correlates_ || variable.verdict != RowVerdict::degenerate);
+  }
+
+  // A cell above the diagonal may be arbitrary.
+  [[nodiscard]] bool may_warn(std::int64_t i, std::int64_t j) const {
+    return !wanted_.sample.alone || i > j || (i == j && pairwise_);
+  }
+
+  void copy_pairwise(std::int64_t j, Range rows, const double* cells, double* out) {
     for (std::int64_t i = rows.first; i < rows.end(); ++i) {
       const double cell = cells[i - rows.first];
-      const double x_deviation = records_.x_variable(i).length * share;
-      out[i] = is_number(cell) ? cell * (x_deviation * y_deviation) : none(i, j, cell);
+      out[i] = cell == kNoDeviationFound && correlates_ ? missing(may_warn(i, j)) : cell;
     }
   }
 
-  void bound(std::int64_t j, Range rows, const double* cells, double* out) {
-    for (std::int64_t i = rows.first; i < rows.end(); ++i) {
-      const double cell = out[i] = cells[i - rows.first];
-      if (std::fabs(cell) <= 1) continue;
-      out[i] = !std::isfinite(cell) ? none(i, j, cell) : correlates_ ? within_one(cell) : cell;
+  // The verdicts tell which cells have no value, so no cell need be looked at.
+  void copy_whole(std::int64_t j, Range rows, const double* cells, double* out) {
+    if (has_no_values(records_.y_variable(j))) {
+      for (std::int64_t i = rows.first; i < rows.end(); ++i) out[i] = no_value(i, j);
+      return;
+    }
+    if (correlates_ || wanted_.method == Method::kendall) {
+      std::copy_n(cells, rows.count, out + rows.first);
+    } else {
+      const double share = 1 / std::sqrt(wanted_.design.observations - 1.0);
+      const double y_deviation = records_.y_variable(j).length * share;
+      for (std::int64_t i = rows.first; i < rows.end(); ++i) {
+        out[i] = cells[i - rows.first] * (records_.x_variable(i).length * share * y_deviation);
+      }
+    }
+    for (auto i = std::lower_bound(odd_rows_.begin(), odd_rows_.end(), rows.first);
+         i != odd_rows_.end() && *i < rows.end(); ++i) {
+      out[*i] = no_value(*i, j);
     }
   }
 
-  // For a cell that is not finite. One above the diagonal may be arbitrary, and so never warns.
-  double none(std::int64_t i, std::int64_t j, double cell) {
-    const bool alone = wanted_.sample.alone;
-    const bool counts = !alone || i > j || (i == j && pairwise_);
-    if (wanted_.gaps > 0) return correlates_ && cell == kNoDeviationFound ? missing(counts) : cell;
+  double no_value(std::int64_t i, std::int64_t j) {
     const RowVerdict row = records_.x_variable(i).verdict;
     const RowVerdict column = records_.y_variable(j).verdict;
     const bool constant =
         correlates_ && (row == RowVerdict::degenerate || column == RowVerdict::degenerate);
     if (row == RowVerdict::missing) return missing(false);
     // Within x, cor() also warns of a constant column that comes after one with a gap.
-    if (column == RowVerdict::missing) return missing(counts && constant && alone);
-    return constant ? missing(counts) : kNotANumber<double>;
+    if (column == RowVerdict::missing)
+      return missing(constant && wanted_.sample.alone && may_warn(i, j));
+    return constant ? missing(may_warn(i, j)) : kNotANumber<double>;
   }
 
   double missing(bool warns) {
@@ -74,7 +100,7 @@ class Finisher final : public ForwardingSink {
   const Records& records_;
   double* values_;
   bool correlates_;
-  bool scales_;
+  std::vector<std::int64_t> odd_rows_;  // of the variables that have no values
   std::atomic<bool> no_deviation_{false};
 };
 

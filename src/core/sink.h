@@ -40,6 +40,9 @@ class ForwardingSink : public Sink {
   [[nodiscard]] std::int64_t page_phase() const final { return target_.page_phase(); }
   void prepare(Range range) final { target_.prepare(range); }
 
+ protected:
+  [[nodiscard]] Sink& target() const { return target_; }
+
  private:
   Sink& target_;
 };

@@ -1,6 +1,7 @@
 #include "cpu/associations.h"
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "core/host_measure.h"
@@ -54,6 +55,16 @@ void measure_tile(const AssociationJob& job, const Kernels& kernels, const TileW
       work.team.advance(static_cast<double>(tile.cells.size() * job.design.observations));
     }
   });
+}
+
+void BoundingSink::store(Range run, const double* values) {
+  if (std::none_of(values, values + run.count, [](double r) { return std::fabs(r) > 1; })) {
+    return target().store(run, values);
+  }
+  std::vector<double> bounded(run.count);
+  std::transform(values, values + run.count, bounded.begin(),
+                 [](double r) { return within_one(r); });
+  target().store(run, bounded.data());
 }
 
 void ThresholdSink::store(Range run, const double* values) {

@@ -11,6 +11,14 @@ namespace gpustats::cpu {
 // Finishes a tile of a measure that is more than an inner product.
 void measure_tile(const AssociationJob& job, const Kernels& kernels, const TileWork& work);
 
+// Takes inner products, and passes them on with none beyond 1 in size.
+class BoundingSink final : public ForwardingSink {
+ public:
+  using ForwardingSink::ForwardingSink;
+
+  void store(Range run, const double* values) override;
+};
+
 // Takes correlations, and passes on what Backend::strong_cells() gives for a threshold.
 class ThresholdSink final : public UnpagedSink {
  public:

@@ -154,7 +154,10 @@ Report CpuBackend::linkage(const LinkageJob& job, Sink& sink, const Call& call) 
 }
 
 Report CpuBackend::associations(const AssociationJob& job, Sink& sink, const Call& call) {
-  if (job.measure == Measure::inner_product) return product(job.pairing, sink, call);
+  if (job.measure == Measure::inner_product) {
+    BoundingSink bounded(sink);
+    return product(job.pairing, bounded, call);
+  }
   return run_tiles(job.observations(), kMeasuredEdges, sink, call, [&](const TileWork& work) {
     measure_tile(job, *kernels_, work);
     return true;

@@ -170,7 +170,14 @@ Report collect(Session& session, const StrongJob& job, Operation operation, Sink
 
 Report associate(Session& session, const AssociationJob& job, Sink& sink, const Call& call) {
   const Measurer measurer(session, job, call);
-  return measurer.with_setup(run_pipeline(session, job.pairing, measurer.operation(), sink, call));
+  Operation operation = measurer.operation();
+  if (job.measure == Measure::inner_product) {
+    operation.launch = [&](const Launch& launch) {
+      measurer.operation().launch(launch);
+      if (launch.last) launch_bound(launch.values, launch.cells.size(), launch.stream);
+    };
+  }
+  return measurer.with_setup(run_pipeline(session, job.pairing, operation, sink, call));
 }
 
 Report find_strong_cells(Session& session, const StrongJob& job, Sink& sink, const Call& call) {

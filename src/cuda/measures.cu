@@ -1,3 +1,4 @@
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -44,7 +45,19 @@ __global__ void __launch_bounds__(kMostThreads)
   atomicAdd(tile.slots_done, static_cast<std::uint32_t>(done));
 }
 
+__global__ void bound_kernel(double* values, std::int64_t count) {
+  const std::int64_t i = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < count && std::fabs(values[i]) > 1) values[i] = within_one(values[i]);
+}
+
 }  // namespace
+
+void launch_bound(double* values, std::int64_t count, cudaStream_t stream) {
+  constexpr int kThreads = 512;
+  bound_kernel<<<static_cast<unsigned>(ceil_div(count, kThreads)), kThreads, 0, stream>>>(values,
+                                                                                          count);
+  check(cudaGetLastError(), "bound correlations");
+}
 
 int workers_per_multiprocessor(Measure measure, const Design& design) {
   return with_measure(measure, [&](auto kind) {

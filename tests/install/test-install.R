@@ -109,7 +109,10 @@ test_that("the self-test catches a GPU that multiplies wrongly", {
     .(use_stand_in())
     gpuSelfTest()
   }))
-  expect_identical(results$passed, results$device == "cpu" | results$family != "products")
+  expect_setequal(
+    paste(results$device, results$family)[!results$passed], c("cuda products", "cuda correlation")
+  )
+  expect_false(any(results$passed[results$device == "cuda" & results$family == "products"]))
 })
 
 test_that("xgboost#6899: a forked worker makes no CUDA call, and the parent goes on", {

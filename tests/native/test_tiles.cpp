@@ -64,6 +64,33 @@ TEST(Plan, KeepsToTheBudgetAndTheLaunchLimit) {
   }
 }
 
+TEST(Plan, GivesWorkersWholeRowsWithinTheBudget) {
+  Random random;
+  int planned = 0;
+  for (int round = 0; round < 100000; ++round) {
+    Pairing job = random_job(random, 1e7);
+    job.arithmetic = Element::float64;
+    Demand demand = random_demand(random);
+    demand.workers = {8 * random.up_to(1e6), random.up_to(3e5)};
+    demand.most_cells = random.up_to(kMostTileCells);
+    const std::int64_t budget = kLeastDeviceBytes * random.up_to(1e8);
+    const std::int64_t row_bytes = 8 * job.depth();
+    if (5 * row_bytes + demand.workers.bytes + 40 > budget || row_bytes > kMostLineBytes) {
+      ASSERT_THROW(make_plan(job, demand, budget), Error) << round;
+      continue;
+    }
+    const Plan plan = make_plan(job, demand, budget);
+    const Tiling& tiling = plan.tiling;
+    ASSERT_LE(plan.device_bytes(), budget) << round;
+    ASSERT_EQ(plan.launch_depth, job.depth()) << round;
+    ASSERT_GE(std::min({plan.workers, tiling.tile_rows, tiling.tile_columns}), 1) << round;
+    ASSERT_LE(tiling.tile_rows * tiling.tile_columns, demand.most_cells) << round;
+    ASSERT_TRUE(job.layout == Layout::dense || tiling.tile_rows >= tiling.tile_columns) << round;
+    ++planned;
+  }
+  EXPECT_GT(planned, 10000);
+}
+
 TEST(Plan, RefusesLessThanTheLeastBudget) {
   Random random;
   EXPECT_THROW(make_plan(random_job(random, 9), random_demand(random), kLeastDeviceBytes - 1),

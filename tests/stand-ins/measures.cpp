@@ -10,6 +10,10 @@
 
 namespace gpustats::cuda {
 
+void launch_bound(double* values, std::int64_t count, cudaStream_t /*stream*/) {
+  for (std::int64_t i = 0; i < count; ++i) values[i] = within_one(values[i]);
+}
+
 int workers_per_multiprocessor(Measure /*measure*/, const Design& /*design*/) { return 37; }
 
 void launch_measure(const MeasureTile& tile, bool first, std::int64_t /*cycles*/,

@@ -40,13 +40,15 @@ test_each_device("a time limit ends a job with R's own error", {
   expect_like_dist(normal_matrix(300, 40))
 })
 
-test_each_device("trees, neighbours and k-means can be stopped, and leave nothing behind", {
+test_each_device("every family can be stopped, and leaves nothing behind", {
   x <- normal_matrix(1e6, 3)
   # Every row's nearest is the last, and so is scanned again at each merge.
   hub <- structure(-sequence(4999:1, from = 2:5000), Size = 5000)
   jobs <- list(
     function() gpuHclust(hub), function() gpuKnn(x, 1), function() gpuKnn(x, 1, method = "man"),
-    function() gpuKnn(x, 600, x[1:2000, ]), function() gpuKmeans(x, 50, 1e4, 1e3)
+    function() gpuKnn(x, 600, x[1:2000, ]), function() gpuKmeans(x, 50, 1e4, 1e3),
+    function() gpuCorPairs(t(x), top = 1), function() gpuCorPairs(t(x), threshold = 1, max_pairs = Inf),
+    function() gpuMi(matrix(x, 3000), bins = 500), function() gpuGranger(matrix(x[1:3e5], 600), lag = 60)
   )
   stop_each <- function() {
     for (job in jobs) expect_error(during_job(function(message) stop("enough"), job), "enough")

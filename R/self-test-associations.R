@@ -1,0 +1,65 @@
+# gpuSelfTest()'s cases for statistics of pairs of columns. They use columns that are all alike,
+# since a relative error means little in a correlation near zero.
+association_cases <- function() {
+  c(correlation_cases(), dependence_cases())
+}
+
+correlation_cases <- function() {
+  case <- cases_of("correlation")
+  like_cor <- function(input, use, method, tolerance = 1e-12, ...) {
+    ours <- call("gpuCor", input, use = use, method = method, simplify = TRUE)
+    case(ours, bquote(stats::cor(.(input), NULL, .(use), .(method))), tolerance, ...)
+  }
+  pairwise <- lapply(correlation_methods, function(method) {
+    like_cor(quote(holed), "pairwise", method, gpustats.memory = 2 * tiny_budget)
+  })
+  c(pairwise, list(
+    like_cor(quote(alike), "everything", "pearson"),
+    like_cor(quote(alike), "everything", "pearson", 1e-5, gpustats.precision = "single"),
+    case(quote(gpuCov(alike)), quote(stats::cov(alike)), 1e-12),
+    case(quote(gpuTtest(11, 0.6)), 2.25, 1e-15),
+    case(
+      quote(gpuCorPairs(alike, top = 1)[c("r", "j")]), quote(best_by_cor(alike)), 1e-12
+    ),
+    case(
+      quote(gpuCorPairs(holed[, 1L], holed[, 2L], 0.1, covariates = y[1:40, 1:2])[["p.value"]]),
+      quote(stats::anova(stats::lm(holed[, 2L] ~ y[1:40, 1:2] + holed[, 1L]))[2L, "Pr(>F)"]), 1e-9
+    )
+  ))
+}
+
+# Each column's strongest partner, after itself.
+best_by_cor <- function(x) {
+  r <- stats::cor(x)
+  j <- apply(-abs(r), 1L, order)[2L, ]
+  data.frame(r = r[cbind(seq_along(j), j)], j = j)
+}
+
+dependence_cases <- function() {
+  case <- cases_of("dependence")
+  by_columns <- function(a, b, formula) bquote(by_formula(t(.(a)), t(.(b)), .(formula)))
+  list(
+    case(
+      quote(gpuMi(alike[, 1:5], bins = 4, splineOrder = 2)),
+      by_columns(quote(alike[, 1:5]), quote(alike[, 1:5]), quote(information_by_hats)), 1e-11
+    ),
+    case(
+      quote(gpuGranger(x[, 1:3], x[, 4:5], 2)[["fStatistics"]]),
+      by_columns(quote(x[, 1:3]), quote(x[, 4:5]), quote(granger_by_lm)), 1e-9
+    )
+  )
+}
+
+# With four bins. Splines of order 2 are hats.
+information_by_hats <- function(a, b) {
+  hats <- function(x) pmax(1 - abs(outer(3 * (x - min(x)) / diff(range(x)), 0:3, "-")), 0)
+  entropy <- function(p) -sum(p[p > 0] * log2(p[p > 0]))
+  joint <- crossprod(hats(a), hats(b)) / length(a)
+  entropy(rowSums(joint)) + entropy(colSums(joint)) - entropy(joint)
+}
+
+# With two lags.
+granger_by_lm <- function(cause, effect) {
+  lags <- list(own = stats::embed(effect, 3L), other = stats::embed(cause, 3L))
+  stats::anova(stats::lm(own[, 1L] ~ own[, -1L] + other[, -1L], lags))[2L, "F value"]
+}
