@@ -89,12 +89,19 @@ column_labels <- function(x) {
   if (is.null(colnames(x))) as.character(seq_len(ncol(x))) else colnames(x)
 }
 
+is_count <- function(x) {
+  is_number(x) && x >= 1 && x == trunc(x)
+}
+
+is_share <- function(x) {
+  is_number(x) && x >= 0 && x <= 1
+}
+
 check_cuts <- function(threshold, top, max_pairs, call) {
-  is_count <- function(x) is_number(x) && x >= 1 && x == trunc(x)
   if (is.null(threshold) && is.null(top)) {
     stop_argument(call, "Give `threshold`, `top` or both. For every pair, use gpuCor().")
   }
-  if (!is.null(threshold) && !(is_number(threshold) && threshold >= 0 && threshold <= 1)) {
+  if (!is.null(threshold) && !is_share(threshold)) {
     stop_argument(call, "`threshold` must be a number from 0 to 1. It applies to abs(r).")
   }
   if (!is.null(top) && !is_count(top)) {

@@ -67,8 +67,8 @@ gpuCov <- function(x, y = NULL, use = "everything", method = "pearson",
   job <- correlation_job(x, y, use, method, settings, bare = TRUE)
   if (job$pairwise && job$method != "pearson") {
     stop_argument(
-      settings$call, "As in cov(), \"%s\" cannot handle 'pairwise.complete.obs'. Use another `use`.",
-      job$method
+      settings$call,
+      "As in cov(), \"%s\" cannot handle 'pairwise.complete.obs'. Choose another `use`.", job$method
     )
   }
   correlate(job, settings, covariance = TRUE)

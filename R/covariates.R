@@ -1,8 +1,8 @@
 # With gaps, a pair takes time in the cube of this.
 most_covariates <- 500L
 
-# A list of `rows`, those with no covariate missing or NULL for all, and `basis`: orthonormal columns
-# that span the intercept, which comes first, and the covariates in those rows.
+# A list of `rows`, those with no covariate missing or NULL for all, and `basis`: orthonormal
+# columns that span the intercept, which comes first, and the covariates in those rows.
 covariate_basis <- function(covariates, count, call) {
   parts <- read_covariates(covariates, count, call)
   complete <- Reduce(`&`, lapply(parts, stats::complete.cases), TRUE)
@@ -19,7 +19,7 @@ covariate_basis <- function(covariates, count, call) {
       if (length(parts) > 0L) " with no covariate missing" else "", count
     )
   }
-  widths <- vapply(parts, function(part) if (is.factor(part)) nlevels(part) - 1L else ncol(part), 0L)
+  widths <- vapply(parts, function(x) if (is.factor(x)) nlevels(x) - 1L else ncol(x), 0L)
   if (sum(widths) > most_covariates) {
     stop_too_wide(widths, sprintf("the limit is %d", most_covariates), call)
   }

@@ -4,9 +4,9 @@
 #' beyond what its own past does.
 #'
 #' On the last `nrow(x) - lag` rows, the effect is regressed on an intercept and its own `lag` lags,
-#' and then on the cause's lags too. The statistic and p-value are those that [anova()] gives for the
-#' two fits of [lm()], and p-values keep their digits down to `1e-300`. As there, a lag that repeats
-#' others costs no degree of freedom. Series are centred first, so a large mean changes nothing.
+#' and then on the cause's lags too. The statistic and p-value are those that [anova()] gives for
+#' the two fits of [lm()]. As there, a lag that repeats others costs no degree of freedom, and tiny
+#' p-values keep their digits. Series are centred first, so a large mean changes nothing.
 #'
 #' The statistic is 0 and the p-value 1 where there is nothing to test: for a series with itself or
 #' a copy, for a constant one, and for an effect that its own past predicts exactly.

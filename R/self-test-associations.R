@@ -6,21 +6,19 @@ association_cases <- function() {
 
 correlation_cases <- function() {
   case <- cases_of("correlation")
-  like_cor <- function(input, use, method, tolerance = 1e-12, ...) {
+  like_cor <- function(input, use, method, ...) {
     ours <- call("gpuCor", input, use = use, method = method, simplify = TRUE)
-    case(ours, bquote(stats::cor(.(input), NULL, .(use), .(method))), tolerance, ...)
+    case(ours, bquote(stats::cor(.(input), NULL, .(use), .(method))), 1e-12, ...)
   }
   pairwise <- lapply(correlation_methods, function(method) {
     like_cor(quote(holed), "pairwise", method, gpustats.memory = 2 * tiny_budget)
   })
   c(pairwise, list(
     like_cor(quote(alike), "everything", "pearson"),
-    like_cor(quote(alike), "everything", "pearson", 1e-5, gpustats.precision = "single"),
+    case(quote(gpuCov(alike, precision = "single")), quote(stats::cov(alike)), 1e-5),
     case(quote(gpuCov(alike)), quote(stats::cov(alike)), 1e-12),
     case(quote(gpuTtest(11, 0.6)), 2.25, 1e-15),
-    case(
-      quote(gpuCorPairs(alike, top = 1)[c("r", "j")]), quote(best_by_cor(alike)), 1e-12
-    ),
+    case(quote(c(gpuCorPairs(alike, top = 1)[c("r", "j")])), quote(best_by_cor(alike)), 1e-12),
     case(
       quote(gpuCorPairs(holed[, 1L], holed[, 2L], 0.1, covariates = y[1:40, 1:2])[["p.value"]]),
       quote(stats::anova(stats::lm(holed[, 2L] ~ y[1:40, 1:2] + holed[, 1L]))[2L, "Pr(>F)"]), 1e-9
@@ -32,7 +30,7 @@ correlation_cases <- function() {
 best_by_cor <- function(x) {
   r <- stats::cor(x)
   j <- apply(-abs(r), 1L, order)[2L, ]
-  data.frame(r = r[cbind(seq_along(j), j)], j = j)
+  list(r = r[cbind(seq_along(j), j)], j = j)
 }
 
 dependence_cases <- function() {

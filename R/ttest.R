@@ -31,7 +31,7 @@ gpuTtest <- function(goodPairs, coeffs, device = getOption("gpustats.device", "a
   }
   if (!length(counts) %in% c(1L, length(coeffs))) {
     stop_argument(
-      call, "`goodPairs` has %s values and `coeffs` has %s. Give one count for each, or one for all.",
+      call, "`goodPairs` has %s values and `coeffs` has %s. Give as many, or a single one.",
       format_count(length(counts)), format_count(length(coeffs))
     )
   }

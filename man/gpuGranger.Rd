@@ -38,9 +38,9 @@ beyond what its own past does.
 }
 \details{
 On the last \code{nrow(x) - lag} rows, the effect is regressed on an intercept and its own \code{lag} lags,
-and then on the cause's lags too. The statistic and p-value are those that \code{\link[=anova]{anova()}} gives for the
-two fits of \code{\link[=lm]{lm()}}, and p-values keep their digits down to \code{1e-300}. As there, a lag that repeats
-others costs no degree of freedom. Series are centred first, so a large mean changes nothing.
+and then on the cause's lags too. The statistic and p-value are those that \code{\link[=anova]{anova()}} gives for
+the two fits of \code{\link[=lm]{lm()}}. As there, a lag that repeats others costs no degree of freedom, and tiny
+p-values keep their digits. Series are centred first, so a large mean changes nothing.
 
 The statistic is 0 and the p-value 1 where there is nothing to test: for a series with itself or
 a copy, for a constant one, and for an effect that its own past predicts exactly.

@@ -39,7 +39,7 @@ test_each_device("both cuts go by |r|, however the job is cut", {
       )
     })
     expect_pairs(gpuCorPairs(x, threshold = 0), pairs_of(r, TRUE))
-    expect_pairs(gpuCorPairs(x[, 1], x, threshold = 0.2), pairs_of(r[1, , drop = FALSE], FALSE, 0.2))
+    expect_pairs(gpuCorPairs(x[, 1], x, threshold = 0.2), pairs_of(t(r[1, ]), FALSE, 0.2))
     expect_pairs(gpuCorPairs(x[, 1:5], top = Inf), pairs_of(r[1:5, 1:5], TRUE, top = 4))
   }
   wide <- normal_matrix(20, 700)
@@ -181,7 +181,9 @@ test_each_device("a threshold that lets too many through is an error, and the ne
 test_that("bad arguments are refused by name", {
   x <- as.matrix(mtcars)
   expect_refused(gpuCorPairs(x), "Give `threshold`, `top` or both")
-  for (bad in list(-0.5, 2, NA, "0.5", 1:2 / 3)) expect_refused(gpuCorPairs(x, threshold = bad), "`thr")
+  for (bad in list(-0.5, 2, NA, "0.5", 1:2 / 3)) {
+    expect_refused(gpuCorPairs(x, threshold = bad), "`threshold` must")
+  }
   for (bad in list(0, 1.5, NA, 1:2)) expect_refused(gpuCorPairs(x, top = bad), "`top` must")
   expect_refused(gpuCorPairs(x, top = 1, max_pairs = 0), "`max_pairs`")
   expect_refused(gpuCorPairs(x, top = 1, method = "kendall"), "`method`")

@@ -39,28 +39,30 @@ awkward_matrix <- function(rows, columns) {
   matrix(x, rows, dimnames = list(NULL, if (stats::runif(1) < 0.5) letters[seq_len(columns)]))
 }
 
+differences_in_mode <- function(use, method, x, y) {
+  used <- if (grepl("^complete|^na", use)) sum(stats::complete.cases(cbind(x, y))) else nrow(x)
+  # Ranking a single row, cor() loses the names and the NAs.
+  if (used == 1 && method != "pearson") {
+    return(NULL)
+  }
+  scale <- c(pearson = 4, spearman = nrow(x)^2, kendall = 1)[[method]]
+  found <- c(
+    cor = difference(bare_cor(x, y, use, method), stats::cor(x, y, use, method)),
+    cov = difference(gpuCov(x, y, use, method), stats::cov(x, y, use, method), scale)
+  )
+  # Beside a column with a gap, whether cor() warns here varies from run to run.
+  if (all(method == "kendall", use == "everything", anyNA(x))) found <- found[found != "warning"]
+  sprintf("%s %s %s: %s", use, method, names(found), found)
+}
+
 test_each_device("cor() and cov() are matched on awkward columns, in every mode", {
-  faults <- character()
   for (round in 1:20) {
     rows <- c(1, 2, 3, 6, 33)[[round %% 5 + 1]]
     x <- awkward_matrix(rows, sample(2:5, 1))
     y <- if (round %% 2 == 0) awkward_matrix(rows, sample(3, 1))
-    for (use in uses) {
-      # Ranking a single row, cor() loses the names and the NAs.
-      used <- if (grepl("^complete|^na", use)) sum(complete.cases(cbind(x, y))) else rows
-      for (method in if (used == 1) "pearson" else methods) {
-        scale <- if (method == "pearson") 4 else rows^2
-        found <- c(
-          cor = difference(bare_cor(x, y, use, method), cor(x, y, use, method)),
-          cov = difference(gpuCov(x, y, use, method), cov(x, y, use, method), scale)
-        )
-        # Beside a column with a gap, whether cor() warns here varies from run to run.
-        if (method == "kendall" && use == "everything" && anyNA(x)) found <- found[found != "warning"]
-        faults <- c(faults, sprintf("%d %s %s %s: %s", round, use, method, names(found), found))
-      }
-    }
+    faults <- Map(differences_in_mode, uses, rep(methods, each = 5), list(x), list(y))
+    expect_identical(unlist(faults, use.names = FALSE), character(), info = round)
   }
-  expect_identical(faults, character())
 })
 
 test_each_device("results do not depend on how the job is cut, and are exactly symmetric", {
@@ -154,7 +156,7 @@ test_each_device("ranks are right around the edges of their words", {
     x <- cbind(sprinkle(normal_matrix(rows, 2), 0.1, NA), grid_matrix(rows, 1), rows:1)
     for (method in methods[-1]) expect_like_cor(x, use = "pairwise", method = method, info = rows)
   }
-  expect_equal(bare_cor(c(1, 2, 2, 3, 4), c(1, 1, 2, 3, 3), method = "k"), 0.8249579, tolerance = 1e-7)
+  expect_equal(bare_cor(c(1, 2, 2, 3), c(1, 1, 2, 3), method = "k"), 0.8)
 })
 
 test_each_device("no correlation leaves [-1, 1]", {
@@ -204,7 +206,9 @@ test_each_device("input as users hold it gives what cor() gives", {
   expect_like_cor(EuStockMarkets)
   expect_like_cor(dist(USArrests), cophenetic(hclust(dist(USArrests))))
   for (use in uses) {
-    for (x in list(matrix(0, 0, 2), matrix(0, 3, 0), matrix(NA, 2, 2))) expect_like_cor(x, use = use)
+    for (x in list(matrix(0, 0, 2), matrix(0, 3, 0), matrix(NA, 2, 2))) {
+      expect_like_cor(x, use = use)
+    }
   }
   expect_equal(unname(diag(bare_cor(anscombe[1:4], anscombe[5:8]))),
     c(0.816421, 0.816237, 0.816287, 0.816521),
@@ -253,7 +257,7 @@ test_each_device("gpuTtest() is cor.test()'s statistic, with no shape and no cap
   expect_identical(gpuTtest(matrix(6, 2, 2), diag(2)), c(Inf, 0, 0, Inf))
   expect_equal(gpuTtest(c(11, 18), 0.6), c(2.25, 3))
   expect_equal(gpuTtest(6, 1 - 2^-52), 2^26.5, tolerance = 1e-15)
-  expect_identical(is.nan(gpuTtest(c(5, NA, 1, 2), c(NA, 0.5, 0.5, 1))), c(FALSE, FALSE, TRUE, TRUE))
+  expect_true(identical(gpuTtest(c(5, NA, 1, 2), c(NA, 0.5, 0.5, 1)), c(NA, NA, NaN, NaN)))
   expect_identical(gpuTtest(numeric(), numeric()), numeric())
   expect_warning(t <- gpuTtest(5, c(0, 1.1)), "beyond 1", class = "gpustats_warning")
   expect_identical(t, c(0, NaN))

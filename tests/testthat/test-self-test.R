@@ -10,8 +10,8 @@ test_each_device("gpuSelfTest() passes, whatever the options, and leaves them an
 test_that("it calls every function that computes on a device", {
   computes <- function(name) "precision" %in% names(formals(name))
   functions <- setdiff(Filter(computes, getNamespaceExports("gpustats")), "cpuMatMult")
-  called <- vapply(self_test_cases(), function(case) as.character(case$ours[[1]]), "")
-  expect_setequal(called, functions)
+  called <- unlist(lapply(self_test_cases(), function(case) all.names(case$ours)))
+  expect_setequal(grep("^gpu", called, value = TRUE), functions)
 })
 
 test_that("it covers the GPU if it can, and else says why not", {
