@@ -13,8 +13,12 @@ cor_cpp <- function(result, variables, method, gaps, pairwise, covariance, run) 
     .Call(`_gpustats_cor_cpp`, result, variables, method, gaps, pairwise, covariance, run)
 }
 
-strong_pairs_cpp <- function(variables, method, gaps, basis, cuts, new_table, run) {
-    .Call(`_gpustats_strong_pairs_cpp`, variables, method, gaps, basis, cuts, new_table, run)
+basis_cpp <- function(basis, covariates, run) {
+    .Call(`_gpustats_basis_cpp`, basis, covariates, run)
+}
+
+strong_pairs_cpp <- function(variables, method, gaps, adjustment, cuts, new_table, run) {
+    .Call(`_gpustats_strong_pairs_cpp`, variables, method, gaps, adjustment, cuts, new_table, run)
 }
 
 t_cpp <- function(result, correlations, counts, run) {

@@ -9,12 +9,16 @@
 #' `lm(y ~ covariates + x)`. That makes a QTL scan, with traits in `x` and markers in `y`. As in
 #' `lm()`, a covariate that repeats others in a pair's rows costs no degree of freedom.
 #'
-#' Pairs that have no correlation are left out. A warning names the columns that are constant, are
-#' explained by the covariates, or hold an infinity.
+#' Pairs that have no correlation, or no degree of freedom, are left out. A warning names the columns
+#' that are constant, are explained by the covariates, have no values, or hold an infinity.
+#'
+#' Gaps take time, the more so with many covariates. A pair that lacks a whole level of a factor
+#' is fitted row by row, which can take hundreds of times as long.
 #'
 #' The device only nominates pairs, and the CPU computes each again in double. So the figures, and
-#' which pairs reach `threshold`, depend on neither `device` nor `precision`. For the last places in
-#' `top`, correlations that are equal to within rounding may be taken in either order.
+#' which pairs reach `threshold`, depend on neither `device` nor `precision`. A correlation within
+#' `1e-14` below the threshold is taken to be on it. For the last places in `top`, correlations that
+#' are equal to within the rounding of `precision` may be taken in either order.
 #'
 #' @param x,y Numeric matrices or data frames with a variable in each column, or vectors. With
 #'   `y = NULL`, each column of `x` is paired with the others.
@@ -26,6 +30,9 @@
 #'   each row of `x`. Factors and text are groups, as in `lm()`, and the intercept is implied. They
 #'   may come to 500 columns.
 #' @param method `"pearson"`, or without covariates `"spearman"`.
+#' @param min_n Leave out the pairs with fewer rows than this. Raise it where some columns are mostly
+#'   missing: on a few rows, a large `abs(r)` is mere chance, and it would crowd real pairs out of
+#'   `top`.
 #' @param max_pairs It is an error if `threshold` alone lets more pairs through than this, or than
 #'   fit in memory at 100 bytes each.
 #' @inheritParams gpuDist
@@ -33,7 +40,7 @@
 #'   \item{x, y}{The names of the two columns, or their numbers as text if they have none.}
 #'   \item{r}{Their correlation.}
 #'   \item{n}{The number of rows used.}
-#'   \item{p.value}{Two-sided. It is `NA` if no degree of freedom is left.}
+#'   \item{p.value}{Two-sided.}
 #'   \item{i, j}{The numbers of the two columns.}
 #' @examples
 #' gpuCorPairs(mtcars, threshold = 0.85)
@@ -41,7 +48,7 @@
 #' gpuCorPairs(iris[1], iris[2:4], top = 2, covariates = iris["Species"])
 #' @export
 gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = NULL,
-                        method = "pearson", max_pairs = 1e8,
+                        method = "pearson", min_n = 3, max_pairs = 1e8,
                         device = getOption("gpustats.device", "auto"),
                         precision = getOption("gpustats.precision", "double")) {
   call <- sys.call()
@@ -52,8 +59,9 @@ gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = 
   }
   check_cuts(threshold, top, max_pairs, call)
   variables <- as_variables(x, y, call)
-  adjustment <- covariate_basis(covariates, nrow(variables$x), call)
+  adjustment <- adjustment_for(covariates, nrow(variables$x), settings)
   variables["rows"] <- list(adjustment$rows)
+  min_n <- check_whole_number(min_n, 3L, count_observations(variables), "`min_n`", call)
   job <- list(variables = variables, method = method, gaps = most_gaps(variables, settings))
   cuts <- plan_cuts(job, threshold, top, max_pairs, settings)
 
@@ -65,7 +73,7 @@ gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = 
   }
   native <- function(run) {
     number <- match(method, correlation_methods) - 1L
-    strong_pairs_cpp(variables, number, job$gaps, adjustment$basis, cuts, new_table, run)
+    strong_pairs_cpp(variables, number, job$gaps, adjustment, c(cuts, min_n), new_table, run)
   }
   if (ncol(variables$x) == 0L || count_partners(variables) == 0L) {
     new_table(0)
@@ -86,7 +94,9 @@ count_partners <- function(variables) {
 }
 
 column_labels <- function(x) {
-  if (is.null(colnames(x))) as.character(seq_len(ncol(x))) else colnames(x)
+  labels <- as.character(seq_len(ncol(x)))
+  named <- which(nzchar(colnames(x), keepNA = TRUE))
+  replace(labels, named, colnames(x)[named])
 }
 
 is_count <- function(x) {
@@ -158,6 +168,7 @@ warn_of_left_out <- function(variables, verdicts, adjusted, call) {
   }
   constant <- paste0("the standard deviation is zero", if (adjusted) ", given the covariates,")
   faults <- c(
+    describe(1L, "there are no values in %s of `%s`"),
     describe(2L, paste(constant, "in %s of `%s`")),
     describe(3L, "there is an infinity in %s of `%s`")
   )

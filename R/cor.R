@@ -4,12 +4,14 @@
 #'
 #' Missing values, constant and infinite columns, the diagonal, names and the warning about a zero
 #' standard deviation follow [cor()] and [cov()]. A correlation is within `1e-12` of the exact one
-#' and never beyond 1 in size. A covariance is within `1e-12` times the product of the two standard
-#' deviations. Both hold for large means, and for scales such as `1e200` at which `cor()` overflows.
+#' and never beyond 1 in size; one within `1e-14` of that is given as 1. A covariance is within
+#' `1e-12` times the product of the two standard deviations. Both hold for large means, and for
+#' scales such as `1e200` at which `cor()` overflows.
 #'
 #' Kendall's is tau-b, and takes time `n log(n)` for a pair of columns of `n` rows. As in `cov()`,
 #' its covariance is twice the concordant less the discordant pairs, and neither rank method has a
-#' pairwise covariance.
+#' pairwise covariance. Pairwise Spearman ranks a pair anew if either column has a gap, which takes
+#' tens of times as long.
 #'
 #' `precision = "single"` applies to Pearson and Spearman unless there are pairwise gaps. With `n`
 #' rows, the bounds are then `(n + 2) * 2^-24`.
@@ -83,6 +85,10 @@ uses <- c("everything", "all.obs", "complete.obs", "na.or.complete", "pairwise.c
 correlation_job <- function(x, y, use, method, settings, bare) {
   call <- settings$call
   use <- check_choice(use, uses, "`use`", call)
+  # A function that stands in for cor() passes on its default.
+  if (identical(method, eval(formals(stats::cor)$method))) {
+    method <- "pearson"
+  }
   method <- check_choice(method, correlation_methods, "`method`", call)
   variables <- as_variables(x, y, call)
   scalar <- bare && variables$vectors
@@ -128,7 +134,10 @@ rows_to_use <- function(variables, use, gaps, call) {
 }
 
 correlation_copies <- function(job) {
-  if (job$gaps == 0L && job$method != "kendall") 1 else 2 + job$gaps / max(nrow(job$variables$x), 1)
+  if (job$method == "kendall") {
+    return(2)
+  }
+  if (job$gaps == 0L) 1 else if (job$method == "spearman") 3 else 2 + job$gaps / nrow(job$variables$x)
 }
 
 correlation_work <- function(job) {

@@ -1,9 +1,12 @@
 # With gaps, a pair takes time in the cube of this.
 most_covariates <- 500L
 
-# A list of `rows`, those with no covariate missing or NULL for all, and `basis`: orthonormal
-# columns that span the intercept, which comes first, and the covariates in those rows.
-covariate_basis <- function(covariates, count, call) {
+# How to adjust `count` rows for some covariates, as a list of:
+#   rows     those with no covariate missing, or NULL for all
+#   columns  the regressors in those rows, as doubles, with no intercept
+#   basis    a vector whose first `terms` columns are orthonormal, and span the intercept and those
+adjustment_for <- function(covariates, count, settings) {
+  call <- settings$call
   parts <- read_covariates(covariates, count, call)
   complete <- Reduce(`&`, lapply(parts, stats::complete.cases), TRUE)
   rows <- if (!all(complete)) which(complete)
@@ -23,12 +26,14 @@ covariate_basis <- function(covariates, count, call) {
   if (sum(widths) > most_covariates) {
     stop_too_wide(widths, sprintf("the limit is %d", most_covariates), call)
   }
-  require_memory(40 * count * (sum(widths) + 1), "Adjusting for `covariates`", call)
-  axes <- qr(do.call(cbind, c(list(rep(1, count)), lapply(unname(parts), centred_regressors))))
-  if (axes$rank > count - 2L) {
+  require_memory(24 * count * (sum(widths) + 1), "Adjusting for `covariates`", call)
+  columns <- do.call(cbind, c(list(matrix(0, count, 0L)), lapply(unname(parts), as_regressors)))
+  basis <- new_result(length(columns) + count, NULL, call, "A copy of `covariates`")
+  terms <- run_on("cpu", function(run) basis_cpp(basis, columns, run), for_a_host_step(settings))
+  if (terms > count - 2L) {
     stop_too_wide(widths, sprintf("%d rows then leave no degree of freedom", count), call)
   }
-  list(rows = rows, basis = qr.qy(axes, diag(1, count, axes$rank)))
+  list(rows = rows, columns = columns, basis = basis, terms = terms)
 }
 
 # A list of factors and numeric matrices, named as an error would name them.
@@ -64,19 +69,11 @@ as_groups <- function(x, arg, call) {
       arg
     )
   }
-  factor(x)
+  if (is.factor(x)) droplevels(x) else factor(x)
 }
 
-# Centred, a covariate with a large mean is not taken for a copy of the intercept.
-centred_regressors <- function(part) {
-  columns <- if (is.factor(part)) {
-    outer(as.integer(part), seq_len(nlevels(part))[-1L], `==`)
-  } else {
-    unclass(part)
-  }
-  less <- function(x, row) x - rep(as.double(row), each = nrow(x))
-  columns <- less(columns, columns[1L, ])
-  less(columns, colMeans(columns))
+as_regressors <- function(part) {
+  if (is.factor(part)) outer(as.integer(part), seq_len(nlevels(part))[-1L], `==`) else unclass(part)
 }
 
 stop_too_wide <- function(widths, reason, call) {

@@ -9,9 +9,9 @@
 #' equal widths. With higher orders, a column's information with itself is less than its entropy. A
 #' constant column shares none with any.
 #'
-#' Results are within `1e-12` bits up to 100,000 rows, and always in double precision. Beside the
-#' result, the call holds `splineOrder + 1` copies of the data. `"auto"` takes the GPU from 2,000
-#' pairs.
+#' The arithmetic is always in double. Results are within `1e-12` bits up to 10,000 rows. Beyond
+#' that, on data with few distinct values, the error grows in step with the rows. Beside the result,
+#' the call holds `splineOrder + 1` copies of the data. `"auto"` takes the GPU from 2,000 pairs.
 #'
 #' @param x,y Numeric matrices or data frames with a variable in each column, or vectors. All values
 #'   must be finite. With `y = NULL`, the columns of `x` are paired with each other.

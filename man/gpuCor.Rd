@@ -57,12 +57,14 @@ The correlations or covariances between the columns of \code{x}, or of \code{x} 
 \details{
 Missing values, constant and infinite columns, the diagonal, names and the warning about a zero
 standard deviation follow \code{\link[=cor]{cor()}} and \code{\link[=cov]{cov()}}. A correlation is within \code{1e-12} of the exact one
-and never beyond 1 in size. A covariance is within \code{1e-12} times the product of the two standard
-deviations. Both hold for large means, and for scales such as \code{1e200} at which \code{cor()} overflows.
+and never beyond 1 in size; one within \code{1e-14} of that is given as 1. A covariance is within
+\code{1e-12} times the product of the two standard deviations. Both hold for large means, and for
+scales such as \code{1e200} at which \code{cor()} overflows.
 
 Kendall's is tau-b, and takes time \verb{n log(n)} for a pair of columns of \code{n} rows. As in \code{cov()},
 its covariance is twice the concordant less the discordant pairs, and neither rank method has a
-pairwise covariance.
+pairwise covariance. Pairwise Spearman ranks a pair anew if either column has a gap, which takes
+tens of times as long.
 
 \code{precision = "single"} applies to Pearson and Spearman unless there are pairwise gaps. With \code{n}
 rows, the bounds are then \code{(n + 2) * 2^-24}.

@@ -11,6 +11,7 @@ gpuCorPairs(
   top = NULL,
   covariates = NULL,
   method = "pearson",
+  min_n = 3,
   max_pairs = 1e+08,
   device = getOption("gpustats.device", "auto"),
   precision = getOption("gpustats.precision", "double")
@@ -32,6 +33,10 @@ may come to 500 columns.}
 
 \item{method}{\code{"pearson"}, or without covariates \code{"spearman"}.}
 
+\item{min_n}{Leave out the pairs with fewer rows than this. Raise it where some columns are mostly
+missing: on a few rows, a large \code{abs(r)} is mere chance, and it would crowd real pairs out of
+\code{top}.}
+
 \item{max_pairs}{It is an error if \code{threshold} alone lets more pairs through than this, or than
 fit in memory at 100 bytes each.}
 
@@ -48,7 +53,7 @@ A data frame in the order of the columns of \code{x}, with the strongest pair of
 \item{x, y}{The names of the two columns, or their numbers as text if they have none.}
 \item{r}{Their correlation.}
 \item{n}{The number of rows used.}
-\item{p.value}{Two-sided. It is \code{NA} if no degree of freedom is left.}
+\item{p.value}{Two-sided.}
 \item{i, j}{The numbers of the two columns.}
 }
 \description{
@@ -62,12 +67,16 @@ of \code{\link[=cor.test]{cor.test()}}, with \code{exact = FALSE} for Spearman, 
 \code{lm(y ~ covariates + x)}. That makes a QTL scan, with traits in \code{x} and markers in \code{y}. As in
 \code{lm()}, a covariate that repeats others in a pair's rows costs no degree of freedom.
 
-Pairs that have no correlation are left out. A warning names the columns that are constant, are
-explained by the covariates, or hold an infinity.
+Pairs that have no correlation, or no degree of freedom, are left out. A warning names the columns
+that are constant, are explained by the covariates, have no values, or hold an infinity.
+
+Gaps take time, the more so with many covariates. A pair that lacks a whole level of a factor
+is fitted row by row, which can take hundreds of times as long.
 
 The device only nominates pairs, and the CPU computes each again in double. So the figures, and
-which pairs reach \code{threshold}, depend on neither \code{device} nor \code{precision}. For the last places in
-\code{top}, correlations that are equal to within rounding may be taken in either order.
+which pairs reach \code{threshold}, depend on neither \code{device} nor \code{precision}. A correlation within
+\code{1e-14} below the threshold is taken to be on it. For the last places in \code{top}, correlations that
+are equal to within the rounding of \code{precision} may be taken in either order.
 }
 \examples{
 gpuCorPairs(mtcars, threshold = 0.85)

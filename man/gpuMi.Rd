@@ -45,9 +45,9 @@ both ends repeated. The largest value belongs wholly to the last bin. Order 1 is
 equal widths. With higher orders, a column's information with itself is less than its entropy. A
 constant column shares none with any.
 
-Results are within \code{1e-12} bits up to 100,000 rows, and always in double precision. Beside the
-result, the call holds \code{splineOrder + 1} copies of the data. \code{"auto"} takes the GPU from 2,000
-pairs.
+The arithmetic is always in double. Results are within \code{1e-12} bits up to 10,000 rows. Beyond
+that, on data with few distinct values, the error grows in step with the rows. Beside the result,
+the call holds \code{splineOrder + 1} copies of the data. \code{"auto"} takes the GPU from 2,000 pairs.
 }
 \examples{
 x <- seq(-1, 1, by = 0.01)

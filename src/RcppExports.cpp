@@ -50,19 +50,31 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// basis_cpp
+int basis_cpp(SEXP basis, SEXP covariates, const Rcpp::List& run);
+RcppExport SEXP _gpustats_basis_cpp(SEXP basisSEXP, SEXP covariatesSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type basis(basisSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type covariates(covariatesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(basis_cpp(basis, covariates, run));
+    return rcpp_result_gen;
+END_RCPP
+}
 // strong_pairs_cpp
-Rcpp::List strong_pairs_cpp(const Rcpp::List& variables, int method, int gaps, SEXP basis, const std::vector<double>& cuts, const Rcpp::Function& new_table, const Rcpp::List& run);
-RcppExport SEXP _gpustats_strong_pairs_cpp(SEXP variablesSEXP, SEXP methodSEXP, SEXP gapsSEXP, SEXP basisSEXP, SEXP cutsSEXP, SEXP new_tableSEXP, SEXP runSEXP) {
+Rcpp::List strong_pairs_cpp(const Rcpp::List& variables, int method, int gaps, const Rcpp::List& adjustment, const std::vector<double>& cuts, const Rcpp::Function& new_table, const Rcpp::List& run);
+RcppExport SEXP _gpustats_strong_pairs_cpp(SEXP variablesSEXP, SEXP methodSEXP, SEXP gapsSEXP, SEXP adjustmentSEXP, SEXP cutsSEXP, SEXP new_tableSEXP, SEXP runSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type variables(variablesSEXP);
     Rcpp::traits::input_parameter< int >::type method(methodSEXP);
     Rcpp::traits::input_parameter< int >::type gaps(gapsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type basis(basisSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type adjustment(adjustmentSEXP);
     Rcpp::traits::input_parameter< const std::vector<double>& >::type cuts(cutsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::Function& >::type new_table(new_tableSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(strong_pairs_cpp(variables, method, gaps, basis, cuts, new_table, run));
+    rcpp_result_gen = Rcpp::wrap(strong_pairs_cpp(variables, method, gaps, adjustment, cuts, new_table, run));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -319,6 +331,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_gaps_cpp", (DL_FUNC) &_gpustats_gaps_cpp, 3},
     {"_gpustats_fill_cpp", (DL_FUNC) &_gpustats_fill_cpp, 3},
     {"_gpustats_cor_cpp", (DL_FUNC) &_gpustats_cor_cpp, 7},
+    {"_gpustats_basis_cpp", (DL_FUNC) &_gpustats_basis_cpp, 3},
     {"_gpustats_strong_pairs_cpp", (DL_FUNC) &_gpustats_strong_pairs_cpp, 7},
     {"_gpustats_t_cpp", (DL_FUNC) &_gpustats_t_cpp, 4},
     {"_gpustats_information_cpp", (DL_FUNC) &_gpustats_information_cpp, 5},

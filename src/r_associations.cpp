@@ -33,8 +33,8 @@ Sample sample_of(const Rcpp::List& variables) {
 Correlations correlations_of(const Rcpp::List& variables, int method, int gaps,
                              const Rcpp::List& run) {
   const Sample sample = sample_of(variables);
-  const Design design{nullptr, NA_REAL, sample.observations, 0, 0, 0};
-  return {sample, static_cast<Method>(method), design, gaps, arithmetic_of(run)};
+  return {sample, static_cast<Method>(method), plain_design(NA_REAL, sample.observations), gaps,
+          arithmetic_of(run)};
 }
 
 }  // namespace
@@ -82,16 +82,34 @@ Rcpp::List cor_cpp(SEXP result, const Rcpp::List& variables, int method, int gap
   return account;
 }
 
-// `cuts` has the fields of Cuts. `new_table(rows)` returns those of PairTable, and keeps them. The
-// account has `too_many`, and each variable's RowVerdict in `verdicts`.
+// Returns the number of columns of `basis` that it has filled.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List strong_pairs_cpp(const Rcpp::List& variables, int method, int gaps, SEXP basis,
-                            const std::vector<double>& cuts, const Rcpp::Function& new_table,
-                            const Rcpp::List& run) {
+int basis_cpp(SEXP basis, SEXP covariates, const Rcpp::List& run) {
+  using namespace gpustats;
+  const Operand columns = r::matrix_of(covariates);
+  int terms = 0;
+  r::run_on_backend(run, [&](Backend& /*backend*/, const Call& call) {
+    terms = write_basis(columns, REAL(basis), call);
+    return Outcome{};
+  });
+  return terms;
+}
+
+// `adjustment` is described in R/covariates.R. `cuts` has the fields of Cuts, and then the fewest
+// rows. `new_table(rows)` returns those of PairTable, and keeps them. The account has `too_many`,
+// and each variable's RowVerdict in `verdicts`.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List strong_pairs_cpp(const Rcpp::List& variables, int method, int gaps,
+                            const Rcpp::List& adjustment, const std::vector<double>& cuts,
+                            const Rcpp::Function& new_table, const Rcpp::List& run) {
   using namespace gpustats;
   Correlations wanted = r::correlations_of(variables, method, gaps, run);
-  wanted.design.basis = REAL(basis);
-  wanted.design.terms = Rf_ncols(basis);
+  const Operand covariates = r::matrix_of(adjustment["columns"]);
+  wanted.design.basis = REAL(adjustment["basis"]);
+  wanted.design.terms = Rcpp::as<int>(adjustment["terms"]);
+  wanted.design.covariates = static_cast<const double*>(covariates.data);
+  wanted.design.covariate_count = static_cast<int>(covariates.columns);
+  wanted.design.fewest_rows = static_cast<int>(cuts[3]);
   const auto allocate = [&](std::int64_t rows) {
     const Rcpp::RObject table = new_table(static_cast<double>(rows));
     const auto column = [&](int i) { return VECTOR_ELT(table, i); };
@@ -134,7 +152,9 @@ Rcpp::List information_cpp(SEXP result, const Rcpp::List& variables, int bins, i
                            const Rcpp::List& run) {
   using namespace gpustats;
   const Sample sample = r::sample_of(variables);
-  const Design design{nullptr, NA_REAL, sample.observations, order, bins, 0};
+  Design design = plain_design(NA_REAL, sample.observations);
+  design.terms = order;
+  design.bins = bins;
   return r::run_on_backend(run, [&](Backend& backend, const Call& call) {
     MemorySink sink(REAL(result), Rf_xlength(result));
     return compute_information(backend, sample, design, sink, call);

@@ -25,13 +25,22 @@ enum class Measure : std::int32_t {
 
 // What all the pairs of a job share.
 struct Design {
-  const double* basis;  // partial: `terms` orthonormal columns, of which the first is constant
-  double missing;       // R's NA
+  // For partial correlations: `terms` orthonormal columns, of which the first is constant. They
+  // span the intercept and the `covariate_count` columns of `covariates`.
+  const double* basis;
+  const double* covariates;
+  double missing;  // R's NA
   std::int32_t observations;
-  std::int32_t terms;       // the columns of the basis, the order of the splines, or the lag
-  std::int32_t bins;        // information
-  std::int32_t covariance;  // whether that is wanted instead of the correlation
+  std::int32_t terms = 0;  // or the order of the splines, or the lag
+  std::int32_t covariate_count = 0;
+  std::int32_t bins = 0;
+  std::int32_t covariance = 0;   // whether that is wanted instead of the correlation
+  std::int32_t fewest_rows = 2;  // a pair with fewer has no correlation
 };
+
+inline Design plain_design(double missing, std::int32_t observations) {
+  return {nullptr, nullptr, missing, observations};
+}
 
 // Stands for the correlation of a pair in whose rows one variable is constant.
 constexpr double kNoDeviationFound = kInfinity;
@@ -110,6 +119,14 @@ struct Two {
   std::int32_t second;
 };
 
-GPUSTATS_INLINE double within_one(double r) { return r > 1 ? 1 : r < -1 ? -1 : r; }
+// Rounding seldom moves a correlation by more than this.
+constexpr double kRoundingSlack = 1e-14;
+
+GPUSTATS_INLINE bool is_near_one(double r) {
+  return r > 1 - kRoundingSlack || r < kRoundingSlack - 1;
+}
+
+// So that no correlation is beyond 1 in size, and that of a copy is 1.
+GPUSTATS_INLINE double within_one(double r) { return !is_near_one(r) ? r : r > 0 ? 1 : -1; }
 
 }  // namespace gpustats

@@ -159,7 +159,7 @@ class Backend {
   virtual Report neighbours(const NeighbourJob& job, Sink& sink, const Call& call) = 0;
   // Every Merge, in order, up to the first whose height is not finite.
   virtual Report linkage(const LinkageJob& job, Sink& sink, const Call& call) = 0;
-  // A measure's value in each cell. An inner product that rounds to beyond 1 in size is cut back.
+  // A measure's value in each cell. Inner products go through within_one().
   virtual Report associations(const AssociationJob& job, Sink& sink, const Call& call) = 0;
   // With `top`, each column's list of Neighbours, at 1 - |r|. Otherwise the cells' offsets in any
   // order, stored one run after another. A symmetric job gives only those below the diagonal.

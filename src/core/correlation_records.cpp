@@ -8,7 +8,6 @@
 #include "core/measures_of_ranks.h"
 #include "core/measures_with_gaps.h"
 #include "core/ranking.h"
-#include "core/rows.h"
 #include "core/sums.h"
 
 namespace gpustats {
@@ -20,12 +19,8 @@ RowVerdict residualise(double* unit, const Design& design, const double* gap_row
                        std::int64_t gaps, Team& team) {
   const std::int64_t rows = design.observations;
   for (int round = 0; round < (gaps == 0 ? 2 : 4); ++round) {
-    for (int term = 0; term < design.terms; ++term) {
-      project_out(unit, design.basis + term * rows, 1, rows);
-      if (rows > kPageValues) team.advance(0);
-    }
+    project_out(unit, design.basis, design.terms, rows, team);
     for (std::int64_t i = 0; i < gaps; ++i) unit[static_cast<int>(gap_rows[i])] = 0;
-    if (rows * design.terms > kPageValues / 16) team.advance(0);
   }
   const bool explained = normalise(unit, rows, kAliasTolerance) <= kAliasTolerance;
   return explained ? RowVerdict::degenerate : RowVerdict::fine;
@@ -74,14 +69,13 @@ Variable write_gapped(const Design& design, std::int64_t most_gaps, Row& values,
   return variable;
 }
 
-// As core/measures_of_ranks.h lays it out.
-Variable write_ranks(Measure measure, bool allows_gaps, const Row& values, double* record) {
+// The two parts that core/measures_of_ranks.h describes.
+Variable write_ranks(Measure measure, bool allows_gaps, const Ranking& ranking, const Row& values,
+                     double* record) {
   constexpr std::int32_t kNoRow = PairOfRanks::kNoRow;
-  const Ranking ranking(values);
   const auto rows = static_cast<std::int64_t>(values.size());
   std::fill_n(record, rows, same_bits<double>(Two{0, 0}));
   std::fill_n(record + rows, rows, same_bits<double>(Two{kNoRow, kNoRow}));
-  record[2 * rows] = static_cast<double>(rows - ranking.size());
   const auto put = [&](std::int64_t half, std::int32_t entry) {
     std::memcpy(reinterpret_cast<char*>(record + rows) + half * sizeof(entry), &entry,
                 sizeof(entry));
@@ -114,6 +108,18 @@ Variable write_ranks(Measure measure, bool allows_gaps, const Row& values, doubl
 
 }  // namespace
 
+int write_basis(const Operand& covariates, double* basis, const Call& call) {
+  const std::int64_t rows = covariates.rows;
+  Team team(call);
+  std::fill_n(basis, rows, 1 / std::sqrt(static_cast<double>(rows)));
+  int terms = 1;
+  for (std::int64_t i = 0; i < covariates.columns; ++i) {
+    std::copy_n(static_cast<const double*>(covariates.data) + i * rows, rows, basis + terms * rows);
+    terms += orthonormalise(basis, terms, rows, kAliasTolerance, team) > kAliasTolerance ? 1 : 0;
+  }
+  return terms;
+}
+
 Measure Correlations::measure() const {
   if (method == Method::kendall) return Measure::kendall;
   if (gaps == 0) return Measure::inner_product;
@@ -123,19 +129,26 @@ Measure Correlations::measure() const {
 
 Records Correlations::records(const Call& call) const {
   const Measure kind = measure();
-  const auto rewrite = [&](Row& values, double* record, Team& team) {
-    if (kind == Measure::inner_product) {
-      if (method == Method::spearman) to_centred_ranks(values);
-      return write_unit(design, values, record, team);
-    }
-    if (method == Method::pearson) return write_gapped(design, gaps, values, record, team);
-    return write_ranks(kind, gaps > 0, values, record);
-  };
-  std::int64_t size = design.observations;
-  if (kind != Measure::inner_product) {
-    size = method == Method::pearson ? Gapped<double*>::size(design, gaps)
-                                     : PairOfRanks::record_size(design);
+  const std::int64_t rows = design.observations;
+  if (method == Method::pearson) {
+    const auto rewrite = [&](Row& values, double* record, Team& team) {
+      return gaps == 0 ? write_unit(design, values, record, team)
+                       : write_gapped(design, gaps, values, record, team);
+    };
+    return {sample, gaps == 0 ? rows : Gapped<double*>::size(design, gaps), rewrite, call};
   }
+  const auto rewrite = [&](Row& values, double* record, Team& team) {
+    const Ranking ranking(values, &team);
+    if (kind == Measure::kendall) return write_ranks(kind, gaps > 0, ranking, values, record);
+    if (ranking.size() == rows) ranking.put_centred_ranks(values);
+    const Variable whole = write_unit(design, values, record, team);
+    if (kind == Measure::inner_product) return whole;
+    record[rows] = static_cast<double>(rows - ranking.size());
+    return write_ranks(kind, true, ranking, values, record + rows + 1);
+  };
+  const std::int64_t size = kind == Measure::inner_product ? rows
+                            : kind == Measure::kendall     ? 2 * rows
+                                                           : 3 * rows + 1;
   return {sample, size, rewrite, call};
 }
 

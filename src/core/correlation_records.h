@@ -10,6 +10,10 @@ namespace gpustats {
 // R/cor.R names these in the same order.
 enum class Method : std::int32_t { pearson, spearman, kendall };
 
+// Makes a Design's basis from finite doubles, with room for one more column than they have. Returns
+// the number of its columns.
+int write_basis(const Operand& covariates, double* basis, const Call& call);
+
 struct Correlations {
   Sample sample;  // of two observations or more
   Method method;

@@ -61,7 +61,7 @@ using AbiEntry = const AbiTable*(std::int32_t version);
 static_assert(sizeof(void*) != 8 ||
               (sizeof(Operand) == 48 && sizeof(Pairing) == 104 && sizeof(DistanceJob) == 128 &&
                sizeof(NeighbourJob) == 136 && sizeof(LinkageJob) == 208 && sizeof(Report) == 48 &&
-               sizeof(AssociationJob) == 144 && sizeof(StrongJob) == 160 && sizeof(AbiCall) == 56));
+               sizeof(AssociationJob) == 160 && sizeof(StrongJob) == 176 && sizeof(AbiCall) == 56));
 
 constexpr const char* kAbiEntryName = "gpustats_cuda_table";
 

@@ -16,15 +16,10 @@ Variable write_lags(const Design& design, const Row& series, double* record, Tea
   const Lagged<double*> out{design, record};
   const int lag = design.terms;
   const std::int64_t rows = design.observations;
-  // The length that the earlier columns leave of this one. Twice is enough for Gram and Schmidt.
+  // Returns the length that the earlier columns leave of this one.
   const auto add_column = [&](int index, int delay, double least) {
-    double* column = out.column(index);
-    std::copy_n(series.begin() + (lag - delay), rows, column);
-    standardise(column, rows);
-    project_out(column, record, index, rows);
-    project_out(column, record, index, rows);
-    if (rows * index > kPageValues / 16) team.advance(0);
-    return normalise(column, rows, least);
+    std::copy_n(series.begin() + (lag - delay), rows, out.column(index));
+    return orthonormalise(record, index, rows, least, team);
   };
   out.rank() = 0;
   for (int i = 0; i < lag; ++i) {
@@ -41,7 +36,8 @@ Variable write_lags(const Design& design, const Row& series, double* record, Tea
 
 Outcome compute_granger(Backend& backend, const Sample& sample, std::int32_t lag,
                         MemorySink& statistics, double* p_values, const Call& call) {
-  const Design design{nullptr, kNotANumber<double>, sample.observations - lag, lag, 0, 0};
+  Design design = plain_design(kNotANumber<double>, sample.observations - lag);
+  design.terms = lag;
   const auto rewrite = [&](const Row& series, double* record, Team& team) {
     return write_lags(design, series, record, team);
   };

@@ -26,7 +26,7 @@ void spline_weights(double z, int span, int spans, int order, double* weights) {
   }
 }
 
-Variable write_weights(const Design& design, const Row& values, double* record) {
+Variable write_weights(const Design& design, const Row& values, double* record, Team& team) {
   const auto [lowest, highest] = std::minmax_element(values.begin(), values.end());
   // Scaled, the range cannot overflow.
   const double scale = unit_scale(std::max(std::fabs(*lowest), std::fabs(*highest)));
@@ -35,12 +35,16 @@ Variable write_weights(const Design& design, const Row& values, double* record) 
   double* margin = record;
   std::fill_n(margin, design.bins, 0.0);
   for (int i = 0; i < design.observations; ++i) {
-    const double z = range == 0 ? 0 : (values[i] * scale - *lowest * scale) / range * spans;
+    const double offset = values[i] * scale - *lowest * scale;
+    // A value on an edge must not round into the bin below. The first form is exact on counts.
+    const double z =
+        range == 0 ? 0 : std::clamp<double>(offset * spans / range, offset / range * spans, spans);
     const int span = std::min(static_cast<int>(z), spans - 1);
     double* entry = record + MutualInformation::place_of(design, i);
     entry[0] = span;
     spline_weights(z, span, spans, design.terms, entry + 1);
     for (int k = 0; k < design.terms; ++k) margin[span + k] += entry[1 + k];
+    if (i % 8192 == 8191) team.advance(0);
   }
   return {RowVerdict::fine, 0};
 }
@@ -49,8 +53,8 @@ Variable write_weights(const Design& design, const Row& values, double* record) 
 
 Outcome compute_information(Backend& backend, const Sample& sample, const Design& design,
                             MemorySink& result, const Call& call) {
-  const auto rewrite = [&](const Row& values, double* record, Team& /*team*/) {
-    return write_weights(design, values, record);
+  const auto rewrite = [&](const Row& values, double* record, Team& team) {
+    return write_weights(design, values, record, team);
   };
   const Records records(sample, MutualInformation::place_of(design, design.observations), rewrite,
                         call);

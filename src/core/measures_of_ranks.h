@@ -5,12 +5,13 @@
 
 #include "core/arithmetic.h"
 #include "core/association.h"
+#include "core/lanes.h"
 #include "core/portability.h"
 
 // Rank correlations over the rows in which both variables are present. Each variable is sorted
 // once. A pair then marks its rows' places in that order, a bit for each, and counts marks.
 //
-// A record has two parts, each a Two for every observation. The first gives a row's span: the
+// A record ends in two parts, each a Two for every observation. The first gives a row's span: the
 // first place of its value and the place after the last, which are both 0 for a gap.
 
 namespace gpustats {
@@ -26,13 +27,8 @@ GPUSTATS_INLINE std::uint32_t count_bits(std::uint32_t bits) {
 }
 
 struct PairOfRanks : PairOfRecords<std::uint32_t> {
-  static constexpr bool kNeedsProduct = false;
   // Fills what gaps leave unused of a record's second part.
   static constexpr std::int32_t kNoRow = INT32_MAX;
-
-  static std::int64_t record_size(const Design& design) {
-    return 2 * std::int64_t{design.observations} + 1;
-  }
 
   // They hold a bit for each place, and for the one after the last.
   GPUSTATS_INLINE static int words(const Design& design) { return design.observations / 32 + 1; }
@@ -51,7 +47,7 @@ struct PairOfRanks : PairOfRecords<std::uint32_t> {
   }
   [[nodiscard]] GPUSTATS_INLINE double quotient(int rows, double products, double x_squares,
                                                 double y_squares) const {
-    if (rows < 2) return design.missing;
+    if (rows < design.fewest_rows) return design.missing;
     if (x_squares == 0 || y_squares == 0) return kNoDeviationFound;
     return within_one(products / std::sqrt(x_squares * y_squares));
   }
@@ -63,6 +59,8 @@ struct PairOfRanks : PairOfRecords<std::uint32_t> {
 // every row that has it, to be compared with the rows marked so far, and then each again as ~row,
 // to be marked. A binary tree over the words counts the marks before a place.
 struct Kendall : PairOfRanks {
+  static constexpr bool kNeedsProduct = false;
+
   struct State {
     std::int64_t balance;
     std::int64_t tied_in_x;
@@ -157,8 +155,10 @@ struct Kendall : PairOfRanks {
 // places that the other variable's gaps take away.
 //
 // Entry i of the record's second part gives row i a place of its own within its span, and then
-// names the row of gap i. One more value is the number of gaps.
+// names the row of gap i. Before the two parts come the standardised ranks, which are NaN if there
+// is a gap, and the number of gaps.
 struct PairwiseSpearman : PairOfRanks {
+  static constexpr bool kNeedsProduct = true;
   enum Pass { kMarkX, kMarkY, kCount, kMultiply };
 
   struct Sums {
@@ -177,7 +177,11 @@ struct PairwiseSpearman : PairOfRanks {
   }
   GPUSTATS_INLINE static std::int64_t step_cost(const Design& /*design*/) { return 10; }
 
-  GPUSTATS_INLINE int start(double /*product*/) {
+  GPUSTATS_INLINE int start(double product) {
+    if (is_number(product)) {
+      state = {{product, 1, 1}, design.observations};
+      return kDone;
+    }
     state = {{}, design.observations - gaps(x)};
     clear(scratch_cells(design));
     return kMarkX;
@@ -204,8 +208,8 @@ struct PairwiseSpearman : PairOfRanks {
     } else {
       Sums leg{};
       for (int row = from; row < to; ++row) {
-        const Two x_span = two(x, row);
-        const Two y_span = two(y, row);
+        const Two x_span = two(spans(x), row);
+        const Two y_span = two(spans(y), row);
         const int present = x_span.second != 0 && y_span.second != 0 ? 1 : 0;
         const double a = present * twice_centred_rank(x_bits, x_span);
         const double b = present * twice_centred_rank(y_bits, y_span);
@@ -223,7 +227,10 @@ struct PairwiseSpearman : PairOfRanks {
 
  private:
   [[nodiscard]] GPUSTATS_INLINE int gaps(Record record) const {
-    return static_cast<int>(record[2 * std::int64_t{design.observations}]);
+    return static_cast<int>(record[design.observations]);
+  }
+  [[nodiscard]] GPUSTATS_INLINE Record spans(Record record) const {
+    return record + design.observations + 1;
   }
 
   // Returns the number of marks made.
@@ -231,8 +238,8 @@ struct PairwiseSpearman : PairOfRanks {
                                 int to) const {
     int marks = 0;
     for (int i = from; i < to; ++i) {
-      const int row = two(other + design.observations, i).second;
-      const int place = two(own + design.observations, row).first;
+      const int row = two(spans(other) + design.observations, i).second;
+      const int place = two(spans(own) + design.observations, row).first;
       if (place == kNoRow) continue;
       mark(bits, place);
       ++marks;

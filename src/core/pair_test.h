@@ -18,20 +18,20 @@ struct Tested {
   std::int32_t rows;
 };
 
-// The t test of single correlations, on the host and in double, in a task of a team.
+// The t test of single correlations, on the host and in double, in a task of a team. The design
+// must leave a pair that has a correlation a degree of freedom.
 class PairTest {
  public:
   PairTest(const AssociationJob& job, Team& team)
       : job_(job), partial_(job.design, team), spearman_(job.design, team) {}
 
   Tested run(const double* x, const double* y) {
-    if (job_.measure == Measure::spearman) {
-      const PairwiseSpearman found = spearman_.run(x, y, 0);
-      const double r = found.value();
-      return tested(r, (1 - r) * (1 + r), found.state.rows, 1);
-    }
     const std::int32_t rows = job_.design.observations;
     const double r = dot(x, y, rows);
+    if (job_.measure == Measure::spearman) {
+      const PairwiseSpearman found = spearman_.run(x, y, r);
+      return tested(found.value(), (1 - found.value()) * (1 + found.value()), found.state.rows, 1);
+    }
     if (job_.measure != Measure::inner_product) {
       const PartialCorrelation::State found = partial_.run(x, y, r).state;
       return tested(found.value, found.unexplained, found.overlap.rows, found.rank);
@@ -47,10 +47,9 @@ class PairTest {
   }
 
  private:
-  [[nodiscard]] Tested tested(double r, double unexplained, std::int32_t rows, int rank) const {
+  static Tested tested(double r, double unexplained, std::int32_t rows, int rank) {
     if (!std::isfinite(r)) return {kNotANumber<double>, 0, rows};
     const int freedom = rows - rank - 1;
-    if (freedom < 1) return {r, job_.design.missing, rows};
     return {r, upper_tail_of_f(r * r / unexplained * freedom, 1, freedom), rows};
   }
 

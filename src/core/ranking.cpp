@@ -19,7 +19,7 @@ std::uint32_t coarse_key(double value) {
 }  // namespace
 
 // A radix sort on coarse keys has no branch to mispredict, and leaves little for comparisons.
-Ranking::Ranking(const std::vector<double>& values) {
+Ranking::Ranking(const std::vector<double>& values, Team* team) : team_(team) {
   if (values.empty()) return;
   // Values with a large mean would otherwise share their leading bits.
   const double middle = values[values.size() / 2];
@@ -35,6 +35,13 @@ Ranking::Ranking(const std::vector<double>& values) {
   settle_equal_keys(values);
 }
 
+void Ranking::put_centred_ranks(std::vector<double>& values) const {
+  for_each_tie([&](Range places) {
+    const double rank = static_cast<double>(places.first + places.end() - size()) / 2;
+    for (std::int64_t i = places.first; i < places.end(); ++i) values[index_at(i)] = rank;
+  });
+}
+
 void Ranking::sort_by_key() {
   std::array<std::array<std::uint32_t, 256>, 4> places{};
   for (const Entry& entry : entries_) {
@@ -48,6 +55,7 @@ void Ranking::sort_by_key() {
       moved[places[digit][entry.key >> 8 * digit & 255]++] = entry;
     }
     entries_.swap(moved);
+    if (size() > kPageValues) checkpoint();
   }
 }
 

@@ -4,16 +4,21 @@
 #include <vector>
 
 #include "core/operand.h"
+#include "core/team.h"
 
 namespace gpustats {
 
 // The order of some values, NA and NaN left out.
 class Ranking {
  public:
-  explicit Ranking(const std::vector<double>& values);
+  // With a team, a long column has checkpoints.
+  explicit Ranking(const std::vector<double>& values, Team* team = nullptr);
 
   [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(entries_.size()); }
   [[nodiscard]] std::int32_t index_at(std::int64_t place) const { return entries_[place].index; }
+
+  // Replaces the values with their average ranks, less the mean of those.
+  void put_centred_ranks(std::vector<double>& values) const;
 
   // Calls `visit(places)` for each run of equal values, the lowest first.
   template <class Visit>
@@ -21,6 +26,7 @@ class Ranking {
     for (std::int64_t first = 0, end = 0; first < size(); first = end) {
       while (end < size() && entries_[end].key == entries_[first].key) ++end;
       visit(Range{first, end - first});
+      if (first / kPageValues != end / kPageValues) checkpoint();
     }
   }
 
@@ -30,9 +36,13 @@ class Ranking {
     std::int32_t index;
   };
 
+  void checkpoint() const {
+    if (team_ != nullptr) team_->advance(0);
+  }
   void sort_by_key();
   void settle_equal_keys(const std::vector<double>& values);
 
+  Team* team_;
   std::vector<Entry> entries_;
 };
 

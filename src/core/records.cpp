@@ -70,10 +70,14 @@ Variable standardise(double* values, std::int64_t count) {
   return {length == 0 ? RowVerdict::degenerate : RowVerdict::fine, length / scale};
 }
 
-void project_out(double* values, const double* columns, std::int64_t count, std::int64_t rows) {
-  for (const double* column = columns; column < columns + count * rows; column += rows) {
+void project_out(double* values, const double* columns, std::int64_t count, std::int64_t rows,
+                 Team& team) {
+  const std::int64_t columns_per_checkpoint = ceil_div(kPageValues / 16, rows);
+  for (std::int64_t k = 0; k < count; ++k) {
+    const double* column = columns + k * rows;
     const double along = dot(column, values, rows);
     for (std::int64_t i = 0; i < rows; ++i) values[i] -= along * column[i];
+    if ((k + 1) % columns_per_checkpoint == 0) team.advance(0);
   }
 }
 
@@ -82,6 +86,16 @@ double normalise(double* values, std::int64_t count, double least) {
   const double factor = length > least ? 1 / length : 0;
   for (std::int64_t i = 0; i < count; ++i) values[i] *= factor;
   return length;
+}
+
+// Twice is enough for Gram and Schmidt.
+double orthonormalise(double* columns, std::int64_t index, std::int64_t rows, double least,
+                      Team& team) {
+  double* column = columns + index * rows;
+  standardise(column, rows);
+  project_out(column, columns, index, rows, team);
+  project_out(column, columns, index, rows, team);
+  return normalise(column, rows, least);
 }
 
 }  // namespace gpustats

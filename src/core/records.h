@@ -63,10 +63,15 @@ class Records {
 Variable standardise(double* values, std::int64_t count);
 
 // Takes out of `values` their part along each of some orthonormal columns, which are adjacent.
-void project_out(double* values, const double* columns, std::int64_t count, std::int64_t rows);
+void project_out(double* values, const double* columns, std::int64_t count, std::int64_t rows,
+                 Team& team);
 
 // Divides values by their length, unless that is at most `least`: they then become zero. Returns
 // the length.
 double normalise(double* values, std::int64_t count, double least);
+
+// Standardises one of some adjacent columns, projects out those before it, and normalises it.
+double orthonormalise(double* columns, std::int64_t index, std::int64_t rows, double least,
+                      Team& team);
 
 }  // namespace gpustats

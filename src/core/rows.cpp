@@ -51,12 +51,8 @@ void centre_times_length(Row& row) {
 
 bool to_centred_ranks(Row& row) {
   const Ranking ranking(row);
-  const auto count = static_cast<std::int64_t>(row.size());
-  if (ranking.size() < count) return false;
-  ranking.for_each_tie([&](Range places) {
-    const double rank = static_cast<double>(places.first + places.end() - count) / 2;
-    for (std::int64_t i = places.first; i < places.end(); ++i) row[ranking.index_at(i)] = rank;
-  });
+  if (ranking.size() < static_cast<std::int64_t>(row.size())) return false;
+  ranking.put_centred_ranks(row);
   return true;
 }
 

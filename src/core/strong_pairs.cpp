@@ -65,9 +65,10 @@ class Offsets final : public UnpagedSink {
 
 Report nominate_by_threshold(Backend& backend, const AssociationJob& job, const Cuts& cuts,
                              Nominees& nominees, const Call& call) {
-  // Far more than the backend's value and the host's can differ by.
+  // More than the backend's value and the host's can differ by, given that sums go by blocks.
+  const double rows_summed = std::min(job.design.observations, 2048 + job.design.observations / 64);
   const double slack =
-      job.pairing.arithmetic == Element::float32 ? (job.design.observations + 2.0) * 0x1p-23 : 1e-9;
+      job.pairing.arithmetic == Element::float32 ? (rows_summed + 2) * 0x1p-23 : 1e-9;
   Offsets offsets(cuts.most_pairs);
   const Report report = backend.strong_cells({job, 0, cuts.threshold - slack}, offsets, call);
 
@@ -120,6 +121,13 @@ void test_all(const AssociationJob& job, Nominees& nominees, const Call& call) {
 
 // Puts the pairs that make the cuts first, in order, and returns their number.
 std::int64_t cut(Pair* first, Pair* end, const Cuts& cuts) {
+  // Ranks and counts often have a correlation that is the threshold exactly.
+  for (Pair* pair = first; pair < end; ++pair) {
+    double& r = pair->test.r;
+    if (reaches(r, cuts.threshold - kRoundingSlack) && !reaches(r, cuts.threshold)) {
+      r = std::copysign(cuts.threshold, r);
+    }
+  }
   end = std::partition(first, end,
                        [&](const Pair& pair) { return reaches(pair.test.r, cuts.threshold); });
   std::sort(first, end, [](const Pair& a, const Pair& b) {

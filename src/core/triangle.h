@@ -11,8 +11,8 @@ namespace gpustats {
 // lm()'s: a regressor is dropped if those before it leave less than this share of its length.
 constexpr double kAliasTolerance = 1e-7;
 
-// The R of a small least-squares problem whose columns are about 1 long, and a row of work space.
-// It comes quickly from the columns' inner products, or accurately from their rows.
+// The R of a small least-squares problem whose values are at most about 1, and a row of work
+// space. It comes quickly from the columns' inner products, or accurately from their rows.
 class Triangle {
  public:
   GPUSTATS_INLINE Triangle(Strided<double> cells, int order) : cells_(cells), order_(order) {}

@@ -1,7 +1,6 @@
 #include "cpu/associations.h"
 
 #include <algorithm>
-#include <cmath>
 #include <vector>
 
 #include "core/host_measure.h"
@@ -58,7 +57,7 @@ void measure_tile(const AssociationJob& job, const Kernels& kernels, const TileW
 }
 
 void BoundingSink::store(Range run, const double* values) {
-  if (std::none_of(values, values + run.count, [](double r) { return std::fabs(r) > 1; })) {
+  if (std::none_of(values, values + run.count, [](double r) { return is_near_one(r); })) {
     return target().store(run, values);
   }
   std::vector<double> bounded(run.count);

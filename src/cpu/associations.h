@@ -11,7 +11,7 @@ namespace gpustats::cpu {
 // Finishes a tile of a measure that is more than an inner product.
 void measure_tile(const AssociationJob& job, const Kernels& kernels, const TileWork& work);
 
-// Takes inner products, and passes them on with none beyond 1 in size.
+// Takes inner products, and passes them on through within_one().
 class BoundingSink final : public ForwardingSink {
  public:
   using ForwardingSink::ForwardingSink;

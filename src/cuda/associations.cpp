@@ -60,15 +60,19 @@ class Measurer {
       measure(tile, launch, workers, queue);
     };
     if (job_.measure != Measure::partial) return;
+    design.basis = upload(design.basis, design.terms, call);
+    design.covariates = upload(design.covariates, design.covariate_count, call);
+  }
 
-    const Operand basis = host_matrix(design.basis, design.observations, design.terms);
-    if (basis.rows * basis.columns * kBytes < double >> session_.room(call.resources)) {
+  const double* upload(const double* columns, std::int64_t count, const Call& call) {
+    const std::int64_t size = count * job_.design.observations;
+    if (session_.room(call.resources) < size * kBytes<double>) {
       throw Error(Failure::memory, kRowsDoNotFit);
     }
     Team team(call);
-    const Operand copy =
-        Uploader(session_, team).copy(basis, memory_.take<double>(basis.rows * basis.columns));
-    design.basis = static_cast<const double*>(copy.data);
+    auto* copy = memory_.take<double>(size);
+    Uploader(session_, team).copy(host_matrix(columns, size, 1), copy);
+    return copy;
   }
 
   void multiply(const Launch& launch, LaunchQueue& queue) const {

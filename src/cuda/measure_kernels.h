@@ -97,7 +97,7 @@ GPUSTATS_INLINE int work_on(const MeasureTile& tile, int worker, bool first,
   return (slot - first_slot) / tile.workers;
 }
 
-// Cuts back values that are beyond 1 in size.
+// Applies within_one() in place.
 void launch_bound(double* values, std::int64_t count, cudaStream_t stream);
 
 // As many as a multiprocessor runs at once.

@@ -1,4 +1,3 @@
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -47,7 +46,7 @@ __global__ void __launch_bounds__(kMostThreads)
 
 __global__ void bound_kernel(double* values, std::int64_t count) {
   const std::int64_t i = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (i < count && std::fabs(values[i]) > 1) values[i] = within_one(values[i]);
+  if (i < count && is_near_one(values[i])) values[i] = within_one(values[i]);
 }
 
 }  // namespace

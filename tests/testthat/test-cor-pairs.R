@@ -62,14 +62,39 @@ test_each_device("the data frame has names, r, n and cor.test()'s p-value", {
       expect_equal(pairs$n, crossprod(!is.na(data))[cbind(pairs$i, pairs$j)])
     }
   }
-  pairs <- gpuCorPairs(cbind(a = 1:4), cbind(c(1, 2, NA, NA), c(4, 1, 3, 2)), top = 2)
+  pairs <- gpuCorPairs(cbind(a = 1:4), cbind(c(1, 2, 3, NA), b = c(4, 1, 3, 2)), top = 2)
   expect_identical(pairs[c("x", "y", "n", "i", "j")], data.frame(
-    x = "a", y = c("1", "2"), n = c(2L, 4L), i = 1L, j = 1:2
+    x = "a", y = c("1", "b"), n = 3:4, i = 1L, j = 1:2
   ))
-  expect_equal(pairs$p.value, c(NA, 0.6))
+  expect_equal(pairs$p.value, c(0, 0.6))
   expect_identical(gpuCorPairs(mtcars, threshold = 0.99), pairs[0, ])
   expect_identical(gpuCorPairs(1:5, top = 1), pairs[0, ])
   expect_identical(gpuCorPairs(diag(3), matrix(0, 3, 0), top = 1), pairs[0, ])
+})
+
+test_each_device("a correlation that is the threshold exactly reaches it", {
+  x <- replicate(80, sample(9))
+  # Sixty times a rank correlation of nine rows is a whole number.
+  sixtieths <- abs(crossprod(x - 5)[upper.tri(diag(80))])
+  for (threshold in c(0.5, 0.8)) {
+    for (data in list(x, rbind(x, NA))) {
+      pairs <- gpuCorPairs(data, threshold = threshold, method = "spearman")
+      expect_identical(nrow(pairs), sum(sixtieths >= 60 * threshold))
+      expect_identical(min(abs(pairs$r)), threshold)
+    }
+  }
+})
+
+test_each_device("pairs of too few rows do not crowd out real ones", {
+  x <- normal_matrix(30, 70)
+  x[1:28, 3] <- x[1:26, 4] <- NA
+  for (method in c("pearson", "spearman")) {
+    expect_identical(min(gpuCorPairs(x, top = 1, method = method)$n), 4L)
+    best <- gpuCorPairs(x, top = 1, method = method, min_n = 5)
+    expect_pairs(best, pairs_of(suppressWarnings(cor(x, method = method)), TRUE, top = 1))
+  }
+  adjusted <- gpuCorPairs(x, top = 1, covariates = normal_matrix(30, 2))
+  expect_identical(adjusted$n, rep(30L, 68))
 })
 
 test_each_device("p-values keep their digits from 1 down to 1e-300", {
@@ -139,6 +164,14 @@ test_each_device("covariates may be many, a vector, or far from zero", {
   }
 })
 
+test_each_device("a wild covariate in a row that a pair lacks changes nothing", {
+  covariates <- data.frame(normal_matrix(50, 2), site = addNA(factor(rep_len(c(1, 2, NA), 50))))
+  x <- normal_matrix(50, 2) / 3 + covariates$X1 - covariates$X2
+  x[1, 1] <- NA
+  covariates[1, 1:2] <- -999999999
+  expect_like_lm(gpuCorPairs(x, threshold = 0, covariates = covariates), x, x, covariates)
+})
+
 test_each_device("columns with no correlation are left out and named", {
   x <- cbind(normal_matrix(20, 66), 7, c(Inf, 2:20), 1:20, NA)
   colnames(x) <- paste0("g", 1:70)
@@ -151,12 +184,17 @@ test_each_device("columns with no correlation are left out and named", {
     expect_identical(nrow(pairs), 66L * 65L)
     expect_identical(nrow(quietly(gpuCorPairs(data, threshold = 0))), as.integer(choose(67, 2)))
   }
-  expect_warning(gpuCorPairs(1:3, cbind(1:3, 1), top = 1), "zero in column 2 of `y`")
+  expect_warning(
+    gpuCorPairs(1:3, cbind(1:3, 1, NA), top = 1), "no values in column 3 of `y`.*zero in column 2"
+  )
 })
 
 test_each_device("single precision finds the same pairs, with the same figures", {
   x <- normal_matrix(50, 80)
   expected <- gpuCorPairs(x, threshold = 0.3)
+  expect_identical(gpuCorPairs(x, top = 2, precision = "single"), gpuCorPairs(x, top = 2))
+  long <- normal_matrix(5e5, 3)
+  expect_length(gpuCorPairs(long, threshold = 0.02, max_pairs = 1, precision = "single")$r, 0)
   # At a threshold that one pair reaches exactly.
   for (threshold in abs(expected$r[1:5])) {
     pairs <- gpuCorPairs(x, threshold = threshold, precision = "single")
@@ -185,6 +223,7 @@ test_that("bad arguments are refused by name", {
     expect_refused(gpuCorPairs(x, threshold = bad), "`threshold` must")
   }
   for (bad in list(0, 1.5, NA, 1:2)) expect_refused(gpuCorPairs(x, top = bad), "`top` must")
+  expect_refused(gpuCorPairs(x, top = 1, min_n = 33), "`min_n` must be a whole number from 3 to 32")
   expect_refused(gpuCorPairs(x, top = 1, max_pairs = 0), "`max_pairs`")
   expect_refused(gpuCorPairs(x, top = 1, method = "kendall"), "`method`")
   expect_refused(gpuCorPairs(x[1:2, ], top = 1), "needs 3 rows")

@@ -23,7 +23,7 @@ difference <- function(actual, expected, scale = 1) {
 expect_like_cor <- function(x, y = NULL, use = "everything", method = "pearson", info = NULL) {
   testthat::expect_null(
     difference(bare_cor(x, y, use, method), stats::cor(x, y, use, method)),
-    info = paste(use, method, info)
+    info = paste(use, method[[1]], info)
   )
 }
 
@@ -67,7 +67,7 @@ test_each_device("cor() and cov() are matched on awkward columns, in every mode"
 
 test_each_device("results do not depend on how the job is cut, and are exactly symmetric", {
   whole <- cbind(normal_matrix(65, 40), grid_matrix(65, 31))
-  gapped <- sprinkle(whole, 0.1, NA)
+  gapped <- cbind(sprinkle(whole[, 1:60], 0.1, NA), whole[, 61:71])
   for (method in methods) {
     for (x in list(whole, gapped)) {
       expected <- cor(x, use = "pairwise", method = method)
@@ -159,13 +159,13 @@ test_each_device("ranks are right around the edges of their words", {
   expect_equal(bare_cor(c(1, 2, 2, 3), c(1, 1, 2, 3), method = "k"), 0.8)
 })
 
-test_each_device("no correlation leaves [-1, 1]", {
+test_each_device("no correlation leaves [-1, 1], and that of a copy is 1", {
   x <- outer(stats::rnorm(50), stats::runif(40, -9, 9)) + 3
   for (data in list(x, sprinkle(x, 0.05, NA))) {
     for (precision in c("double", "single")) {
       sizes <- abs(bare_cor(data, data, "pairwise", precision = precision))
       expect_lte(max(sizes), 1)
-      expect_gte(min(sizes), 1 - if (precision == "double") 1e-12 else 52 * 2^-24)
+      expect_gte(min(sizes), 1 - if (precision == "double") 0 else 52 * 2^-24)
     }
   }
 })
@@ -203,7 +203,7 @@ test_each_device("input as users hold it gives what cor() gives", {
   expect_like_cor(mtcars, mtcars$mpg, method = "kendall")
   expect_like_cor(airquality, use = "pairwise", method = "spearman")
   expect_like_cor(c(a = TRUE, b = FALSE, c = NA, d = TRUE), 1:4, "complete")
-  expect_like_cor(EuStockMarkets)
+  expect_like_cor(EuStockMarkets, method = c("pearson", "kendall", "spearman"))
   expect_like_cor(dist(USArrests), cophenetic(hclust(dist(USArrests))))
   for (use in uses) {
     for (x in list(matrix(0, 0, 2), matrix(0, 3, 0), matrix(NA, 2, 2))) {

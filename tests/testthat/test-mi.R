@@ -63,6 +63,8 @@ test_each_device("rows are named from y, constants share nothing, and scale does
   for (moved in list(x * 2^1021 * 1.75, x * 2^-1060, x + 2^45)) {
     expect_equal(gpuMi(moved, x^2, 5, 2), gpuMi(x, x^2, 5, 2), tolerance = 1e-14)
   }
+  # Each count lies on the edge of its own bin, and the last bin also has the largest.
+  expect_equal(c(gpuMi(0:49, bins = 49)), log2(50) - 2 / 50, tolerance = 1e-14)
   expect_identical(gpuMi(5, 7), matrix(0))
   expect_identical(gpuMi(matrix(0, 3, 0), 1:3), matrix(0, 1, 0))
 })
