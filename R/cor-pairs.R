@@ -9,8 +9,8 @@
 #' `lm(y ~ covariates + x)`. That makes a QTL scan, with traits in `x` and markers in `y`. As in
 #' `lm()`, a covariate that repeats others in a pair's rows costs no degree of freedom.
 #'
-#' Pairs that have no correlation, or no degree of freedom, are left out. A warning names the columns
-#' that are constant, are explained by the covariates, have no values, or hold an infinity.
+#' Pairs that have no correlation, or no degree of freedom, are left out. A warning names the
+#' columns that are constant, are explained by the covariates, have no values, or hold an infinity.
 #'
 #' Gaps take time, the more so with many covariates. A pair that lacks a whole level of a factor
 #' is fitted row by row, which can take hundreds of times as long.
@@ -30,9 +30,9 @@
 #'   each row of `x`. Factors and text are groups, as in `lm()`, and the intercept is implied. They
 #'   may come to 500 columns.
 #' @param method `"pearson"`, or without covariates `"spearman"`.
-#' @param min_n Leave out the pairs with fewer rows than this. Raise it where some columns are mostly
-#'   missing: on a few rows, a large `abs(r)` is mere chance, and it would crowd real pairs out of
-#'   `top`.
+#' @param min_n Leave out the pairs with fewer rows than this. Raise it where some columns are
+#'   mostly missing: on a few rows, a large `abs(r)` is mere chance, and it would crowd real pairs
+#'   out of `top`.
 #' @param max_pairs It is an error if `threshold` alone lets more pairs through than this, or than
 #'   fit in memory at 100 bytes each.
 #' @inheritParams gpuDist

@@ -55,8 +55,9 @@ gpuCor <- function(x, y = NULL, use = "everything", method = "pearson", simplify
   if (job$method == "kendall") {
     return(list(coefficients = coefficients, pairs = pairs))
   }
-  ts <- t_statistics(coefficients, pairs, job$attributes, for_a_host_step(settings))
+  ts <- new_result(job$size, job$attributes, call, "`ts`")
   on.exit(ts <- NULL, add = TRUE)
+  run_on_host(function(run) t_cpp(ts, coefficients, pairs, run), settings)
   list(coefficients = coefficients, ts = ts, pairs = pairs)
 }
 
@@ -79,12 +80,12 @@ gpuCov <- function(x, y = NULL, use = "everything", method = "pearson",
 # In the order of Method, in src/core/correlation_records.h.
 correlation_methods <- c("pearson", "spearman", "kendall")
 
-uses <- c("everything", "all.obs", "complete.obs", "na.or.complete", "pairwise.complete.obs")
+use_modes <- c("everything", "all.obs", "complete.obs", "na.or.complete", "pairwise.complete.obs")
 
 # A `bare` result is shaped as cor()'s. `gaps` is 0 unless they are to be dropped pair by pair.
 correlation_job <- function(x, y, use, method, settings, bare) {
   call <- settings$call
-  use <- check_choice(use, uses, "`use`", call)
+  use <- check_choice(use, use_modes, "`use`", call)
   # A function that stands in for cor() passes on its default.
   if (identical(method, eval(formals(stats::cor)$method))) {
     method <- "pearson"
@@ -137,7 +138,8 @@ correlation_copies <- function(job) {
   if (job$method == "kendall") {
     return(2)
   }
-  if (job$gaps == 0L) 1 else if (job$method == "spearman") 3 else 2 + job$gaps / nrow(job$variables$x)
+  with_gaps <- if (job$method == "spearman") 3 else 2 + job$gaps / nrow(job$variables$x)
+  if (job$gaps == 0L) 1 else with_gaps
 }
 
 correlation_work <- function(job) {
@@ -176,7 +178,7 @@ count_rows_used <- function(job, settings) {
   } else {
     counts <- new_result(job$size, job$attributes, settings$call, "`pairs`", integer)
     rows <- count_observations(job$variables)
-    run_on("cpu", function(run) fill_cpp(counts, rows, run), for_a_host_step(settings))
+    run_on_host(function(run) fill_cpp(counts, rows, run), settings)
   }
   on.exit(counts <- NULL)
   counts

@@ -29,7 +29,7 @@ adjustment_for <- function(covariates, count, settings) {
   require_memory(24 * count * (sum(widths) + 1), "Adjusting for `covariates`", call)
   columns <- do.call(cbind, c(list(matrix(0, count, 0L)), lapply(unname(parts), as_regressors)))
   basis <- new_result(length(columns) + count, NULL, call, "A copy of `covariates`")
-  terms <- run_on("cpu", function(run) basis_cpp(basis, columns, run), for_a_host_step(settings))
+  terms <- run_on_host(function(run) basis_cpp(basis, columns, run), settings)
   if (terms > count - 2L) {
     stop_too_wide(widths, sprintf("%d rows then leave no degree of freedom", count), call)
   }

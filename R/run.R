@@ -26,6 +26,10 @@ for_a_host_step <- function(settings) {
   replace(settings, c("device", "precision", "verbose"), list("cpu", "double", FALSE))
 }
 
+run_on_host <- function(native, settings) {
+  run_on("cpu", native, for_a_host_step(settings))
+}
+
 run_on_gpu_if_possible <- function(native, settings) {
   if (!gpuAvailable()) {
     return(say_cpu_once(gpu_problem()))

@@ -38,14 +38,10 @@ gpuTtest <- function(goodPairs, coeffs, device = getOption("gpustats.device", "a
   if (settings$device == "cuda") {
     require_gpu(call)
   }
-  t_statistics(coeffs, counts, NULL, settings)
-}
-
-t_statistics <- function(correlations, counts, attributes, settings) {
-  result <- new_result(length(correlations), attributes, settings$call, "The t statistics")
+  result <- new_result(length(coeffs), NULL, call)
   on.exit(result <- NULL)
-  if (run_on("cpu", function(run) t_cpp(result, correlations, counts, run), settings)$beyond_one) {
-    warn(settings$call, "`coeffs` has values beyond 1 in size, whose t statistics are NaN.")
+  if (run_on("cpu", function(run) t_cpp(result, coeffs, counts, run), settings)$beyond_one) {
+    warn(call, "`coeffs` has values beyond 1 in size, whose t statistics are NaN.")
   }
   result
 }

@@ -59,7 +59,7 @@ most_gaps <- function(variables, settings) {
 }
 
 count_gaps <- function(x, infinite, settings) {
-  run_on("cpu", function(run) gaps_cpp(x, infinite, run), for_a_host_step(settings))
+  run_on_host(function(run) gaps_cpp(x, infinite, run), settings)
 }
 
 require_finite <- function(variables, remedy, settings) {

@@ -33,9 +33,9 @@ may come to 500 columns.}
 
 \item{method}{\code{"pearson"}, or without covariates \code{"spearman"}.}
 
-\item{min_n}{Leave out the pairs with fewer rows than this. Raise it where some columns are mostly
-missing: on a few rows, a large \code{abs(r)} is mere chance, and it would crowd real pairs out of
-\code{top}.}
+\item{min_n}{Leave out the pairs with fewer rows than this. Raise it where some columns are
+mostly missing: on a few rows, a large \code{abs(r)} is mere chance, and it would crowd real pairs
+out of \code{top}.}
 
 \item{max_pairs}{It is an error if \code{threshold} alone lets more pairs through than this, or than
 fit in memory at 100 bytes each.}
@@ -67,8 +67,8 @@ of \code{\link[=cor.test]{cor.test()}}, with \code{exact = FALSE} for Spearman, 
 \code{lm(y ~ covariates + x)}. That makes a QTL scan, with traits in \code{x} and markers in \code{y}. As in
 \code{lm()}, a covariate that repeats others in a pair's rows costs no degree of freedom.
 
-Pairs that have no correlation, or no degree of freedom, are left out. A warning names the columns
-that are constant, are explained by the covariates, have no values, or hold an infinity.
+Pairs that have no correlation, or no degree of freedom, are left out. A warning names the
+columns that are constant, are explained by the covariates, have no values, or hold an infinity.
 
 Gaps take time, the more so with many covariates. A pair that lacks a whole level of a factor
 is fitted row by row, which can take hundreds of times as long.

@@ -104,7 +104,7 @@ Report nominate_top(Backend& backend, const AssociationJob& job, std::int64_t to
 void test_all(const AssociationJob& job, Nominees& nominees, const Call& call) {
   const std::int64_t count = nominees.starts.back();
   const Pieces pieces(count, std::min(kPairsPerTask, ceil_div(kMiB, job.design.observations)));
-  Team team(call, static_cast<double>(count));
+  Team team(call, static_cast<double>(std::max<std::int64_t>(count, 1)));
   team.run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
     PairTest test(job, team);
     for (auto i = pieces.at(piece).first; i < pieces.at(piece).end(); ++i) {

@@ -90,6 +90,9 @@ test_each_device("the input is left alone, and neither it nor the result is copi
     product <- gpuMatMult(x, x)
     tracemem(distances)
     tracemem(product)
+    listed <- gpuCor(x)
+    for (i in 1:3) tracemem(listed[[i]])
+    for (i in 1:3) listed[[i]][1] <- 0
     distances[1] <- 0
     product[1] <- 0
   }))

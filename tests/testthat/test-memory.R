@@ -25,6 +25,22 @@ test_that("input and result may both be far larger than the GPU budget", {
   }
 })
 
+test_that("statistics of pairs keep to the GPU budget too", {
+  skip_without_gpu()
+  withr::local_options(gpustats.device = "cuda", gpustats.memory = 1e5)
+  withr::local_seed(1)
+  x <- normal_matrix(50, 300)
+  gapped <- sprinkle(x, 0.02, NA)
+  jobs <- alist(
+    gpuCov(x), gpuCor(gapped, method = "kendall"), gpuCorPairs(x, threshold = 0.3),
+    gpuCorPairs(gapped, top = 3, covariates = 1:50), gpuMi(x, bins = 8), gpuGranger(x, lag = 2)
+  )
+  for (job in jobs) {
+    expect_equal(eval(job), withr::with_options(list(gpustats.device = "cpu"), eval(job)))
+    expect_lte(gpustats:::gpu_usage_cpp()[["last_call"]], 1e5, deparse(job))
+  }
+})
+
 test_that("a GPU budget too small for any tile is a memory error, and the next call works", {
   skip_without_gpu()
   withr::local_options(gpustats.device = "cuda")
