@@ -6,7 +6,9 @@ CXXFLAGS = -std=c++17 -O0 -ffp-contract=off -Isrc -idirafter $(CUDA_INCLUDE)
 objects = $(patsubst %.cpp,$(OUT)/objects/%.o,$(1))
 
 BLAS_MAJOR := $(shell sed -n 's/^.define CUBLAS_VER_MAJOR //p' $(CUDA_INCLUDE)/cublas_api.h)
-BACKEND = $(wildcard src/cuda/*.cpp src/core/*.cpp) $(patsubst %,$(HERE)/%.cpp,runtime kernels measures merges search)
+CORE = nvidia_driver plan selection shared_library_posix shared_library_windows team thread_pool
+BACKEND = $(wildcard src/cuda/*.cpp) $(patsubst %,src/core/%.cpp,$(CORE)) \
+  $(patsubst %,$(HERE)/%.cpp,runtime kernels measures merges search)
 
 ifeq ($(OS),windows)
 CXX = x86_64-w64-mingw32-g++-posix
