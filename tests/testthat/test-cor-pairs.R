@@ -154,8 +154,12 @@ test_each_device("with covariates, a QTL scan has lm()'s p-values", {
 
 test_each_device("covariates may be many, a vector, or far from zero", {
   x <- sprinkle(normal_matrix(80, 66), 0.02, NA)
+  x[1:3, ] <- NA
   many <- normal_matrix(80, 25)
-  expect_like_lm(gpuCorPairs(x, top = 1, covariates = many)[1:9, ], x, x, many)
+  best <- gpuCorPairs(x, top = 1, covariates = many)
+  expect_like_lm(best[1:9, ], x, x, many)
+  all <- gpuCorPairs(x, top = Inf, covariates = many)
+  expect_identical(best$j, all$j[!duplicated(all$i)])
   day <- sample(400, 80)
   expected <- gpuCorPairs(x, threshold = 0.3, covariates = day)
   expect_like_lm(expected[1:9, ], x, x, data.frame(day))

@@ -52,6 +52,8 @@ test_each_device("a lag that repeats others costs no degree of freedom, as in lm
   x <- stats::rnorm(80)
   # The first two lags of this cause are the effect's last two.
   expect_like_anova(delayed(x, 1), x, 3)
+  # Only once the effect's lags are in does this cause's third fall under lm()'s tolerance.
+  expect_like_anova(sin(1:80) + 1e-7 * x, x + stats::rnorm(80) / 5, 3, 1e-5)
   periodic <- cbind(1:80, rep(0:1, 40), sin(1:80))
   expect_like_anova(periodic, x, 3)
   expect_like_anova(x, replace(periodic, cbind(80, 1:3), 9), 3)
