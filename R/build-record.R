@@ -14,7 +14,10 @@ has_cuda_build <- function() {
 # Nothing else of the CUDA library may be called until this has succeeded.
 open_cuda_library <- function() {
   encode <- if (.Platform$OS.type == "windows") enc2utf8 else enc2native
-  open_cuda_library_cpp(encode(the$cuda_library), encode(as.character(build_record()$Libraries)))
+  open_cuda_library_cpp(
+    encode(the$cuda_library), encode(as.character(build_record()$Libraries)),
+    encode(getLoadedDLLs()[["gpustats"]][["path"]])
+  )
 }
 
 # What to say after "Can't load ...".

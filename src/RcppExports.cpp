@@ -10,6 +10,83 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// new_array_cpp
+SEXP new_array_cpp(double size, const Rcpp::List& run);
+RcppExport SEXP _gpustats_new_array_cpp(SEXP sizeSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< double >::type size(sizeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(new_array_cpp(size, run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// free_array_cpp
+void free_array_cpp(SEXP pointer);
+RcppExport SEXP _gpustats_free_array_cpp(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    free_array_cpp(pointer);
+    return R_NilValue;
+END_RCPP
+}
+// upload_cpp
+Rcpp::List upload_cpp(const Rcpp::List& array, SEXP x, const Rcpp::List& run);
+RcppExport SEXP _gpustats_upload_cpp(SEXP arraySEXP, SEXP xSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type array(arraySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(upload_cpp(array, x, run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// download_cpp
+Rcpp::List download_cpp(SEXP result, const Rcpp::List& array, const Rcpp::List& run);
+RcppExport SEXP _gpustats_download_cpp(SEXP resultSEXP, SEXP arraySEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type array(arraySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(download_cpp(result, array, run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// step_cpp
+Rcpp::List step_cpp(const std::string& routine, const std::string& variant, const Rcpp::List& arrays, const Rcpp::List& run);
+RcppExport SEXP _gpustats_step_cpp(SEXP routineSEXP, SEXP variantSEXP, SEXP arraysSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type routine(routineSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type variant(variantSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type arrays(arraysSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(step_cpp(routine, variant, arrays, run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// device_vector_cpp
+SEXP device_vector_cpp(SEXP pointer);
+RcppExport SEXP _gpustats_device_vector_cpp(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(device_vector_cpp(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// whereabouts_cpp
+SEXP whereabouts_cpp(SEXP vector);
+RcppExport SEXP _gpustats_whereabouts_cpp(SEXP vectorSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type vector(vectorSEXP);
+    rcpp_result_gen = Rcpp::wrap(whereabouts_cpp(vector));
+    return rcpp_result_gen;
+END_RCPP
+}
 // gaps_cpp
 std::vector<int> gaps_cpp(SEXP x, bool infinite, const Rcpp::List& run);
 RcppExport SEXP _gpustats_gaps_cpp(SEXP xSEXP, SEXP infiniteSEXP, SEXP runSEXP) {
@@ -235,12 +312,13 @@ BEGIN_RCPP
 END_RCPP
 }
 // open_cuda_library_cpp
-void open_cuda_library_cpp(const std::string& path, const std::vector<std::string>& folders);
-RcppExport SEXP _gpustats_open_cuda_library_cpp(SEXP pathSEXP, SEXP foldersSEXP) {
+void open_cuda_library_cpp(const std::string& path, const std::vector<std::string>& folders, const std::string& own_path);
+RcppExport SEXP _gpustats_open_cuda_library_cpp(SEXP pathSEXP, SEXP foldersSEXP, SEXP own_pathSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
     Rcpp::traits::input_parameter< const std::vector<std::string>& >::type folders(foldersSEXP);
-    open_cuda_library_cpp(path, folders);
+    Rcpp::traits::input_parameter< const std::string& >::type own_path(own_pathSEXP);
+    open_cuda_library_cpp(path, folders, own_path);
     return R_NilValue;
 END_RCPP
 }
@@ -250,6 +328,15 @@ RcppExport SEXP _gpustats_load_toolkit_cpp() {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     rcpp_result_gen = Rcpp::wrap(load_toolkit_cpp());
+    return rcpp_result_gen;
+END_RCPP
+}
+// load_solver_cpp
+std::string load_solver_cpp();
+RcppExport SEXP _gpustats_load_solver_cpp() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(load_solver_cpp());
     return rcpp_result_gen;
 END_RCPP
 }
@@ -328,6 +415,13 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_gpustats_new_array_cpp", (DL_FUNC) &_gpustats_new_array_cpp, 2},
+    {"_gpustats_free_array_cpp", (DL_FUNC) &_gpustats_free_array_cpp, 1},
+    {"_gpustats_upload_cpp", (DL_FUNC) &_gpustats_upload_cpp, 3},
+    {"_gpustats_download_cpp", (DL_FUNC) &_gpustats_download_cpp, 3},
+    {"_gpustats_step_cpp", (DL_FUNC) &_gpustats_step_cpp, 4},
+    {"_gpustats_device_vector_cpp", (DL_FUNC) &_gpustats_device_vector_cpp, 1},
+    {"_gpustats_whereabouts_cpp", (DL_FUNC) &_gpustats_whereabouts_cpp, 1},
     {"_gpustats_gaps_cpp", (DL_FUNC) &_gpustats_gaps_cpp, 3},
     {"_gpustats_fill_cpp", (DL_FUNC) &_gpustats_fill_cpp, 3},
     {"_gpustats_cor_cpp", (DL_FUNC) &_gpustats_cor_cpp, 7},
@@ -345,8 +439,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_hclust_cpp", (DL_FUNC) &_gpustats_hclust_cpp, 6},
     {"_gpustats_kmeans_cpp", (DL_FUNC) &_gpustats_kmeans_cpp, 5},
     {"_gpustats_ask_driver_cpp", (DL_FUNC) &_gpustats_ask_driver_cpp, 0},
-    {"_gpustats_open_cuda_library_cpp", (DL_FUNC) &_gpustats_open_cuda_library_cpp, 2},
+    {"_gpustats_open_cuda_library_cpp", (DL_FUNC) &_gpustats_open_cuda_library_cpp, 3},
     {"_gpustats_load_toolkit_cpp", (DL_FUNC) &_gpustats_load_toolkit_cpp, 0},
+    {"_gpustats_load_solver_cpp", (DL_FUNC) &_gpustats_load_solver_cpp, 0},
     {"_gpustats_open_gpu_cpp", (DL_FUNC) &_gpustats_open_gpu_cpp, 1},
     {"_gpustats_gpu_usage_cpp", (DL_FUNC) &_gpustats_gpu_usage_cpp, 0},
     {"_gpustats_release_cpp", (DL_FUNC) &_gpustats_release_cpp, 0},

@@ -3,6 +3,7 @@
 
 #include "core/host.h"
 #include "core/nvidia_driver.h"
+#include "core/shared_library.h"
 #include "core/stopwatch.h"
 #include "core/thread_pool.h"
 #include "cpu/cpu_backend.h"
@@ -27,12 +28,16 @@ Rcpp::List ask_driver_cpp() {
                             Named("version") = driver.cuda_version, Named("gpus") = gpus);
 }
 
-// Only the first call that succeeds does anything.
+// Only the first call that succeeds does anything. From then on this library, which is at
+// `own_path`, cannot be unloaded either: R may call its code for as long as a gpuMatrix lives.
 // [[Rcpp::export(rng = false)]]
-void open_cuda_library_cpp(const std::string& path, const std::vector<std::string>& folders) {
+void open_cuda_library_cpp(const std::string& path, const std::vector<std::string>& folders,
+                           const std::string& own_path) {
   auto& library = gpustats::r::cuda_library();
   gpustats::r::guarded(R_NilValue, [&] {
-    if (!library) library.emplace(path, folders);
+    if (library) return;
+    const gpustats::SharedLibrary pinned(own_path);
+    library.emplace(path, folders);
   });
 }
 
@@ -42,6 +47,14 @@ std::string load_toolkit_cpp() {
   gpustats::r::guarded(R_NilValue,
                        [&] { files = gpustats::r::cuda_library().value().load_toolkit(); });
   return files;
+}
+
+// [[Rcpp::export(rng = false)]]
+std::string load_solver_cpp() {
+  std::string file;
+  gpustats::r::guarded(R_NilValue,
+                       [&] { file = gpustats::r::cuda_library().value().load_solver(); });
+  return file;
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -55,7 +68,9 @@ Rcpp::NumericVector gpu_usage_cpp() {
   const gpustats::DeviceUsage usage = library ? library->usage() : gpustats::DeviceUsage{};
   return Rcpp::NumericVector::create(
       Rcpp::Named("held") = static_cast<double>(usage.held_bytes),
-      Rcpp::Named("last_call") = static_cast<double>(usage.last_call_bytes));
+      Rcpp::Named("last_call") = static_cast<double>(usage.last_call_bytes),
+      Rcpp::Named("arrays") = static_cast<double>(usage.array_bytes),
+      Rcpp::Named("total") = static_cast<double>(usage.total_bytes));
 }
 
 // [[Rcpp::export(rng = false)]]

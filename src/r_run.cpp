@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cpu/cpu_backend.h"
+#include "r_arrays.h"
 #include "r_bridge.h"
 
 namespace gpustats::r {
@@ -47,7 +48,9 @@ Operand operand_of(SEXP x, std::int64_t rows, std::int64_t columns) {
   return {data, rows, columns, rows, element, Order::by_column, Place::host};
 }
 
-Operand matrix_of(SEXP x) { return operand_of(x, Rf_nrows(x), Rf_ncols(x)); }
+Operand matrix_of(SEXP x) {
+  return TYPEOF(x) == VECSXP ? array_of(x).operand() : operand_of(x, Rf_nrows(x), Rf_ncols(x));
+}
 
 Element arithmetic_of(const Rcpp::List& run) {
   return Rcpp::as<std::string>(run["precision"]) == "single" ? Element::float32 : Element::float64;

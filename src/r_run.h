@@ -14,6 +14,7 @@ namespace gpustats::r {
 
 // The values of a double, integer or logical vector, as a matrix with these dimensions.
 Operand operand_of(SEXP x, std::int64_t rows, std::int64_t columns);
+// Of such a matrix, or of an Array.
 Operand matrix_of(SEXP x);
 
 Element arithmetic_of(const Rcpp::List& run);

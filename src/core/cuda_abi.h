@@ -3,13 +3,14 @@
 #include <cstdint>
 
 #include "core/backend.h"
+#include "core/step.h"
 
 // The C edge of the CUDA library, which may come from another compiler than the package's own.
 // No exception and no owned memory crosses it.
 
 namespace gpustats {
 
-constexpr std::int32_t kAbiVersion = 4;
+constexpr std::int32_t kAbiVersion = 5;
 
 // A function's status is 0, a Failure with its text in AbiMessage, or this: a callback said stop.
 constexpr std::int32_t kAbiStopped = -1;
@@ -22,6 +23,8 @@ struct AbiMessage {
 struct DeviceUsage {
   std::int64_t held_bytes;       // kept for the next call
   std::int64_t last_call_bytes;  // held while the latest call ran
+  std::int64_t array_bytes;      // in Arrays, which the two above leave out
+  std::int64_t total_bytes;      // of the card in use
 };
 
 extern "C" {
@@ -39,6 +42,7 @@ struct AbiCall {
 struct AbiTable {
   std::int32_t (*search_in)(const char* folder, AbiMessage*);
   std::int32_t (*load_toolkit)(AbiMessage* files_by_line, AbiMessage*);
+  std::int32_t (*load_solver)(AbiMessage* file, AbiMessage*);
   std::int32_t (*open_device)(std::int32_t device, AbiMessage*);
   std::int32_t (*distances)(const DistanceJob*, const AbiCall*, Report*, AbiMessage*);
   std::int32_t (*product)(const Pairing*, const AbiCall*, Report*, AbiMessage*);
@@ -48,6 +52,11 @@ struct AbiTable {
   std::int32_t (*strong_cells)(const StrongJob*, const AbiCall*, Report*, AbiMessage*);
   std::int32_t (*hold)(const Operand*, Element, const AbiCall*, Operand* held, AbiMessage*);
   void (*let_go)();
+  std::int32_t (*allocate)(std::int64_t size, const AbiCall*, double** values, AbiMessage*);
+  void (*free)(const double* values);
+  std::int32_t (*upload)(const Operand*, double* to, const AbiCall*, Report*, AbiMessage*);
+  std::int32_t (*download)(const Array*, const AbiCall*, Report*, AbiMessage*);
+  std::int32_t (*perform)(const Step*, const AbiCall*, std::int32_t* answer, AbiMessage*);
   void (*usage)(DeviceUsage*);
   void (*release)();
 };
@@ -61,7 +70,8 @@ using AbiEntry = const AbiTable*(std::int32_t version);
 static_assert(sizeof(void*) != 8 ||
               (sizeof(Operand) == 48 && sizeof(Pairing) == 104 && sizeof(DistanceJob) == 128 &&
                sizeof(NeighbourJob) == 136 && sizeof(LinkageJob) == 208 && sizeof(Report) == 48 &&
-               sizeof(AssociationJob) == 160 && sizeof(StrongJob) == 176 && sizeof(AbiCall) == 56));
+               sizeof(AssociationJob) == 160 && sizeof(StrongJob) == 176 && sizeof(Step) == 120 &&
+               sizeof(AbiCall) == 56));
 
 constexpr const char* kAbiEntryName = "gpustats_cuda_table";
 

@@ -86,6 +86,12 @@ std::string CudaLibrary::load_toolkit() const {
   return files.text;
 }
 
+std::string CudaLibrary::load_solver() const {
+  AbiMessage file{};
+  invoke_checked(table_->load_solver, &file);
+  return file.text;
+}
+
 void CudaLibrary::open_device(int device) const { invoke_checked(table_->open_device, device); }
 
 DeviceUsage CudaLibrary::usage() const {
@@ -125,5 +131,23 @@ Operand CudaLibrary::hold(const Operand& operand, Element arithmetic, const Call
 }
 
 void CudaLibrary::let_go() noexcept { table_->let_go(); }
+
+double* CudaLibrary::allocate(std::int64_t size, const Call& call) const {
+  return Bridge(nullptr, call).run<double*>(table_->allocate, size);
+}
+
+void CudaLibrary::free(const double* values) const noexcept { table_->free(values); }
+
+Report CudaLibrary::upload(const Operand& from, double* to, const Call& call) const {
+  return Bridge(nullptr, call).run<Report>(table_->upload, &from, to);
+}
+
+Report CudaLibrary::download(const Array& from, Sink& sink, const Call& call) const {
+  return Bridge(&sink, call).run<Report>(table_->download, &from);
+}
+
+std::int32_t CudaLibrary::perform(const Step& step, const Call& call) const {
+  return Bridge(nullptr, call).run<std::int32_t>(table_->perform, &step);
+}
 
 }  // namespace gpustats

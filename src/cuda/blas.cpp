@@ -1,8 +1,5 @@
 #include "cuda/blas.h"
 
-#include <string>
-
-#include "core/error.h"
 #include "cuda/check.h"
 #include "cuda/toolkit.h"
 
@@ -10,24 +7,21 @@ namespace gpustats::cuda {
 namespace {
 
 void check_blas(cublasStatus_t status, const char* action) {
-  if (status == CUBLAS_STATUS_SUCCESS) return;
-  if (status == CUBLAS_STATUS_ALLOC_FAILED) check(cudaErrorMemoryAllocation, action);
-  check(cudaGetLastError(), action);
-  throw Error(Failure::device, std::string("Can't ") + action + ": cuBLAS gave status " +
-                                   std::to_string(status) + ". If this happens again, restart R.");
+  check_library("cuBLAS", status, status == CUBLAS_STATUS_ALLOC_FAILED, action);
 }
 
+cublasOperation_t operation(const Operand& x) { return x.by_row() ? CUBLAS_OP_T : CUBLAS_OP_N; }
+
+// c = sign * a b + keep * c.
 template <class Real, class Gemm>
-cublasStatus_t call_gemm(Gemm gemm, cublasHandle_t handle, const Operand& a, const Operand& b,
-                         bool accumulate, void* result) {
-  const auto operation = [](const Operand& x) { return x.by_row() ? CUBLAS_OP_T : CUBLAS_OP_N; };
-  const auto rows = static_cast<int>(a.rows);
-  const Real one = 1;
-  const Real keep = accumulate ? 1 : 0;
-  return gemm(handle, operation(a), operation(b), rows, static_cast<int>(b.columns),
-              static_cast<int>(a.columns), &one, static_cast<const Real*>(a.data),
-              static_cast<int>(a.stride), static_cast<const Real*>(b.data),
-              static_cast<int>(b.stride), &keep, static_cast<Real*>(result), rows);
+void call_gemm(Gemm gemm, cublasHandle_t handle, const Operand& a, const Operand& b, Real sign,
+               Real keep, const void* c, std::int64_t c_stride) {
+  check_blas(gemm(handle, operation(a), operation(b), static_cast<int>(a.rows),
+                  static_cast<int>(b.columns), static_cast<int>(a.columns), &sign,
+                  static_cast<const Real*>(a.data), static_cast<int>(a.stride),
+                  static_cast<const Real*>(b.data), static_cast<int>(b.stride), &keep,
+                  static_cast<Real*>(const_cast<void*>(c)), static_cast<int>(c_stride)),
+             "multiply on the GPU");
 }
 
 }  // namespace
@@ -36,6 +30,7 @@ Blas::Blas(cudaStream_t stream)
     : library_(open_cublas()),
       dgemm_(library_.function<decltype(cublasDgemm_v2)>("cublasDgemm_v2")),
       sgemm_(library_.function<decltype(cublasSgemm_v2)>("cublasSgemm_v2")),
+      dtrsm_(library_.function<decltype(cublasDtrsm_v2)>("cublasDtrsm_v2")),
       handle_(nullptr, library_.function<decltype(cublasDestroy_v2)>("cublasDestroy_v2")) {
   auto* create = library_.function<decltype(cublasCreate_v2)>("cublasCreate_v2");
   auto* set_stream = library_.function<decltype(cublasSetStream_v2)>("cublasSetStream_v2");
@@ -48,10 +43,25 @@ Blas::Blas(cudaStream_t stream)
 void Blas::multiply(const Operand& left, const Operand& right, bool accumulate,
                     void* result) const {
   const Operand b = right.transposed();
-  check_blas(left.element == Element::float32
-                 ? call_gemm<float>(sgemm_, handle_.get(), left, b, accumulate, result)
-                 : call_gemm<double>(dgemm_, handle_.get(), left, b, accumulate, result),
-             "multiply on the GPU");
+  if (left.element == Element::float32) {
+    call_gemm<float>(sgemm_, handle_.get(), left, b, 1, accumulate ? 1 : 0, result, left.rows);
+  } else {
+    call_gemm<double>(dgemm_, handle_.get(), left, b, 1, accumulate ? 1 : 0, result, left.rows);
+  }
+}
+
+void Blas::subtract_product(const Operand& left, const Operand& right, const Operand& from) const {
+  call_gemm<double>(dgemm_, handle_.get(), left, right.transposed(), -1, 1, from.data, from.stride);
+}
+
+void Blas::backsolve(const Operand& triangle, const Operand& y) const {
+  const double one = 1;
+  check_blas(
+      dtrsm_(handle_.get(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, operation(triangle),
+             CUBLAS_DIAG_NON_UNIT, static_cast<int>(y.rows), static_cast<int>(y.columns), &one,
+             static_cast<const double*>(triangle.data), static_cast<int>(triangle.stride),
+             static_cast<double*>(const_cast<void*>(y.data)), static_cast<int>(y.stride)),
+      "solve on the GPU");
 }
 
 }  // namespace gpustats::cuda

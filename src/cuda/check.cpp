@@ -34,4 +34,11 @@ void check(cudaError_t status, const char* action) {
   throw Error(status == cudaErrorMemoryAllocation ? Failure::memory : Failure::device, message);
 }
 
+void check_library(const char* library, int status, bool out_of_memory, const char* action) {
+  if (status == 0) return;
+  check(out_of_memory ? cudaErrorMemoryAllocation : cudaGetLastError(), action);
+  throw Error(Failure::device, std::string("Can't ") + action + ": " + library + " gave status " +
+                                   std::to_string(status) + ". " + remedy(cudaErrorUnknown));
+}
+
 }  // namespace gpustats::cuda

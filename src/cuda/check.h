@@ -7,4 +7,7 @@ namespace gpustats::cuda {
 // Throws "Can't <action>: <CUDA's reason>. <remedy>" unless `status` is success.
 void check(cudaError_t status, const char* action);
 
+// The same for a status of cuBLAS or cuSOLVER, where 0 is success.
+void check_library(const char* library, int status, bool out_of_memory, const char* action);
+
 }  // namespace gpustats::cuda

@@ -6,8 +6,10 @@
 #include "core/thread_pool.h"
 #include "cuda/agglomerate.h"
 #include "cuda/associations.h"
+#include "cuda/download.h"
 #include "cuda/pipeline.h"
 #include "cuda/search.h"
+#include "cuda/steps.h"
 #include "cuda/upload.h"
 
 namespace gpustats::cuda {
@@ -33,6 +35,12 @@ class InCall {
 Session& CudaBackend::open(int device) {
   if (!session_ || session_->device() != device) session_.emplace(device);
   return *session_;
+}
+
+DeviceUsage CudaBackend::usage() const {
+  DeviceUsage usage = session_ ? session_->usage() : DeviceUsage{};
+  usage.array_bytes = arrays_.bytes();
+  return usage;
 }
 
 void CudaBackend::release() {
@@ -96,5 +104,36 @@ Operand CudaBackend::hold(const Operand& operand, Element arithmetic, const Call
 }
 
 void CudaBackend::let_go() noexcept { held_.reset(); }
+
+double* CudaBackend::allocate(std::int64_t size, const Call& call) {
+  Session& session = open(call.resources.device);
+  session.make_current();
+  session.require_room(size * kBytes<double>, call.resources);
+  // This frees the workspace if it is in the way.
+  session.reserve(size * kBytes<double>, call.resources);
+  session.unreserve(size * kBytes<double>);
+  return arrays_.allocate(size);
+}
+
+Report CudaBackend::upload(const Operand& from, double* to, const Call& call) {
+  const InCall in(open(call.resources.device), call);
+  Team team(in.call);
+  Uploader uploader(in.session, team);
+  uploader.copy(from, to);
+  return {0, uploader.seconds(), 0, 0, uploader.saw_non_finite() ? 1 : 0, 0};
+}
+
+Report CudaBackend::download(const Array& from, Sink& sink, const Call& call) {
+  const InCall in(open(call.resources.device), call);
+  Team team(in.call);
+  Downloader downloader(in.session, team, sink);
+  downloader.copy_records(from.values, {0, from.size()});
+  return {0, 0, 0, downloader.seconds(), 0, 0};
+}
+
+std::int32_t CudaBackend::perform(const Step& step, const Call& call) {
+  const InCall in(open(call.resources.device), call);
+  return cuda::perform(step, in.session, in.call);
+}
 
 }  // namespace gpustats::cuda

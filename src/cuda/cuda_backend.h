@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "core/backend.h"
+#include "core/step.h"
+#include "cuda/arrays.h"
 #include "cuda/reservation.h"
 #include "cuda/session.h"
 
@@ -12,7 +14,8 @@ class CudaBackend final : public Backend {
  public:
   // The session on a device. Only the latest device's is kept.
   Session& open(int device);
-  [[nodiscard]] DeviceUsage usage() const { return session_ ? session_->usage() : DeviceUsage{}; }
+  [[nodiscard]] DeviceUsage usage() const;
+  // Arrays stay.
   void release();
 
   Report distances(const DistanceJob& job, Sink& sink, const Call& call) override;
@@ -24,7 +27,15 @@ class CudaBackend final : public Backend {
   Operand hold(const Operand& operand, Element arithmetic, const Call& call) override;
   void let_go() noexcept override;
 
+  // As in CudaLibrary.
+  double* allocate(std::int64_t size, const Call& call);
+  void free(const double* values) noexcept { arrays_.free(values); }
+  Report upload(const Operand& from, double* to, const Call& call);
+  Report download(const Array& from, Sink& sink, const Call& call);
+  std::int32_t perform(const Step& step, const Call& call);
+
  private:
+  Arrays arrays_;
   std::optional<Session> session_;
   std::optional<Reservation> held_;
 };

@@ -76,6 +76,15 @@ std::int32_t operate(const Job* job, const AbiCall* call, Report* report, AbiMes
   });
 }
 
+// For an operation that has no sink.
+template <class Answer, class Operation>
+std::int32_t ask(const AbiCall* call, Answer* answer, AbiMessage* message, Operation operation) {
+  return guard(message, [&] {
+    Callbacks callbacks(*call);
+    *answer = operation(Call{call->resources, callbacks});
+  });
+}
+
 const AbiTable kTable{
     [](const char* folder, AbiMessage* message) {
       return guard(message, [&] { SharedLibrary::search_in(folder); });
@@ -86,6 +95,9 @@ const AbiTable kTable{
         for (const std::string& file : load_toolkit()) lines += file + '\n';
         write(lines, files_by_line);
       });
+    },
+    [](AbiMessage* file, AbiMessage* message) {
+      return guard(message, [&] { write(open_cusolver().file_of("cusolverDnCreate"), file); });
     },
     [](std::int32_t device, AbiMessage* message) {
       return guard(message, [&] { backend().open(device); });
@@ -98,12 +110,24 @@ const AbiTable kTable{
     operate<StrongJob, &CudaBackend::strong_cells>,
     [](const Operand* operand, Element arithmetic, const AbiCall* call, Operand* held,
        AbiMessage* message) {
-      return guard(message, [&] {
-        Callbacks callbacks(*call);
-        *held = backend().hold(*operand, arithmetic, {call->resources, callbacks});
-      });
+      return ask(call, held, message,
+                 [&](const Call& in) { return backend().hold(*operand, arithmetic, in); });
     },
     [] { backend().let_go(); },
+    [](std::int64_t size, const AbiCall* call, double** values, AbiMessage* message) {
+      return ask(call, values, message,
+                 [&](const Call& in) { return backend().allocate(size, in); });
+    },
+    [](const double* values) { backend().free(values); },
+    [](const Operand* from, double* to, const AbiCall* call, Report* report, AbiMessage* message) {
+      return ask(call, report, message,
+                 [&](const Call& in) { return backend().upload(*from, to, in); });
+    },
+    operate<Array, &CudaBackend::download>,
+    [](const Step* step, const AbiCall* call, std::int32_t* answer, AbiMessage* message) {
+      return ask(call, answer, message,
+                 [&](const Call& in) { return backend().perform(*step, in); });
+    },
     [](DeviceUsage* usage) { *usage = backend().usage(); },
     [] { backend().release(); },
 };

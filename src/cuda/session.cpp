@@ -57,6 +57,11 @@ const Blas& Session::blas() {
   return *blas_;
 }
 
+const Solver& Session::solver() {
+  if (!solver_) solver_ = make_solver(compute_stream());
+  return *solver_;
+}
+
 double Session::instruction_rate(Element arithmetic) const {
   const double float_rate = multiprocessors_ * kFloatLanes * clock_hertz_;
   return arithmetic == Element::float32 ? float_rate : float_rate / single_to_double_ratio_;
@@ -87,6 +92,14 @@ Plan Session::prepare(const Pairing& job, const Demand& demand, const Resources&
 std::int64_t Session::room(const Resources& resources) const {
   return std::max<std::int64_t>(std::min(resources.device_bytes - reserved_bytes_, unused_bytes()),
                                 0);
+}
+
+void Session::require_room(std::int64_t bytes, const Resources& resources) const {
+  if (bytes <= room(resources)) return;
+  throw Error(Failure::memory,
+              "The job does not fit in the GPU memory that is free and allowed by the option "
+              "`gpustats.memory`. Raise that, remove gpuMatrix objects that are no longer needed, "
+              "or use `device = \"cpu\"`.");
 }
 
 std::int64_t Session::unused_bytes() const {

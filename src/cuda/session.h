@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "core/plan.h"
 #include "cuda/blas.h"
 #include "cuda/handles.h"
+#include "cuda/solver.h"
 #include "cuda/workspace.h"
 
 namespace gpustats::cuda {
@@ -38,6 +40,7 @@ class Session {
   [[nodiscard]] const Channel& channel(int worker) const { return channels_[worker]; }
   [[nodiscard]] const Workspace& workspace() const { return workspace_; }
   const Blas& blas();
+  const Solver& solver();
 
   [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
   // The blocks that can wait for each other within a launch.
@@ -49,13 +52,16 @@ class Session {
   void begin_call(int threads);
   // Plans a job within the memory that is allowed and free, and gets all that the plan needs.
   Plan prepare(const Pairing& job, const Demand& demand, const Resources& resources);
-  // The bytes that are allowed and free for a Reservation, which then calls the two after this.
+  // The bytes that are allowed and free for a Reservation, which reserves and unreserves them.
   [[nodiscard]] std::int64_t room(const Resources& resources) const;
+  void require_room(std::int64_t bytes, const Resources& resources) const;
   void reserve(std::int64_t bytes, const Resources& resources);
   void unreserve(std::int64_t bytes) noexcept { reserved_bytes_ -= bytes; }
   // Waits for the device, however the call ended, and gives back a large workspace.
   void end_call() noexcept;
-  [[nodiscard]] DeviceUsage usage() const { return {held_bytes(), last_call_bytes_}; }
+  [[nodiscard]] DeviceUsage usage() const {
+    return {held_bytes(), last_call_bytes_, 0, total_bytes_};
+  }
 
  private:
   [[nodiscard]] std::int64_t held_bytes() const { return workspace_.bytes() + reserved_bytes_; }
@@ -74,6 +80,7 @@ class Session {
   std::vector<Channel> channels_;
   Workspace workspace_;
   std::optional<Blas> blas_;
+  std::unique_ptr<Solver> solver_;
 };
 
 }  // namespace gpustats::cuda

@@ -6,9 +6,10 @@ CXXFLAGS = -std=c++17 -O0 -ffp-contract=off -Isrc -idirafter $(CUDA_INCLUDE)
 objects = $(patsubst %.cpp,$(OUT)/objects/%.o,$(1))
 
 BLAS_MAJOR := $(shell sed -n 's/^.define CUBLAS_VER_MAJOR //p' $(CUDA_INCLUDE)/cublas_api.h)
+SOLVER_MAJOR := $(shell sed -n 's/^ *.define CUSOLVER_VER_MAJOR //p' $(CUDA_INCLUDE)/cusolver_common.h)
 CORE = nvidia_driver plan selection shared_library_posix shared_library_windows team thread_pool
 BACKEND = $(wildcard src/cuda/*.cpp) $(patsubst %,src/core/%.cpp,$(CORE)) \
-  $(patsubst %,$(HERE)/%.cpp,runtime kernels measures merges search)
+  $(patsubst %,$(HERE)/%.cpp,runtime cells kernels measures merges search)
 
 ifeq ($(OS),windows)
 CXX = x86_64-w64-mingw32-g++-posix
@@ -23,17 +24,20 @@ LDFLAGS = -Wl,-soname,$(@F),--disable-new-dtags,-rpath,'$$ORIGIN/toolkit' -pthre
 DRIVER = $(OUT)/driver/libcuda.so.1
 BLAS = $(OUT)/toolkit/libcublas.so.$(BLAS_MAJOR)
 BLAS_LT = $(OUT)/toolkit/libcublasLt.so.$(BLAS_MAJOR)
+SOLVER = $(OUT)/toolkit/libcusolver.so.$(SOLVER_MAJOR)
 LIBRARY = $(OUT)/gpustats_cuda.so
 endif
 
-all: $(LIBRARY) $(DRIVER) $(BLAS)
+all: $(LIBRARY) $(DRIVER) $(BLAS) $(SOLVER)
 
 $(LIBRARY): $(call objects,$(BACKEND))
 $(DRIVER): $(call objects,$(HERE)/driver.cpp)
 $(BLAS_LT): $(call objects,$(HERE)/cublas_lt.cpp)
 $(BLAS): $(call objects,$(HERE)/cublas.cpp) $(BLAS_LT)
+$(SOLVER): $(call objects,$(HERE)/cusolver.cpp)
+$(SOLVER): LDFLAGS += -llapack
 
-$(LIBRARY) $(DRIVER) $(BLAS) $(BLAS_LT):
+$(LIBRARY) $(DRIVER) $(BLAS) $(BLAS_LT) $(SOLVER):
 	@mkdir -p $(@D)
 	$(CXX) -shared $^ -o $@ $(LDFLAGS)
 

@@ -1,4 +1,4 @@
-// cuBLAS's products, as plain loops.
+// cuBLAS's products and triangular solves, as plain loops.
 //   STAND_IN_BIAS  is added to every cell, to stand for a faulty card
 
 #include <cstdint>
@@ -10,9 +10,9 @@
 namespace {
 
 template <class Real>
-int multiply(int transpose_a, int transpose_b, int rows, int columns, int depth, const Real* a,
-             std::int64_t a_stride, const Real* b, std::int64_t b_stride, Real keep, Real* c,
-             std::int64_t c_stride) {
+int multiply(int transpose_a, int transpose_b, int rows, int columns, int depth, Real sign,
+             const Real* a, std::int64_t a_stride, const Real* b, std::int64_t b_stride, Real keep,
+             Real* c, std::int64_t c_stride) {
   const auto bias = static_cast<Real>(std::stod(setting("STAND_IN_BIAS", "0")));
   for (int j = 0; j < columns; ++j) {
     for (int i = 0; i < rows; ++i) {
@@ -21,7 +21,7 @@ int multiply(int transpose_a, int transpose_b, int rows, int columns, int depth,
         sum += a[transpose_a != 0 ? i * a_stride + k : k * a_stride + i] *
                b[transpose_b != 0 ? k * b_stride + j : j * b_stride + k];
       }
-      c[j * c_stride + i] = sum + (keep == 0 ? bias : c[j * c_stride + i]);
+      c[j * c_stride + i] = sign * sum + (keep == 0 ? bias : c[j * c_stride + i]);
     }
   }
   return 0;
@@ -37,14 +37,31 @@ GPUSTATS_EXPORT int cublasDestroy_v2(void* /*handle*/) { return 0; }
 GPUSTATS_EXPORT int cublasSetStream_v2(void* /*handle*/, void* /*stream*/) { return 0; }
 
 GPUSTATS_EXPORT int cublasDgemm_v2(void* /*handle*/, int ta, int tb, int m, int n, int k,
-                                   const double* /*one*/, const double* a, int lda, const double* b,
+                                   const double* sign, const double* a, int lda, const double* b,
                                    int ldb, const double* keep, double* c, int ldc) {
-  return multiply(ta, tb, m, n, k, a, lda, b, ldb, *keep, c, ldc);
+  return multiply(ta, tb, m, n, k, *sign, a, lda, b, ldb, *keep, c, ldc);
 }
 
 GPUSTATS_EXPORT int cublasSgemm_v2(void* /*handle*/, int ta, int tb, int m, int n, int k,
-                                   const float* /*one*/, const float* a, int lda, const float* b,
+                                   const float* sign, const float* a, int lda, const float* b,
                                    int ldb, const float* keep, float* c, int ldc) {
-  return multiply(ta, tb, m, n, k, a, lda, b, ldb, *keep, c, ldc);
+  return multiply(ta, tb, m, n, k, *sign, a, lda, b, ldb, *keep, c, ldc);
+}
+
+// From the left, with an upper triangle.
+GPUSTATS_EXPORT int cublasDtrsm_v2(void* /*handle*/, int /*side*/, int /*upper*/, int transpose,
+                                   int /*unit*/, int m, int n, const double* /*one*/,
+                                   const double* a, int lda, double* b, int ldb) {
+  for (std::int64_t j = 0; j < n; ++j) {
+    double* y = b + j * ldb;
+    for (std::int64_t done = 0; done < m; ++done) {
+      const std::int64_t i = transpose != 0 ? done : m - 1 - done;
+      for (std::int64_t k = transpose != 0 ? 0 : i + 1; k < (transpose != 0 ? i : m); ++k) {
+        y[i] -= a[transpose != 0 ? i * lda + k : k * lda + i] * y[k];
+      }
+      y[i] /= a[i * lda + i];
+    }
+  }
+  return 0;
 }
 // NOLINTEND(readability-identifier-naming)

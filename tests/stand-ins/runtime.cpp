@@ -1,11 +1,13 @@
 // The CUDA runtime, on the host: device memory is malloc's, and every stream's work is done at
 // once. With the kernels it turns the host code of src/cuda into a library that needs no GPU.
-//   STAND_IN_BUSY  if set, the GPU is in another program's exclusive use
+//   STAND_IN_BUSY    if set, the GPU is in another program's exclusive use
+//   STAND_IN_MEMORY  the card's bytes
 
 #include <cuda_runtime_api.h>
 
 #include <cstdlib>
 #include <cstring>
+#include <map>
 
 #include "core/nvidia_driver.h"
 #include "one_process.h"
@@ -31,6 +33,12 @@ cudaError_t release(void* handle) {
   return start();
 }
 
+// Only the calling thread allocates device memory.
+std::map<void*, size_t> device_blocks;
+size_t device_bytes = 0;
+
+size_t card_bytes() { return std::stoull(setting("STAND_IN_MEMORY", "1073741824")); }
+
 }  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -44,13 +52,26 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*d
 }
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
-  *free = *total = size_t{1} << 30;
+  *total = card_bytes();
+  *free = *total - device_bytes;
   return start();
 }
 
-cudaError_t cudaMalloc(void** memory, size_t bytes) { return allocate(memory, bytes); }
+cudaError_t cudaMalloc(void** memory, size_t bytes) {
+  if (device_bytes + bytes > card_bytes()) return cudaErrorMemoryAllocation;
+  const cudaError_t status = allocate(memory, bytes);
+  device_blocks[*memory] = bytes;
+  device_bytes += bytes;
+  return status;
+}
+
+cudaError_t cudaFree(void* memory) {
+  device_bytes -= device_blocks[memory];
+  device_blocks.erase(memory);
+  return release(memory);
+}
+
 cudaError_t cudaHostAlloc(void** memory, size_t bytes, unsigned) { return allocate(memory, bytes); }
-cudaError_t cudaFree(void* memory) { return release(memory); }
 cudaError_t cudaFreeHost(void* memory) { return release(memory); }
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind,

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <memory>
+
+namespace gpustats::cuda {
+
+class StepContext;
+
+// cuSOLVER's factorisations, each in place on the step's first array and in LAPACK's layout.
+//
+//   variant              arrays          answer
+//   qr                   x, tau
+//   lu                   x, pivots       the first column with a pivot of 0
+//   lu_solve, lu_solve'  y, x, pivots
+//   cholesky             x               the first minor that is not positive
+//   eigen, eigenvalues   x, values       not 0 if it did not converge
+//   polar_svd            x, d, u, v      not 0 if cuSOLVER had to perturb x, which is square
+//   svd                  x, d, u, v'     not 0 if it did not converge
+class Solver {
+ public:
+  Solver() = default;
+  Solver(const Solver&) = delete;
+  Solver& operator=(const Solver&) = delete;
+  virtual ~Solver() = default;
+
+  virtual std::int32_t run(StepContext& in) const = 0;
+};
+
+// Loads cuSOLVER. Throws if it is absent, or was when this library was built.
+std::unique_ptr<Solver> make_solver(cudaStream_t stream);
+
+}  // namespace gpustats::cuda

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/step.h"
+#include "cuda/cells.h"
+#include "cuda/download.h"
+#include "cuda/reservation.h"
+#include "cuda/session.h"
+
+namespace gpustats::cuda {
+
+// What a routine works with. Its scratch memory lasts until the step ends.
+class StepContext {
+ public:
+  StepContext(const Step& asked, Session& opened, const Call& running)
+      : step(asked), session(opened), call(running), memory_(opened, running.resources) {}
+
+  template <class T>
+  T* scratch(std::int64_t count) {
+    session.require_room(count * kBytes<T>, call.resources);
+    return memory_.take<T>(count);
+  }
+
+  void each(const CellTask& task, std::int64_t count) const {
+    launch_cells(task, count, session.compute_stream());
+  }
+
+  // A word on the device that starts at 0, through which kernels report.
+  std::int32_t* new_word() {
+    auto* word = memory_.take<std::int32_t>(1);
+    check(cudaMemsetAsync(word, 0, sizeof(*word), session.compute_stream()), "clear GPU memory");
+    return word;
+  }
+
+  [[nodiscard]] std::int32_t read(const std::int32_t* word) const {
+    std::int32_t value = 0;
+    read_back(session, word, 1, &value);
+    return value;
+  }
+
+  // An array in the step's arithmetic: itself, or a copy in floats that unstage() writes back.
+  Operand stage(const Array& array) {
+    if (step.arithmetic == Element::float64) return array.operand();
+    auto* floats = scratch<float>(array.size());
+    each(Convert<float, double>{floats, array.values}, array.size());
+    return on_device(array.operand(), floats, Element::float32);
+  }
+
+  void unstage(const Operand& staged, const Array& array) const {
+    if (staged.element == Element::float64) return;
+    each(Convert<double, float>{array.values, static_cast<const float*>(staged.data)},
+         array.size());
+  }
+
+  const Step& step;
+  Session& session;
+  const Call& call;
+
+ private:
+  Reservation memory_;
+};
+
+}  // namespace gpustats::cuda

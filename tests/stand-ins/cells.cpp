@@ -1,0 +1,16 @@
+// The kernel that runs a task for each cell, as a loop. It goes backwards, since no task may count
+// on an order.
+
+#include "cuda/cells.h"
+
+namespace gpustats::cuda {
+
+void launch_cells(const CellTask& task, std::int64_t count, cudaStream_t /*stream*/) {
+  std::visit(
+      [count](const auto& cell) {
+        for (std::int64_t i = count - 1; i >= 0; --i) cell(i);
+      },
+      task);
+}
+
+}  // namespace gpustats::cuda
