@@ -24,6 +24,13 @@ check_whole_number <- function(x, lowest, highest, what, call) {
   as.integer(x)
 }
 
+check_tolerance <- function(x, what, call) {
+  if (!is_number(x) || x < 0) {
+    stop_argument(call, "%s must be a number that is not negative.", what)
+  }
+  x
+}
+
 is_string <- function(x) {
   is.character(x) && length(x) == 1L && !is.na(x)
 }

@@ -34,6 +34,13 @@ format_count <- function(count) {
   format(count, big.mark = ",", scientific = FALSE, trim = TRUE)
 }
 
+format_shape <- function(x) {
+  if (length(dim(x)) < 2L) {
+    return(paste("a vector of length", format_count(length(x))))
+  }
+  paste(format_count(dim(x)), collapse = " x ")
+}
+
 format_threads <- function(count) {
   paste(count, ngettext(count, "thread", "threads"))
 }

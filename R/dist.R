@@ -39,7 +39,7 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
   metric <- check_metric(method, p, "`method`", call)
   check_flag(diag, "`diag`", call)
   check_flag(upper, "`upper`", call)
-  points <- as_points(points, "points", call)
+  points <- as_points(points, "points", call, resident = TRUE)
   x <- prepare_points(list(points = points), metric, settings)$points
 
   size <- nrow(points)
@@ -49,8 +49,8 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
     p = if (metric$name == "minkowski") p, call = match.call(), class = "dist"
   ))
   on.exit(result <- NULL)
-  native <- function(run) dist_cpp(result, x, NULL, metric, run)
-  run_metric_job(native, metric, pairs, ncol(x), settings)
+  native <- function(run) dist_cpp(result, points_for(x, run), NULL, metric, run)
+  run_metric_job(native, metric, pairs, list(x), settings)
   result
 }
 
@@ -75,14 +75,16 @@ gpuCrossDist <- function(x, y, method = "euclidean", p = 2,
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
   metric <- check_metric(method, p, "`method`", call)
-  sets <- as_two_sets(x, y, c("x", "y"), call)
+  sets <- as_two_sets(x, y, c("x", "y"), call, resident = TRUE)
   names <- list(rownames(sets$x), rownames(sets$y))
   sets <- prepare_points(sets, metric, settings)
 
   dim <- c(nrow(sets$x), nrow(sets$y))
   result <- new_result(prod(dim), list(dim = dim, dimnames = if (any(lengths(names))) names), call)
   on.exit(result <- NULL)
-  native <- function(run) dist_cpp(result, sets$x, sets$y, metric, run)
-  run_metric_job(native, metric, prod(dim), ncol(sets$x), settings)
+  native <- function(run) {
+    dist_cpp(result, points_for(sets$x, run), points_for(sets$y, run), metric, run)
+  }
+  run_metric_job(native, metric, prod(dim), sets, settings)
   result
 }

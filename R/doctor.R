@@ -27,7 +27,7 @@ examine <- function(setup) {
     findings,
     # After a failure above, this could only say the same less well.
     if (!any(findings$status == "failed")) run(list(check_start)),
-    run(list(check_toolkit_libraries, check_cudnn, check_compilers, check_cpu, check_install))
+    run(list(check_toolkit_libraries, check_solver, check_cudnn, check_compilers, check_cpu, check_install))
   ))
   rownames(findings) <- NULL
   findings
@@ -64,6 +64,22 @@ check_toolkit_libraries <- function(setup) {
       ))
     },
     gpustats_error_device = function(error) failed_with("Loaded", conditionMessage(error))
+  )
+}
+
+check_solver <- function(setup) {
+  if (!identical(check_library(setup)$status, "ok")) {
+    return(NULL)
+  }
+  tryCatch(
+    finding("cuSOLVER", "ok", real_path(load_solver_cpp())),
+    gpustats_error_device = function(error) {
+      # A library that does not load has a `reason`. One that the build did without is no fault.
+      if (is.null(error$reason)) {
+        return(finding("cuSOLVER", "note", conditionMessage(error)))
+      }
+      failed_with("cuSOLVER", conditionMessage(error))
+    }
   )
 }
 

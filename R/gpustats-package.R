@@ -40,6 +40,7 @@
 #'
 #' @useDynLib gpustats, .registration = TRUE
 #' @importFrom Rcpp sourceCpp
+#' @importFrom stats gaussian
 "_PACKAGE"
 
 # What the package remembers within a process.
@@ -58,9 +59,11 @@ the <- new.env(parent = emptyenv())
   the$gpu <- 0L
   the$gpu_is_open <- FALSE
   the$said_cpu <- FALSE
+  the$uncollected <- 0
 }
 
-# Both native libraries stay loaded, which is safe; only their memory and threads go.
+# Both native libraries stay loaded, which is safe; only their memory and threads go. A gpuMatrix
+# keeps its own.
 .onUnload <- function(libpath) {
   if (!is_forked()) {
     release_cpp()

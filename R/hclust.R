@@ -67,7 +67,7 @@ gpuDistClust <- function(points, distmethod = "euclidean", clustmethod = "comple
   metric <- check_metric(distmethod, p, "`distmethod`", call)
   linkage <- check_linkage(clustmethod, beta, "`clustmethod`", call)
   refuse_distances(points, "points", "Pass them to gpuHclust().", call)
-  points <- as_points(points, "points", call)
+  points <- as_points(points, "points", call, resident = TRUE)
   require_two_points(nrow(points), "points", call)
   require_columns(points, "points", call)
   sizes <- check_members(members, nrow(points), call)
@@ -148,12 +148,12 @@ grow_tree <- function(data, metric, linkage, sizes, settings) {
     if (run$device == "cpu") {
       require_memory(8 * pairs, sprintf("Clustering %s points", format_count(size)), call)
     }
-    hclust_cpp(tree, data, as.list(metric), linkage, sizes, run)
+    hclust_cpp(tree, points_for(data, run), as.list(metric), linkage, sizes, run)
   }
   outcome <- if (is.null(metric)) {
     run_job(native, merge_cost * pairs, settings)
   } else {
-    run_metric_job(native, metric, pairs, ncol(data), settings, more = merge_cost * pairs)
+    run_metric_job(native, metric, pairs, list(data), settings, more = merge_cost * pairs)
   }
   stop_if_not_finite(outcome$failure, if (is.null(metric)) "distances" else "points", linkage, call)
   tree

@@ -1,8 +1,11 @@
 # A double, integer or logical vector or array with the values of `x`. One that is so already is
-# not copied. `arg` is the name of the user's argument.
-as_numbers <- function(x, arg, call) {
+# not copied. `arg` is the name of the user's argument. With `resident`, a gpuMatrix stays one.
+as_numbers <- function(x, arg, call, resident = FALSE) {
   if (missing(x)) {
     stop_argument(call, "`%s` is missing. Pass a numeric matrix or data frame.", arg)
+  }
+  if (is_gpu_matrix(x)) {
+    return(if (resident) x else as.matrix(x))
   }
   if (is.object(x)) {
     x <- unpack_object(x, arg, call)

@@ -55,7 +55,7 @@ gpuKnn <- function(x, k, query = NULL, method = "euclidean", p = 2, self = FALSE
   native <- function(run) {
     knn_cpp(indices, distances, sets$x, query, match(self, self_roles) - 1L, metric, run)
   }
-  run_metric_job(native, metric, prod(nrow(x), nrow(query)), ncol(query), settings)
+  run_metric_job(native, metric, prod(nrow(x), nrow(query)), sets, settings)
   if (anyNA(distances[, k])) {
     warn(
       call, "For %s, some neighbours are at distance NA, and so are no nearer than any other.",

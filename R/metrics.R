@@ -94,9 +94,11 @@ check_power <- function(p, call) {
   power
 }
 
-# run_job() for a job that computes the distances of this many pairs, with `more` work beside.
-run_metric_job <- function(native, metric, pairs, columns, settings, more = 0) {
-  outcome <- run_job(native, as.double(pairs) * columns * metric$cost + more, settings)
+# run_job() for a job that computes the distances of this many pairs from prepared `sets` of points,
+# with `more` work beside.
+run_metric_job <- function(native, metric, pairs, sets, settings, more = 0) {
+  work <- as.double(pairs) * ncol(sets[[1L]]) * metric$cost + more
+  outcome <- run_job(native, if (any(vapply(sets, is_resident, NA))) Inf else work, settings)
   if (outcome$dropped_infinities) {
     warn(settings$call, "treating non-finite values as NA")
   }

@@ -1,17 +1,17 @@
 # A matrix with a point in each row. A vector is points on a line.
-as_points <- function(x, arg, call) {
-  x <- as_numbers(x, arg, call)
-  if (is.matrix(x)) x else as.matrix(x)
+as_points <- function(x, arg, call, resident = FALSE) {
+  x <- as_numbers(x, arg, call, resident)
+  if (has_two_dims(x)) x else as.matrix(x)
 }
 
 # Two sets of points with the same columns, in a list named by `args`. Beside a matrix that has as
 # many columns as it has values, a vector is one point, as `x[1, ]` is.
-as_two_sets <- function(x, y, args, call) {
-  sets <- list(as_numbers(x, args[[1L]], call), as_numbers(y, args[[2L]], call))
+as_two_sets <- function(x, y, args, call, resident = FALSE) {
+  sets <- list(as_numbers(x, args[[1L]], call, resident), as_numbers(y, args[[2L]], call, resident))
   sets <- Map(function(own, other) {
-    if (is.matrix(own)) {
+    if (has_two_dims(own)) {
       own
-    } else if (is.matrix(other) && ncol(other) > 1L && length(own) == ncol(other)) {
+    } else if (has_two_dims(other) && ncol(other) > 1L && length(own) == ncol(other)) {
       matrix(own, 1L, dimnames = list(NULL, names(own)))
     } else {
       as.matrix(own)
@@ -51,6 +51,7 @@ require_columns <- function(x, arg, call) {
 
 # The sets of points as the metric's kernel takes them. `sets` is named by the user's arguments.
 prepare_points <- function(sets, metric, settings) {
+  sets <- lapply(sets, function(x) if (reads_in_place(x, metric, settings)) x else as_plain(x))
   settings <- for_a_host_step(settings)
   if (metric$name == "mahalanobis") {
     return(lapply(sets, whitener(sets[[1L]], names(sets)[[1L]], settings)))
@@ -59,6 +60,26 @@ prepare_points <- function(sets, metric, settings) {
     return(sets)
   }
   Map(function(x, arg) prepare_rows(x, arg, metric, settings), sets, names(sets))
+}
+
+# Whether the kernel can read a gpuMatrix where it lies: the host must have no need to look at it.
+reads_in_place <- function(x, metric, settings) {
+  is_direct <- !metric$checks && !metric$name %in% c("binary", "mahalanobis")
+  if (!is_resident(x) || !is_direct || settings$device == "cpu" || settings$precision == "single") {
+    return(FALSE)
+  }
+  settings$verbose <- FALSE
+  identical(whereabouts_cpp(x@values)$gpu, the$gpu) &&
+    is.finite(run_algebra(function(on) on$largest(x), list(x), Inf, settings))
+}
+
+# Prepared points as native code takes them on the device of `run`.
+points_for <- function(x, run) {
+  if (run$device == "cuda" && is_resident(x)) {
+    new_handle(whereabouts_cpp(x@values)$pointer, dim(x))
+  } else {
+    as_plain(x)
+  }
 }
 
 prepare_rows <- function(x, arg, metric, settings) {

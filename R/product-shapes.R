@@ -5,19 +5,32 @@
 # unless these rules make it a row.
 factor_dims <- function(a, b, form) {
   shape <- function(x, is_row) {
-    if (is.matrix(x)) dim(x) else if (is_row) c(1L, length(x)) else c(length(x), 1L)
+    if (has_two_dims(x)) dim(x) else if (is_row) c(1L, length(x)) else c(length(x), 1L)
   }
   dim_a <- shape(a, switch(form,
-    product = !is.matrix(b) || length(a) == nrow(b),
+    product = !has_two_dims(b) || length(a) == nrow(b),
     crossprod = FALSE,
-    tcrossprod = is.matrix(b) && length(a) == ncol(b)
+    tcrossprod = has_two_dims(b) && length(a) == ncol(b)
   ))
   dim_b <- shape(b, switch(form,
     product = dim_a[[2L]] == 1L,
     crossprod = dim_a[[1L]] == 1L,
-    tcrossprod = is.matrix(a) && nrow(a) == 1L
+    tcrossprod = has_two_dims(a) && nrow(a) == 1L
   ))
   list(a = dim_a, b = dim_b)
+}
+
+# The factors as native code takes them, the dimension of each that the result has `kept`, and the
+# result's `dim`. The other dimensions are summed over, and `conform` if both are `depth`.
+product_factors <- function(a, b, form, dims) {
+  left <- list(values = a, dim = dims$a, transposed = form == "crossprod")
+  right <- list(values = b, dim = dims$b, transposed = form == "tcrossprod")
+  kept <- c(1L + left$transposed, 2L - right$transposed)
+  depth <- dims$a[[3L - kept[[1L]]]]
+  list(
+    left = left, right = right, kept = kept, dim = c(dims$a[[kept[[1L]]]], dims$b[[kept[[2L]]]]),
+    depth = depth, conform = depth == dims$b[[3L - kept[[2L]]]]
+  )
 }
 
 product_dimnames <- function(a, b, kept, dim, form) {
@@ -40,13 +53,11 @@ kept_dimnames <- function(x, kept, from_array) {
   }
 }
 
-stop_non_conformable <- function(a, b, kept, call) {
-  describe <- function(x) {
-    if (is.matrix(x)) paste(dim(x), collapse = " x ") else paste("a vector of length", length(x))
-  }
+stop_non_conformable <- function(a, b, kept, args, call) {
   summed <- c("columns", "rows")[kept]
   stop_argument(
-    call, "`a` (%s) and `b` (%s) are non-conformable: `a` must have as many %s as `b` has %s.",
-    describe(a), describe(b), summed[[1L]], summed[[2L]]
+    call, "`%1$s` (%3$s) and `%2$s` (%4$s) are non-conformable: %5$s.",
+    args[[1L]], args[[2L]], format_shape(a), format_shape(b),
+    sprintf("`%s` must have as many %s as `%s` has %s", args[[1L]], summed[[1L]], args[[2L]], summed[[2L]])
   )
 }

@@ -16,7 +16,7 @@
 #' @param a,b Numeric matrices, data frames or vectors; [gpustats-package] lists the other classes
 #'   that work. In the cross products, `b = NULL` stands for `a`.
 #' @inheritParams gpuDist
-#' @return A double matrix.
+#' @return A double matrix, which is a [gpuMatrix()] if `a` or `b` is.
 #' @examples
 #' x <- as.matrix(mtcars[1:4])
 #' all.equal(gpuMatMult(x, t(x)), x %*% t(x))
@@ -49,24 +49,26 @@ cpuMatMult <- function(a, b, precision = getOption("gpustats.precision", "double
   multiply(a, b, "product", resolve_settings("cpu", precision, sys.call()))
 }
 
-multiply <- function(a, b, form, settings) {
+# `args` names the factors to the user.
+multiply <- function(a, b, form, settings, args = c("a", "b")) {
   call <- settings$call
-  a <- as_numbers(a, "a", call)
-  b <- if (form != "product" && is.null(b)) a else as_numbers(b, "b", call)
+  a <- as_numbers(a, args[[1L]], call, resident = TRUE)
+  b <- if (form != "product" && is.null(b)) a else as_numbers(b, args[[2L]], call, resident = TRUE)
   dims <- factor_dims(a, b, form)
-  left <- list(values = a, dim = dims$a, transposed = form == "crossprod")
-  right <- list(values = b, dim = dims$b, transposed = form == "tcrossprod")
-
-  # The dimension of each factor that the result keeps. The other is summed over.
-  kept <- c(1L + left$transposed, 2L - right$transposed)
-  depth <- dims$a[[3L - kept[[1L]]]]
-  if (depth != dims$b[[3L - kept[[2L]]]]) {
-    stop_non_conformable(a, b, kept, call)
+  factors <- product_factors(a, b, form, dims)
+  if (!factors$conform) {
+    stop_non_conformable(a, b, factors$kept, args, call)
   }
-  dim <- c(dims$a[[kept[[1L]]]], dims$b[[kept[[2L]]]])
-  names <- product_dimnames(a, b, kept, dim, form)
+  dim <- factors$dim
+  names <- product_dimnames(a, b, factors$kept, dim, form)
+  work <- prod(dim, factors$depth)
+  if (is_gpu_matrix(a) || is_gpu_matrix(b)) {
+    return(run_algebra(operands = list(a, b), work = work, settings = settings, function(on) {
+      on$keep(on$product(a, b, form, dims), "double", names)
+    }))
+  }
   result <- new_result(prod(dim), list(dim = dim, dimnames = names), call)
   on.exit(result <- NULL)
-  run_job(function(run) product_cpp(result, left, right, run), prod(dim, depth), settings)
+  run_job(function(run) product_cpp(result, factors$left, factors$right, run), work, settings)
   result
 }

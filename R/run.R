@@ -10,7 +10,7 @@ least_gpu_work <- 3e8
 run_job <- function(native, work, settings) {
   if (settings$device == "cuda") {
     require_gpu(settings$call)
-    return(run_on("cuda", native, settings))
+    return(run_on_gpu(native, settings))
   }
   if (settings$device == "auto" && work >= least_gpu_work) {
     outcome <- run_on_gpu_if_possible(native, settings)
@@ -30,13 +30,23 @@ run_on_host <- function(native, settings) {
   run_on("cpu", native, for_a_host_step(settings))
 }
 
+# The memory that a job lacks may be that of gpuMatrix objects that R has yet to collect.
+run_on_gpu <- function(native, settings) {
+  if (gpu_usage_cpp()[["arrays"]] == 0) {
+    return(run_on("cuda", native, settings))
+  }
+  tryCatch(run_on("cuda", native, settings), gpustats_error_memory = function(error) {
+    if (collect_arrays()) run_on("cuda", native, settings) else stop(error)
+  })
+}
+
 run_on_gpu_if_possible <- function(native, settings) {
   if (!gpuAvailable()) {
     return(say_cpu_once(gpu_problem()))
   }
   fall_back <- function(error) say_cpu_once(conditionMessage(error))
   tryCatch(
-    run_on("cuda", native, settings),
+    run_on_gpu(native, settings),
     gpustats_error_device = fall_back, gpustats_error_memory = fall_back
   )
 }

@@ -2,7 +2,7 @@
 self_test_cases <- function() {
   c(
     distance_cases(), metric_cases(), neighbour_cases(), clustering_cases(), product_cases(),
-    association_cases()
+    association_cases(), algebra_cases(), model_cases(), resident_cases()
   )
 }
 

@@ -64,13 +64,17 @@ count_gaps <- function(x, infinite, settings) {
 
 require_finite <- function(variables, remedy, settings) {
   for (arg in names(given_sets(variables))) {
-    faulty <- which(count_gaps(variables[[arg]], TRUE, settings) > 0L)
-    if (length(faulty) > 0L) {
-      stop_argument(
-        settings$call, "`%s` has a missing or infinite value in %s. %s",
-        arg, format_columns(variables[[arg]], faulty), remedy
-      )
-    }
+    require_finite_columns(variables[[arg]], arg, remedy, settings)
+  }
+}
+
+require_finite_columns <- function(x, arg, remedy, settings) {
+  faulty <- which(count_gaps(x, TRUE, settings) > 0L)
+  if (length(faulty) > 0L) {
+    stop_argument(
+      settings$call, "`%s` has a missing or infinite value in %s. %s",
+      arg, format_columns(x, faulty), remedy
+    )
   }
 }
 

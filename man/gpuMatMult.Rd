@@ -43,7 +43,7 @@ that it runs a large job on the CPU, it says why.}
 result is always stored as double.}
 }
 \value{
-A double matrix.
+A double matrix, which is a \code{\link[=gpuMatrix]{gpuMatrix()}} if \code{a} or \code{b} is.
 }
 \description{
 \code{gpuMatMult(a, b)} is \code{a \%*\% b}, \code{gpuCrossprod(a, b)} is \code{t(a) \%*\% b} and \code{gpuTcrossprod(a, b)}

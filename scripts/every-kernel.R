@@ -57,4 +57,15 @@ for (size in c(3, 20)) {
   check(gpuMi, grid[1:70, ], NULL, size, size %% 16)
   check(gpuGranger, holed[-(1:9), c(3:9, 3)], NULL, size %/% 2)
 }
+# A dependent column, reflectors in two panels, and sums of more than one round.
+design <- matrix(rnorm(150 * 70), 150)[, c(1, 1:70)]
+check(function(...) gpuLm.fit(design, grid[1:150, 1:2], ...)$residuals)
+check(function(...) gpuLm.fit(outer(1:20, 0:2, "^"), sqrt(1:20), ...)$residuals)
+check(function(...) gpuSvd(design[, 2:9], ...)$d)
+check(function(...) abs(gpuCmdscale(dist(design[, 2:4]) / 9, 1, ...)))
+check(gpuSolve, crossprod(design[, 2:9]), 1:8)
+check(function(...) {
+  held <- gpuMatrix(holed, ...)
+  c(rowSums(t(held)[-1, 3:9] %*% held[3:9, ], na.rm = TRUE), max(crossprod(held) > 0, na.rm = TRUE))
+})
 cat("Every kernel ran, and agreed with the CPU.\n")

@@ -67,3 +67,57 @@ outcome_of <- function(code) {
 }
 
 gputools_results <- function() readRDS(testthat::test_path("gputools-results.rds"))
+
+# Where two objects first differ, or NULL. Numbers may be `tolerance` times the largest of their
+# vector apart. Everything else must be identical, bar calls, functions and environments.
+difference <- function(actual, expected, tolerance, where = "x") {
+  if (is.function(expected) || is.environment(expected) || is.call(expected)) {
+    return(NULL)
+  }
+  sorted <- function(x) attributes(x)[sort(setdiff(names(attributes(x)), "names"))]
+  if (typeof(actual) != typeof(expected) || length(actual) != length(expected)) {
+    return(sprintf("%s has another type or length", where))
+  }
+  if (!identical(names(actual), names(expected))) {
+    return(sprintf("%s has other names", where))
+  }
+  c(
+    if (length(c(sorted(actual), sorted(expected))) > 0) {
+      difference(sorted(actual), sorted(expected), tolerance, sprintf("attributes(%s)", where))
+    },
+    value_difference(unclass(actual), unclass(expected), tolerance, where)
+  )[1]
+}
+
+value_difference <- function(actual, expected, tolerance, where) {
+  if (is.list(expected)) {
+    parts <- paste0(where, "$", if (is.null(names(expected))) seq_along(expected) else names(expected))
+    return(unlist(Map(difference, actual, expected, tolerance, parts))[1])
+  }
+  if (!is.double(expected)) {
+    return(if (!identical(c(actual), c(expected))) sprintf("%s differs", where))
+  }
+  scale <- rep(max(0, abs(expected[is.finite(expected)])), length(expected))
+  error <- worst_error(as.vector(actual), as.vector(expected), scale)
+  if (error > tolerance) sprintf("%s is off by %.2g", where, error)
+}
+
+expect_close <- function(actual, expected, tolerance = 1e-11, info = NULL) {
+  found <- difference(actual, expected, tolerance)
+  testthat::expect(is.null(found), paste(found, info))
+}
+
+# `x` with the signs of its columns made those of `like`.
+signed_like <- function(x, like) {
+  x * rep(ifelse(colSums(x * like) < 0, -1, 1), each = nrow(x))
+}
+
+# The value of `code`, and its warnings, each once.
+with_warnings <- function(code) {
+  said <- character()
+  value <- withCallingHandlers(code, warning = function(warning) {
+    said <<- union(said, conditionMessage(warning))
+    invokeRestart("muffleWarning")
+  })
+  list(value = value, warnings = said)
+}

@@ -41,3 +41,18 @@ letter_recognition <- function() {
   testthat::skip_if_not_installed("mlbench")
   as.matrix(get(utils::data("LetterRecognition", package = "mlbench", envir = environment()))[-1])
 }
+
+named_matrix <- function(rows, columns) {
+  x <- normal_matrix(rows, columns)
+  dimnames(x) <- list(sprintf("r%d", seq_len(rows)), sprintf("c%d", seq_len(columns)))
+  x
+}
+
+# Some columns are zero, or copies or sums of earlier ones, and their scales differ.
+collinear_matrix <- function(rows, columns) {
+  x <- named_matrix(rows, columns)
+  for (j in sort(sample(columns, sample(0:min(columns, 4), 1)))) {
+    x[, j] <- x[, seq_len(j - 1), drop = FALSE] %*% stats::rbinom(j - 1, 1, 0.4)
+  }
+  x * rep(10^sample(-6:6, columns, replace = TRUE), each = rows)
+}

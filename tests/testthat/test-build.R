@@ -21,3 +21,18 @@ test_that("the CUDA library finds its toolkit by an RPATH, and links neither R n
   expect_match(rpath, paste(record$Libraries, collapse = ":"), fixed = TRUE)
   expect_false(any(grepl("stubs|NEEDED.*lib(R[.]|cu)", section)))
 })
+
+test_that("cuBLAS and cuSOLVER are each loaded only by the first call that needs it", {
+  skip_without_gpu()
+  skip_if_not(file.exists("/proc/self/maps"), "not Linux")
+  output <- in_new_process(quote({
+    library(gpustats)
+    options(gpustats.device = "cuda")
+    for (call in alist(gpuDist(gpuMatrix(diag(3)) + 1), gpuCrossprod(1:3), gpuChol(1))) {
+      eval(call)
+      mapped <- readLines("/proc/self/maps")
+      writeLines(toString(Filter(function(name) any(grepl(name, mapped)), c("cublas", "cusolver"))))
+    }
+  }))
+  expect_identical(output, c("", "cublas", "cublas, cusolver"))
+})

@@ -102,6 +102,7 @@ test_that("gpuDoctor() prints a line for each row, and agrees with the error of 
   checks <- c("Driver", "GPU 0", "GPU code", "Start", "Compiler", "Flags")
   expect_identical(intersect(checks, findings$check), checks)
   expect_match(findings$finding[findings$check == "Loaded"], "cublas")
+  expect_match(findings$finding[findings$check == "cuSOLVER"], "cusolver")
 })
 
 test_that("a real GPU that is hidden gets that message", {

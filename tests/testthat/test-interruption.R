@@ -20,6 +20,7 @@ interrupt_a_job <- function() {
 test_each_device("Ctrl-C ends a job, leaks no thread or GPU memory, and the next call works", {
   skip_if_not(dir.exists("/proc/self/task"), "not Linux")
   holdings <- function() c(length(list.files("/proc/self/task")), gpustats:::gpu_usage_cpp())
+  gc()
   expect_identical(interrupt_a_job(), "interrupted")
   before <- holdings()
   for (i in 1:3) expect_identical(interrupt_a_job(), "interrupted")

@@ -9,7 +9,7 @@ test_each_device("gpuSelfTest() passes, whatever the options, and leaves them an
 
 test_that("it calls every function that computes on a device", {
   computes <- function(name) "precision" %in% names(formals(name))
-  functions <- setdiff(Filter(computes, getNamespaceExports("gpustats")), "cpuMatMult")
+  functions <- setdiff(Filter(computes, ls("package:gpustats")), "cpuMatMult")
   called <- unlist(lapply(self_test_cases(), function(case) all.names(case$ours)))
   expect_setequal(grep("^gpu", called, value = TRUE), functions)
 })
@@ -29,7 +29,8 @@ test_that("a call that raises an error fails its check, with a warning", {
     expect_warning(results <- gpuSelfTest("cpu"), "checks failed", class = "gpustats_warning"),
     "gpuDist[(]tall[)] failed: This processor does not run none"
   )
-  expect_false(any(results$passed))
+  # The other families use base R's routines on the CPU.
+  expect_false(any(results$passed[!results$family %in% c("factorisations", "models", "gpuMatrix")]))
 })
 
 test_that("a last bit, a missing value and an attribute all count as errors", {

@@ -1,0 +1,111 @@
+#' Classical multidimensional scaling
+#'
+#' A fast [cmdscale()], also known as principal coordinates analysis, with the same result up to the
+#' sign of each axis.
+#'
+#' @param d A `"dist"` object, or a square matrix or [gpuMatrix()] of distances, with no missing or
+#'   infinite values.
+#' @param k The most dimensions to give, below the number of points.
+#' @param eig,x.ret Whether to give every eigenvalue, and the doubly centred squared distances.
+#' @param add Whether to add to the distances the least constant that makes them Euclidean
+#'   (Cailliez 1983). That constant is an eigenvalue of a matrix that is not symmetric and has
+#'   twice the order. [eigen()] finds it on the CPU, which then takes nearly all of the time.
+#' @param list. Whether to give a list, not just the points.
+#' @inheritParams gpuDist
+#' @inheritSection gpuQr Devices and accuracy
+#' @return As `cmdscale()`: a matrix with a row for each point, or a list that has it as `points`.
+#' @examples
+#' map <- gpuCmdscale(eurodist)
+#' plot(map, type = "n", asp = 1)
+#' text(map, rownames(map))
+#' @export
+gpuCmdscale <- function(d, k = 2, eig = FALSE, add = FALSE, x.ret = FALSE,
+                        list. = eig || add || x.ret, device = getOption("gpustats.device", "auto"),
+                        precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  eig <- check_flag(eig, "`eig`", call)
+  add <- check_flag(add, "`add`", call)
+  x.ret <- check_flag(x.ret, "`x.ret`", call)
+  as_list <- check_flag(list., "`list.`", call)
+  given <- as_distances(d, call)
+  k <- check_whole_number(k, 1L, given$size - 1L, "`k`", call)
+
+  work <- 4 * given$size^3
+  found <- run_algebra(operands = list(given$values), work = work, settings = settings, function(on) {
+    distances <- load_distances(on, given, settings)
+    constant <- if (add) additive_constant(on, distances, call) else 0
+    if (add) {
+      distances <- on$map("+", distances, constant * (1 - diag(given$size)))
+    }
+    centred <- double_centre(on, replace_matrix(on, distances, "^", 2))
+    kept <- if (x.ret && as_list) fetch_matrix(on, centred, if (!add) dimnames(given$values))
+    found <- on$eigen(replace_matrix(on, centred, "/", -2), k)
+    list(values = found$values, axes = fetch_matrix(on, found$vectors), x = kept, ac = constant)
+  })
+  as_scaling(found, given$labels, eig, as_list, call)
+}
+
+# list(values, size, labels), where `values` is a "dist" object or a square operand.
+as_distances <- function(d, call) {
+  if (missing(d) || !inherits(d, "dist")) {
+    values <- as_square(d, "d", call)
+    given <- list(values = values, size = nrow(values), labels = rownames(values))
+  } else {
+    given <- list(values = d, size = attr(d, "Size"), labels = attr(d, "Labels"))
+    pairs <- if (is_number(given$size)) given$size * (given$size - 1) / 2
+    if (!is.numeric(unclass(d[0L])) || !identical(as.double(length(d)), pairs)) {
+      stop_argument(call, "`d` does not hold the distances that its `Size` calls for. Compute it again.")
+    }
+  }
+  if (given$size < 2L) {
+    stop_argument(call, "`d` must have at least two points, not %d.", given$size)
+  }
+  given
+}
+
+load_distances <- function(engine, given, settings) {
+  if (!inherits(given$values, "dist")) {
+    return(load_finite(engine, given$values, "d", settings))
+  }
+  square <- engine$unpack(given$values)
+  if (!is.finite(engine$largest(square))) {
+    stop_argument(settings$call, "`d` has missing or infinite distances. Drop such points.")
+  }
+  square
+}
+
+# `x` with its row means and then its column means taken away. It is spent.
+double_centre <- function(engine, x) {
+  x <- replace_matrix(engine, x, "-", engine$sums(x, 1L, mean = TRUE))
+  replace_matrix(engine, x, "-", by_column(engine$sums(x, 2L, mean = TRUE)))
+}
+
+# Cailliez's: the greatest real eigenvalue of [0, 2 B(d^2); -I, -4 B(d)], where B centres and
+# multiplies by -1/2.
+additive_constant <- function(engine, distances, call) {
+  size <- nrow(distances)
+  require_memory(8 * 16 * size^2, "Finding the additive constant", call)
+  centred <- function(power) {
+    fetch_matrix(engine, double_centre(engine, engine$map("^", distances, power)))
+  }
+  blocks <- rbind(cbind(matrix(0, size, size), -centred(2)), cbind(-diag(size), 2 * centred(1)))
+  max(Re(eigen(blocks, symmetric = FALSE, only.values = TRUE)$values))
+}
+
+as_scaling <- function(found, labels, eig, as_list, call) {
+  wanted <- found$values[seq_len(ncol(found$axes))]
+  kept <- wanted[wanted > 0]
+  if (length(kept) < length(wanted)) {
+    warn(call, "only %d of the first %d eigenvalues are > 0", length(kept), length(wanted))
+  }
+  points <- found$axes[, wanted > 0, drop = FALSE] * rep(sqrt(kept), each = nrow(found$axes))
+  dimnames(points) <- list(labels, NULL)
+  if (!as_list) {
+    return(points)
+  }
+  list(
+    points = points, eig = if (eig) found$values, x = found$x, ac = found$ac,
+    GOF = sum(kept) / c(sum(abs(found$values)), sum(pmax(found$values, 0)))
+  )
+}

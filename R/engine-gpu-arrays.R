@@ -1,0 +1,137 @@
+# Matrices of doubles in GPU memory, and who frees them. `gpu` is the ledger of a job, whose
+# `arrays` are those that it must free. One that a gpuMatrix keeps is left to R's collector.
+
+new_handle <- function(pointer, dim) {
+  structure(list(pointer = pointer, dim = as.double(dim)), class = "gpustats_array")
+}
+
+#' @export
+dim.gpustats_array <- function(x) {
+  .subset2(x, "dim")
+}
+
+is_array <- function(x) {
+  inherits(x, "gpustats_array")
+}
+
+array_bytes <- function(x) {
+  8 * prod(dim(x))
+}
+
+as_column <- function(x) {
+  new_handle(x$pointer, c(prod(dim(x)), 1))
+}
+
+# The job's `run`, with what is left of its memory budget.
+remaining_run <- function(gpu, single = FALSE) {
+  run <- gpu$run
+  run$memory <- run$memory - sum(vapply(gpu$arrays, array_bytes, 0))
+  run$precision <- if (single) "single" else "double"
+  run
+}
+
+new_array <- function(gpu, dim) {
+  array <- new_handle(new_array_cpp(prod(dim), remaining_run(gpu)), dim)
+  gpu$arrays <- c(gpu$arrays, list(array))
+  array
+}
+
+# Which of `arrays` are `x`, or are within that list.
+are_within <- function(arrays, x) {
+  if (is_array(x)) {
+    return(vapply(arrays, function(array) identical(array$pointer, x$pointer), NA))
+  }
+  Reduce(`|`, lapply(if (is.list(x)) x, are_within, arrays = arrays), logical(length(arrays)))
+}
+
+free_arrays <- function(gpu, arrays) {
+  gpu$arrays <- gpu$arrays[!are_within(gpu$arrays, arrays)]
+  for (array in arrays) {
+    free_array_cpp(array$pointer)
+  }
+}
+
+gpu_drop <- function(gpu, x) {
+  free_arrays(gpu, gpu$arrays[are_within(gpu$arrays, x)])
+}
+
+# The value of `code`. Every other array that it makes is freed.
+scoped <- function(gpu, code) {
+  before <- gpu$arrays
+  force(code)
+  free_arrays(gpu, gpu$arrays[!are_within(gpu$arrays, list(before, code))])
+  code
+}
+
+# Runs a routine of src/cuda/steps.h, and returns its answer. An operand may be NULL.
+gpu_step <- function(gpu, routine, variant, ..., single = FALSE) {
+  # An operand's own code may make arrays that its caller goes on to use.
+  operands <- list(...)
+  scoped(gpu, {
+    arrays <- lapply(operands, gpu_load, gpu = gpu)
+    invisible(enter(gpu, step_cpp(routine, variant, arrays, remaining_run(gpu, single)))$answer)
+  })
+}
+
+gpu_load <- function(gpu, x) {
+  if (is_array(x)) {
+    return(x)
+  }
+  if (length(x) == 0L) {
+    return(new_handle(NULL, c(0, 0)))
+  }
+  dim <- if (has_two_dims(x)) dim(x) else c(length(x), 1L)
+  if (is_gpu_matrix(x)) {
+    place <- whereabouts_cpp(x@values)
+    if (identical(place$gpu, gpu$run$gpu)) {
+      return(new_handle(place$pointer, dim))
+    }
+    x <- x@values
+  }
+  to <- new_array(gpu, dim)
+  enter(gpu, upload_cpp(to, x, remaining_run(gpu)))
+  if (!is.double(x) && anyNA(x)) {
+    gpu_step(gpu, "map", "whole", to, to)
+  }
+  to
+}
+
+gpu_fetch <- function(gpu, x, attributes = NULL) {
+  x <- gpu_load(gpu, x)
+  result <- new_result(prod(dim(x)), attributes, gpu$run$call)
+  on.exit(result <- NULL)
+  enter(gpu, download_cpp(result, x, remaining_run(gpu)))
+  result
+}
+
+gpu_keep <- function(gpu, x, type, dimnames) {
+  x <- gpu_load(gpu, x)
+  is_own <- are_within(gpu$arrays, x)
+  if (any(is_own)) {
+    if (type == "integer" && gpu_step(gpu, "map", "whole", x, x) != 0L) {
+      warn(gpu$run$call, "NAs produced by integer overflow")
+    }
+    gpu$arrays <- gpu$arrays[!is_own]
+    the$uncollected <- the$uncollected + array_bytes(x)
+  }
+  new_gpu_matrix(device_vector_cpp(x$pointer), dim(x), dimnames, type, gpu$run)
+}
+
+# R's collector does not see GPU memory, so it is run whenever gpuMatrix objects that fill this
+# share of the card have been made. A job that runs out of memory all the same is tried again after
+# a full collection; see run_on_gpu().
+collected_share <- 1 / 8
+
+collect_if_due <- function() {
+  if (the$uncollected > collected_share * gpu_usage_cpp()[["total"]]) {
+    collect_arrays(full = FALSE)
+  }
+}
+
+# Whether that has freed any GPU memory.
+collect_arrays <- function(full = TRUE) {
+  before <- gpu_usage_cpp()[["arrays"]]
+  the$uncollected <- 0
+  gc(verbose = FALSE, full = full)
+  gpu_usage_cpp()[["arrays"]] < before
+}

@@ -1,0 +1,147 @@
+# The GPU engine's LU, Cholesky, eigenvalue and singular value decompositions.
+
+# The powers of two that bring these sizes near 1. Scaling by them is exact.
+unit_scales <- function(sizes) {
+  2^-pmin(pmax(round(log2(ifelse(sizes > 0, sizes, 1))), -1022), 1022)
+}
+
+# Single precision has no correct digit left where the reciprocal condition number is below this.
+least_single_rcond <- 2^-20
+
+gpu_solve <- function(gpu, a, b, tol) {
+  if (allows_single(gpu, a) && (is.null(b) || allows_single(gpu, b))) {
+    attempt <- solve_by_lu(gpu, a, b, single = TRUE)
+    if (attempt$rcond >= max(tol, least_single_rcond)) {
+      return(attempt$solution)
+    }
+    gpu_drop(gpu, attempt)
+    gpu$precision <- "double"
+  }
+  attempt <- solve_by_lu(gpu, a, b, single = FALSE)
+  if (attempt$zero_pivot > 0L) {
+    reason <- sprintf("system is exactly singular: U[%1$d,%1$d] = 0", attempt$zero_pivot)
+    stop_singular(reason, gpu$run$call)
+  }
+  if (attempt$rcond < tol) {
+    reason <- "system is computationally singular: reciprocal condition number = %g"
+    stop_singular(sprintf(reason, attempt$rcond), gpu$run$call)
+  }
+  attempt$solution
+}
+
+# list(zero_pivot, rcond, solution). The condition number is that of the 1-norm.
+solve_by_lu <- function(gpu, a, b, single) {
+  norm <- function(x) max(gpu_fold(gpu, "sum_of_sizes", x, 2L)$value)
+  scoped(gpu, {
+    factors <- gpu_map(gpu, "copy", a)
+    pivots <- new_array(gpu, c(nrow(a), 1L))
+    zero_pivot <- gpu_step(gpu, "solver", "lu", factors, pivots, single = single)
+    solved <- function(y, variant = "lu_solve") {
+      gpu_step(gpu, "solver", variant, y, factors, pivots, single = single)
+      y
+    }
+    solve_for <- function(y, variant) gpu_fetch(gpu, solved(gpu_load(gpu, y), variant))
+    if (zero_pivot > 0L) {
+      list(zero_pivot = zero_pivot, rcond = 0)
+    } else {
+      solution <- solved(gpu_pad(gpu, b, c(nrow(a), if (is.null(b)) nrow(a) else NCOL(b))))
+      inverse_norm <- if (is.null(b)) norm(solution) else estimate_norm(solve_for, nrow(a))
+      list(zero_pivot = 0L, rcond = 1 / inverse_norm / norm(a), solution = solution)
+    }
+  })
+}
+
+# A lower bound, mostly tight, on the 1-norm of an inverse (Hager 1984; Higham 1988). It climbs over
+# the vertices of the unit ball, and then tries a vector of alternating signs.
+estimate_norm <- function(solve_for, order) {
+  x <- rep(1 / order, order)
+  for (climb in 1:5) {
+    y <- solve_for(x, "lu_solve")
+    slopes <- solve_for(ifelse(y < 0 & !is.na(y), -1, 1), "lu_solve'")
+    if (!all(is.finite(c(y, slopes)))) {
+      return(Inf)
+    }
+    if (max(abs(slopes)) <= sum(slopes * x)) {
+      break
+    }
+    x <- as.double(seq_len(order) == which.max(abs(slopes)))
+  }
+  x <- (-1)^seq_len(order) * seq(1, 2, length.out = order)
+  max(sum(abs(y)), sum(abs(solve_for(x, "lu_solve"))) / sum(abs(x)), na.rm = TRUE)
+}
+
+gpu_cholesky <- function(gpu, x) {
+  for (single in c(if (allows_single(gpu, x)) TRUE, FALSE)) {
+    gpu$precision <- "double"
+    factor <- gpu_upper(gpu, x)
+    minor <- gpu_step(gpu, "solver", "cholesky", factor, single = single)
+    if (minor == 0L) {
+      # cuSOLVER may use the other triangle as workspace.
+      gpu_step(gpu, "triangles", "", factor, 1, 0)
+      return(factor)
+    }
+    gpu_drop(gpu, factor)
+  }
+  stop_not_positive(sprintf("the leading minor of order %d is not positive", minor), gpu$run$call)
+}
+
+# A step of cuSOLVER on a matrix that has been scaled, and so fits in floats.
+gpu_factorise <- function(gpu, variant, ...) {
+  gpu_step(gpu, "solver", variant, ..., single = gpu$run$precision == "single")
+}
+
+require_convergence <- function(gpu, answer) {
+  if (answer != 0L) {
+    stop_not_converged(sprintf("cuSOLVER gave %d", answer), gpu$run$call)
+  }
+}
+
+gpu_eigen <- function(gpu, x, count) {
+  scoped(gpu, {
+    scale <- unit_scales(gpu_largest(gpu, x))
+    vectors <- gpu_map(gpu, "*", x, scale)
+    values <- new_array(gpu, c(nrow(x), 1L))
+    variant <- if (count > 0L) "eigen" else "eigenvalues"
+    require_convergence(gpu, gpu_factorise(gpu, variant, vectors, values))
+    list(
+      values = rev(gpu_fetch(gpu, values)) / scale,
+      vectors = if (count > 0L) gpu_pick(gpu, vectors, NULL, nrow(x) + 1L - seq_len(count))
+    )
+  })
+}
+
+# With x = QR and R = U D V', the left vectors of `x` are QU.
+gpu_svd <- function(gpu, x, nu, nv) {
+  if (nrow(x) < ncol(x)) {
+    found <- scoped(gpu, gpu_svd(gpu, gpu_transpose(gpu, x), nv, nu))
+    return(list(d = found$d, u = found$v, v = found$u))
+  }
+  scoped(gpu, {
+    largest <- gpu_largest(gpu, x)
+    scale <- unit_scales(largest)
+    qr <- householder(gpu, x, seq_len(ncol(x)), rep(scale, ncol(x)))
+    small <- svd_of_triangle(gpu, qr$factors, largest > 0)
+    list(
+      d = abs(gpu_fetch(gpu, small$d)) / scale,
+      u = if (nu > 0L) rotated(gpu, qr, ncol(x), "Q", small$u, nu),
+      v = if (nv > 0L) gpu_pad(gpu, small$v, c(ncol(x), nv))
+    )
+  })
+}
+
+# The polar method is six times as fast as the other, but is not accurate near a singular matrix.
+svd_of_triangle <- function(gpu, factors, try_polar) {
+  order <- ncol(factors)
+  found <- lapply(list(d = 1L, u = order, v = order), function(k) new_array(gpu, c(order, k)))
+  attempt <- function(variant) {
+    scoped(gpu, {
+      triangle <- gpu_upper(gpu, factors, order)
+      gpu_factorise(gpu, variant, triangle, found$d, found$u, found$v)
+    })
+  }
+  if (try_polar && attempt("polar_svd") == 0L) {
+    return(found)
+  }
+  require_convergence(gpu, attempt("svd"))
+  replace(found, "v", list(gpu_transpose(gpu, found$v)))
+}

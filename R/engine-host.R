@@ -1,0 +1,144 @@
+# The engine of the CPU: base R's own operators and its LAPACK and LINPACK, and our products.
+host_engine <- function(run) {
+  host <- new_ledger(run)
+  bind_operations(state = host, list(
+    load = function(host, x) as_plain(x),
+    fetch = host_fetch,
+    keep = host_keep,
+    drop = function(host, x) NULL,
+    map = host_map,
+    pick = host_pick,
+    cells = function(host, x, positions) as.double(as_plain(x)[positions]),
+    transpose = function(host, x) t(as_plain(x)),
+    unpack = function(host, d) {
+      require_memory(64 * length(d), "The square matrix of distances", host$run$call)
+      unname(as.matrix(d))
+    },
+    sums = host_sums,
+    digest = function(host, x, generic) as_plain(x),
+    largest = function(host, x) max(-min(as_plain(x), 0), as_plain(x)),
+    product = host_product,
+    times = function(host, x, vector) c(as_plain(x) %*% vector),
+    qr = host_qr,
+    linpack = function(host, qr, attributes) {
+      list(qr = host_fetch(host, qr$factors, attributes), qraux = qr$qraux)
+    },
+    least_squares = host_least_squares,
+    pseudo_inverse = function(host, qr) backsolve(qr.R(qr$whole), t(qr.Q(qr$whole))),
+    solve = host_solve,
+    cholesky = function(host, x) {
+      factorise_on_host(host, x, 1, chol(x), stop_not_positive)
+    },
+    eigen = host_eigen,
+    svd = function(host, x, nu, nv) {
+      copies <- 7 + (prod(nrow(x), nu) + prod(ncol(x), nv)) * 2 / length(x)
+      factorise_on_host(host, x, copies, svd(x, nu, nv))
+    },
+    close = function(host) NULL,
+    account = function(host) {
+      host$seconds[["compute"]] <- steady_seconds_cpp() - host$started
+      account_of(host)
+    }
+  ))
+}
+
+# What either engine remembers of a job.
+new_ledger <- function(run) {
+  list2env(parent = emptyenv(), list(
+    run = run, started = steady_seconds_cpp(), precision = "double",
+    seconds = c(setup = 0, upload = 0, compute = 0, download = 0)
+  ))
+}
+
+enter <- function(ledger, account) {
+  ledger$seconds <- ledger$seconds + account$seconds
+  if (account$precision == "single") {
+    ledger$precision <- "single"
+  }
+  invisible(account)
+}
+
+account_of <- function(ledger) {
+  list(seconds = ledger$seconds, precision = ledger$precision, filtered = 0L)
+}
+
+as_plain <- function(x) {
+  if (is_gpu_matrix(x)) as.matrix(x) else x
+}
+
+host_fetch <- function(host, x, attributes = NULL) {
+  x <- as_plain(x)
+  storage.mode(x) <- "double"
+  attributes(x) <- attributes
+  x
+}
+
+host_keep <- function(host, x, type, dimnames) {
+  dim <- dim(x)
+  x <- as_plain(x)
+  storage.mode(x) <- type
+  new_gpu_matrix(x, dim, dimnames, type, host$run)
+}
+
+host_map <- function(host, operator, x, y = NULL, dim = base::dim(x)) {
+  require_memory(16 * prod(dim), "The result", host$run$call)
+  spread <- function(operand) {
+    operand <- as_plain(operand)
+    if (identical(nrow(operand), 1L)) rep(c(operand), each = dim[[1L]]) else as.vector(operand)
+  }
+  operate <- get(operator, baseenv())
+  result <- if (is.null(y)) operate(spread(x)) else operate(spread(x), spread(y))
+  dim(result) <- dim
+  result
+}
+
+host_pick <- function(host, x, rows = NULL, columns = NULL) {
+  all_if_null <- function(index, extent) if (is.null(index)) seq_len(extent) else index
+  as_plain(x)[all_if_null(rows, nrow(x)), all_if_null(columns, ncol(x)), drop = FALSE]
+}
+
+host_sums <- function(host, x, margin, mean = FALSE, na_rm = FALSE) {
+  add <- if (mean) list(base::rowMeans, base::colMeans) else list(base::rowSums, base::colSums)
+  unname(add[[margin]](as_plain(x), na_rm))
+}
+
+host_product <- function(host, a, b, form, dims = list(a = dim(a), b = dim(b))) {
+  factors <- product_factors(as_plain(a), as_plain(b), form, dims)
+  result <- new_result(prod(factors$dim), list(dim = factors$dim), host$run$call)
+  # An empty operand brings even a job for the GPU here.
+  enter(host, product_cpp(result, factors$left, factors$right, replace(host$run, "device", "cpu")))
+  result
+}
+
+# The value of `code`, which needs room for so many copies of `x`. Its arguments have been checked,
+# so an error says that the matrix does not have the factorisation.
+factorise_on_host <- function(host, x, copies, code, complain = stop_not_converged) {
+  require_memory(8 * length(x) * copies, "Factorising the matrix", host$run$call)
+  withCallingHandlers(code, error = function(error) {
+    complain(conditionMessage(error), host$run$call)
+  })
+}
+
+host_qr <- function(host, x, tol) {
+  whole <- factorise_on_host(host, x, 3, qr.default(x, tol))
+  c(list(factors = whole$qr, whole = whole), whole[c("rank", "pivot", "qraux")])
+}
+
+host_least_squares <- function(host, x, y, tol) {
+  fit <- factorise_on_host(host, x, 2, stats::.lm.fit(x, as_plain(y), tol))
+  list(
+    qr = c(list(factors = fit$qr), fit[c("rank", "pivot", "qraux")]),
+    coefficients = matrix(fit$coefficients, ncol(x))[seq_len(fit$rank), , drop = FALSE],
+    effects = matrix(fit$effects, nrow(x)), residuals = matrix(fit$residuals, nrow(x))
+  )
+}
+
+host_solve <- function(host, a, b, tol) {
+  b <- if (is.null(b)) diag(nrow(a)) else as.matrix(b)
+  factorise_on_host(host, a, 1 + ncol(b) / ncol(a), solve.default(a, b, tol), stop_singular)
+}
+
+host_eigen <- function(host, x, count) {
+  found <- factorise_on_host(host, x, 4, eigen(x, symmetric = TRUE, only.values = count == 0L))
+  list(values = found$values, vectors = found$vectors[, seq_len(count), drop = FALSE])
+}

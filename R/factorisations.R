@@ -1,0 +1,173 @@
+#' QR, Cholesky, eigenvalue and singular value decompositions
+#'
+#' Fast versions of [qr()], [chol()], [eigen()] for symmetric matrices, and [svd()], with the same
+#' results. The sign of each eigenvector or singular vector is arbitrary, as it is between builds of
+#' R, and so is the basis for a repeated value.
+#'
+#' `gpuQr()` has the rank and pivots of `qr()`: a column moves to the end if those before it leave
+#' less than `tol` of its norm. [qr.Q()], [qr.R()], [qr.coef()], [qr.resid()] and the like take its
+#' result.
+#'
+#' @section Devices and accuracy:
+#' The GPU uses cuSOLVER, and the CPU calls base R's own routines. The last digits differ between
+#' them, as between any two LAPACK libraries: a result is exact for a matrix that is within a
+#' relative `1e-13` or so of the one given, or `1e-5` in single precision. How far that moves a
+#' solution, a small value or a vector depends on how well the problem is conditioned.
+#'
+#' The matrix must fit in GPU memory several times over: twice for a QR, LU or Cholesky
+#' factorisation, and about seven times for a square one's eigenvectors and twelve for its singular
+#' vectors. Otherwise `"auto"` takes the CPU and `"cuda"` is an error. Ctrl-C waits until the
+#' factorisation in hand has ended. Single precision applies only to the GPU.
+#'
+#' @param x A numeric matrix, data frame or [gpuMatrix()], with no missing or infinite values.
+#'   `gpuChol()` reads only the upper triangle.
+#' @param tol The share of a column's norm below which it counts as dependent on those before it.
+#'   The default is `1e-4` in single precision.
+#' @param pivot Only `FALSE`: the GPU has no Cholesky factorisation with pivots.
+#' @param symmetric `TRUE` reads only the lower triangle. If it is not given, `x` is checked.
+#' @param only.values Whether to leave out the eigenvectors.
+#' @param nu,nv How many left and right singular vectors to give.
+#' @inheritParams gpuDist
+#' @return What the base function returns, also for a `gpuMatrix`.
+#' @seealso [gpuSolve()], [gpuPrcomp()], [gpuCmdscale()], [gpuLm()]
+#' @examples
+#' x <- as.matrix(mtcars[c("wt", "hp", "disp")])
+#' qr.coef(gpuQr(cbind(1, x)), mtcars$mpg)
+#' gpuChol(cor(x))
+#' gpuEigen(cor(x))$values
+#' gpuSvd(scale(x), nu = 0)
+#' @export
+gpuQr <- function(x, tol = 1e-07, device = getOption("gpustats.device", "auto"),
+                  precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  tol <- if (missing(tol)) default_tol(settings) else check_tolerance(tol, "`tol`", call)
+  x <- as_matrix_operand(x, "x", call)
+  if (length(x) == 0L) {
+    return(qr.default(as.matrix(x), tol))
+  }
+  run_algebra(operands = list(x), work = factorisation_work(x), settings = settings, function(on) {
+    qr <- on$qr(load_finite(on, x, "x", settings), tol)
+    as_qr(on, qr, matrix_attributes(x), c("qr", "rank", "qraux", "pivot"))
+  })
+}
+
+default_tol <- function(settings) {
+  gpuLm.defaultTol(settings$precision == "single")
+}
+
+# An object of class "qr" with these parts. Its matrix has `attributes`, and pivoted column names.
+as_qr <- function(engine, qr, attributes, parts, ...) {
+  if (!is.null(attributes$dimnames[[2L]])) {
+    attributes$dimnames[[2L]] <- attributes$dimnames[[2L]][qr$pivot]
+  }
+  all <- c(engine$linpack(qr, attributes), qr[c("rank", "pivot")], list(...))
+  structure(all[parts], class = "qr")
+}
+
+#' @rdname gpuQr
+#' @export
+gpuChol <- function(x, pivot = FALSE, device = getOption("gpustats.device", "auto"),
+                    precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  if (check_flag(pivot, "`pivot`", call)) {
+    stop_argument(call, "`pivot = TRUE` is not supported. Use chol(), or gpuEigen().")
+  }
+  x <- as_square(x, "x", call)
+  run_algebra(operands = list(x), work = nrow(x)^3 / 3, settings = settings, function(on) {
+    loaded <- on$load(x)
+    if (!is.finite(on$largest(loaded))) {
+      on$drop(loaded)
+      upper <- as.matrix(x)
+      loaded <- load_finite(on, replace(upper, lower.tri(upper), 0), "x", settings)
+    }
+    on$fetch(on$cholesky(loaded), matrix_attributes(x))
+  })
+}
+
+#' @rdname gpuQr
+#' @export
+gpuEigen <- function(x, symmetric, only.values = FALSE,
+                     device = getOption("gpustats.device", "auto"),
+                     precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  is_told <- !missing(symmetric)
+  if (is_told && !check_flag(symmetric, "`symmetric`", call)) {
+    stop_argument(call, "`symmetric = FALSE` is not supported. Use eigen().")
+  }
+  only_values <- check_flag(only.values, "`only.values`", call)
+  x <- as_square(x, "x", call)
+  run_algebra(operands = list(x), work = 4 * nrow(x)^3, settings = settings, function(on) {
+    x <- load_finite(on, x, "x", settings)
+    if (!is_told) {
+      require_symmetric(on, x, call)
+    }
+    found <- on$eigen(x, if (only_values) 0L else nrow(x))
+    if (only_values) {
+      return(list(values = found$values, vectors = NULL))
+    }
+    structure(list(values = found$values, vectors = fetch_matrix(on, found$vectors)), class = "eigen")
+  })
+}
+
+# Rounding may have left this share of the largest value between a cell and its mirror image.
+most_asymmetry <- 1e-12
+
+require_symmetric <- function(engine, x, call) {
+  # Halves neither overflow nor stay integers.
+  half <- engine$map("/", x, 2)
+  transposed <- engine$transpose(half)
+  difference <- replace_matrix(engine, half, "-", transposed)
+  if (2 * engine$largest(difference) > most_asymmetry * engine$largest(x)) {
+    stop_argument(
+      call, "`x` is not symmetric. Use eigen(), or `symmetric = TRUE` to read its lower triangle."
+    )
+  }
+  engine$drop(list(transposed, difference))
+}
+
+#' @rdname gpuQr
+#' @export
+gpuSvd <- function(x, nu = min(dim(x)), nv = min(dim(x)),
+                   device = getOption("gpustats.device", "auto"),
+                   precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  x <- require_cells(as_matrix_operand(x, "x", call), "x", call)
+  nu <- check_whole_number(nu, 0L, nrow(x), "`nu`", call)
+  nv <- check_whole_number(nv, 0L, ncol(x), "`nv`", call)
+  work <- 4 * factorisation_work(x)
+  run_algebra(operands = list(x), work = work, settings = settings, function(on) {
+    found <- on$svd(load_finite(on, x, "x", settings), nu, nv)
+    c(list(d = found$d), lapply(found[c("u", "v")[c(nu, nv) > 0L]], fetch_matrix, engine = on))
+  })
+}
+
+require_cells <- function(x, arg, call) {
+  if (length(x) == 0L) {
+    stop_argument(call, "`%s` is %s. Pass at least one row and column.", arg, format_shape(x))
+  }
+  x
+}
+
+as_square <- function(x, arg, call) {
+  x <- require_cells(as_matrix_operand(x, arg, call), arg, call)
+  if (nrow(x) != ncol(x)) {
+    stop_argument(call, "`%s` is %s. Pass a square matrix.", arg, format_shape(x))
+  }
+  x
+}
+
+stop_not_positive <- function(reason, call) {
+  stop_argument(
+    call, "`x` is not positive definite (%s). Drop dependent variables, or use gpuEigen().", reason
+  )
+}
+
+stop_not_converged <- function(reason, call) {
+  stop_gpustats(
+    sprintf("The factorisation failed (%s). Try another `device`.", reason), "device", call
+  )
+}

@@ -1,0 +1,214 @@
+#' Generalised linear models
+#'
+#' Fast versions of [glm()] and [glm.fit()], with gputools' arguments and base R's results, for any
+#' [family()]. [summary()], [anova()], [predict()], [confint()], [plot()] and [update()] work on the
+#' result of `gpuGlm()`. `glm(..., method = gpuGlm.fit)` does the same job.
+#'
+#' The design matrix goes to the GPU once. Each iteration then sends it a weight and a working
+#' response for each row, and solves by a QR factorisation as [gpuLm()] does. `anova()` fits its
+#' smaller models in this way too. `confint()` profiles with `glm.fit()`, on the CPU.
+#'
+#' @param formula,family,data,weights,subset,na.action,start,etastart,mustart,offset,model,contrasts
+#'   As in [glm()]. `data`, or a variable of the formula, may be a [gpuMatrix()].
+#' @param control A list of `epsilon`, `maxit` and `trace`, as from [glm.control()]. By default
+#'   `epsilon` is `1e-8`, or `1e-5` in single precision.
+#' @param method `"gpuGlm.fit"`, or what `glm()` takes.
+#' @param x,y For `gpuGlm()`, whether to keep the design matrix and the response. For
+#'   `gpuGlm.fit()`, those themselves.
+#' @param intercept Whether the null model has an intercept.
+#' @param ... The parts of `control`, if that is not given.
+#' @inheritParams gpuLm
+#' @inheritSection gpuQr Devices and accuracy
+#' @return What the base function returns.
+#' @examples
+#' fit <- gpuGlm(case ~ spontaneous + induced, binomial, infert)
+#' summary(fit)
+#' anova(fit, test = "Chisq")
+#'
+#' gpuGlm.fit(cbind(1, mtcars$wt), mtcars$carb, family = poisson())$coefficients
+#' @export
+gpuGlm <- function(formula, family = gaussian, data, weights, subset, na.action, start = NULL,
+                   etastart, mustart, offset, useSingle = FALSE,
+                   control = gpuGlm.control(useSingle, ...), model = TRUE, method = "gpuGlm.fit",
+                   x = FALSE, y = TRUE, contrasts = NULL, ..., singular.ok = TRUE,
+                   device = getOption("gpustats.device", "auto"),
+                   precision = getOption("gpustats.precision", "double")) {
+  call <- match.call()
+  settings <- model_settings(if (!missing(useSingle)) useSingle, device, precision, call)
+  useSingle <- settings$precision == "single"
+  control <- check_control(control, settings)
+  is_ours <- identical(method, "gpuGlm.fit") || identical(method, gpuGlm.fit)
+  fitter <- function(x, y, family, control, intercept, singular.ok = TRUE, ...) {
+    fit_generalised(x, y, list(...), family, control, intercept, singular.ok, settings)
+  }
+  fit <- call_modeller(call, formula, parent.frame(), fitter, function(inner, fitter) {
+    inner <- inner[c(TRUE, names(inner)[-1L] %in% names(formals(stats::glm)))]
+    inner[[1L]] <- quote(stats::glm)
+    inner$control <- control
+    inner$method <- if (is_ours) fitter else method
+    inner
+  })
+  if (inherits(fit, "glm")) {
+    fit$call <- call
+    fit$method <- if (is_ours) refitter(settings) else method
+  }
+  fit
+}
+
+# What anova() fits smaller models with. It may be saved, and read where there is no GPU.
+refitter <- function(settings) {
+  device <- if (settings$device == "cpu") "cpu" else "auto"
+  body <- bquote(gpustats::gpuGlm.fit(..., device = .(device), precision = .(settings$precision)))
+  as.function(c(formals(function(...) NULL), body), baseenv())
+}
+
+#' @rdname gpuGlm
+#' @export
+gpuGlm.fit <- function(x, y, weights = rep(1, nobs), start = NULL, etastart = NULL, mustart = NULL,
+                       offset = rep(0, nobs), family = gaussian(), useSingle = FALSE,
+                       control = gpuGlm.control(useSingle), intercept = TRUE, singular.ok = TRUE,
+                       device = getOption("gpustats.device", "auto"),
+                       precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- model_settings(if (!missing(useSingle)) useSingle, device, precision, call)
+  useSingle <- settings$precision == "single"
+  nobs <- if (missing(y)) 0L else NROW(y)
+  given <- list(
+    weights = weights, start = start, etastart = etastart, mustart = mustart, offset = offset
+  )
+  fit_generalised(x, y, given, family, control, intercept, singular.ok, settings)
+}
+
+check_control <- function(control, settings) {
+  as_argument_errors(call = settings$call, {
+    do.call(gpuGlm.control, c(list(settings$precision == "single"), control))
+  })
+}
+
+# `given` has the weights, the offset and the three kinds of start, any of which may be NULL.
+fit_generalised <- function(x, y, given, family, control, intercept, singular_ok, settings) {
+  call <- settings$call
+  x <- as_design(x, call)
+  control <- check_control(control, settings)
+  intercept <- check_flag(intercept, "`intercept`", call)
+  singular_ok <- check_flag(singular_ok, "`singular.ok`", call)
+  model <- as_glm_model(x, y, given, check_family(family, call), call)
+  if (ncol(x) == 0L) {
+    return(as_argument_errors(call = call, stats::glm.fit(
+      as.matrix(x), as_plain(y), given$weights,
+      offset = given$offset, family = model$family, intercept = intercept
+    )))
+  }
+  tol <- min(gpuLm.defaultTol(), control$epsilon / 1000)
+  model$tol <- if (settings$precision == "single") default_tol(settings) else tol
+
+  work <- 4 * factorisation_work(x)
+  last <- run_algebra(operands = list(x), work = work, settings = settings, function(on) {
+    design <- load_finite(on, x, "x", settings)
+    check <- function(qr) require_full_rank(qr, x, singular_ok, call)
+    last <- reweight(on, design, model, control, check)
+    parts <- c("qr", "rank", "qraux", "pivot", "tol")
+    last$fit$qr <- as_qr(on, last$fit$qr, attributes_of_rows(x, last$used), parts, tol = model$tol)
+    last
+  })
+  warn_of_glm(last, model)
+  as_glm_fit(last, model, colnames(x), intercept)
+}
+
+check_family <- function(family, call) {
+  if (is.function(family)) {
+    family <- as_argument_errors(family(), call)
+  }
+  needed <- c("linkinv", "variance", "mu.eta", "dev.resids", "aic")
+  if (!is.list(family) || !all(vapply(family[needed], is.function, NA))) {
+    stop_argument(call, "`family` must be a family object, such as binomial() or poisson().")
+  }
+  family
+}
+
+# The data of a fit, after the family has had its say. Its `initialize` is written for the variables
+# of glm.fit(), and may change them: a binomial response of two columns becomes shares and weights.
+as_glm_model <- function(x, y, given, family, call) {
+  if (missing(y)) {
+    stop_argument(call, "`y` is missing. Pass a response for each row of `x`.")
+  }
+  rows <- nrow(x)
+  y <- if (is.factor(y)) require_rows(y, "y", rows, call) else as_observations(y, "y", rows, call)
+  column <- function(arg, otherwise = NULL) {
+    values <- drop(as_observations(given[[arg]], arg, rows, call))
+    if (is.null(values)) otherwise else values
+  }
+  weights <- as_weights(given$weights, "weights", rows, call)
+  variables <- list2env(parent = asNamespace("stats"), list(
+    x = x, y = y, nobs = rows, family = family, n = NULL,
+    weights = if (is.null(weights)) rep(1, rows) else weights, offset = column("offset", rep(0, rows)),
+    start = check_start_values(given$start, ncol(x), call), etastart = column("etastart"),
+    mustart = column("mustart")
+  ))
+  given_mean <- variables$mustart
+  as_argument_errors(eval(family$initialize, variables), call)
+  if (!is.numeric(variables$y) && !is.logical(variables$y) || length(variables$y) != rows) {
+    stop_argument(call, "`y` must be one number for each row in the %s family.", family$family)
+  }
+  model <- mget(c("y", "n", "weights", "offset", "start", "etastart", "mustart"), variables)
+  if (!is.null(given_mean)) {
+    model$mustart <- given_mean
+  }
+  c(model, list(family = family, labels = if (is.matrix(y)) rownames(y) else names(y), call = call))
+}
+
+check_start_values <- function(start, columns, call) {
+  if (!is.null(start) && !(is.numeric(start) && length(start) == columns)) {
+    stop_argument(call, "length of 'start' should equal %d: give one for each column.", columns)
+  }
+  start
+}
+
+warn_of_glm <- function(last, model) {
+  edge <- 10 * .Machine$double.eps
+  mu <- last$point$mu
+  family <- model$family$family
+  warnings <- c(
+    "algorithm did not converge" = !last$converged,
+    "algorithm stopped at boundary value" = last$boundary,
+    "fitted probabilities numerically 0 or 1 occurred" =
+      identical(family, "binomial") && any(mu < edge | mu > 1 - edge),
+    "fitted rates numerically 0 occurred" = identical(family, "poisson") && any(mu < edge)
+  )
+  for (text in names(which(warnings))) {
+    warn(NULL, "glm.fit: %s", text)
+  }
+}
+
+as_glm_fit <- function(last, model, names, intercept) {
+  family <- model$family
+  point <- last$point
+  qr <- last$fit$qr
+  by_row <- function(values) stats::setNames(values, model$labels)
+  y <- by_row(model$y)
+  weights <- by_row(model$weights)
+  cases <- sum(weights != 0)
+  null_mean <- if (intercept) stats::weighted.mean(y, weights) else family$linkinv(model$offset)
+  effects <- c(last$fit$effects)
+  names(effects) <- effect_names(names, qr, length(effects))
+  list(
+    coefficients = stats::setNames(replace(point$beta, is.na(last$fit$coefficients), NA), names),
+    residuals = by_row((y - point$mu) / family$mu.eta(point$eta)),
+    fitted.values = by_row(point$mu), effects = effects, R = square_triangle(qr), rank = qr$rank,
+    qr = qr, family = family, linear.predictors = by_row(point$eta), deviance = point$deviance,
+    aic = family$aic(y, model$n, by_row(point$mu), weights, point$deviance) + 2 * qr$rank,
+    null.deviance = sum(family$dev.resids(y, null_mean, weights)), iter = last$iterations,
+    weights = by_row(replace(numeric(length(last$used)), last$used, last$root^2)),
+    prior.weights = weights, df.residual = cases - qr$rank, df.null = cases - intercept, y = y,
+    converged = last$converged, boundary = last$boundary
+  )
+}
+
+# The R factor, with rows of the identity below it if there are fewer rows than columns.
+square_triangle <- function(qr) {
+  triangle <- diag(ncol(qr$qr))
+  top <- qr.R(qr)
+  triangle[seq_len(nrow(top)), ] <- top
+  dimnames(triangle) <- rep(list(colnames(qr$qr)), 2L)
+  triangle
+}

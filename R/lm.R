@@ -1,0 +1,159 @@
+#' Linear models
+#'
+#' Fast versions of [lm()], of [lm.fit()] and [lm.wfit()] in one, and of [lsfit()], with gputools'
+#' arguments and base R's results. [summary()], [anova()], [predict()], [confint()], [plot()] and
+#' [update()] work on the result of `gpuLm()`, and [ls.print()] and [ls.diag()] on that of
+#' `gpuLsfit()`.
+#'
+#' The fit is by a Householder QR factorisation, never by the normal equations. A column that
+#' depends on those before it gets the coefficient `NA`, exactly where `lm()` puts it. So it does in
+#' `gpuLsfit()`, although `lsfit()` gives such a fit's coefficients under the wrong names.
+#'
+#' `gpuLm()` builds the design matrix with [model.frame()] and [model.matrix()], which can take
+#' longer than the fit.
+#'
+#' @param formula,data,subset,weights,na.action,model,qr,contrasts As in [lm()]. `data`, or a
+#'   variable of the formula, may be a [gpuMatrix()].
+#' @param method `"qr"`; or for `gpuLm()` `"model.frame"`, which gives only that.
+#' @param x,y For `gpuLm()`, whether to keep the design matrix and the response. For the others, the
+#'   design matrix, and a response or a matrix with one in each column. Only `gpuLsfit()` takes
+#'   missing values, and leaves their rows out with a warning.
+#' @param singular.ok Whether dependent columns are allowed.
+#' @param useSingle If it is given, it decides `precision`.
+#' @param offset A part of the fitted values that is known.
+#' @param w,wt Weights, which are not negative.
+#' @param tol,tolerance As `tol` in [gpuQr()]: by default `1e-7`, or `1e-4` in single precision.
+#' @param intercept Whether to add a column of ones to `x`.
+#' @param yname Names for the responses.
+#' @param ... For `gpuLm()`, `tol`.
+#' @inheritParams gpuDist
+#' @inheritSection gpuQr Devices and accuracy
+#' @return What the base function returns. The class of `gpuLm()`'s result also has `"gpuLm"`.
+#' @examples
+#' fit <- gpuLm(mpg ~ wt + factor(cyl), mtcars)
+#' summary(fit)
+#' anova(fit, update(fit, . ~ . + hp))
+#'
+#' x <- as.matrix(mtcars[c("wt", "hp")])
+#' gpuLm.fit(cbind(1, x), mtcars$mpg)$coefficients
+#' ls.print(gpuLsfit(x, mtcars$mpg))
+#' @export
+gpuLm <- function(formula, data, subset, weights, na.action, method = "qr", model = TRUE,
+                  x = FALSE, y = FALSE, qr = TRUE, singular.ok = TRUE, contrasts = NULL,
+                  useSingle = FALSE, offset, ..., device = getOption("gpustats.device", "auto"),
+                  precision = getOption("gpustats.precision", "double")) {
+  call <- match.call()
+  settings <- model_settings(if (!missing(useSingle)) useSingle, device, precision, call)
+  fitter <- function(x, y, w = NULL, offset = NULL, singular.ok, tol = default_tol(settings), ...) {
+    chkDots(...)
+    fit_linear(x, y, w, offset, tol, singular.ok, settings)
+  }
+  fit <- call_modeller(call, formula, parent.frame(), fitter, function(inner, fitter) {
+    # lm() has no argument for its fitters, but its help page names them.
+    modeller <- stats::lm
+    environment(modeller) <- list2env(
+      list(lm.fit = fitter, lm.wfit = fitter),
+      parent = environment(modeller)
+    )
+    inner[[1L]] <- modeller
+    inner[!names(inner) %in% c("useSingle", "device", "precision")]
+  })
+  if (inherits(fit, "lm")) {
+    fit$call <- call
+    class(fit) <- append(class(fit), "gpuLm", length(class(fit)) - 1L)
+  }
+  fit
+}
+
+#' @rdname gpuLm
+#' @export
+gpuLm.fit <- function(x, y, w = NULL, offset = NULL, method = "qr", useSingle = FALSE,
+                      tol = gpuLm.defaultTol(useSingle), singular.ok = TRUE, ...,
+                      device = getOption("gpustats.device", "auto"),
+                      precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- model_settings(if (!missing(useSingle)) useSingle, device, precision, call)
+  useSingle <- settings$precision == "single"
+  if (!identical(method, "qr")) {
+    warn(call, "method = '%s' is not supported. Using 'qr'", toString(method))
+  }
+  chkDots(...)
+  fit_linear(x, y, w, offset, tol, singular.ok, settings)
+}
+
+fit_linear <- function(x, y, weights, offset, tol, singular_ok, settings) {
+  call <- settings$call
+  x <- as_design(x, call)
+  y <- as_responses(y, nrow(x), call)
+  weights <- as_weights(weights, "w", nrow(x), call)
+  offset <- as_offset(offset, y, call)
+  check_tolerance(tol, "`tol`", call)
+  singular_ok <- check_flag(singular_ok, "`singular.ok`", call)
+  used <- if (is.null(weights)) rep(TRUE, nrow(x)) else as.vector(weights > 0)
+  if (ncol(x) == 0L || !any(used)) {
+    return(fit_nothing(as.matrix(x), y, weights, offset))
+  }
+
+  target <- if (is.null(offset)) y else y - offset
+  root <- if (!is.null(weights)) sqrt(as.vector(weights)[used])
+  about <- if (all(used)) matrix_attributes(x) else attributes_of_rows(x, used)
+  work <- prod(dim(x), min(dim(x)) + 2 * NCOL(y))
+  fit <- run_algebra(operands = list(x), work = work, settings = settings, function(on) {
+    design <- load_finite(on, x, "x", settings)
+    responses <- matrix(target, nrow(x))[used, , drop = FALSE]
+    fit <- weighted_fit(on, design, responses, root, used, tol)
+    require_full_rank(fit$qr, x, singular_ok, call)
+    fit$residuals <- all_residuals(on, design, target, fit, root, used)
+    fit$qr <- as_qr(on, fit$qr, about, c("qr", "qraux", "pivot", "tol", "rank"), tol = tol)
+    fit
+  })
+  as_lm_fit(fit, x, target, weights, offset)
+}
+
+# A matrix only if it has several columns.
+as_responses <- function(y, rows, call) {
+  if (!missing(y) && length(y) == 0L) {
+    stop_argument(call, "`y` is empty. Pass a response for each row of `x`.")
+  }
+  y <- as_observations(y, "y", rows, call)
+  if (NCOL(y) == 1L && has_two_dims(y)) drop(y) else y
+}
+
+# One number, one for each row, or one for each value of `y`.
+as_offset <- function(offset, y, call) {
+  offset <- as_observations(offset, "offset", if (length(offset) == 1L) 1L else NROW(y), call)
+  if (NCOL(offset) > 1L && NCOL(offset) != NCOL(y)) {
+    stop_argument(call, "`offset` must have one column, or one for each response.")
+  }
+  if (has_two_dims(offset) && ncol(offset) == 1L) drop(offset) else offset
+}
+
+# There is no column or no row to fit.
+fit_nothing <- function(x, y, weights, offset) {
+  if (is.null(weights)) stats::lm.fit(x, y, offset) else stats::lm.wfit(x, y, weights, offset)
+}
+
+# `target` is the response less the offset.
+as_lm_fit <- function(fit, x, target, weights, offset) {
+  names <- if (is.null(colnames(x))) paste0("x", seq_len(ncol(x))) else colnames(x)
+  by_response <- function(values, labels) {
+    if (!is.matrix(target)) {
+      return(stats::setNames(as.vector(values), labels))
+    }
+    structure(values, dimnames = list(labels, colnames(target)))
+  }
+  residuals <- fit$residuals
+  attributes(residuals) <- attributes(target)
+  fitted <- target - residuals
+  parts <- list(
+    coefficients = by_response(fit$coefficients, names), residuals = residuals,
+    fitted.values = if (is.null(offset)) fitted else fitted + offset,
+    effects = by_response(fit$effects, effect_names(names, fit$qr, nrow(fit$effects))),
+    weights = weights, rank = fit$qr$rank, assign = attr(x, "assign"), qr = fit$qr,
+    df.residual = nrow(fit$effects) - fit$qr$rank
+  )
+  unweighted <- c(
+    "coefficients", "residuals", "effects", "rank", "fitted.values", "assign", "qr", "df.residual"
+  )
+  if (is.null(weights)) parts[unweighted] else parts
+}

@@ -1,0 +1,100 @@
+#' @rdname gpuLm
+#' @export
+gpuLsfit <- function(x, y, wt = NULL, intercept = TRUE, useSingle = FALSE,
+                     tolerance = gpuLm.defaultTol(useSingle), yname = NULL,
+                     device = getOption("gpustats.device", "auto"),
+                     precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- model_settings(if (!missing(useSingle)) useSingle, device, precision, call)
+  useSingle <- settings$precision == "single"
+  check_tolerance(tolerance, "`tolerance`", call)
+  intercept <- check_flag(intercept, "`intercept`", call)
+  x <- with_named_columns(as.matrix(as_design(x, call)), intercept, call)
+  y <- require_rows(as.matrix(require_cells(as_operand(y, "y", call), "y", call)), "y", nrow(x), call)
+  yname <- response_names(yname, ncol(y), call)
+  wt <- if (!is.null(wt)) require_rows(as.vector(as_operand(wt, "wt", call)), "wt", nrow(x), call)
+
+  complete <- complete_rows(x, y, wt, call)
+  if (!all(complete)) {
+    x <- x[complete, , drop = FALSE]
+    y <- y[complete, , drop = FALSE]
+  }
+  as_observations(y, "y", nrow(x), call)
+  root <- if (!is.null(wt)) sqrt(as_weights(wt[complete], "wt", nrow(x), call))
+  fit <- fit_keeping_rows(x, y, root, tolerance, settings)
+  if (fit$qr$rank < ncol(x)) {
+    warn(call, "'X' matrix was collinear")
+  }
+
+  residuals <- matrix(NA_real_, length(complete), ncol(y))
+  residuals[complete, ] <- fit$residuals
+  by_response <- function(values, labels, names = yname) {
+    if (is.null(names)) {
+      return(stats::setNames(c(values), labels))
+    }
+    structure(values, dimnames = list(labels, names))
+  }
+  qt <- by_response(fit$effects, rownames(y), if (ncol(y) > 1L) yname)
+  c(
+    list(
+      coefficients = by_response(fit$coefficients, colnames(x)),
+      residuals = by_response(residuals, NULL)
+    ),
+    if (!is.null(wt)) list(wt = replace(wt, !complete, NA)),
+    list(intercept = intercept, qr = structure(c(list(qt = qt), fit$qr), class = "qr"))
+  )
+}
+
+with_named_columns <- function(x, intercept, call) {
+  if (is.null(colnames(x))) {
+    colnames(x) <- if (ncol(x) == 1L) "X" else sprintf("X%d", seq_len(ncol(x)))
+  }
+  require_cells(if (intercept) cbind(Intercept = 1, x) else x, "x", call)
+}
+
+response_names <- function(yname, count, call) {
+  if (is.null(yname)) {
+    return(if (count > 1L) paste0("Y", seq_len(count)))
+  }
+  if (!is.atomic(yname) || length(yname) != count) {
+    stop_argument(call, "`yname` must be NULL, or a name for each of the %d responses.", count)
+  }
+  yname
+}
+
+complete_rows <- function(x, y, wt, call) {
+  complete <- if (anyNA(list(x, y, wt), recursive = TRUE)) {
+    stats::complete.cases(x, y, wt)
+  } else {
+    rep(TRUE, nrow(x))
+  }
+  if (sum(complete) < ncol(x)) {
+    stop_argument(
+      call, "only %d complete cases, but %d variables. Pass more rows, or use gpuLm.fit().",
+      sum(complete), ncol(x)
+    )
+  }
+  if (!all(complete)) {
+    gaps <- sum(!complete)
+    warn(call, "%d missing %s deleted", gaps, ngettext(gaps, "value", "values"))
+  }
+  complete
+}
+
+# Unlike lm(), lsfit() keeps rows of weight 0 in its QR, as zeros.
+fit_keeping_rows <- function(x, y, root, tol, settings) {
+  about <- list(dim = dim(x), dimnames = dimnames(x))
+  run_algebra(operands = list(x), work = factorisation_work(x), settings = settings, function(on) {
+    design <- load_finite(on, x, "x", settings)
+    fit <- weighted_fit(on, design, unname(y), root, TRUE, tol)
+    if (!is.null(root)) {
+      fit$residuals <- fit$residuals[root > 0, , drop = FALSE]
+      fit$residuals <- all_residuals(on, design, y, fit, root[root > 0], root > 0)
+    }
+    if (fit$qr$rank < ncol(x)) {
+      about$dimnames[1L] <- list(NULL)
+    }
+    fit$qr <- as_qr(on, fit$qr, about, c("qr", "qraux", "rank", "pivot", "tol"), tol = tol)
+    fit
+  })
+}

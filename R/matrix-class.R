@@ -1,0 +1,236 @@
+#' A matrix that stays on the GPU
+#'
+#' `gpuMatrix(x)` copies `x` to the GPU once, so that a pipeline does not pay for the transfer at
+#' each step. With no GPU, or with `device = "cpu"`, it stays in host memory and behaves the same,
+#' so a script runs anywhere. [as.matrix()] gives the ordinary matrix back.
+#'
+#' Like any R value it never changes: an assignment to part of it makes a new one. Its memory is
+#' freed when R collects it, which gpustats brings about as the GPU fills.
+#'
+#' @section Operations:
+#' These follow base R's rules for recycling, names, types and missing values, in any mix with
+#' ordinary matrices and vectors. A result that is a matrix is a `gpuMatrix`, and any other is an
+#' ordinary vector.
+#'
+#' * `%*%`, [crossprod()], [tcrossprod()], [t()], [solve()]
+#' * arithmetic, comparisons, `&`, `|`, `!`, [is.na()], and the `Math` group (see [groupGeneric])
+#' * the `Summary` group and [mean()], if the `gpuMatrix` comes first
+#' * [rowSums()], [colSums()], [rowMeans()], [colMeans()], [scale()], [sweep()]
+#' * `[`, `[<-`, [dim()], [dimnames()] and its replacement, [length()], [print()]
+#'
+#' On the GPU, `+`, `-`, `*`, `/` and [sqrt()] give R's values to the bit. Other functions, sums and
+#' means are within a relative `1e-15` or so, and a sum whose part overflows a double is infinite.
+#' A few go through a copy in host memory: `[<-`, [prod()], the cumulative, gamma and `pi` functions,
+#' [signif()], and [round()] to digits other than 0.
+#'
+#' @section In the other functions:
+#' Every function of the package takes a `gpuMatrix`. The products and [gpuSolve()] then give one.
+#' Factorisations and models read it where it lies, and so do [gpuDist()], [gpuCrossDist()] and
+#' [gpuDistClust()] if it is finite, the precision double, and the metric one that takes rows as
+#' they are. `device = "auto"` then takes the GPU whatever the size. The others prepare their data
+#' on the host, and so start from a copy.
+#'
+#' @section Other processes:
+#' [saveRDS()], and sending it to a worker, store its values, and leave a copy of them in host memory
+#' for as long as the object lives. What is read back is in host memory until `gpuMatrix()` is
+#' called on it. In a forked child, as under [parallel::mclapply()], using the values of a matrix
+#' that is on the GPU is an error. It outlasts unloading the package.
+#'
+#' @param x A numeric or logical matrix, data frame or `gpuMatrix`, or a vector, which is a column.
+#' @param device `"cuda"` puts it on the GPU or fails with the reason. `"auto"` does so if it can.
+#'   `"cpu"` keeps it, and the operators on it, off the GPU.
+#' @param precision That of `%*%`, the cross products and `solve()` on it. Its values are doubles.
+#' @return An S4 object of class `"gpuMatrix"`.
+#' @examples
+#' x <- gpuMatrix(as.matrix(USArrests))
+#' z <- scale(x)
+#' correlations <- crossprod(z) / (nrow(z) - 1)
+#' correlations
+#' colSums(abs(z) > 2)
+#' as.matrix(solve(correlations)[1:2, ])
+#' @aliases gpuMatrix-class Ops,gpuMatrix,ANY-method Ops,ANY,gpuMatrix-method
+#'   Ops,gpuMatrix,gpuMatrix-method Ops,gpuMatrix,missing-method %*%,gpuMatrix,ANY-method
+#'   %*%,ANY,gpuMatrix-method %*%,gpuMatrix,gpuMatrix-method crossprod crossprod,gpuMatrix,ANY-method
+#'   crossprod,ANY,gpuMatrix-method crossprod,gpuMatrix,gpuMatrix-method tcrossprod
+#'   tcrossprod,gpuMatrix,ANY-method tcrossprod,ANY,gpuMatrix-method
+#'   tcrossprod,gpuMatrix,gpuMatrix-method rowSums,gpuMatrix-method colSums,gpuMatrix-method
+#'   rowMeans,gpuMatrix-method colMeans,gpuMatrix-method sweep,gpuMatrix-method
+#'   solve,ANY,gpuMatrix-method show,gpuMatrix-method
+#' @import methods
+#' @export
+gpuMatrix <- function(x, device = getOption("gpustats.device", "auto"),
+                      precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  keep_matrix(as_matrix_operand(x, "x", call), settings)
+}
+
+# The slots are what saveRDS() stores, and so must stay readable.
+#   values     all of them: an ordinary vector, or one whose values are on the GPU
+#   shape      the dim
+#   labels     the dimnames, or list()
+#   type       as typeof() gives it for the ordinary matrix
+#   device     "cpu" if operators are to keep off the GPU, and otherwise "auto"
+#   precision  for operators
+#' @exportClass gpuMatrix
+setClass("gpuMatrix", representation(
+  values = "ANY", shape = "integer", labels = "list", type = "character", device = "character",
+  precision = "character"
+))
+
+# `run` is that of the job that made it.
+new_gpu_matrix <- function(values, dim, dimnames, type, run) {
+  x <- new("gpuMatrix")
+  x@values <- values
+  x@shape <- as.integer(dim)
+  x@labels <- if (any(lengths(dimnames) > 0L) || !is.null(names(dimnames))) dimnames else list()
+  x@type <- type
+  x@device <- if (run$asked == "cpu") "cpu" else "auto"
+  x@precision <- run$precision
+  x
+}
+
+keep_matrix <- function(x, settings) {
+  work <- if (settings$device == "auto" && gpuAvailable()) Inf else 0
+  kept <- run_algebra(operands = list(x), work = work, settings = settings, function(on) {
+    on$keep(x, type_of(x), dimnames(x))
+  })
+  with_attributes_of(kept, x)
+}
+
+is_gpu_matrix <- function(x) {
+  isS4(x) && inherits(x, "gpuMatrix")
+}
+
+is_resident <- function(x) {
+  is_gpu_matrix(x) && !is.null(whereabouts_cpp(x@values))
+}
+
+type_of <- function(x) {
+  if (is_gpu_matrix(x)) x@type else typeof(x)
+}
+
+require_parent <- function(call) {
+  if (is_forked()) {
+    stop_gpustats(kind = "device", call = call, paste(
+      "A gpuMatrix on the GPU cannot be used in a forked child. Call as.matrix() before the fork,",
+      "or use the workers of parallel::makeCluster()."
+    ))
+  }
+}
+
+# The settings of an operator, from the first gpuMatrix among its operands.
+operator_settings <- function(operands, call) {
+  ours <- Filter(is_gpu_matrix, operands)
+  settings <- resolve_settings(getOption("gpustats.device", "auto"), ours[[1L]]@precision, call)
+  if (all(vapply(ours, function(x) x@device == "cpu", NA))) {
+    settings$device <- "cpu"
+  } else if (settings$device == "cpu" && any(vapply(ours, is_resident, NA))) {
+    settings$device <- "auto"
+  }
+  settings
+}
+
+# An operation that takes a few passes over its operands.
+run_operator <- function(operands, call, compute) {
+  run_algebra(compute, operands, max(lengths(operands)), operator_settings(operands, call))
+}
+
+# Those beside a matrix's shape and names, such as scale()'s.
+other_attributes <- function(x) {
+  own <- c("dim", "dimnames", "names", "class", if (is_gpu_matrix(x)) slotNames("gpuMatrix"))
+  all <- attributes(x)
+  all[!names(all) %in% own]
+}
+
+with_attributes_of <- function(x, ...) {
+  others <- unlist(lapply(rev(list(...)), other_attributes), recursive = FALSE)
+  for (i in which(!names(others) %in% slotNames("gpuMatrix"))) {
+    attr(x, names(others)[[i]]) <- others[[i]]
+  }
+  x
+}
+
+# What the ordinary matrix has.
+matrix_attributes <- function(x) {
+  c(list(dim = dim(x)), if (!is.null(dimnames(x))) list(dimnames = dimnames(x)), other_attributes(x))
+}
+
+# The values of a vector on the GPU. Native code calls this too, when R reads such a vector.
+download_values <- function(values, attributes = NULL, call = NULL) {
+  require_parent(call)
+  place <- whereabouts_cpp(values)
+  result <- new_result(length(values), attributes, call)
+  on.exit(result <- NULL)
+  run_on("cuda", settings = resolve_settings("cuda", "double", call), function(run) {
+    download_cpp(result, new_handle(place$pointer, c(length(values), 1)), replace(run, "gpu", place$gpu))
+  })
+  result
+}
+
+#' @export
+as.matrix.gpuMatrix <- function(x, ...) {
+  attributes <- matrix_attributes(x)
+  values <- if (is_resident(x)) download_values(x@values, attributes, sys.call()) else x@values
+  if (typeof(values) != x@type) {
+    storage.mode(values) <- x@type
+  }
+  if (!identical(attributes(values), attributes)) {
+    attributes(values) <- attributes
+  }
+  values
+}
+
+#' @export
+as.vector.gpuMatrix <- function(x, mode = "any") {
+  as.vector(as.matrix(x), mode)
+}
+
+#' @export
+as.double.gpuMatrix <- function(x, ...) {
+  as.double(as.matrix(x))
+}
+
+#' @export
+as.data.frame.gpuMatrix <- function(x, ...) {
+  as.data.frame(as.matrix(x), ...)
+}
+
+#' @export
+dim.gpuMatrix <- function(x) {
+  x@shape
+}
+
+#' @export
+length.gpuMatrix <- function(x) {
+  length(x@values)
+}
+
+#' @export
+dimnames.gpuMatrix <- function(x) {
+  if (length(x@labels) > 0L) x@labels
+}
+
+#' @export
+`dimnames<-.gpuMatrix` <- function(x, value) {
+  x@labels <- as.list(as_argument_errors(dimnames(positions_in(x, value)), sys.call()))
+  x
+}
+
+#' @export
+print.gpuMatrix <- function(x, ...) {
+  place <- whereabouts_cpp(x@values)
+  where <- if (is.null(place)) "in host memory" else sprintf("on GPU %d", place$gpu)
+  cat(sprintf("<gpuMatrix: %s, %s, %s>\n", format_shape(x), x@type, where))
+  shown <- pmin(dim(x), 6L)
+  if (length(x) > 0L) {
+    print(as.matrix(x[seq_len(shown[[1L]]), seq_len(shown[[2L]]), drop = FALSE]), ...)
+    more <- dim(x) - shown
+    parts <- paste(format_count(more), paste0(c("more row", "more column"), ifelse(more > 1L, "s", "")))
+    cat(sprintf("and %s\n", paste(parts[more > 0L], collapse = ", "))[any(more > 0L)])
+  }
+  invisible(x)
+}
+
+#' @exportMethod show
+setMethod("show", "gpuMatrix", function(object) print.gpuMatrix(object))

@@ -1,0 +1,74 @@
+# Parts of a gpuMatrix. Base R reads each index, on a matrix of positions, so its rules hold.
+
+# R does not store such a sequence.
+positions_in <- function(x, dimnames = base::dimnames(x)) {
+  positions <- seq_len(length(x))
+  attributes(positions) <- list(dim = dim(x), dimnames = dimnames)
+  positions
+}
+
+# The numbers of the rows or columns that `index` picks, with their names.
+chosen_lines <- function(x, margin, index, call) {
+  lines <- matrix(seq_len(dim(x)[[margin]]), dimnames = list(dimnames(x)[[margin]], NULL))
+  if (!missing(index)) {
+    index <- as_plain(index)
+    lines <- as_argument_errors(lines[index, , drop = FALSE], call)
+  }
+  list(numbers = c(lines), names = rownames(lines))
+}
+
+#' @export
+`[.gpuMatrix` <- function(x, i, j, ..., drop = TRUE) {
+  call <- sys.call()
+  indices <- nargs() - 1L - !missing(drop)
+  if (indices > 2L) {
+    stop_argument(call, "incorrect number of dimensions: a gpuMatrix has two.")
+  }
+  if (indices < 2L) {
+    return(if (missing(i)) x else cells_of(x, as_plain(i), call))
+  }
+  rows <- chosen_lines(x, 1L, i, call)
+  columns <- chosen_lines(x, 2L, j, call)
+  names <- stats::setNames(list(rows$names, columns$names), names(dimnames(x)))
+  dim <- c(length(rows$numbers), length(columns$numbers))
+  part <- if (any(dim == 0L)) {
+    keep_matrix(array(vector(x@type), dim, names), operator_settings(list(x), call))
+  } else {
+    run_operator(list(x), call, function(on) {
+      on$keep(on$pick(x, rows$numbers, columns$numbers), x@type, names)
+    })
+  }
+  if (!isFALSE(as.logical(drop)) && any(dim == 1L)) base::drop(as.matrix(part)) else part
+}
+
+cells_of <- function(x, index, call) {
+  force(index)
+  positions <- as_argument_errors(positions_in(x)[index], call)
+  if (length(positions) == 0L) {
+    return(vector(x@type))
+  }
+  as.vector(run_operator(list(x), call, function(on) on$cells(x, positions)), x@type)
+}
+
+#' @export
+`[<-.gpuMatrix` <- function(x, i, j, ..., value) {
+  call <- quote(`[<-`(x))
+  settings <- operator_settings(list(x), call)
+  whole <- as.matrix(x)
+  value <- as_plain(value)
+  all_if_missing <- function(index, extent) if (missing(index)) seq_len(extent) else as_plain(index)
+  indices <- if (nargs() == 3L) {
+    list(all_if_missing(i, length(x)))
+  } else {
+    list(all_if_missing(i, nrow(x)), all_if_missing(j, ncol(x)), ...)
+  }
+  whole <- as_argument_errors(do.call(`[<-`, c(list(whole), indices, list(value = value))), call)
+  if (has_two_dims(whole)) keep_matrix(as_operand(whole, "value", call), settings) else whole
+}
+
+#' @export
+t.gpuMatrix <- function(x) {
+  with_attributes_of(run_operator(list(x), sys.call(), function(on) {
+    on$keep(on$transpose(x), x@type, rev(dimnames(x)))
+  }), x)
+}

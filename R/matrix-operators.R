@@ -1,0 +1,128 @@
+# Arithmetic, mathematical functions and linear algebra on a gpuMatrix.
+
+# Sets the method of a generic for a gpuMatrix in either of its first two arguments.
+set_methods_of_two <- function(generic, method) {
+  for (classes in list(c("gpuMatrix", "ANY"), c("ANY", "gpuMatrix"), c("gpuMatrix", "gpuMatrix"))) {
+    setMethod(generic, classes, method, where = topenv())
+  }
+}
+
+utils::globalVariables(".Generic")
+
+#' @exportMethod Ops
+set_methods_of_two("Ops", function(e1, e2) operate(.Generic, e1, e2, sys.call()))
+
+setMethod("Ops", c("gpuMatrix", "missing"), function(e1, e2) {
+  if (!.Generic %in% c("+", "-")) {
+    stop_argument(sys.call(), "`%s` needs two operands.", .Generic)
+  }
+  operate("*", e1, if (.Generic == "-") -1L else 1L, sys.call())
+})
+
+operate <- function(operator, e1, e2, call) {
+  operands <- list(as_operand(e1, "e1", call), as_operand(e2, "e2", call))
+  dim <- dim(Find(is_gpu_matrix, operands))
+  check_recycling(operands, dim, call)
+  prototypes <- lapply(operands, function(x) vector(type_of(x)))
+  empty <- do.call(operator, prototypes)
+  if (prod(dim) > 0 && any(lengths(operands) == 0L)) {
+    return(empty)
+  }
+  names <- Find(Negate(is.null), lapply(Filter(has_two_dims, operands), dimnames))
+  result <- run_operator(operands, call, function(on) {
+    on$keep(on$map(operator, operands[[1L]], operands[[2L]], dim), typeof(empty), names)
+  })
+  # Only arithmetic passes on other attributes.
+  if (is.logical(empty)) {
+    return(result)
+  }
+  do.call(with_attributes_of, c(list(result), Filter(has_two_dims, operands)))
+}
+
+check_recycling <- function(operands, dim, call) {
+  size <- prod(dim)
+  for (x in operands) {
+    if (!is.null(dim(x)) && !identical(as.integer(dim(x)), dim) || length(x) > max(size, 1)) {
+      stop_argument(
+        call, "non-conformable arrays: %s and %s. Give them one shape, or see sweep().",
+        format_shape(operands[[1L]]), format_shape(operands[[2L]])
+      )
+    }
+    if (length(x) > 0L && size %% length(x) != 0) {
+      warn(call, "longer object length is not a multiple of shorter object length")
+    }
+  }
+}
+
+map_cells <- function(x, operator, type, call) {
+  mapped <- run_operator(list(x), call, function(on) on$keep(on$map(operator, x), type, dimnames(x)))
+  if (type == "logical") mapped else with_attributes_of(mapped, x)
+}
+
+#' @export
+`!.gpuMatrix` <- function(x) {
+  operate("==", x, 0L, sys.call())
+}
+
+#' @export
+is.na.gpuMatrix <- function(x) {
+  map_cells(x, "is.na", "logical", sys.call())
+}
+
+#' @export
+anyNA.gpuMatrix <- function(x, recursive = FALSE) {
+  any(is.na(x))
+}
+
+# Those of src/cuda/operators.h.
+gpu_functions <- c(
+  "abs", "sign", "sqrt", "floor", "ceiling", "trunc", "round", "exp", "expm1", "log", "log2",
+  "log10", "log1p", "cos", "sin", "tan", "acos", "asin", "atan", "cosh", "sinh", "tanh", "acosh",
+  "asinh", "atanh"
+)
+
+#' @export
+Math.gpuMatrix <- function(x, ...) {
+  call <- sys.call()
+  math <- get(.Generic, baseenv())
+  more <- list(...)
+  if (.Generic == "log" && length(more) == 1L && is_number(more[[1L]])) {
+    base <- more[[1L]]
+    return(if (base == 2) log2(x) else if (base == 10) log10(x) else log(x) / log(base))
+  }
+  if (.Generic %in% gpu_functions && all(vapply(more, identical, NA, 0))) {
+    return(map_cells(x, .Generic, typeof(math(vector(x@type))), call))
+  }
+  plain <- as.matrix(x)
+  result <- as_argument_errors(math(plain, ...), call)
+  if (has_two_dims(result)) keep_matrix(result, operator_settings(list(x), call)) else result
+}
+
+multiply_operands <- function(x, y, form, call) {
+  multiply(x, y, form, operator_settings(list(x, y), call), c("x", "y"))
+}
+
+#' @exportMethod %*%
+set_methods_of_two("%*%", function(x, y) multiply_operands(x, y, "product", sys.call()))
+
+#' @exportMethod crossprod
+set_methods_of_two("crossprod", function(x, y = NULL, ...) {
+  multiply_operands(x, y, "crossprod", sys.call())
+})
+
+#' @exportMethod tcrossprod
+set_methods_of_two("tcrossprod", function(x, y = NULL, ...) {
+  multiply_operands(x, y, "tcrossprod", sys.call())
+})
+
+#' @method solve gpuMatrix
+#' @export
+solve.gpuMatrix <- function(a, b, tol = .Machine$double.eps, ...) {
+  call <- sys.call()
+  b <- if (!missing(b)) b
+  solve_system(as_square(a, "a", call), b, tol, c("a", "b"), operator_settings(list(a, b), call))
+}
+
+# S3 looks only at the first argument.
+#' @exportMethod solve
+setMethod("solve", c("ANY", "gpuMatrix"), function(a, b, ...) solve.gpuMatrix(a, b, ...))

@@ -1,0 +1,111 @@
+#' Principal components
+#'
+#' A fast [prcomp()], with the same result up to the sign of each component. Like that, it takes the
+#' singular value decomposition of the data, and never forms their covariances. [summary()],
+#' [predict()], [biplot()] and [screeplot()] work on the result.
+#'
+#' @param x A numeric matrix, data frame or [gpuMatrix()] with an observation in each row, and no
+#'   missing or infinite values; or a formula with no response.
+#' @param retx Whether to give the scores.
+#' @param center,scale. Whether to centre the columns, and to scale them; or a value for each. See
+#'   [scale()].
+#' @param tol Components whose standard deviation is at most this share of the first's are left out.
+#' @param rank. The most components to give.
+#' @param data,subset,na.action As in [model.frame()].
+#' @param ... For a formula, the other arguments.
+#' @inheritParams gpuDist
+#' @inheritSection gpuQr Devices and accuracy
+#' @return An object of class `"prcomp"`.
+#' @examples
+#' components <- gpuPrcomp(USArrests, scale. = TRUE)
+#' summary(components)
+#' biplot(components)
+#' gpuPrcomp(~ Ozone + Wind + Temp, airquality, rank. = 2)
+#' @export
+gpuPrcomp <- function(x, ..., device = getOption("gpustats.device", "auto"),
+                      precision = getOption("gpustats.precision", "double")) {
+  UseMethod("gpuPrcomp")
+}
+
+#' @rdname gpuPrcomp
+#' @export
+gpuPrcomp.default <- function(x, retx = TRUE, center = TRUE, scale. = FALSE, tol = NULL,
+                              rank. = NULL, ..., device = getOption("gpustats.device", "auto"),
+                              precision = getOption("gpustats.precision", "double")) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  chkDots(...)
+  x <- require_cells(as_matrix_operand(x, "x", call), "x", call)
+  retx <- check_flag(retx, "`retx`", call)
+  check_standards(center, scale., ncol(x), "`scale.`", call)
+  count <- min(dim(x), if (!is.null(rank.)) {
+    check_whole_number(rank., 1L, .Machine$integer.max, "`rank.`", call)
+  })
+  if (!is.null(tol)) {
+    check_tolerance(tol, "`tol`", call)
+  }
+
+  work <- 4 * factorisation_work(x)
+  run_algebra(operands = list(x), work = work, settings = settings, function(on) {
+    standard <- standardise(on, load_finite(on, x, "x", settings), center, scale., colnames(x))
+    require_standardised(on, standard, x, call)
+    found <- on$svd(standard$x, 0L, count)
+    sdev <- found$d / sqrt(max(1, nrow(x) - 1))
+    kept <- seq_len(min(count, if (!is.null(tol)) sum(sdev > tol * sdev[[1L]])))
+    axes <- fetch_matrix(on, found$v)[, kept, drop = FALSE]
+    dimnames(axes) <- list(colnames(x), sprintf("PC%d", kept))
+    false_if_null <- function(values) if (is.null(values)) FALSE else values
+    structure(class = "prcomp", c(
+      list(sdev = sdev, rotation = axes),
+      lapply(standard[c("center", "scale")], false_if_null),
+      if (retx) list(x = scores(on, standard$x, axes, rownames(x)))
+    ))
+  })
+}
+
+require_standardised <- function(engine, standard, x, call) {
+  if (any(standard$scale == 0, na.rm = TRUE)) {
+    stop_argument(
+      call, "cannot rescale a constant/zero column to unit variance. Drop %s of `x`.",
+      format_columns(x, which(standard$scale == 0))
+    )
+  }
+  if (!is.finite(engine$largest(standard$x))) {
+    stop_argument(call, "`center` and `scale.` must leave `x` finite. Check their values.")
+  }
+}
+
+scores <- function(engine, x, axes, labels) {
+  if (ncol(axes) == 0L) {
+    return(matrix(0, nrow(x), 0L, dimnames = list(labels, NULL)))
+  }
+  fetch_matrix(engine, engine$product(x, axes, "product"), list(labels, colnames(axes)))
+}
+
+#' @rdname gpuPrcomp
+#' @export
+gpuPrcomp.formula <- function(x, data = NULL, subset, na.action, ...,
+                              device = getOption("gpustats.device", "auto"),
+                              precision = getOption("gpustats.precision", "double")) {
+  call <- match.call()
+  call[[1L]] <- quote(gpuPrcomp)
+  if (length(x) != 2L) {
+    stop_argument(call, "The formula `x` has a response. Leave its left side empty.")
+  }
+  reader <- call[c(1L, match(c("data", "subset", "na.action"), names(call), 0L))]
+  reader[[1L]] <- quote(stats::model.frame)
+  reader$formula <- with_plain_variables(x)
+  frame <- as_argument_errors(eval(reader, parent.frame()), call)
+  check_columns(frame, "data", call)
+  terms <- structure(attr(frame, "terms"), intercept = 0L)
+  result <- gpuPrcomp.default(
+    stats::model.matrix(terms, frame), ...,
+    device = device, precision = precision
+  )
+  result$call <- call
+  result$na.action <- attr(frame, "na.action")
+  if (!is.null(result[["x"]])) {
+    result$x <- stats::napredict(result$na.action, result$x)
+  }
+  result
+}

@@ -1,0 +1,88 @@
+#' Solve linear equations, invert a matrix, or fit by least squares
+#'
+#' For a square `x` this is [solve()], by an LU factorisation. For an `x` with more rows than
+#' columns it is [qr.solve()]: the least-squares solution, or with no `y` the left pseudo-inverse.
+#' A singular `x`, or one with dependent columns, is an error.
+#'
+#' Single precision gives way to double for a square `x` that it cannot solve to one digit.
+#'
+#' @param x A numeric matrix, data frame or [gpuMatrix()], with at least as many rows as columns,
+#'   and no missing or infinite values.
+#' @param y A vector, or a matrix with a right-hand side in each column. `NULL` is the identity.
+#' @param tol For a square `x`, the least reciprocal condition number; by default
+#'   `.Machine$double.eps`. For any other, as in [gpuQr()].
+#' @inheritParams gpuDist
+#' @inheritSection gpuQr Devices and accuracy
+#' @return A vector if `y` is one. Otherwise a matrix, which is a `gpuMatrix` if `x` or `y` is.
+#' @examples
+#' x <- as.matrix(mtcars[c("wt", "hp")])
+#' gpuSolve(cor(x))
+#' gpuSolve(cbind(1, x), mtcars$mpg)
+#' @export
+gpuSolve <- function(x, y = NULL, tol = NULL, device = getOption("gpustats.device", "auto"),
+                     precision = getOption("gpustats.precision", "double")) {
+  solve_system(x, y, tol, c("x", "y"), resolve_settings(device, precision, sys.call()))
+}
+
+# `args` names the first two arguments to the user.
+solve_system <- function(x, y, tol, args, settings) {
+  call <- settings$call
+  x <- require_cells(as_matrix_operand(x, args[[1L]], call), args[[1L]], call)
+  y <- if (!is.null(y)) require_cells(as_operand(y, args[[2L]], call), args[[2L]], call)
+  check_system(x, y, args, call)
+  is_square <- nrow(x) == ncol(x)
+  if (is.null(tol)) {
+    tol <- if (is_square) .Machine$double.eps else default_tol(settings)
+  }
+  check_tolerance(tol, "`tol`", call)
+
+  work <- factorisation_work(x) / 3 + prod(dim(x), if (is.null(y)) ncol(x) else NCOL(y))
+  run_algebra(operands = list(x, y), work = work, settings = settings, function(on) {
+    a <- load_finite(on, x, args[[1L]], settings)
+    b <- if (!is.null(y)) load_finite(on, y, args[[2L]], settings)
+    solution <- if (is_square) on$solve(a, b, tol) else solve_tall(on, a, b, tol, call)
+    as_solution(on, solution, x, y)
+  })
+}
+
+check_system <- function(x, y, args, call) {
+  if (nrow(x) < ncol(x)) {
+    stop_argument(
+      call, "`%s` is %s, which leaves the solution open. Pass at least as many rows as columns.",
+      args[[1L]], format_shape(x)
+    )
+  }
+  if (!is.null(y) && (NROW(y) != nrow(x) || length(dim(y)) > 2L)) {
+    stop_argument(
+      call, "`%s` (%s) must have a row for each row of `%s` (%s).",
+      args[[2L]], format_shape(y), args[[1L]], format_shape(x)
+    )
+  }
+}
+
+solve_tall <- function(engine, x, y, tol, call) {
+  fit <- if (is.null(y)) list(qr = engine$qr(x, tol)) else engine$least_squares(x, y, tol)
+  if (fit$qr$rank < ncol(x)) {
+    dependent <- sort(fit$qr$pivot[seq_len(ncol(x)) > fit$qr$rank])
+    stop_singular(paste("singular in", format_some(dependent, "column")), call)
+  }
+  if (is.null(y)) engine$pseudo_inverse(fit$qr) else fit$coefficients
+}
+
+as_solution <- function(engine, solution, x, y) {
+  if (!is.null(y) && !has_two_dims(y)) {
+    return(engine$fetch(solution, list(names = colnames(x))))
+  }
+  names <- list(colnames(x), if (is.null(y)) rownames(x) else colnames(y))
+  if (is_gpu_matrix(x) || is_gpu_matrix(y)) {
+    engine$keep(solution, "double", names)
+  } else {
+    fetch_matrix(engine, solution, names)
+  }
+}
+
+stop_singular <- function(reason, call) {
+  stop_argument(
+    call, "The matrix has no inverse (%s). Drop dependent columns, which gpuQr() finds.", reason
+  )
+}

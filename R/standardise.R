@@ -1,0 +1,34 @@
+# What scale() does, on an engine.
+
+# `what` names `scale` to the user.
+check_standards <- function(center, scale, columns, what, call) {
+  Map(list(center, scale), c("`center`", what), f = function(values, name) {
+    is_flag <- isTRUE(values) || isFALSE(values)
+    if (!is_flag && !(is.numeric(values) && length(values) == columns)) {
+      stop_argument(call, "%s must be TRUE, FALSE or %d numbers, one a column.", name, columns)
+    }
+  })
+}
+
+# list(x, center, scale), where the last two are the values used, or NULL. `x` is spent.
+standardise <- function(engine, x, center, scale, names) {
+  named <- function(values) stats::setNames(values, names)
+  if (isTRUE(center)) {
+    center <- named(engine$sums(x, 2L, mean = TRUE, na_rm = TRUE))
+  }
+  if (!isFALSE(center)) {
+    x <- replace_matrix(engine, x, "-", by_column(as.double(center)))
+  }
+  if (isTRUE(scale)) {
+    column_sums <- function(cells) {
+      on.exit(engine$drop(cells))
+      engine$sums(cells, 2L, na_rm = TRUE)
+    }
+    counts <- nrow(x) - column_sums(engine$map("is.na", x))
+    scale <- named(sqrt(column_sums(engine$map("^", x, 2)) / pmax(counts - 1, 1)))
+  }
+  if (!isFALSE(scale)) {
+    x <- replace_matrix(engine, x, "/", by_column(as.double(scale)))
+  }
+  list(x = x, center = if (!isFALSE(center)) center, scale = if (!isFALSE(scale)) scale)
+}
