@@ -14,7 +14,8 @@ sections <- list(
   distances = bench_distances, products = bench_products, clustering = bench_clustering,
   "hard-trees" = bench_hard_trees, neighbours = bench_neighbours, kmeans = bench_kmeans,
   correlation = bench_correlation, kendall = bench_kendall, pairs = bench_strong_pairs,
-  information = bench_information, granger = bench_granger,
+  information = bench_information, granger = bench_granger, lm = bench_lm, glm = bench_glm,
+  solve = bench_solve, prcomp = bench_prcomp, cmdscale = bench_cmdscale, chain = bench_chain,
   "first-call" = bench_first_call, memory = bench_memory, interrupt = bench_interrupt,
   cpu = bench_cpu
 )

@@ -1,15 +1,21 @@
-# The path of floor.cu's library, built once with the toolchain that built the package.
+# The path of a library made from `source`, with the toolchain that built the package.
+build_library <- function(source, flags = NULL) {
+  record <- gpustats:::build_record()
+  built <- tempfile("measure", fileext = ".so")
+  folders <- strsplit(record[["Libraries"]], "\n")[[1L]]
+  stopifnot(system2(record[["Nvcc"]], shQuote(c(
+    "-ccbin", record[["Host-Compiler"]], "-std=c++17", "-O3", "-arch=native", "--shared",
+    "-Xcompiler=-fPIC", paste0("-I", R.home("include")), source, "-o", built,
+    paste0("-L", folders), paste0("-Xlinker=-rpath=", folders), flags
+  ))) == 0L)
+  built
+}
+
 floor_library <- local({
   path <- NULL
   function() {
     if (is.null(path)) {
-      record <- gpustats:::build_record()
-      built <- tempfile("floor", fileext = ".so")
-      stopifnot(system2(record[["Nvcc"]], shQuote(c(
-        "-ccbin", record[["Host-Compiler"]], "-std=c++17", "-O3", "-arch=native", "--shared",
-        "-Xcompiler=-fPIC", paste0("-I", R.home("include")), "bench/floor.cu", "-o", built
-      ))) == 0L)
-      path <<- built
+      path <<- build_library("bench/floor.cu")
     }
     path
   }

@@ -12,6 +12,9 @@ workload <- function(name) {
     million = normal_matrix(1e6, 50),
     variables = normal_matrix(1000, 10000),
     markers = normal_matrix(500, 2e5),
+    design = cbind(1, normal_matrix(2e5, 500)),
+    square = normal_matrix(8192, 8192) / sqrt(8192),
+    samples = normal_matrix(20000, 2000),
     genes = gene_expression()
   )
 }
