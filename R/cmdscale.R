@@ -20,7 +20,8 @@
 #' text(map, rownames(map))
 #' @export
 gpuCmdscale <- function(d, k = 2, eig = FALSE, add = FALSE, x.ret = FALSE,
-                        list. = eig || add || x.ret, device = getOption("gpustats.device", "auto"),
+                        list. = eig || add || x.ret, # nolint: object_name_linter.
+                        device = getOption("gpustats.device", "auto"),
                         precision = getOption("gpustats.precision", "double")) {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
@@ -31,8 +32,7 @@ gpuCmdscale <- function(d, k = 2, eig = FALSE, add = FALSE, x.ret = FALSE,
   given <- as_distances(d, call)
   k <- check_whole_number(k, 1L, given$size - 1L, "`k`", call)
 
-  work <- 4 * given$size^3
-  found <- run_algebra(operands = list(given$values), work = work, settings = settings, function(on) {
+  found <- run_algebra(list(given$values), 4 * given$size^3, settings, function(on) {
     distances <- load_distances(on, given, settings)
     constant <- if (add) additive_constant(on, distances, call) else 0
     if (add) {
@@ -55,7 +55,7 @@ as_distances <- function(d, call) {
     given <- list(values = d, size = attr(d, "Size"), labels = attr(d, "Labels"))
     pairs <- if (is_number(given$size)) given$size * (given$size - 1) / 2
     if (!is.numeric(unclass(d[0L])) || !identical(as.double(length(d)), pairs)) {
-      stop_argument(call, "`d` does not hold the distances that its `Size` calls for. Compute it again.")
+      stop_argument(call, "`d` does not hold as many distances as its `Size` says. Make it again.")
     }
   }
   if (given$size < 2L) {

@@ -27,7 +27,8 @@ examine <- function(setup) {
     findings,
     # After a failure above, this could only say the same less well.
     if (!any(findings$status == "failed")) run(list(check_start)),
-    run(list(check_toolkit_libraries, check_solver, check_cudnn, check_compilers, check_cpu, check_install))
+    run(list(check_toolkit_libraries, check_solver, check_cudnn)),
+    run(list(check_compilers, check_cpu, check_install))
   ))
   rownames(findings) <- NULL
   findings

@@ -2,7 +2,9 @@
 # `arrays` are those that it must free. One that a gpuMatrix keeps is left to R's collector.
 
 new_handle <- function(pointer, dim) {
-  structure(list(pointer = pointer, dim = as.double(dim)), class = "gpustats_array")
+  handle <- list(pointer = pointer, dim = as.double(dim))
+  class(handle) <- "gpustats_array"
+  handle
 }
 
 #' @export
@@ -59,7 +61,9 @@ gpu_drop <- function(gpu, x) {
 scoped <- function(gpu, code) {
   before <- gpu$arrays
   force(code)
-  free_arrays(gpu, gpu$arrays[!are_within(gpu$arrays, list(before, code))])
+  if (!identical(gpu$arrays, before)) {
+    free_arrays(gpu, gpu$arrays[!are_within(gpu$arrays, c(before, list(code)))])
+  }
   code
 }
 

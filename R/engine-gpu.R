@@ -124,16 +124,15 @@ gpu_product <- function(gpu, a, b, form, dims = list(a = dim(a), b = dim(b))) {
     factors <- product_factors(a, b, form, dims)
     to <- new_array(gpu, factors$dim)
     single <- factors$depth < 2^24 && allows_single(gpu, a, b)
-    gpu_step(gpu, "product", form, to, a, b, single = single)
+    has_gaps <- gpu_step(gpu, "product", form, to, a, b, single = single) != 0L
     if (form != "product" && identical(a, b)) {
       gpu_step(gpu, "mirror", "", to)
     }
     # The factors tell a cell that is NA from one that is NaN.
-    if (is.na(gpu_fold(gpu, "greatest", to)$gap)) {
-      gaps <- Map(function(x, margin) gpu_fold(gpu, "greatest", x, margin)$gap, list(a, b),
-                  factors$kept)
-      gpu_step(gpu, "map", "mark_missing", to, to, gaps[[1L]])
-      gpu_step(gpu, "map", "mark_missing", to, to, by_column(gaps[[2L]]))
+    if (has_gaps) {
+      gaps <- function(x, margin) gpu_fold(gpu, "greatest", x, margin)$gap
+      gpu_step(gpu, "map", "mark_missing", to, to, gaps(a, factors$kept[[1L]]))
+      gpu_step(gpu, "map", "mark_missing", to, to, by_column(gaps(b, factors$kept[[2L]])))
     }
     to
   })

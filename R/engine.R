@@ -9,8 +9,9 @@
 #   map(operator, x, y, dim)    R's operator; by_column() marks an operand that is not recycled
 #   pick(x, rows, columns)      by number, or NULL for all
 #   cells(x, positions)         an ordinary vector
-#   transpose(x), unpack(d)     the second makes a `dist` object square
-#   sums(x, margin, mean, na_rm)
+#   transpose(x)                as t()
+#   unpack(d)                   the square matrix of a `dist` object
+#   sums(x, margin, mean, na_rm)  of each row or column
 #   digest(x, generic)          a vector of which that function of the Summary group gives the same
 #   largest(x)                  the greatest absolute value, which is finite only if all are
 #   product(a, b, form, dims)   as in R/product-shapes.R
@@ -26,7 +27,7 @@
 #   svd(x, nu, nv)              list(d, u, v)
 
 # The value of `compute(engine)`. "auto" takes the GPU for `operands` that are there already.
-run_algebra <- function(compute, operands, work, settings) {
+run_algebra <- function(operands, work, settings, compute) {
   operands <- Filter(Negate(is.null), operands)
   if (any(vapply(operands, is_resident, NA))) {
     require_parent(settings$call)

@@ -46,7 +46,7 @@ gpuQr <- function(x, tol = 1e-07, device = getOption("gpustats.device", "auto"),
   if (length(x) == 0L) {
     return(qr.default(as.matrix(x), tol))
   }
-  run_algebra(operands = list(x), work = factorisation_work(x), settings = settings, function(on) {
+  run_algebra(list(x), factorisation_work(x), settings, function(on) {
     qr <- on$qr(load_finite(on, x, "x", settings), tol)
     as_qr(on, qr, matrix_attributes(x), c("qr", "rank", "qraux", "pivot"))
   })
@@ -75,7 +75,7 @@ gpuChol <- function(x, pivot = FALSE, device = getOption("gpustats.device", "aut
     stop_argument(call, "`pivot = TRUE` is not supported. Use chol(), or gpuEigen().")
   }
   x <- as_square(x, "x", call)
-  run_algebra(operands = list(x), work = nrow(x)^3 / 3, settings = settings, function(on) {
+  run_algebra(list(x), nrow(x)^3 / 3, settings, function(on) {
     loaded <- on$load(x)
     if (!is.finite(on$largest(loaded))) {
       on$drop(loaded)
@@ -99,7 +99,7 @@ gpuEigen <- function(x, symmetric, only.values = FALSE,
   }
   only_values <- check_flag(only.values, "`only.values`", call)
   x <- as_square(x, "x", call)
-  run_algebra(operands = list(x), work = 4 * nrow(x)^3, settings = settings, function(on) {
+  run_algebra(list(x), 4 * nrow(x)^3, settings, function(on) {
     x <- load_finite(on, x, "x", settings)
     if (!is_told) {
       require_symmetric(on, x, call)
@@ -108,7 +108,8 @@ gpuEigen <- function(x, symmetric, only.values = FALSE,
     if (only_values) {
       return(list(values = found$values, vectors = NULL))
     }
-    structure(list(values = found$values, vectors = fetch_matrix(on, found$vectors)), class = "eigen")
+    vectors <- fetch_matrix(on, found$vectors)
+    structure(list(values = found$values, vectors = vectors), class = "eigen")
   })
 }
 
@@ -139,7 +140,7 @@ gpuSvd <- function(x, nu = min(dim(x)), nv = min(dim(x)),
   nu <- check_whole_number(nu, 0L, nrow(x), "`nu`", call)
   nv <- check_whole_number(nv, 0L, ncol(x), "`nv`", call)
   work <- 4 * factorisation_work(x)
-  run_algebra(operands = list(x), work = work, settings = settings, function(on) {
+  run_algebra(list(x), work, settings, function(on) {
     found <- on$svd(load_finite(on, x, "x", settings), nu, nv)
     c(list(d = found$d), lapply(found[c("u", "v")[c(nu, nv) > 0L]], fetch_matrix, engine = on))
   })

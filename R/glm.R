@@ -64,8 +64,9 @@ refitter <- function(settings) {
 
 #' @rdname gpuGlm
 #' @export
-gpuGlm.fit <- function(x, y, weights = rep(1, nobs), start = NULL, etastart = NULL, mustart = NULL,
-                       offset = rep(0, nobs), family = gaussian(), useSingle = FALSE,
+gpuGlm.fit <- function(x, y, weights = rep(1, nobs), start = NULL, # nolint: object_name_linter.
+                       etastart = NULL, mustart = NULL, offset = rep(0, nobs),
+                       family = gaussian(), useSingle = FALSE,
                        control = gpuGlm.control(useSingle), intercept = TRUE, singular.ok = TRUE,
                        device = getOption("gpustats.device", "auto"),
                        precision = getOption("gpustats.precision", "double")) {
@@ -103,7 +104,7 @@ fit_generalised <- function(x, y, given, family, control, intercept, singular_ok
   model$tol <- if (settings$precision == "single") default_tol(settings) else tol
 
   work <- 4 * factorisation_work(x)
-  last <- run_algebra(operands = list(x), work = work, settings = settings, function(on) {
+  last <- run_algebra(list(x), work, settings, function(on) {
     design <- load_finite(on, x, "x", settings)
     check <- function(qr) require_full_rank(qr, x, singular_ok, call)
     last <- reweight(on, design, model, control, check)
@@ -140,8 +141,8 @@ as_glm_model <- function(x, y, given, family, call) {
   }
   weights <- as_weights(given$weights, "weights", rows, call)
   variables <- list2env(parent = asNamespace("stats"), list(
-    x = x, y = y, nobs = rows, family = family, n = NULL,
-    weights = if (is.null(weights)) rep(1, rows) else weights, offset = column("offset", rep(0, rows)),
+    x = x, y = y, nobs = rows, family = family, n = NULL, offset = column("offset", rep(0, rows)),
+    weights = if (is.null(weights)) rep(1, rows) else weights,
     start = check_start_values(given$start, ncol(x), call), etastart = column("etastart"),
     mustart = column("mustart")
   ))

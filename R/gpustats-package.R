@@ -1,9 +1,10 @@
 #' gpustats: base R's heavy statistics on an NVIDIA GPU
 #'
 #' Distances ([gpuDist()]), neighbours ([gpuKnn()]), clustering ([gpuHclust()], [gpuKmeans()]),
-#' association ([gpuCor()], [gpuCorPairs()], [gpuMi()], [gpuGranger()]) and products
-#' ([gpuMatMult()]) with base R's answers, on a GPU or on all the CPU's cores.
-#' [gpuAvailable()] says which you have, and [gpuDoctor()] why.
+#' association ([gpuCor()], [gpuCorPairs()], [gpuMi()], [gpuGranger()]), products ([gpuMatMult()]),
+#' factorisations ([gpuQr()], [gpuSolve()], [gpuPrcomp()]) and models ([gpuLm()], [gpuGlm()]) with
+#' base R's answers, on a GPU or on the CPU. [gpuAvailable()] says which you have, and [gpuDoctor()]
+#' why. [gpuMatrix()] keeps a matrix on the GPU between calls.
 #'
 #' @section Options:
 #' \describe{
@@ -13,8 +14,10 @@
 #'     forked child always takes one, and `R CMD check` gets at most two.}
 #'   \item{`gpustats.memory`}{The bytes of GPU memory that a call may use, beside CUDA's and
 #'     cuBLAS's own; at least 1024. The default is all that is free. Larger jobs are cut to fit,
-#'     except that hierarchical clustering needs all its distances, and the statistics that take
-#'     pairs of columns one by one need room for about five of their rewritten columns.}
+#'     except that hierarchical clustering needs all its distances, the statistics that take pairs
+#'     of columns one by one need room for about five of their rewritten columns, and
+#'     factorisations and models need their whole matrix (see [gpuQr()]). A `gpuMatrix` counts only
+#'     in the call that makes it.}
 #'   \item{`gpustats.progress`}{Whether a call that takes over two seconds shows a progress bar.
 #'     `TRUE` by default. cli's option `cli.progress_show_after` changes the delay.}
 #'   \item{`gpustats.verbose`}{Whether every call says which device ran it and how long each stage

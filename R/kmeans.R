@@ -33,8 +33,7 @@
 #' start <- iris[c(1, 51, 101), 1:4]
 #' all.equal(gpuKmeans(iris[1:4], start), kmeans(iris[1:4], start, algorithm = "Lloyd"))
 #' @export
-gpuKmeans <- function(x, centers, iter.max = 10L, # nolint: object_name_linter. As kmeans() has it.
-                      nstart = 1L, algorithm = "Lloyd", trace = FALSE,
+gpuKmeans <- function(x, centers, iter.max = 10L, nstart = 1L, algorithm = "Lloyd", trace = FALSE,
                       device = getOption("gpustats.device", "auto"),
                       precision = getOption("gpustats.precision", "double")) {
   call <- sys.call()

@@ -1,9 +1,9 @@
 #' Linear models
 #'
-#' Fast versions of [lm()], of [lm.fit()] and [lm.wfit()] in one, and of [lsfit()], with gputools'
-#' arguments and base R's results. [summary()], [anova()], [predict()], [confint()], [plot()] and
-#' [update()] work on the result of `gpuLm()`, and [ls.print()] and [ls.diag()] on that of
-#' `gpuLsfit()`.
+#' Fast versions of [lm()], of [lm.fit()] and [lm.wfit()] in one, and of [lsfit()], with the
+#' arguments of gputools and base R's results. [summary()], [anova()], [predict()], [confint()],
+#' [plot()] and [update()] work on the result of `gpuLm()`, and [ls.print()] and [ls.diag()] on that
+#' of `gpuLsfit()`.
 #'
 #' The fit is by a Householder QR factorisation, never by the normal equations. A column that
 #' depends on those before it gets the coefficient `NA`, exactly where `lm()` puts it. So it does in
@@ -67,8 +67,8 @@ gpuLm <- function(formula, data, subset, weights, na.action, method = "qr", mode
 
 #' @rdname gpuLm
 #' @export
-gpuLm.fit <- function(x, y, w = NULL, offset = NULL, method = "qr", useSingle = FALSE,
-                      tol = gpuLm.defaultTol(useSingle), singular.ok = TRUE, ...,
+gpuLm.fit <- function(x, y, w = NULL, offset = NULL, method = "qr", # nolint: object_name_linter.
+                      useSingle = FALSE, tol = gpuLm.defaultTol(useSingle), singular.ok = TRUE, ...,
                       device = getOption("gpustats.device", "auto"),
                       precision = getOption("gpustats.precision", "double")) {
   call <- sys.call()
@@ -98,7 +98,7 @@ fit_linear <- function(x, y, weights, offset, tol, singular_ok, settings) {
   root <- if (!is.null(weights)) sqrt(as.vector(weights)[used])
   about <- if (all(used)) matrix_attributes(x) else attributes_of_rows(x, used)
   work <- prod(dim(x), min(dim(x)) + 2 * NCOL(y))
-  fit <- run_algebra(operands = list(x), work = work, settings = settings, function(on) {
+  fit <- run_algebra(list(x), work, settings, function(on) {
     design <- load_finite(on, x, "x", settings)
     responses <- matrix(target, nrow(x))[used, , drop = FALSE]
     fit <- weighted_fit(on, design, responses, root, used, tol)

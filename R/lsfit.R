@@ -10,7 +10,8 @@ gpuLsfit <- function(x, y, wt = NULL, intercept = TRUE, useSingle = FALSE,
   check_tolerance(tolerance, "`tolerance`", call)
   intercept <- check_flag(intercept, "`intercept`", call)
   x <- with_named_columns(as.matrix(as_design(x, call)), intercept, call)
-  y <- require_rows(as.matrix(require_cells(as_operand(y, "y", call), "y", call)), "y", nrow(x), call)
+  y <- require_cells(as_operand(y, "y", call), "y", call)
+  y <- require_rows(as.matrix(y), "y", nrow(x), call)
   yname <- response_names(yname, ncol(y), call)
   wt <- if (!is.null(wt)) require_rows(as.vector(as_operand(wt, "wt", call)), "wt", nrow(x), call)
 
@@ -83,17 +84,15 @@ complete_rows <- function(x, y, wt, call) {
 
 # Unlike lm(), lsfit() keeps rows of weight 0 in its QR, as zeros.
 fit_keeping_rows <- function(x, y, root, tol, settings) {
-  about <- list(dim = dim(x), dimnames = dimnames(x))
-  run_algebra(operands = list(x), work = factorisation_work(x), settings = settings, function(on) {
+  run_algebra(list(x), factorisation_work(x), settings, function(on) {
     design <- load_finite(on, x, "x", settings)
     fit <- weighted_fit(on, design, unname(y), root, TRUE, tol)
     if (!is.null(root)) {
       fit$residuals <- fit$residuals[root > 0, , drop = FALSE]
       fit$residuals <- all_residuals(on, design, y, fit, root[root > 0], root > 0)
     }
-    if (fit$qr$rank < ncol(x)) {
-      about$dimnames[1L] <- list(NULL)
-    }
+    names <- if (fit$qr$rank < ncol(x)) list(NULL, colnames(x)) else dimnames(x)
+    about <- list(dim = dim(x), dimnames = names)
     fit$qr <- as_qr(on, fit$qr, about, c("qr", "qraux", "rank", "pivot", "tol"), tol = tol)
     fit
   })

@@ -20,8 +20,8 @@
 #'
 #' On the GPU, `+`, `-`, `*`, `/` and [sqrt()] give R's values to the bit. Other functions, sums and
 #' means are within a relative `1e-15` or so, and a sum whose part overflows a double is infinite.
-#' A few go through a copy in host memory: `[<-`, [prod()], the cumulative, gamma and `pi` functions,
-#' [signif()], and [round()] to digits other than 0.
+#' A few go through a copy in host memory: `[<-`, [prod()], the cumulative, gamma and `pi`
+#' functions, [signif()], and [round()] to digits other than 0.
 #'
 #' @section In the other functions:
 #' Every function of the package takes a `gpuMatrix`. The products and [gpuSolve()] then give one.
@@ -31,9 +31,9 @@
 #' on the host, and so start from a copy.
 #'
 #' @section Other processes:
-#' [saveRDS()], and sending it to a worker, store its values, and leave a copy of them in host memory
-#' for as long as the object lives. What is read back is in host memory until `gpuMatrix()` is
-#' called on it. In a forked child, as under [parallel::mclapply()], using the values of a matrix
+#' [saveRDS()], and sending it to a worker, store its values, and leave a copy of them in host
+#' memory for as long as the object lives. What is read back is in host memory until `gpuMatrix()`
+#' is called on it. In a forked child, as under [parallel::mclapply()], using the values of a matrix
 #' that is on the GPU is an error. It outlasts unloading the package.
 #'
 #' @param x A numeric or logical matrix, data frame or `gpuMatrix`, or a vector, which is a column.
@@ -50,8 +50,8 @@
 #' as.matrix(solve(correlations)[1:2, ])
 #' @aliases gpuMatrix-class Ops,gpuMatrix,ANY-method Ops,ANY,gpuMatrix-method
 #'   Ops,gpuMatrix,gpuMatrix-method Ops,gpuMatrix,missing-method %*%,gpuMatrix,ANY-method
-#'   %*%,ANY,gpuMatrix-method %*%,gpuMatrix,gpuMatrix-method crossprod crossprod,gpuMatrix,ANY-method
-#'   crossprod,ANY,gpuMatrix-method crossprod,gpuMatrix,gpuMatrix-method tcrossprod
+#'   %*%,ANY,gpuMatrix-method %*%,gpuMatrix,gpuMatrix-method crossprod,gpuMatrix,ANY-method
+#'   crossprod,ANY,gpuMatrix-method crossprod,gpuMatrix,gpuMatrix-method
 #'   tcrossprod,gpuMatrix,ANY-method tcrossprod,ANY,gpuMatrix-method
 #'   tcrossprod,gpuMatrix,gpuMatrix-method rowSums,gpuMatrix-method colSums,gpuMatrix-method
 #'   rowMeans,gpuMatrix-method colMeans,gpuMatrix-method sweep,gpuMatrix-method
@@ -92,7 +92,7 @@ new_gpu_matrix <- function(values, dim, dimnames, type, run) {
 
 keep_matrix <- function(x, settings) {
   work <- if (settings$device == "auto" && gpuAvailable()) Inf else 0
-  kept <- run_algebra(operands = list(x), work = work, settings = settings, function(on) {
+  kept <- run_algebra(list(x), work, settings, function(on) {
     on$keep(x, type_of(x), dimnames(x))
   })
   with_attributes_of(kept, x)
@@ -133,7 +133,7 @@ operator_settings <- function(operands, call) {
 
 # An operation that takes a few passes over its operands.
 run_operator <- function(operands, call, compute) {
-  run_algebra(compute, operands, max(lengths(operands)), operator_settings(operands, call))
+  run_algebra(operands, max(lengths(operands)), operator_settings(operands, call), compute)
 }
 
 # Those beside a matrix's shape and names, such as scale()'s.
@@ -153,7 +153,8 @@ with_attributes_of <- function(x, ...) {
 
 # What the ordinary matrix has.
 matrix_attributes <- function(x) {
-  c(list(dim = dim(x)), if (!is.null(dimnames(x))) list(dimnames = dimnames(x)), other_attributes(x))
+  names <- dimnames(x)
+  c(list(dim = dim(x)), if (!is.null(names)) list(dimnames = names), other_attributes(x))
 }
 
 # The values of a vector on the GPU. Native code calls this too, when R reads such a vector.
@@ -163,7 +164,8 @@ download_values <- function(values, attributes = NULL, call = NULL) {
   result <- new_result(length(values), attributes, call)
   on.exit(result <- NULL)
   run_on("cuda", settings = resolve_settings("cuda", "double", call), function(run) {
-    download_cpp(result, new_handle(place$pointer, c(length(values), 1)), replace(run, "gpu", place$gpu))
+    run$gpu <- place$gpu
+    download_cpp(result, new_handle(place$pointer, c(length(values), 1)), run)
   })
   result
 }
@@ -226,7 +228,7 @@ print.gpuMatrix <- function(x, ...) {
   if (length(x) > 0L) {
     print(as.matrix(x[seq_len(shown[[1L]]), seq_len(shown[[2L]]), drop = FALSE]), ...)
     more <- dim(x) - shown
-    parts <- paste(format_count(more), paste0(c("more row", "more column"), ifelse(more > 1L, "s", "")))
+    parts <- paste0(format_count(more), c(" more row", " more column"), ifelse(more > 1L, "s", ""))
     cat(sprintf("and %s\n", paste(parts[more > 0L], collapse = ", "))[any(more > 0L)])
   }
   invisible(x)

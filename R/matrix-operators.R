@@ -7,16 +7,20 @@ set_methods_of_two <- function(generic, method) {
   }
 }
 
-utils::globalVariables(".Generic")
+# The member of a group for which the calling method runs.
+dispatched_generic <- function() {
+  get(".Generic", parent.frame())
+}
 
 #' @exportMethod Ops
-set_methods_of_two("Ops", function(e1, e2) operate(.Generic, e1, e2, sys.call()))
+set_methods_of_two("Ops", function(e1, e2) operate(dispatched_generic(), e1, e2, sys.call()))
 
 setMethod("Ops", c("gpuMatrix", "missing"), function(e1, e2) {
-  if (!.Generic %in% c("+", "-")) {
-    stop_argument(sys.call(), "`%s` needs two operands.", .Generic)
+  operator <- dispatched_generic()
+  if (!operator %in% c("+", "-")) {
+    stop_argument(sys.call(), "`%s` needs two operands.", operator)
   }
-  operate("*", e1, if (.Generic == "-") -1L else 1L, sys.call())
+  operate("*", e1, if (operator == "-") -1L else 1L, sys.call())
 })
 
 operate <- function(operator, e1, e2, call) {
@@ -55,7 +59,9 @@ check_recycling <- function(operands, dim, call) {
 }
 
 map_cells <- function(x, operator, type, call) {
-  mapped <- run_operator(list(x), call, function(on) on$keep(on$map(operator, x), type, dimnames(x)))
+  mapped <- run_operator(list(x), call, function(on) {
+    on$keep(on$map(operator, x), type, dimnames(x))
+  })
   if (type == "logical") mapped else with_attributes_of(mapped, x)
 }
 
@@ -84,18 +90,22 @@ gpu_functions <- c(
 #' @export
 Math.gpuMatrix <- function(x, ...) {
   call <- sys.call()
-  math <- get(.Generic, baseenv())
+  generic <- dispatched_generic()
+  math <- get(generic, baseenv())
   more <- list(...)
-  if (.Generic == "log" && length(more) == 1L && is_number(more[[1L]])) {
-    base <- more[[1L]]
-    return(if (base == 2) log2(x) else if (base == 10) log10(x) else log(x) / log(base))
+  if (generic == "log" && length(more) == 1L && is_number(more[[1L]])) {
+    return(log_to_base(x, more[[1L]]))
   }
-  if (.Generic %in% gpu_functions && all(vapply(more, identical, NA, 0))) {
-    return(map_cells(x, .Generic, typeof(math(vector(x@type))), call))
+  if (generic %in% gpu_functions && all(vapply(more, identical, NA, 0))) {
+    return(map_cells(x, generic, typeof(math(vector(x@type))), call))
   }
   plain <- as.matrix(x)
   result <- as_argument_errors(math(plain, ...), call)
   if (has_two_dims(result)) keep_matrix(result, operator_settings(list(x), call)) else result
+}
+
+log_to_base <- function(x, base) {
+  if (base == 2) log2(x) else if (base == 10) log10(x) else log(x) / log(base)
 }
 
 multiply_operands <- function(x, y, form, call) {
@@ -105,6 +115,7 @@ multiply_operands <- function(x, y, form, call) {
 #' @exportMethod %*%
 set_methods_of_two("%*%", function(x, y) multiply_operands(x, y, "product", sys.call()))
 
+# From R 4.4 these two are primitives, and so no generic is made or exported.
 #' @exportMethod crossprod
 set_methods_of_two("crossprod", function(x, y = NULL, ...) {
   multiply_operands(x, y, "crossprod", sys.call())

@@ -2,7 +2,7 @@
 
 #' @export
 Summary.gpuMatrix <- function(..., na.rm = FALSE) {
-  generic <- .Generic
+  generic <- dispatched_generic()
   call <- call(generic, quote(x))
   arguments <- list(...)
   # The least and greatest values do not tell the finite ones.
@@ -76,7 +76,8 @@ scale.gpuMatrix <- function(x, center = TRUE, scale = TRUE) {
 }
 
 #' @exportMethod sweep
-setMethod("sweep", "gpuMatrix", function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
+setMethod("sweep", "gpuMatrix", function(x, MARGIN, STATS, FUN = "-", # nolint: object_name_linter.
+                                         check.margin = TRUE, ...) {
   call <- sys.call()
   operator <- if (is_string(FUN)) get(FUN, parent.frame(), mode = "function") else match.fun(FUN)
   statistics <- as.vector(as_operand(STATS, "STATS", call))

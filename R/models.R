@@ -1,6 +1,7 @@
 # What the model functions share.
 
 # The defaults that gputools' signatures name.
+# nolint start: object_name_linter.
 gpuLm.defaultTol <- function(useSingle = FALSE) {
   if (useSingle) 1e-4 else 1e-7
 }
@@ -13,6 +14,7 @@ gpuGlm.control <- function(useSingle = FALSE, epsilon = gpuGlm.defaultEps(useSin
                            trace = FALSE) {
   stats::glm.control(epsilon, maxit, trace)
 }
+# nolint end
 
 # `use_single` is NULL unless the user gave it, and then it decides the precision.
 model_settings <- function(use_single, device, precision, call) {

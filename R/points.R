@@ -70,7 +70,7 @@ reads_in_place <- function(x, metric, settings) {
   }
   settings$verbose <- FALSE
   identical(whereabouts_cpp(x@values)$gpu, the$gpu) &&
-    is.finite(run_algebra(function(on) on$largest(x), list(x), Inf, settings))
+    is.finite(run_algebra(list(x), Inf, settings, function(on) on$largest(x)))
 }
 
 # Prepared points as native code takes them on the device of `run`.

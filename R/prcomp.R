@@ -29,8 +29,10 @@ gpuPrcomp <- function(x, ..., device = getOption("gpustats.device", "auto"),
 
 #' @rdname gpuPrcomp
 #' @export
-gpuPrcomp.default <- function(x, retx = TRUE, center = TRUE, scale. = FALSE, tol = NULL,
-                              rank. = NULL, ..., device = getOption("gpustats.device", "auto"),
+gpuPrcomp.default <- function(x, retx = TRUE, center = TRUE,
+                              scale. = FALSE, tol = NULL, # nolint: object_name_linter.
+                              rank. = NULL, ..., # nolint: object_name_linter.
+                              device = getOption("gpustats.device", "auto"),
                               precision = getOption("gpustats.precision", "double")) {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
@@ -46,7 +48,7 @@ gpuPrcomp.default <- function(x, retx = TRUE, center = TRUE, scale. = FALSE, tol
   }
 
   work <- 4 * factorisation_work(x)
-  run_algebra(operands = list(x), work = work, settings = settings, function(on) {
+  run_algebra(list(x), work, settings, function(on) {
     standard <- standardise(on, load_finite(on, x, "x", settings), center, scale., colnames(x))
     require_standardised(on, standard, x, call)
     found <- on$svd(standard$x, 0L, count)

@@ -58,6 +58,8 @@ stop_non_conformable <- function(a, b, kept, args, call) {
   stop_argument(
     call, "`%1$s` (%3$s) and `%2$s` (%4$s) are non-conformable: %5$s.",
     args[[1L]], args[[2L]], format_shape(a), format_shape(b),
-    sprintf("`%s` must have as many %s as `%s` has %s", args[[1L]], summed[[1L]], args[[2L]], summed[[2L]])
+    sprintf(
+      "`%s` must have as many %s as `%s` has %s", args[[1L]], summed[[1L]], args[[2L]], summed[[2L]]
+    )
   )
 }

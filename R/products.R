@@ -63,7 +63,7 @@ multiply <- function(a, b, form, settings, args = c("a", "b")) {
   names <- product_dimnames(a, b, factors$kept, dim, form)
   work <- prod(dim, factors$depth)
   if (is_gpu_matrix(a) || is_gpu_matrix(b)) {
-    return(run_algebra(operands = list(a, b), work = work, settings = settings, function(on) {
+    return(run_algebra(list(a, b), work, settings, function(on) {
       on$keep(on$product(a, b, form, dims), "double", names)
     }))
   }

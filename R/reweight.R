@@ -18,13 +18,14 @@ reweight <- function(engine, x, model, control, check) {
     }
     before <- point
     point <- shortened(whole_step, before$beta, point_at, model, control)
-    converged <- abs(point$deviance - before$deviance) / (abs(point$deviance) + 0.1) < control$epsilon
-    if (isTRUE(converged)) {
+    change <- abs(point$deviance - before$deviance) / (abs(point$deviance) + 0.1)
+    converged <- isTRUE(change < control$epsilon)
+    if (converged) {
       break
     }
   }
   c(last, list(
-    point = point, iterations = iteration, converged = isTRUE(converged),
+    point = point, iterations = iteration, converged = converged,
     boundary = !identical(point$beta, whole_step$beta)
   ))
 }
@@ -36,7 +37,8 @@ glm_point <- function(model, eta, beta = NULL) {
     mu <- family$linkinv(eta)
     allows <- function(test, values) is.null(test) || isTRUE(test(values))
     list(
-      beta = beta, eta = eta, mu = mu, deviance = sum(family$dev.resids(model$y, mu, model$weights)),
+      beta = beta, eta = eta, mu = mu,
+      deviance = sum(family$dev.resids(model$y, mu, model$weights)),
       is_valid = allows(family$valideta, eta) && allows(family$validmu, mu)
     )
   })

@@ -37,7 +37,7 @@ solve_system <- function(x, y, tol, args, settings) {
   check_tolerance(tol, "`tol`", call)
 
   work <- factorisation_work(x) / 3 + prod(dim(x), if (is.null(y)) ncol(x) else NCOL(y))
-  run_algebra(operands = list(x, y), work = work, settings = settings, function(on) {
+  run_algebra(list(x, y), work, settings, function(on) {
     a <- load_finite(on, x, args[[1L]], settings)
     b <- if (!is.null(y)) load_finite(on, y, args[[2L]], settings)
     solution <- if (is_square) on$solve(a, b, tol) else solve_tall(on, a, b, tol, call)

@@ -90,10 +90,10 @@ result is always stored as double.}
 What the base function returns. The class of \code{gpuLm()}'s result also has \code{"gpuLm"}.
 }
 \description{
-Fast versions of \code{\link[=lm]{lm()}}, of \code{\link[=lm.fit]{lm.fit()}} and \code{\link[=lm.wfit]{lm.wfit()}} in one, and of \code{\link[=lsfit]{lsfit()}}, with gputools'
-arguments and base R's results. \code{\link[=summary]{summary()}}, \code{\link[=anova]{anova()}}, \code{\link[=predict]{predict()}}, \code{\link[=confint]{confint()}}, \code{\link[=plot]{plot()}} and
-\code{\link[=update]{update()}} work on the result of \code{gpuLm()}, and \code{\link[=ls.print]{ls.print()}} and \code{\link[=ls.diag]{ls.diag()}} on that of
-\code{gpuLsfit()}.
+Fast versions of \code{\link[=lm]{lm()}}, of \code{\link[=lm.fit]{lm.fit()}} and \code{\link[=lm.wfit]{lm.wfit()}} in one, and of \code{\link[=lsfit]{lsfit()}}, with the
+arguments of gputools and base R's results. \code{\link[=summary]{summary()}}, \code{\link[=anova]{anova()}}, \code{\link[=predict]{predict()}}, \code{\link[=confint]{confint()}},
+\code{\link[=plot]{plot()}} and \code{\link[=update]{update()}} work on the result of \code{gpuLm()}, and \code{\link[=ls.print]{ls.print()}} and \code{\link[=ls.diag]{ls.diag()}} on that
+of \code{gpuLsfit()}.
 }
 \details{
 The fit is by a Householder QR factorisation, never by the normal equations. A column that

@@ -10,11 +10,9 @@
 \alias{\%*\%,gpuMatrix,ANY-method}
 \alias{\%*\%,ANY,gpuMatrix-method}
 \alias{\%*\%,gpuMatrix,gpuMatrix-method}
-\alias{crossprod}
 \alias{crossprod,gpuMatrix,ANY-method}
 \alias{crossprod,ANY,gpuMatrix-method}
 \alias{crossprod,gpuMatrix,gpuMatrix-method}
-\alias{tcrossprod}
 \alias{tcrossprod,gpuMatrix,ANY-method}
 \alias{tcrossprod,ANY,gpuMatrix-method}
 \alias{tcrossprod,gpuMatrix,gpuMatrix-method}
@@ -68,8 +66,8 @@ ordinary vector.
 
 On the GPU, \code{+}, \code{-}, \code{*}, \code{/} and \code{\link[=sqrt]{sqrt()}} give R's values to the bit. Other functions, sums and
 means are within a relative \code{1e-15} or so, and a sum whose part overflows a double is infinite.
-A few go through a copy in host memory: \verb{[<-}, \code{\link[=prod]{prod()}}, the cumulative, gamma and \code{pi} functions,
-\code{\link[=signif]{signif()}}, and \code{\link[=round]{round()}} to digits other than 0.
+A few go through a copy in host memory: \verb{[<-}, \code{\link[=prod]{prod()}}, the cumulative, gamma and \code{pi}
+functions, \code{\link[=signif]{signif()}}, and \code{\link[=round]{round()}} to digits other than 0.
 }
 
 \section{In the other functions}{
@@ -83,9 +81,9 @@ on the host, and so start from a copy.
 
 \section{Other processes}{
 
-\code{\link[=saveRDS]{saveRDS()}}, and sending it to a worker, store its values, and leave a copy of them in host memory
-for as long as the object lives. What is read back is in host memory until \code{gpuMatrix()} is
-called on it. In a forked child, as under \code{\link[parallel:mclapply]{parallel::mclapply()}}, using the values of a matrix
+\code{\link[=saveRDS]{saveRDS()}}, and sending it to a worker, store its values, and leave a copy of them in host
+memory for as long as the object lives. What is read back is in host memory until \code{gpuMatrix()}
+is called on it. In a forked child, as under \code{\link[parallel:mclapply]{parallel::mclapply()}}, using the values of a matrix
 that is on the GPU is an error. It outlasts unloading the package.
 }
 

@@ -7,9 +7,10 @@
 \title{gpustats: base R's heavy statistics on an NVIDIA GPU}
 \description{
 Distances (\code{\link[=gpuDist]{gpuDist()}}), neighbours (\code{\link[=gpuKnn]{gpuKnn()}}), clustering (\code{\link[=gpuHclust]{gpuHclust()}}, \code{\link[=gpuKmeans]{gpuKmeans()}}),
-association (\code{\link[=gpuCor]{gpuCor()}}, \code{\link[=gpuCorPairs]{gpuCorPairs()}}, \code{\link[=gpuMi]{gpuMi()}}, \code{\link[=gpuGranger]{gpuGranger()}}) and products
-(\code{\link[=gpuMatMult]{gpuMatMult()}}) with base R's answers, on a GPU or on all the CPU's cores.
-\code{\link[=gpuAvailable]{gpuAvailable()}} says which you have, and \code{\link[=gpuDoctor]{gpuDoctor()}} why.
+association (\code{\link[=gpuCor]{gpuCor()}}, \code{\link[=gpuCorPairs]{gpuCorPairs()}}, \code{\link[=gpuMi]{gpuMi()}}, \code{\link[=gpuGranger]{gpuGranger()}}), products (\code{\link[=gpuMatMult]{gpuMatMult()}}),
+factorisations (\code{\link[=gpuQr]{gpuQr()}}, \code{\link[=gpuSolve]{gpuSolve()}}, \code{\link[=gpuPrcomp]{gpuPrcomp()}}) and models (\code{\link[=gpuLm]{gpuLm()}}, \code{\link[=gpuGlm]{gpuGlm()}}) with
+base R's answers, on a GPU or on the CPU. \code{\link[=gpuAvailable]{gpuAvailable()}} says which you have, and \code{\link[=gpuDoctor]{gpuDoctor()}}
+why. \code{\link[=gpuMatrix]{gpuMatrix()}} keeps a matrix on the GPU between calls.
 }
 \section{Options}{
 
@@ -20,8 +21,10 @@ GPU. The default is what the process may use, going by its CPU affinity and cgro
 forked child always takes one, and \verb{R CMD check} gets at most two.}
 \item{\code{gpustats.memory}}{The bytes of GPU memory that a call may use, beside CUDA's and
 cuBLAS's own; at least 1024. The default is all that is free. Larger jobs are cut to fit,
-except that hierarchical clustering needs all its distances, and the statistics that take
-pairs of columns one by one need room for about five of their rewritten columns.}
+except that hierarchical clustering needs all its distances, the statistics that take pairs
+of columns one by one need room for about five of their rewritten columns, and
+factorisations and models need their whole matrix (see \code{\link[=gpuQr]{gpuQr()}}). A \code{gpuMatrix} counts only
+in the call that makes it.}
 \item{\code{gpustats.progress}}{Whether a call that takes over two seconds shows a progress bar.
 \code{TRUE} by default. cli's option \code{cli.progress_show_after} changes the delay.}
 \item{\code{gpustats.verbose}}{Whether every call says which device ran it and how long each stage

@@ -10,7 +10,7 @@
 #include "cuda/folds.h"
 #include "cuda/operators.h"
 
-// Tasks in which each thread writes one cell of an array, whatever the others do.
+// Tasks in which each thread deals with one cell of an array, whatever the others do.
 
 namespace gpustats::cuda {
 
@@ -116,6 +116,15 @@ struct InvertTau {
   }
 };
 
+struct FindNan {
+  const double* values;
+  std::int32_t* found;
+
+  GPUSTATS_INLINE void operator()(std::int64_t i) const {
+    if (std::isnan(values[i])) *found = 1;
+  }
+};
+
 template <class To, class From>
 struct Convert {
   To* to;
@@ -125,7 +134,7 @@ struct Convert {
 };
 
 using CellTask = std::variant<Map, Pick, Pad, Unpack, ScaleTriangles, Reflectors, InvertTau,
-                              Convert<float, double>, Convert<double, float>, TallyCells,
+                              FindNan, Convert<float, double>, Convert<double, float>, TallyCells,
                               MergeTallies, ReportTallies>;
 
 // Queues task(0), ..., task(count - 1).

@@ -70,7 +70,7 @@ void fold_lines(StepContext& in, bool by_row) {
 }
 
 // Each launch adds some of the terms to every cell.
-void multiply(StepContext& in) {
+std::int32_t multiply(StepContext& in) {
   constexpr std::int64_t kRoundDepth = 256;
   const auto& [to, a, b, unused] = in.step.arrays;
   const std::string_view form = in.step.variant;
@@ -78,6 +78,7 @@ void multiply(StepContext& in) {
   const Operand right = form == "tcrossprod" ? in.stage(b) : in.stage(b).transposed();
   const Operand result = in.stage(to);
   const Blas& blas = in.session.blas();
+  std::int32_t* has_nan = in.new_word();
 
   const double terms = in.session.instruction_rate(in.step.arithmetic) * kLaunchSeconds;
   const std::int64_t most = 1 + static_cast<std::int64_t>(terms) / to.size();
@@ -92,6 +93,8 @@ void multiply(StepContext& in) {
     });
   }
   in.unstage(result, to);
+  in.each(FindNan{to.values, has_nan}, to.size());
+  return in.read(has_nan);
 }
 
 // Applies as many reflectors as `tau` has rows, a panel at a time. A panel's product is
@@ -172,7 +175,7 @@ constexpr Routine kRoutines[] = {
     {"mirror", with_no_answer<mirror>},
     {"fold_rows", with_no_answer<fold_rows>},
     {"fold_columns", with_no_answer<fold_columns>},
-    {"product", with_no_answer<multiply>},
+    {"product", multiply},
     {"rotate", with_no_answer<rotate>},
     {"backsolve", with_no_answer<backsolve>},
 };

@@ -104,14 +104,55 @@ test_that("on a set-up that works, the doctor finds no fault and the self-test p
   expect_identical(seen$gpus$double_rate, 1 / 64)
 })
 
+test_that("the GPU engine's own tests pass on the stand-ins", {
+  copy <- withr::local_tempdir()
+  file.copy(file.path(library, "gpustats"), copy, recursive = TRUE)
+  parts <- file.path(stand_ins, c("gpustats_cuda.so", "toolkit"))
+  file.copy(parts, file.path(copy, "gpustats/libs"), recursive = TRUE)
+  env <- c(
+    stand_in_driver,
+    R_LIBS = paste(c(copy, .libPaths()), collapse = ":"), GPUSTATS_TEST_GPU = "required",
+    STAND_IN_MEMORY = 128 * 2^20
+  )
+  withr::local_dir("../..")
+  tests <- c("scripts/test.R", "qr|factorisations|lm|matrix", "tests/testthat")
+  answer <- with_env(env, "Rscript", tests)
+  expect_true(answer$ok, info = paste(answer$output, collapse = "\n"))
+})
+
+test_that("a build with no cuSOLVER says how to add it, and that is no fault", {
+  expect_length(list.files(toolkit, "^cusolverDn[.]h$", recursive = TRUE), 0)
+  findings <- in_r(library, quote(gpuDoctor()))
+  solver <- findings[findings$check == "cuSOLVER", ]
+  expect_identical(solver$status, "note")
+  expect_match(solver$finding, "need cuSOLVER.*reinstall")
+})
+
+test_that("a cuSOLVER that does not load is named, and only the factorisations lose the GPU", {
+  damaged <- withr::local_tempdir()
+  file.copy(file.path(stand_ins, c("gpustats_cuda.so", "toolkit")), damaged, recursive = TRUE)
+  writeLines("", Sys.glob(file.path(damaged, "toolkit/libcusolver*")))
+  expect_diagnosis(
+    library, stand_in_driver, "Can't load libcusolver", "^Reinstall", use_stand_in(damaged),
+    quote(gpuQr(1, device = "cuda"))
+  )
+  seen <- in_r(library, env = stand_in_driver, bquote({
+    .(use_stand_in(damaged))
+    said <- capture.output(factor <- gpuChol(gpuMatrix(4)), type = "message")
+    list(said = said, values = c(factor, gpuMatMult(2, 3, device = "cuda")))
+  }))
+  expect_match(paste(seen$said, collapse = " "), "running on the CPU.*libcusolver")
+  expect_identical(seen$values, c(2, 6))
+})
+
 test_that("the self-test catches a GPU that multiplies wrongly", {
   results <- in_r(library, env = c(stand_in_driver, STAND_IN_BIAS = "1e-3"), bquote({
     .(use_stand_in())
     gpuSelfTest()
   }))
-  expect_setequal(
-    paste(results$device, results$family)[!results$passed], c("cuda products", "cuda correlation")
-  )
+  multiplying <- c("products", "correlation", "factorisations", "models", "gpuMatrix")
+  failed <- paste(results$device, results$family)[!results$passed]
+  expect_setequal(failed, paste("cuda", multiplying))
   expect_false(any(results$passed[results$device == "cuda" & results$family == "products"]))
 })
 

@@ -91,7 +91,8 @@ difference <- function(actual, expected, tolerance, where = "x") {
 
 value_difference <- function(actual, expected, tolerance, where) {
   if (is.list(expected)) {
-    parts <- paste0(where, "$", if (is.null(names(expected))) seq_along(expected) else names(expected))
+    labels <- if (is.null(names(expected))) seq_along(expected) else names(expected)
+    parts <- paste0(where, "$", labels)
     return(unlist(Map(difference, actual, expected, tolerance, parts))[1])
   }
   if (!is.double(expected)) {

@@ -7,7 +7,8 @@ test_each_device("gpuSolve() gives solve()'s inverse and solutions, with their n
     expect_close(gpuSolve(x), solve(x), 1e-10)
     expect_close(gpuSolve(x, y), solve(x, y), 1e-10)
     expect_close(gpuSolve(x, y[, 1]), solve(x, y[, 1]), 1e-10)
-    expect_close(gpuSolve(unname(x), unname(y[, 1, drop = FALSE])), unname(solve(x, y[, 1, drop = FALSE])), 1e-10)
+    column <- unname(y[, 1, drop = FALSE])
+    expect_close(gpuSolve(unname(x), column), solve(unname(x), column), 1e-10)
   }
   expect_close(gpuSolve(matrix(c(0L, 1L, 2L, 0L), 2), c(TRUE, FALSE)), c(0, 0.5))
 })
@@ -60,7 +61,8 @@ test_each_device("gpuChol() gives chol()'s factor from the upper triangle alone"
 })
 
 test_each_device("gpuEigen() gives eigen()'s values and vectors, up to sign", {
-  for (x in list(matrix(-2), cor(mtcars), positive_matrix(90) - diag(50, 90), 1e250 * cor(iris[-5]))) {
+  indefinite <- positive_matrix(90) - diag(50, 90)
+  for (x in list(matrix(-2), cor(mtcars), indefinite, 1e250 * cor(iris[-5]))) {
     expected <- eigen(x)
     actual <- gpuEigen(x)
     actual$vectors <- signed_like(actual$vectors, expected$vectors)
@@ -90,7 +92,8 @@ test_each_device("gpuSvd() gives svd()'s values and vectors, up to sign", {
 
 test_each_device("singular vectors are orthonormal, however many and whatever the rank", {
   graded <- normal_matrix(40, 25) %*% diag(10^-(0:24))
-  for (x in list(normal_matrix(9, 4), normal_matrix(4, 9), matrix(0, 5, 3), matrix(1, 30, 20), graded)) {
+  singular <- list(matrix(0, 5, 3), matrix(1, 30, 20))
+  for (x in c(list(normal_matrix(9, 4), normal_matrix(4, 9), graded), singular)) {
     for (count in list(dim(x), c(2, 0), c(0, 1))) {
       actual <- gpuSvd(x, count[[1]], count[[2]])
       expected <- svd(x, count[[1]], count[[2]])
@@ -127,7 +130,7 @@ expect_like_prcomp <- function(..., components = Inf) {
   expected <- prcomp(...)
   actual <- gpuPrcomp(...)
   for (part in intersect(c("rotation", "x"), names(expected))) {
-    expect_identical(dim(actual[[part]]), dim(expected[[part]]))
+    testthat::expect_identical(dim(actual[[part]]), dim(expected[[part]]))
     kept <- seq_len(min(components, ncol(expected[[part]])))
     expected[[part]] <- expected[[part]][, kept, drop = FALSE]
     actual[[part]] <- signed_like(actual[[part]][, kept, drop = FALSE], expected[[part]])

@@ -40,8 +40,10 @@ test_each_device("responses, weights, offsets, starts and gaps are taken as glm(
   expect_like_glm(glm(Ozone ~ Wind, Gamma("log"), airquality, na.action = na.exclude))
   expect_like_glm(glm(carb ~ 0 + offset(log(gear)), poisson, cars))
   expect_like_glm(glm(carb ~ wt, poisson, cars, control = list(maxit = 2)))
-  expect_identical(gpuGlm(carb ~ wt, data = cars, method = "model.frame"), model.frame(carb ~ wt, cars))
-  expect_identical(gpuGlm(carb ~ wt, data = cars, method = "glm.fit")$qr, glm(carb ~ wt, data = cars)$qr)
+  formula <- carb ~ wt
+  by_method <- function(method) gpuGlm(formula, data = cars, method = method)
+  expect_identical(by_method("model.frame"), model.frame(formula, cars))
+  expect_identical(by_method("glm.fit")$qr, glm(carb ~ wt, data = cars)$qr)
 })
 
 test_each_device("gpuGlm.fit() is glm.fit(), and glm() takes it as a method", {

@@ -23,11 +23,15 @@ expect_like_lm <- function(call) {
 test_each_device("gpuLm() gives lm()'s object", {
   cars <- transform(mtcars, cyl = factor(cyl), double = 2 * wt, none = rep(0:3, 8))
   expect_like_lm(lm(mpg ~ wt * cyl + hp, cars))
-  expect_like_lm(lm(mpg ~ wt + double + hp, cars, weights = disp, offset = qsec, x = TRUE, y = TRUE))
+  expect_like_lm(
+    lm(mpg ~ wt + double + hp, cars, weights = disp, offset = qsec, x = TRUE, y = TRUE)
+  )
   expect_like_lm(lm(mpg ~ 0 + wt + double + cyl + offset(hp / 9), cars, weights = none))
   expect_like_lm(lm(cbind(mpg, qsec) ~ wt + double + cyl, cars, gear > 3))
   expect_like_lm(lm(cbind(mpg, qsec) ~ wt + double + hp + offset(am), cars, weights = none))
-  expect_like_lm(lm(mpg ~ cyl, cars, contrasts = list(cyl = "contr.sum"), model = FALSE, qr = FALSE))
+  expect_like_lm(
+    lm(mpg ~ cyl, cars, contrasts = list(cyl = "contr.sum"), model = FALSE, qr = FALSE)
+  )
   expect_like_lm(lm(Ozone ~ poly(Temp, 3) + Solar.R, airquality, na.action = na.exclude))
   expect_like_lm(lm(yield ~ block + N * P * K, npk))
   expect_like_lm(lm(mpg ~ 0, cars))
@@ -138,7 +142,8 @@ test_each_device("gpuLsfit() is lsfit(), but with NA for a collinear column", {
 
 test_each_device("gputools' results are met, and `useSingle` decides the precision", {
   old <- gputools_results()
-  for (call in c("gpuSolve(sq)", "gpuLm.fit(cbind(1, x), y[, 1])", "coef(gpuLm(resp ~ c1 + c2, df))")) {
+  calls <- c("gpuSolve(sq)", "gpuLm.fit(cbind(1, x), y[, 1])", "coef(gpuLm(resp ~ c1 + c2, df))")
+  for (call in calls) {
     values <- function(x) as.vector(if (is.list(x)) x$coefficients else x)
     actual <- eval(str2lang(call), old$inputs, environment())
     expect_close(values(actual), values(old$results[[call]]), 1e-4, call)

@@ -6,14 +6,16 @@ expect_same_as_plain <- function(code, data, resident = names(data), tolerance =
   actual <- with_warnings(eval(code, data, parent.frame()))
   info <- deparse1(code)
   if (is.matrix(expected$value)) {
-    expect_s4_class(actual$value, "gpuMatrix")
+    testthat::expect_s4_class(actual$value, "gpuMatrix")
     on_gpu <- getOption("gpustats.device") == "cuda" && all(lengths(data) > 0)
-    expect_identical(is_resident(actual$value), on_gpu && length(actual$value) > 0, info = info)
+    on_gpu <- on_gpu && length(actual$value) > 0
+    testthat::expect_identical(is_resident(actual$value), on_gpu, info = info)
     actual$value <- as.matrix(actual$value)
   }
   expect_close(actual, expected, max(tolerance, 0), info)
   if (is.double(expected$value) && tolerance > 0) {
-    expect_lte(worst_error(c(actual$value), c(expected$value), 1 + abs(expected$value)), tolerance)
+    error <- worst_error(c(actual$value), c(expected$value), 1 + abs(expected$value))
+    testthat::expect_lte(error, tolerance)
   }
 }
 
@@ -29,7 +31,9 @@ test_each_device("a matrix comes back as it went in", {
     held <- gpuMatrix(x)
     expect_identical(as.matrix(held), x)
     expect_identical(as.matrix(gpuMatrix(held)), x)
-    expect_identical(list(dim(held), dimnames(held), length(held)), list(dim(x), dimnames(x), length(x)))
+    for (property in c(dim, dimnames, length)) {
+      expect_identical(property(held), property(x))
+    }
     expect_identical(is_resident(held), device == "cuda" && length(x) > 0)
   }
   expect_identical(as.matrix(gpuMatrix(mtcars)), as.matrix(mtcars))
@@ -40,12 +44,15 @@ test_each_device("a matrix comes back as it went in", {
 })
 
 test_each_device("operators give R's values, types and warnings on every kind of number", {
-  pairs <- function(values) list(a = outer(values, values, function(a, b) a), b = t(outer(values, values, function(a, b) a)))
+  pairs <- function(values) {
+    a <- matrix(values, length(values), length(values))
+    list(a = a, b = t(a))
+  }
   whole <- pairs(c(0L, 1L, -1L, 2L, -7L, 9L, NA, .Machine$integer.max))
-  for (operator in c("+", "-", "*", "/", "==", "!=", "<", "<=", ">", ">=", "&", "|", "%%", "%/%", "^")) {
+  for (operator in unlist(lapply(c("Arith", "Compare", "Logic"), getGroupMembers))) {
     code <- call(operator, quote(a), quote(b))
     tolerance <- if (operator %in% c("^", "%%")) 1e-15 else 0
-    for (data in list(pairs(c(special_values, NA)), pairs(c(1, 0, NaN)), pairs(c(TRUE, FALSE, NA)))) {
+    for (data in lapply(list(c(special_values, NA), c(1, 0, NaN), c(TRUE, FALSE, NA)), pairs)) {
       expect_same_as_plain(code, data, tolerance = tolerance)
     }
     expect_same_as_plain(code, whole, tolerance = tolerance)
@@ -54,7 +61,7 @@ test_each_device("operators give R's values, types and warnings on every kind of
     expect_same_as_plain(code, pairs(c(special_values, NA)))
     expect_same_as_plain(code, whole)
   }
-  expect_same_as_plain(quote(a^b), list(a = outer(-9:9, 1:9, function(a, b) a), b = rep(1:9, each = 19)), "a")
+  expect_same_as_plain(quote(a^b), list(a = matrix(-9:9, 19, 9), b = rep(1:9, each = 19)), "a")
 })
 
 test_each_device("operands are recycled and named as in R, in any mix", {
@@ -75,8 +82,10 @@ test_each_device("operands are recycled and named as in R, in any mix", {
 })
 
 test_each_device("the Math group gives R's values and warnings", {
-  data <- list(a = matrix(c(special_values, NA, NaN, rnorm(32)), 8, dimnames = list(letters[1:8], NULL)))
-  for (name in c(gpu_functions, "gamma", "lgamma", "digamma", "cospi", "cumsum", "cummax", "signif")) {
+  values <- c(special_values, NA, NaN, rnorm(32))
+  data <- list(a = matrix(values, 8, dimnames = list(letters[1:8], NULL)))
+  on_host <- c("gamma", "lgamma", "digamma", "cospi", "cumsum", "cummax", "signif")
+  for (name in c(gpu_functions, on_host)) {
     expect_same_as_plain(call(name, quote(a)), data, tolerance = 1e-15)
     expect_same_as_plain(call(name, quote(a)), list(a = matrix(c(-1:3, NA), 2)), tolerance = 1e-15)
   }
@@ -93,7 +102,8 @@ test_each_device("summaries, sums and means follow R's rules for missing values"
   )
   lines <- c("rowSums", "colSums", "rowMeans", "colMeans")
   for (a in inputs) {
-    for (name in c("sum", "mean", "min", "max", "range", lines, if (!is.double(a)) c("any", "all"))) {
+    of_logicals <- if (!is.double(a)) c("any", "all")
+    for (name in c("sum", "mean", "min", "max", "range", lines, of_logicals)) {
       for (na_rm in c(FALSE, TRUE)) {
         expect_same_as_plain(call(name, quote(a), na.rm = na_rm), list(a = a), tolerance = 1e-15)
       }
@@ -204,7 +214,8 @@ test_each_device("every function of the package takes one", {
     }
     expect_close(eval(call, list(x = gpuMatrix(x))), expected, 1e-12, deparse1(call))
   }
-  computes <- Filter(function(name) "device" %in% names(formals(name)), ls("package:gpustats", pattern = "^gpu"))
+  exported <- ls("package:gpustats", pattern = "^gpu")
+  computes <- Filter(function(name) "device" %in% names(formals(name)), exported)
   products <- c("gpuMatMult", "gpuCrossprod", "gpuTcrossprod")
   untried <- setdiff(computes, c(unlist(lapply(calls, all.names)), products, "gpuMatrix"))
   expect_setequal(untried, c("gpuHclust", "gpuSelfTest"))
@@ -222,7 +233,7 @@ test_each_device("print() is short", {
 
 test_that("the exported generics leave ordinary matrices, and Matrix's, to their own methods", {
   x <- as.matrix(mtcars)
-  expect_identical(gpustats::crossprod(x), base::crossprod(x))
+  expect_identical(crossprod(x), base::crossprod(x))
   expect_identical(gpustats::sweep(x, 2, 1:11), base::sweep(x, 2, 1:11))
   skip_if_not_installed("Matrix")
   sparse <- Matrix::Matrix(x, sparse = TRUE)

@@ -2,13 +2,13 @@
 expect_like_qr <- function(x, tol = 1e-7, info = NULL) {
   actual <- gpuQr(x, tol)
   expected <- qr(x, tol)
-  expect_identical(actual[c("rank", "pivot")], expected[c("rank", "pivot")], info = info)
-  expect_identical(attributes(actual), attributes(expected), info = info)
-  expect_identical(attributes(actual$qr), attributes(expected$qr), info = info)
+  testthat::expect_identical(actual[c("rank", "pivot")], expected[c("rank", "pivot")], info = info)
+  testthat::expect_identical(attributes(actual), attributes(expected), info = info)
+  testthat::expect_identical(attributes(actual$qr), attributes(expected$qr), info = info)
   sizes <- rep(pmax(apply(abs(x), 2, max), 1e-300)[expected$pivot], each = nrow(x))
   actual$rank <- min(dim(x))
   rebuilt <- qr.Q(actual) %*% qr.R(actual)
-  expect_lte(max(abs(rebuilt - x[, expected$pivot]) / sizes), 1e-12, label = info)
+  testthat::expect_lte(max(abs(rebuilt - x[, expected$pivot]) / sizes), 1e-12, label = info)
 }
 
 test_each_device("a matrix of full rank gets qr()'s very numbers, in LINPACK's packing", {
