@@ -116,18 +116,19 @@ gpu_keep <- function(gpu, x, type, dimnames) {
       warn(gpu$run$call, "NAs produced by integer overflow")
     }
     gpu$arrays <- gpu$arrays[!is_own]
-    the$uncollected <- the$uncollected + array_bytes(x)
   }
   new_gpu_matrix(device_vector_cpp(x$pointer), dim(x), dimnames, type, gpu$run)
 }
 
-# R's collector does not see GPU memory, so it is run whenever gpuMatrix objects that fill this
-# share of the card have been made. A job that runs out of memory all the same is tried again after
-# a full collection; see run_on_gpu().
+# R's collector does not see GPU memory, so it is run whenever gpuMatrix objects have taken
+# this share of the card more than after the last collection. A job that runs out of memory all the
+# same is tried again after a full collection; see run_on_gpu().
 collected_share <- 1 / 8
 
 collect_if_due <- function() {
-  if (the$uncollected > collected_share * gpu_usage_cpp()[["total"]]) {
+  usage <- gpu_usage_cpp()
+  the$living_bytes <- min(the$living_bytes, usage[["arrays"]])
+  if (usage[["arrays"]] - the$living_bytes > collected_share * usage[["total"]]) {
     collect_arrays(full = FALSE)
   }
 }
@@ -135,7 +136,7 @@ collect_if_due <- function() {
 # Whether that has freed any GPU memory.
 collect_arrays <- function(full = TRUE) {
   before <- gpu_usage_cpp()[["arrays"]]
-  the$uncollected <- 0
   gc(verbose = FALSE, full = full)
-  gpu_usage_cpp()[["arrays"]] < before
+  the$living_bytes <- gpu_usage_cpp()[["arrays"]]
+  the$living_bytes < before
 }

@@ -62,7 +62,7 @@ the <- new.env(parent = emptyenv())
   the$gpu <- 0L
   the$gpu_is_open <- FALSE
   the$said_cpu <- FALSE
-  the$uncollected <- 0
+  the$living_bytes <- 0
 }
 
 # Both native libraries stay loaded, which is safe; only their memory and threads go. A gpuMatrix

@@ -126,7 +126,7 @@ Rcpp::List step_cpp(const std::string& routine, const std::string& variant,
   using namespace gpustats;
   Step step{routine.c_str(), variant.c_str(), {}, r::arithmetic_of(run), 0};
   for (int i = 0; i < arrays.size() && i < kStepArrays; ++i)
-    step.arrays[i] = r::array_of(arrays[i]);
+    step.arrays[i] = r::array_of(Rcpp::as<Rcpp::List>(arrays[i]));
   int answer = 0;
   Rcpp::List account = r::run_on_arrays(run, [&](const CudaLibrary& library, const Call& call) {
     const Stopwatch stopwatch;

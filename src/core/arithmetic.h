@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -30,6 +31,11 @@ GPUSTATS_INLINE To same_bits(From from) {
   To to{};
   memcpy(&to, &from, sizeof(to));  // Device code has no std::memcpy.
   return to;
+}
+
+// R's NA is the NaN whose low word is 1954.
+GPUSTATS_INLINE bool is_not_available(double x) {
+  return std::isnan(x) && static_cast<std::uint32_t>(same_bits<std::int64_t>(x)) == 1954;
 }
 
 // The power of two that brings a finite size near 1. Scaling by it is exact.

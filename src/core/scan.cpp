@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <cstring>
 
 #include "core/arithmetic.h"
 #include "core/team.h"
@@ -33,13 +32,7 @@ void scan(const Operand& operand, const Call& call, Visit visit) {
 }
 
 bool is_missing(std::int32_t value) { return value == kMissingInteger; }
-
-// R's NA is the NaN whose low word is 1954.
-bool is_missing(double value) {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, &value, sizeof(bits));
-  return std::isnan(value) && static_cast<std::uint32_t>(bits) == 1954;
-}
+bool is_missing(double value) { return is_not_available(value); }
 
 // Writes only on a change, so that threads do not fight over the cache line.
 void raise(std::atomic<bool>& flag) {

@@ -116,12 +116,15 @@ struct InvertTau {
   }
 };
 
+// Looks along the first column of a product, and then its first row. A NaN in either factor fills
+// a whole row or column, and so shows there.
 struct FindNan {
-  const double* values;
+  Array product;
   std::int32_t* found;
 
   GPUSTATS_INLINE void operator()(std::int64_t i) const {
-    if (std::isnan(values[i])) *found = 1;
+    const std::int64_t cell = i < product.rows ? i : (i - product.rows) * product.rows;
+    if (std::isnan(product.values[cell])) *found = 1;
   }
 };
 

@@ -29,12 +29,7 @@ constexpr const char* kOperatorNames[] = {
 };
 // clang-format on
 
-// R's NA is the NaN whose low word is 1954.
 GPUSTATS_INLINE double not_available() { return same_bits<double>(0x7ff80000000007a2LL); }
-
-GPUSTATS_INLINE bool is_not_available(double x) {
-  return std::isnan(x) && static_cast<std::uint32_t>(same_bits<std::int64_t>(x)) == 1954;
-}
 
 GPUSTATS_INLINE double logical(bool holds) { return holds ? 1 : 0; }
 

@@ -62,6 +62,11 @@ const Solver& Session::solver() {
   return *solver_;
 }
 
+std::int32_t* Session::word() {
+  if (!word_) word_ = make_device_memory(kBytes<std::int32_t>);
+  return static_cast<std::int32_t*>(word_.get());
+}
+
 double Session::instruction_rate(Element arithmetic) const {
   const double float_rate = multiprocessors_ * kFloatLanes * clock_hertz_;
   return arithmetic == Element::float32 ? float_rate : float_rate / single_to_double_ratio_;

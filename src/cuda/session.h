@@ -41,6 +41,8 @@ class Session {
   [[nodiscard]] const Workspace& workspace() const { return workspace_; }
   const Blas& blas();
   const Solver& solver();
+  // It is kept because allocating it would take longer than a short step.
+  std::int32_t* word();
 
   [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
   // The blocks that can wait for each other within a launch.
@@ -81,6 +83,7 @@ class Session {
   Workspace workspace_;
   std::optional<Blas> blas_;
   std::unique_ptr<Solver> solver_;
+  DeviceMemory word_;
 };
 
 }  // namespace gpustats::cuda

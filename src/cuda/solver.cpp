@@ -24,7 +24,7 @@ void check_solver(cusolverStatus_t status, const char* action) {
 // One run of a routine: its first `count` arrays in the step's arithmetic, and its `info`.
 class Staging {
  public:
-  Staging(StepContext& in, int count) : in_(in), info_(in.new_word()) {
+  Staging(StepContext& in, int count) : in_(in), info_(in.cleared_word()) {
     for (int i = 0; i < count; ++i) staged_.push_back(in.stage(in.step.arrays[i]));
   }
 

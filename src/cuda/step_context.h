@@ -26,9 +26,9 @@ class StepContext {
     launch_cells(task, count, session.compute_stream());
   }
 
-  // A word on the device that starts at 0, through which kernels report.
-  std::int32_t* new_word() {
-    auto* word = memory_.take<std::int32_t>(1);
+  // The step's one word on the device, through which kernels report. It starts at 0.
+  [[nodiscard]] std::int32_t* cleared_word() const {
+    std::int32_t* word = session.word();
     check(cudaMemsetAsync(word, 0, sizeof(*word), session.compute_stream()), "clear GPU memory");
     return word;
   }

@@ -29,7 +29,7 @@ constexpr auto kItsName = [](const auto& entry) { return entry.name; };
 std::int32_t map(StepContext& in) {
   const auto& [to, x, y, unused] = in.step.arrays;
   const auto* name = find_named(kOperatorNames, in.step.variant, [](const char* s) { return s; });
-  std::int32_t* warns = in.new_word();
+  std::int32_t* warns = in.cleared_word();
   in.each(Map{to, x, y, static_cast<Operator>(name - kOperatorNames), warns}, to.size());
   return in.read(warns);
 }
@@ -78,7 +78,7 @@ std::int32_t multiply(StepContext& in) {
   const Operand right = form == "tcrossprod" ? in.stage(b) : in.stage(b).transposed();
   const Operand result = in.stage(to);
   const Blas& blas = in.session.blas();
-  std::int32_t* has_nan = in.new_word();
+  std::int32_t* has_nan = in.cleared_word();
 
   const double terms = in.session.instruction_rate(in.step.arithmetic) * kLaunchSeconds;
   const std::int64_t most = 1 + static_cast<std::int64_t>(terms) / to.size();
@@ -93,7 +93,7 @@ std::int32_t multiply(StepContext& in) {
     });
   }
   in.unstage(result, to);
-  in.each(FindNan{to.values, has_nan}, to.size());
+  in.each(FindNan{to, has_nan}, to.rows + to.columns);
   return in.read(has_nan);
 }
 

@@ -19,7 +19,7 @@ namespace gpustats::cuda {
 //   mirror        to
 //   fold_rows     to, from, factors, starts    a statistic
 //   fold_columns  to, from, factors, starts    a statistic
-//   product       to, a, b                     as R's `form`   1 if a cell is NaN
+//   product       to, a, b                     as R's `form`   0 only if `a` and `b` have no NaN
 //   rotate        y, factors, tau              "Q" or "Q'"
 //   backsolve     y, factors                   "R" or "R'"
 //   solver        as in cuda/solver.h

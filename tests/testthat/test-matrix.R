@@ -186,6 +186,12 @@ test_each_device("products and solutions stay resident, in any mix", {
   expect_true(isSymmetric(as.matrix(crossprod(a)), tol = 0))
   gapped <- replace(data$a, c(3, 73, 80), c(NaN, NA, NaN))
   expect_identical(is.nan(as.matrix(tcrossprod(gpuMatrix(gapped)))), is.nan(gpuTcrossprod(gapped)))
+  # The first row and column show a gap even where it meets only zeros.
+  lone <- replace(diag(40), 777, NA)
+  for (factors in list(list(lone, 0 * data$b), list(0 * data$b, lone))) {
+    product <- as.matrix(gpuMatrix(factors[[1]]) %*% factors[[2]])
+    expect_identical(sum(is.na(product) & !is.nan(product)), 40L)
+  }
   single <- as.matrix(gpuMatrix(data$a, precision = "single") %*% data$b)
   expect_like_product(single, data$a, data$b, unit = 2^-24)
   expect_gt(max(abs(single - data$a %*% data$b)), 1e-9)
