@@ -29,6 +29,9 @@ gpuCmdscale <- function(d, k = 2, eig = FALSE, add = FALSE, x.ret = FALSE,
   add <- check_flag(add, "`add`", call)
   x.ret <- check_flag(x.ret, "`x.ret`", call)
   as_list <- check_flag(list., "`list.`", call)
+  for (name in c("eig", "x.ret")[!as_list & c(eig, x.ret)]) {
+    warn(call, "%s=TRUE is disregarded when list.=FALSE", name)
+  }
   given <- as_distances(d, call)
   k <- check_whole_number(k, 1L, given$size - 1L, "`k`", call)
 
@@ -36,7 +39,7 @@ gpuCmdscale <- function(d, k = 2, eig = FALSE, add = FALSE, x.ret = FALSE,
     distances <- load_distances(on, given, settings)
     constant <- if (add) additive_constant(on, distances, call) else 0
     if (add) {
-      distances <- on$map("+", distances, constant * (1 - diag(given$size)))
+      distances <- on$map("*", on$map("+", distances, constant), 1 - diag(given$size))
     }
     centred <- double_centre(on, replace_matrix(on, distances, "^", 2))
     kept <- if (x.ret && as_list) fetch_matrix(on, centred, if (!add) dimnames(given$values))

@@ -76,6 +76,7 @@ host_fetch <- function(host, x, attributes = NULL) {
 host_keep <- function(host, x, type, dimnames) {
   dim <- dim(x)
   x <- as_plain(x)
+  attributes(x) <- NULL
   storage.mode(x) <- type
   new_gpu_matrix(x, dim, dimnames, type, host$run)
 }

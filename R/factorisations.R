@@ -137,8 +137,8 @@ gpuSvd <- function(x, nu = min(dim(x)), nv = min(dim(x)),
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
   x <- require_cells(as_matrix_operand(x, "x", call), "x", call)
-  nu <- check_whole_number(nu, 0L, nrow(x), "`nu`", call)
-  nv <- check_whole_number(nv, 0L, ncol(x), "`nv`", call)
+  nu <- min(check_whole_number(nu, 0L, .Machine$integer.max, "`nu`", call), nrow(x))
+  nv <- min(check_whole_number(nv, 0L, .Machine$integer.max, "`nv`", call), ncol(x))
   work <- 4 * factorisation_work(x)
   run_algebra(list(x), work, settings, function(on) {
     found <- on$svd(load_finite(on, x, "x", settings), nu, nv)

@@ -9,7 +9,7 @@
 #' smaller models in this way too. `confint()` profiles with `glm.fit()`, on the CPU.
 #'
 #' @param formula,family,data,weights,subset,na.action,start,etastart,mustart,offset,model,contrasts
-#'   As in [glm()]. `data`, or a variable of the formula, may be a [gpuMatrix()].
+#'   As in [glm()]. Any data among them, or variable of the formula, may be a [gpuMatrix()].
 #' @param control A list of `epsilon`, `maxit` and `trace`, as from [glm.control()]. By default
 #'   `epsilon` is `1e-8`, or `1e-5` in single precision.
 #' @param method `"gpuGlm.fit"`, or what `glm()` takes.
@@ -81,9 +81,13 @@ gpuGlm.fit <- function(x, y, weights = rep(1, nobs), start = NULL, # nolint: obj
 }
 
 check_control <- function(control, settings) {
-  as_argument_errors(call = settings$call, {
+  call <- settings$call
+  control <- as_argument_errors(call = call, {
     do.call(gpuGlm.control, c(list(settings$precision == "single"), control))
   })
+  check_whole_number(floor(control$maxit), 1L, .Machine$integer.max, "`maxit`", call)
+  check_flag(if (is.atomic(control$trace)) as.logical(control$trace), "`trace`", call)
+  control
 }
 
 # `given` has the weights, the offset and the three kinds of start, any of which may be NULL.
@@ -139,11 +143,14 @@ as_glm_model <- function(x, y, given, family, call) {
     values <- drop(as_observations(given[[arg]], arg, rows, call))
     if (is.null(values)) otherwise else values
   }
+  if (length(given$offset) == 1L) {
+    given$offset <- rep(given$offset, rows)
+  }
   weights <- as_weights(given$weights, "weights", rows, call)
   variables <- list2env(parent = asNamespace("stats"), list(
     x = x, y = y, nobs = rows, family = family, n = NULL, offset = column("offset", rep(0, rows)),
     weights = if (is.null(weights)) rep(1, rows) else weights,
-    start = check_start_values(given$start, ncol(x), call), etastart = column("etastart"),
+    start = check_start_values(c(given$start), ncol(x), call), etastart = column("etastart"),
     mustart = column("mustart")
   ))
   given_mean <- variables$mustart

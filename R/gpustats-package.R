@@ -63,6 +63,8 @@ the <- new.env(parent = emptyenv())
   the$gpu_is_open <- FALSE
   the$said_cpu <- FALSE
   the$living_bytes <- 0
+  # S4 methods and slots for "lm" then take such a fit.
+  setOldClass(c("gpuLm", "lm"), where = asNamespace(pkgname))
 }
 
 # Both native libraries stay loaded, which is safe; only their memory and threads go. A gpuMatrix

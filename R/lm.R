@@ -12,8 +12,8 @@
 #' `gpuLm()` builds the design matrix with [model.frame()] and [model.matrix()], which can take
 #' longer than the fit.
 #'
-#' @param formula,data,subset,weights,na.action,model,qr,contrasts As in [lm()]. `data`, or a
-#'   variable of the formula, may be a [gpuMatrix()].
+#' @param formula,data,subset,weights,na.action,model,qr,contrasts As in [lm()]. Any data among
+#'   them, or variable of the formula, may be a [gpuMatrix()].
 #' @param method `"qr"`; or for `gpuLm()` `"model.frame"`, which gives only that.
 #' @param x,y For `gpuLm()`, whether to keep the design matrix and the response. For the others, the
 #'   design matrix, and a response or a matrix with one in each column. Only `gpuLsfit()` takes
@@ -56,7 +56,7 @@ gpuLm <- function(formula, data, subset, weights, na.action, method = "qr", mode
       parent = environment(modeller)
     )
     inner[[1L]] <- modeller
-    inner[!names(inner) %in% c("useSingle", "device", "precision")]
+    inner[!allNames(inner) %in% c("useSingle", "device", "precision")]
   })
   if (inherits(fit, "lm")) {
     fit$call <- call
@@ -145,12 +145,15 @@ as_lm_fit <- function(fit, x, target, weights, offset) {
   residuals <- fit$residuals
   attributes(residuals) <- attributes(target)
   fitted <- target - residuals
+  effects <- by_response(fit$effects, effect_names(names, fit$qr, nrow(fit$effects)))
+  if (NROW(effects) == NROW(target)) {
+    attributes(effects) <- c(attributes(effects), other_attributes(target))
+  }
   parts <- list(
     coefficients = by_response(fit$coefficients, names), residuals = residuals,
     fitted.values = if (is.null(offset)) fitted else fitted + offset,
-    effects = by_response(fit$effects, effect_names(names, fit$qr, nrow(fit$effects))),
-    weights = weights, rank = fit$qr$rank, assign = attr(x, "assign"), qr = fit$qr,
-    df.residual = nrow(fit$effects) - fit$qr$rank
+    effects = effects, weights = weights, rank = fit$qr$rank, assign = attr(x, "assign"),
+    qr = fit$qr, df.residual = nrow(fit$effects) - fit$qr$rank
   )
   unweighted <- c(
     "coefficients", "residuals", "effects", "rank", "fitted.values", "assign", "qr", "df.residual"

@@ -13,15 +13,23 @@
 #' ordinary vector.
 #'
 #' * `%*%`, [crossprod()], [tcrossprod()], [t()], [solve()]
-#' * arithmetic, comparisons, `&`, `|`, `!`, [is.na()], and the `Math` group (see [groupGeneric])
+#' * arithmetic, comparisons, `&`, `|`, `!`, and the `Math` group (see [groupGeneric])
+#' * [is.na()], [is.nan()], [is.finite()], [is.infinite()]
 #' * the `Summary` group and [mean()], if the `gpuMatrix` comes first
 #' * [rowSums()], [colSums()], [rowMeans()], [colMeans()], [scale()], [sweep()]
-#' * `[`, `[<-`, [dim()], [dimnames()] and its replacement, [length()], [print()]
+#' * `[`, `[[`, [diag()], [drop()], [dim()], [dimnames()] and its replacement, [length()], [print()]
 #'
 #' On the GPU, `+`, `-`, `*`, `/` and [sqrt()] give R's values to the bit. Other functions, sums and
 #' means are within a relative `1e-15` or so, and a sum whose part overflows a double is infinite.
-#' A few go through a copy in host memory: `[<-`, [prod()], the cumulative, gamma and `pi`
-#' functions, [signif()], and [round()] to digits other than 0.
+#'
+#' These go through a copy in host memory: `[<-`, `dim<-`, [c()], [cbind()], [rbind()], [subset()],
+#' [na.omit()], [summary()], [format()], [isSymmetric()], [all.equal()] if the `gpuMatrix` comes
+#' first, [prod()], the cumulative, gamma and `pi` functions, [signif()], and [round()] to digits
+#' other than 0.
+#'
+#' **For any other function of base R or another package, pass `as.matrix(x)`**: for example to
+#' [which()], [ifelse()], [sprintf()] or `if`, as an index of an ordinary matrix, or in `newdata`.
+#' To those it is an S4 object, for which [is.matrix()] and [is.numeric()] are `FALSE`.
 #'
 #' @section In the other functions:
 #' Every function of the package takes a `gpuMatrix`. The products and [gpuSolve()] then give one.
@@ -55,7 +63,7 @@
 #'   tcrossprod,gpuMatrix,ANY-method tcrossprod,ANY,gpuMatrix-method
 #'   tcrossprod,gpuMatrix,gpuMatrix-method rowSums,gpuMatrix-method colSums,gpuMatrix-method
 #'   rowMeans,gpuMatrix-method colMeans,gpuMatrix-method sweep,gpuMatrix-method
-#'   solve,ANY,gpuMatrix-method show,gpuMatrix-method
+#'   solve,ANY,gpuMatrix-method show,gpuMatrix-method diag,gpuMatrix-method drop,gpuMatrix-method
 #' @import methods
 #' @export
 gpuMatrix <- function(x, device = getOption("gpustats.device", "auto"),
@@ -181,21 +189,6 @@ as.matrix.gpuMatrix <- function(x, ...) {
     attributes(values) <- attributes
   }
   values
-}
-
-#' @export
-as.vector.gpuMatrix <- function(x, mode = "any") {
-  as.vector(as.matrix(x), mode)
-}
-
-#' @export
-as.double.gpuMatrix <- function(x, ...) {
-  as.double(as.matrix(x))
-}
-
-#' @export
-as.data.frame.gpuMatrix <- function(x, ...) {
-  as.data.frame(as.matrix(x), ...)
 }
 
 #' @export

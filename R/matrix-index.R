@@ -67,6 +67,27 @@ cells_of <- function(x, index, call) {
 }
 
 #' @export
+`[[.gpuMatrix` <- function(x, ...) {
+  call <- sys.call()
+  cells_of(x, as_argument_errors(positions_in(x)[[...]], call), call)
+}
+
+#' @exportMethod diag
+setMethod("diag", "gpuMatrix", function(x, nrow, ncol, names = TRUE) {
+  call <- sys.call()
+  if (!missing(nrow) || !missing(ncol)) {
+    stop_argument(call, "`nrow` and `ncol` cannot be given with a matrix. Leave them out.")
+  }
+  lines <- seq_len(min(dim(x)))
+  labels <- lapply(dimnames(x), `[`, lines)
+  is_named <- check_flag(names, "`names`", call) && length(unique(labels)) == 1L
+  stats::setNames(cells_of(x, cbind(lines, lines), call), if (is_named) labels[[1L]])
+})
+
+#' @exportMethod drop
+setMethod("drop", "gpuMatrix", function(x) if (any(dim(x) == 1L)) drop(as.matrix(x)) else x)
+
+#' @export
 t.gpuMatrix <- function(x) {
   with_attributes_of(run_operator(list(x), sys.call(), function(on) {
     on$keep(on$transpose(x), x@type, rev(dimnames(x)))

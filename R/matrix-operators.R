@@ -76,6 +76,21 @@ is.na.gpuMatrix <- function(x) {
 }
 
 #' @export
+is.nan.gpuMatrix <- function(x) {
+  map_cells(x, "is.nan", "logical", sys.call())
+}
+
+#' @export
+is.finite.gpuMatrix <- function(x) {
+  !is.na(x * 0)
+}
+
+#' @export
+is.infinite.gpuMatrix <- function(x) {
+  !is.na(x) & is.na(x * 0)
+}
+
+#' @export
 anyNA.gpuMatrix <- function(x, recursive = FALSE) {
   any(is.na(x))
 }
@@ -99,9 +114,7 @@ Math.gpuMatrix <- function(x, ...) {
   if (generic %in% gpu_functions && all(vapply(more, identical, NA, 0))) {
     return(map_cells(x, generic, typeof(math(vector(x@type))), call))
   }
-  plain <- as.matrix(x)
-  result <- as_argument_errors(math(plain, ...), call)
-  if (has_two_dims(result)) keep_matrix(result, operator_settings(list(x), call)) else result
+  on_copies(math, call, x, ...)
 }
 
 log_to_base <- function(x, base) {
@@ -136,4 +149,8 @@ solve.gpuMatrix <- function(a, b, tol = .Machine$double.eps, ...) {
 
 # S3 looks only at the first argument.
 #' @exportMethod solve
-setMethod("solve", c("ANY", "gpuMatrix"), function(a, b, ...) solve.gpuMatrix(a, b, ...))
+setMethod("solve", c("ANY", "gpuMatrix"), function(a, b, ...) {
+  # A factorisation, from qr() or from Matrix, has a method of its own.
+  is_factorisation <- inherits(a, c("qr", "MatrixFactorization"))
+  if (is_factorisation) on_copies(solve, sys.call(), a, b, ...) else solve.gpuMatrix(a, b, ...)
+})

@@ -29,7 +29,9 @@ model_settings <- function(use_single, device, precision, call) {
 as_argument_errors <- function(code, call, is_ours = function() FALSE) {
   withCallingHandlers(code, error = function(error) {
     if (!inherits(error, "gpustats_error") && !is_ours()) {
-      stop_gpustats(conditionMessage(error), "argument", call)
+      text <- conditionMessage(error)
+      remedy <- if (grepl("S4", text, fixed = TRUE)) " If it is a gpuMatrix, pass as.matrix() of it."
+      stop_gpustats(paste0(text, remedy), "argument", call)
     }
   })
 }
@@ -46,23 +48,46 @@ call_modeller <- function(call, formula, frame, fitter, install) {
     fitter(...)
   })
   as_argument_errors(call = call, is_ours = function() is_fitting, {
-    if (!missing(formula) && inherits(formula, "formula")) {
-      inner$formula <- with_plain_variables(formula)
-    }
-    eval(inner, frame)
+    eval(with_plain_arguments(inner, if (!missing(formula)) formula), frame)
   })
 }
 
-# model.frame() takes no gpuMatrix, so this formula finds an ordinary matrix in place of each.
-with_plain_variables <- function(formula) {
+# model.frame() takes no gpuMatrix. In this `call` of it or of a modeller, whose `formula` has been
+# evaluated, it finds an ordinary matrix in place of each.
+with_plain_arguments <- function(call, formula) {
+  if (inherits(formula, "formula")) {
+    in_frame <- names(call) %in% c("subset", "weights", "offset", "etastart", "mustart")
+    formula <- with_plain_variables(formula, c(all.vars(formula), all.names(call[in_frame])))
+  }
+  call$formula <- formula
+  if (!is.null(call[["data"]])) {
+    call$data <- as.call(list(plain_data, call$data))
+  }
+  call
+}
+
+plain_data <- function(data) {
+  if (is_gpu_matrix(data)) as.data.frame(data) else with_plain_matrices(data)
+}
+
+# The variables are read anew at each use, as by update(), and no copy is kept.
+with_plain_variables <- function(formula, names) {
   home <- environment(formula)
   # A name may be one of `data`, and here that of an argument that is missing or faulty.
-  find <- function(name) tryCatch(get0(name, home), error = function(error) NULL)
-  found <- Filter(is_gpu_matrix, sapply(all.vars(formula), find, simplify = FALSE))
-  if (length(found) > 0L) {
-    environment(formula) <- list2env(lapply(found, as.matrix), parent = home)
+  is_held <- function(name) has_gpu_matrix(tryCatch(get0(name, home), error = function(error) NULL))
+  held <- Filter(is_held, unique(names))
+  if (length(held) > 0L) {
+    environment(formula) <- new.env(parent = home)
+  }
+  for (name in held) {
+    makeActiveBinding(name, plain_reader(name, home), environment(formula))
   }
   formula
+}
+
+plain_reader <- function(name, home) {
+  list(name, home)
+  function() with_plain_matrices(get(name, home))
 }
 
 as_design <- function(x, call) {

@@ -5,7 +5,8 @@
 #' [predict()], [biplot()] and [screeplot()] work on the result.
 #'
 #' @param x A numeric matrix, data frame or [gpuMatrix()] with an observation in each row, and no
-#'   missing or infinite values; or a formula with no response.
+#'   missing or infinite values.
+#' @param formula A formula with no response, and only numeric or logical variables.
 #' @param retx Whether to give the scores.
 #' @param center,scale. Whether to centre the columns, and to scale them; or a value for each. See
 #'   [scale()].
@@ -56,10 +57,13 @@ gpuPrcomp.default <- function(x, retx = TRUE, center = TRUE,
     kept <- seq_len(min(count, if (!is.null(tol)) sum(sdev > tol * sdev[[1L]])))
     axes <- fetch_matrix(on, found$v)[, kept, drop = FALSE]
     dimnames(axes) <- list(colnames(x), sprintf("PC%d", kept))
-    false_if_null <- function(values) if (is.null(values)) FALSE else values
+    # As in prcomp(), what scale() has done to `x` counts where nothing more is done.
+    standard_used <- function(name) {
+      Find(Negate(is.null), list(standard[[name]], attr(x, paste0("scaled:", name)), FALSE))
+    }
     structure(class = "prcomp", c(
       list(sdev = sdev, rotation = axes),
-      lapply(standard[c("center", "scale")], false_if_null),
+      sapply(c("center", "scale"), standard_used, simplify = FALSE),
       if (retx) list(x = scores(on, standard$x, axes, rownames(x)))
     ))
   })
@@ -86,28 +90,32 @@ scores <- function(engine, x, axes, labels) {
 
 #' @rdname gpuPrcomp
 #' @export
-gpuPrcomp.formula <- function(x, data = NULL, subset, na.action, ...,
+gpuPrcomp.formula <- function(formula, data = NULL, subset, na.action, ...,
                               device = getOption("gpustats.device", "auto"),
                               precision = getOption("gpustats.precision", "double")) {
   call <- match.call()
   call[[1L]] <- quote(gpuPrcomp)
-  if (length(x) != 2L) {
-    stop_argument(call, "The formula `x` has a response. Leave its left side empty.")
+  if (length(formula) != 2L) {
+    stop_argument(call, "`formula` has a response. Leave its left side empty.")
   }
   reader <- call[c(1L, match(c("data", "subset", "na.action"), names(call), 0L))]
   reader[[1L]] <- quote(stats::model.frame)
-  reader$formula <- with_plain_variables(x)
-  frame <- as_argument_errors(eval(reader, parent.frame()), call)
-  check_columns(frame, "data", call)
-  terms <- structure(attr(frame, "terms"), intercept = 0L)
-  result <- gpuPrcomp.default(
-    stats::model.matrix(terms, frame), ...,
-    device = device, precision = precision
-  )
+  frame <- as_argument_errors(eval(with_plain_arguments(reader, formula), parent.frame()), call)
+  x <- numeric_design(frame, call)
+  result <- gpuPrcomp.default(x, ..., device = device, precision = precision)
   result$call <- call
   result$na.action <- attr(frame, "na.action")
   if (!is.null(result[["x"]])) {
     result$x <- stats::napredict(result$na.action, result$x)
   }
   result
+}
+
+# The terms of a model frame, with no intercept. It also holds variables that were taken out.
+numeric_design <- function(frame, call) {
+  terms <- structure(attr(frame, "terms"), intercept = 0L)
+  used <- which(rowSums(as.matrix(attr(terms, "factors"))) > 0)
+  # A logical variable would get a column for each of its values.
+  frame[used] <- lapply(check_columns(frame[used], "data", call), `+`, 0)
+  stats::model.matrix(terms, frame)
 }

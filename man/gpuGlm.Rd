@@ -47,7 +47,7 @@ gpuGlm.fit(
 )
 }
 \arguments{
-\item{formula, family, data, weights, subset, na.action, start, etastart, mustart, offset, model, contrasts}{As in \code{\link[=glm]{glm()}}. \code{data}, or a variable of the formula, may be a \code{\link[=gpuMatrix]{gpuMatrix()}}.}
+\item{formula, family, data, weights, subset, na.action, start, etastart, mustart, offset, model, contrasts}{As in \code{\link[=glm]{glm()}}. Any data among them, or variable of the formula, may be a \code{\link[=gpuMatrix]{gpuMatrix()}}.}
 
 \item{useSingle}{If it is given, it decides \code{precision}.}
 

@@ -53,8 +53,8 @@ gpuLsfit(
 )
 }
 \arguments{
-\item{formula, data, subset, weights, na.action, model, qr, contrasts}{As in \code{\link[=lm]{lm()}}. \code{data}, or a
-variable of the formula, may be a \code{\link[=gpuMatrix]{gpuMatrix()}}.}
+\item{formula, data, subset, weights, na.action, model, qr, contrasts}{As in \code{\link[=lm]{lm()}}. Any data among
+them, or variable of the formula, may be a \code{\link[=gpuMatrix]{gpuMatrix()}}.}
 
 \item{method}{\code{"qr"}; or for \code{gpuLm()} \code{"model.frame"}, which gives only that.}
 

@@ -23,6 +23,8 @@
 \alias{sweep,gpuMatrix-method}
 \alias{solve,ANY,gpuMatrix-method}
 \alias{show,gpuMatrix-method}
+\alias{diag,gpuMatrix-method}
+\alias{drop,gpuMatrix-method}
 \title{A matrix that stays on the GPU}
 \usage{
 gpuMatrix(
@@ -58,16 +60,24 @@ ordinary matrices and vectors. A result that is a matrix is a \code{gpuMatrix}, 
 ordinary vector.
 \itemize{
 \item \code{\%*\%}, \code{\link[=crossprod]{crossprod()}}, \code{\link[=tcrossprod]{tcrossprod()}}, \code{\link[=t]{t()}}, \code{\link[=solve]{solve()}}
-\item arithmetic, comparisons, \code{&}, \code{|}, \code{!}, \code{\link[=is.na]{is.na()}}, and the \code{Math} group (see \link{groupGeneric})
+\item arithmetic, comparisons, \code{&}, \code{|}, \code{!}, and the \code{Math} group (see \link{groupGeneric})
+\item \code{\link[=is.na]{is.na()}}, \code{\link[=is.nan]{is.nan()}}, \code{\link[=is.finite]{is.finite()}}, \code{\link[=is.infinite]{is.infinite()}}
 \item the \code{Summary} group and \code{\link[=mean]{mean()}}, if the \code{gpuMatrix} comes first
 \item \code{\link[=rowSums]{rowSums()}}, \code{\link[=colSums]{colSums()}}, \code{\link[=rowMeans]{rowMeans()}}, \code{\link[=colMeans]{colMeans()}}, \code{\link[=scale]{scale()}}, \code{\link[=sweep]{sweep()}}
-\item \code{[}, \verb{[<-}, \code{\link[=dim]{dim()}}, \code{\link[=dimnames]{dimnames()}} and its replacement, \code{\link[=length]{length()}}, \code{\link[=print]{print()}}
+\item \code{[}, \code{[[}, \code{\link[=diag]{diag()}}, \code{\link[=drop]{drop()}}, \code{\link[=dim]{dim()}}, \code{\link[=dimnames]{dimnames()}} and its replacement, \code{\link[=length]{length()}}, \code{\link[=print]{print()}}
 }
 
 On the GPU, \code{+}, \code{-}, \code{*}, \code{/} and \code{\link[=sqrt]{sqrt()}} give R's values to the bit. Other functions, sums and
 means are within a relative \code{1e-15} or so, and a sum whose part overflows a double is infinite.
-A few go through a copy in host memory: \verb{[<-}, \code{\link[=prod]{prod()}}, the cumulative, gamma and \code{pi}
-functions, \code{\link[=signif]{signif()}}, and \code{\link[=round]{round()}} to digits other than 0.
+
+These go through a copy in host memory: \verb{[<-}, \verb{dim<-}, \code{\link[=c]{c()}}, \code{\link[=cbind]{cbind()}}, \code{\link[=rbind]{rbind()}}, \code{\link[=subset]{subset()}},
+\code{\link[=na.omit]{na.omit()}}, \code{\link[=summary]{summary()}}, \code{\link[=format]{format()}}, \code{\link[=isSymmetric]{isSymmetric()}}, \code{\link[=all.equal]{all.equal()}} if the \code{gpuMatrix} comes
+first, \code{\link[=prod]{prod()}}, the cumulative, gamma and \code{pi} functions, \code{\link[=signif]{signif()}}, and \code{\link[=round]{round()}} to digits
+other than 0.
+
+\strong{For any other function of base R or another package, pass \code{as.matrix(x)}}: for example to
+\code{\link[=which]{which()}}, \code{\link[=ifelse]{ifelse()}}, \code{\link[=sprintf]{sprintf()}} or \code{if}, as an index of an ordinary matrix, or in \code{newdata}.
+To those it is an S4 object, for which \code{\link[=is.matrix]{is.matrix()}} and \code{\link[=is.numeric]{is.numeric()}} are \code{FALSE}.
 }
 
 \section{In the other functions}{

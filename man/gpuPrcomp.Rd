@@ -26,7 +26,7 @@ gpuPrcomp(
 )
 
 \method{gpuPrcomp}{formula}(
-  x,
+  formula,
   data = NULL,
   subset,
   na.action,
@@ -37,7 +37,7 @@ gpuPrcomp(
 }
 \arguments{
 \item{x}{A numeric matrix, data frame or \code{\link[=gpuMatrix]{gpuMatrix()}} with an observation in each row, and no
-missing or infinite values; or a formula with no response.}
+missing or infinite values.}
 
 \item{...}{For a formula, the other arguments.}
 
@@ -57,6 +57,8 @@ result is always stored as double.}
 \item{tol}{Components whose standard deviation is at most this share of the first's are left out.}
 
 \item{rank.}{The most components to give.}
+
+\item{formula}{A formula with no response, and only numeric or logical variables.}
 
 \item{data, subset, na.action}{As in \code{\link[=model.frame]{model.frame()}}.}
 }

@@ -13,7 +13,7 @@ namespace gpustats::cuda {
 enum class Operator {
   add, subtract, multiply, divide, modulo, quotient, power,
   equal, unequal, less, at_most, greater, at_least, both, either, mark_missing,
-  copy, is_na, whole,
+  copy, is_na, is_nan, whole,
   abs, sign, sqrt, floor, ceiling, trunc, round, exp, expm1, log, log2, log10, log1p,
   cos, sin, tan, acos, asin, atan, cosh, sinh, tanh, acosh, asinh, atanh
 };
@@ -22,7 +22,7 @@ enum class Operator {
 constexpr const char* kOperatorNames[] = {
   "+", "-", "*", "/", "%%", "%/%", "^",
   "==", "!=", "<", "<=", ">", ">=", "&", "|", "mark_missing",
-  "copy", "is.na", "whole",
+  "copy", "is.na", "is.nan", "whole",
   "abs", "sign", "sqrt", "floor", "ceiling", "trunc", "round", "exp", "expm1", "log", "log2",
   "log10", "log1p",
   "cos", "sin", "tan", "acos", "asin", "atan", "cosh", "sinh", "tanh", "acosh", "asinh", "atanh"
@@ -33,10 +33,11 @@ GPUSTATS_INLINE double not_available() { return same_bits<double>(0x7ff800000000
 
 GPUSTATS_INLINE double logical(bool holds) { return holds ? 1 : 0; }
 
-// The remainder has the sign of the divisor.
+// The remainder has the sign of the divisor. R loses one that its long double cannot add to it.
 GPUSTATS_INLINE double modulo(double x, double y) {
   const double rest = std::fmod(x, y);
-  return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest + 0.0;
+  if (rest == 0 || (rest < 0) == (y < 0)) return rest + 0.0;
+  return std::fabs(y) < 0x1p52 && std::fabs(rest / y) < 0x1p-65 ? 0 : rest + y;
 }
 
 // x / y may round up to a whole number that the exact quotient falls short of.
@@ -130,6 +131,7 @@ struct Operated {
 GPUSTATS_INLINE Operated operate(Operator op, double x, double y) {
   if (op == Operator::mark_missing) return {is_not_available(y) ? y : x, false};
   if (op == Operator::is_na) return {logical(std::isnan(x)), false};
+  if (op == Operator::is_nan) return {logical(std::isnan(x) && !is_not_available(x)), false};
   if (op == Operator::whole) {
     const bool fits = std::fabs(x) <= INT32_MAX;
     return {fits ? x + 0.0 : not_available(), !fits && std::isfinite(x)};

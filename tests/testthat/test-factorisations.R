@@ -86,7 +86,8 @@ test_each_device("gpuSvd() gives svd()'s values and vectors, up to sign", {
     expect_close(actual, expected, 1e-10, toString(shape))
   }
   expect_close(gpuSvd(1e-250 * x, 0, 0), svd(1e-250 * x, 0, 0), 1e-13)
-  expect_refused(gpuSvd(x, nu = 31), "`nu`")
+  expect_identical(lengths(gpuSvd(x, 99, 99)), lengths(svd(x, 99, 99)))
+  expect_refused(gpuSvd(x, nu = -1), "`nu`")
   expect_refused(gpuSvd(matrix(0, 0, 2)), "`x` is 0 x 2")
 })
 
@@ -145,6 +146,8 @@ test_each_device("gpuPrcomp() gives prcomp()'s result, up to sign", {
   expect_like_prcomp(USArrests, center = 1:4, scale. = 4:1, tol = 0.1)
   expect_like_prcomp(normal_matrix(300, 40) + 1e3, rank. = 100)
   expect_like_prcomp(precip)
+  expect_like_prcomp(scale(USArrests), center = FALSE)
+  expect_like_prcomp(scale(USArrests, FALSE))
   # Centring takes one from the rank, which leaves the last component arbitrary.
   expect_like_prcomp(named_matrix(12, 50), components = 11)
 })
@@ -155,6 +158,8 @@ test_each_device("gpuPrcomp() takes a formula, and stats' methods take its resul
   actual <- gpuPrcomp(formula, airquality, Month > 5, na.exclude, scale. = TRUE)
   expect_identical(names(actual), names(expected))
   expect_close(abs(actual$x), abs(expected$x))
+  expect_close(gpuPrcomp(formula = ~ . - Species, data = iris)$sdev, prcomp(iris[-5])$sdev)
+  expect_close(gpuPrcomp(~ I(am == 1) + wt, mtcars)$sdev, prcomp(~ am + wt, mtcars)$sdev)
 
   actual <- gpuPrcomp(USArrests, scale. = TRUE, rank. = 3)
   expected <- prcomp(USArrests, scale. = TRUE, rank. = 3)
@@ -171,6 +176,7 @@ test_each_device("gpuPrcomp() names a faulty argument", {
   expect_refused(gpuPrcomp(USArrests, center = c(1:3, NA)), "`center`")
   expect_refused(gpuPrcomp(USArrests, rank. = 0), "`rank.`")
   expect_refused(gpuPrcomp(~., iris), "Species")
+  expect_refused(gpuPrcomp(~1, iris), "at least one")
   expect_refused(gpuPrcomp(Murder ~ ., USArrests), "response")
 })
 
@@ -192,6 +198,8 @@ test_each_device("gpuCmdscale() gives cmdscale()'s result, up to sign", {
   expect_like_cmdscale(as.matrix(eurodist), add = TRUE, list. = FALSE)
   expect_like_cmdscale(dist(normal_matrix(130, 6), "manhattan"), 5, list. = TRUE)
   expect_like_cmdscale(dist(c(0, 3)), 1)
+  expect_like_cmdscale(as.matrix(eurodist) + diag(900, 21), add = TRUE)
+  expect_like_cmdscale(eurodist, eig = TRUE, x.ret = TRUE, list. = FALSE)
   expect_warning(points <- gpuCmdscale(eurodist, 18), "of the first 18", class = "gpustats_warning")
   expect_lt(ncol(points), 18)
 

@@ -115,6 +115,12 @@ test_each_device("bad input to a generalised model is a classed error that names
   x <- cbind(1, 1:4)
   expect_refused(gpuGlm.fit(x, 1:4, family = binomial()), "0 <= y <= 1")
   expect_refused(gpuGlm.fit(x, 1:4, family = "none"), "`family`")
+  expect_refused(gpuGlm(am ~ wt, data = mtcars, maxit = Inf), "`maxit`")
+  expect_refused(gpuGlm.fit(x, 1:4, control = list(trace = NA)), "`trace`")
+  expect_close(
+    gpuGlm.fit(x, 1:4, offset = 1, start = gpuMatrix(numeric(ncol(x))))$coefficients,
+    glm.fit(x, 1:4, offset = 1)$coefficients
+  )
   expect_refused(gpuGlm.fit(x, 1:3), "`y` .* 4 rows")
   expect_refused(gpuGlm.fit(x, factor(1:4)), "`y` must be one number")
   expect_refused(gpuGlm.fit(x), "`y` is missing")

@@ -35,6 +35,9 @@ test_each_device("gpuLm() gives lm()'s object", {
   expect_like_lm(lm(Ozone ~ poly(Temp, 3) + Solar.R, airquality, na.action = na.exclude))
   expect_like_lm(lm(yield ~ block + N * P * K, npk))
   expect_like_lm(lm(mpg ~ 0, cars))
+  expect_like_lm(lm(scale(mpg) ~ wt, cars))
+  expect_like_lm(lm(scale(cbind(mpg, hp)) ~ wt, cars, weights = none))
+  expect_like_lm(lm(data = cars))
   expect_like_lm(lm(mpg ~ wt, cars, weights = 0 * wt))
   expect_like_lm(lm(mpg ~ wt + I(wt + 1e-5 * hp), cars, tol = 1e-2))
   expect_like_lm(lm(Nile ~ time(Nile)))
@@ -53,6 +56,31 @@ test_each_device("gpuLm() fits where it is told to, and finds its variables as l
   expect_message(fit <- within_function(mtcars, device = device), paste("ran on", device))
   expect_close(coef(fit), coef(lm(mpg ~ wt, mtcars)))
   expect_message(gpuLm("mpg ~ wt", mtcars, weights = hp, device = device), paste("ran on", device))
+})
+
+test_each_device("a gpuMatrix may be any of a model's data, and update() reads it anew", {
+  fits <- function(held, linear, generalised) {
+    x <- held(as.matrix(mtcars[c("wt", "hp")]))
+    w <- held(as.matrix(mtcars$gear))
+    y <- mtcars$carb
+    both <- list(x = x, z = w)
+    first <- linear(y ~ x, weights = w, offset = w, subset = w > 3)
+    x <- 10 * x
+    lapply(FUN = function(fit) unname(coef(fit)), list(
+      first, update(first, . ~ .), linear(y ~ x + z, both), linear(y ~ both$x),
+      generalised(y ~ x, poisson, mustart = w)
+    ))
+  }
+  expect_close(fits(gpuMatrix, gpuLm, gpuGlm), fits(identity, lm, glm), 1e-9)
+  expect_refused(gpuLm(mpg ~ gpuMatrix(wt), mtcars), "pass as.matrix")
+})
+
+test_that("gpuLm() evaluates its first argument once, needs one, and gives an lm to S4", {
+  count <- 0
+  fit <- gpuLm(mtcars[seq_len(20 + (count <- count + 1)), 1:3])
+  expect_identical(c(count, nobs(fit)), c(1, 21))
+  expect_true(extends(class(fit)[[1]], "lm"))
+  expect_refused(gpuLm(), "valid model")
 })
 
 test_each_device("stats' methods agree with those of lm()", {

@@ -227,6 +227,27 @@ test_each_device("every function of the package takes one", {
   expect_setequal(untried, c("gpuHclust", "gpuSelfTest"))
 })
 
+test_each_device("everyday functions of base R give what they do for the ordinary matrix", {
+  data <- list(
+    a = replace(named_matrix(5, 3), c(2, 8, 9, 11), c(NA, NaN, Inf, -Inf)), b = cor(mtcars[1:3]),
+    column = matrix(1:5), v = 5:1, tiny = matrix(c(-1e-20, -1e-17, 1e-20, 1e-17))
+  )
+  codes <- alist(
+    c(a, 1, b), cbind(1, a), cbind(v, w = v, a, column), rbind(b, a, 1:3), na.omit(a),
+    cbind(a, data.frame(v)), subset(a, v > 2), subset(a, column > 2, 2:3),
+    subset(b, select = -cyl, drop = TRUE), `dim<-`(a, c(3, 5)), `dim<-`(a, NULL), drop(column),
+    drop(a), diag(a), diag(b), diag(b, names = FALSE), diag(a[0, ]), a[[7]], b[["mpg", 2]],
+    as.integer(column), as.logical(a), as.character(column), isSymmetric(b), is.nan(a),
+    is.finite(a), is.infinite(a), is.finite(column), is.infinite(column), tiny %% 1, tiny %% -1,
+    unclass(c(summary(b))), c(format(b)), all.equal(b, b + 1, check.attributes = FALSE),
+    all.equal(b, as.matrix(b)), identical(b, b * 1), solve(qr(as.matrix(b)), b)
+  )
+  for (code in codes) expect_same_as_plain(code, data, setdiff(names(data), "v"))
+  expect_refused(gpuMatrix(diag(2))[[5]], "out of bounds")
+  expect_refused(diag(gpuMatrix(diag(2)), 3), "`nrow`")
+  expect_refused(cbind(gpuMatrix(diag(2)), diag(3)), "number of rows")
+})
+
 test_each_device("print() is short", {
   printed <- capture.output(gpuMatrix(matrix(1:700, 100)))
   where <- if (device == "cuda") "on GPU 0" else "in host memory"
@@ -246,4 +267,6 @@ test_that("the exported generics leave ordinary matrices, and Matrix's, to their
   expect_close(gpustats::colSums(sparse), colSums(x))
   expect_close(as.matrix(Matrix::crossprod(gpuMatrix(x))), crossprod(x))
   expect_close(as.matrix(gpuMatrix(t(x)) %*% sparse), crossprod(x))
+  solution <- solve(Matrix::Matrix(x[1:3, 5:7]), gpuMatrix(1:3))
+  expect_close(as.vector(solution), unname(solve(x[1:3, 5:7], 1:3)))
 })

@@ -1,0 +1,96 @@
+# What base R does for a gpuMatrix, on a copy in host memory. Without a method, most of these would
+# take it for one object, and give a wrong answer in silence.
+
+# `x` with an ordinary matrix in place of each gpuMatrix, also within lists.
+with_plain_matrices <- function(x) {
+  if (is.list(x) && !is.object(x)) {
+    x[] <- lapply(x, with_plain_matrices)
+  }
+  as_plain(x)
+}
+
+has_gpu_matrix <- function(x) {
+  is_gpu_matrix(x) || is.list(x) && !is.object(x) && any(vapply(x, has_gpu_matrix, NA))
+}
+
+# `result`, as a gpuMatrix if it is a matrix of numbers.
+kept_like <- function(result, operands, call) {
+  if (is.matrix(result) && !is.object(result) && (is.numeric(result) || is.logical(result))) {
+    keep_matrix(result, operator_settings(operands, call))
+  } else {
+    result
+  }
+}
+
+# `fun` of the copies of `...`.
+on_copies <- function(fun, call, ...) {
+  result <- as_argument_errors(do.call(fun, with_plain_matrices(list(...)), quote = TRUE), call)
+  kept_like(result, list(...), call)
+}
+
+#' @export
+as.vector.gpuMatrix <- function(x, mode = "any") as.vector(as.matrix(x), mode)
+
+#' @export
+as.double.gpuMatrix <- function(x, ...) as.vector(x, "double")
+
+#' @export
+as.integer.gpuMatrix <- function(x, ...) as.vector(x, "integer")
+
+#' @export
+as.logical.gpuMatrix <- function(x, ...) as.vector(x, "logical")
+
+#' @export
+as.character.gpuMatrix <- function(x, ...) as.vector(x, "character")
+
+#' @export
+as.data.frame.gpuMatrix <- function(x, ...) as.data.frame(as.matrix(x), ...)
+
+#' @export
+format.gpuMatrix <- function(x, ...) format(as.matrix(x), ...)
+
+#' @export
+summary.gpuMatrix <- function(object, ...) summary(as.matrix(object), ...)
+
+#' @method all.equal gpuMatrix
+#' @export
+all.equal.gpuMatrix <- function(target, current, ...) {
+  all.equal(as.matrix(target), as_plain(current), ...)
+}
+
+#' @export
+isSymmetric.gpuMatrix <- function(object, ...) isSymmetric(as.matrix(object), ...)
+
+#' @export
+c.gpuMatrix <- function(...) on_copies(c, sys.call(), ...)
+
+#' @export
+subset.gpuMatrix <- function(x, subset, ...) {
+  rows <- if (missing(subset)) rep(TRUE, nrow(x)) else c(subset)
+  # subset() reads `select` in its caller's frame.
+  call <- match.call(expand.dots = FALSE)
+  plain <- as.call(c(base::subset, list(as.matrix(x), rows), call$...))
+  kept_like(as_argument_errors(eval(plain, parent.frame()), call), list(x), call)
+}
+
+#' @importFrom stats na.omit
+#' @export
+na.omit.gpuMatrix <- function(object, ...) on_copies(na.omit, sys.call(), object)
+
+#' @export
+`dim<-.gpuMatrix` <- function(x, value) on_copies(`dim<-`, sys.call(), x, value)
+
+#' @export
+cbind.gpuMatrix <- function(...) bind_copies(cbind, substitute(list(...)), ...)
+
+#' @export
+rbind.gpuMatrix <- function(...) bind_copies(rbind, substitute(list(...)), ...)
+
+# A vector that is given as a variable is named after it.
+bind_copies <- function(.bind, .call, ...) {
+  parts <- with_plain_matrices(list(...))
+  labels <- vapply(as.list(.call)[-1L], function(code) if (is.name(code)) toString(code) else "", "")
+  labels[vapply(parts, has_two_dims, NA)] <- ""
+  names(parts) <- ifelse(nzchar(allNames(parts)), allNames(parts), labels)
+  kept_like(as_argument_errors(do.call(.bind, parts), NULL), list(...), NULL)
+}
