@@ -89,7 +89,8 @@ rbind.gpuMatrix <- function(...) bind_copies(rbind, substitute(list(...)), ...)
 # A vector that is given as a variable is named after it.
 bind_copies <- function(.bind, .call, ...) {
   parts <- with_plain_matrices(list(...))
-  labels <- vapply(as.list(.call)[-1L], function(code) if (is.name(code)) toString(code) else "", "")
+  label <- function(code) if (is.name(code)) toString(code) else ""
+  labels <- vapply(as.list(.call)[-1L], label, "")
   labels[vapply(parts, has_two_dims, NA)] <- ""
   names(parts) <- ifelse(nzchar(allNames(parts)), allNames(parts), labels)
   kept_like(as_argument_errors(do.call(.bind, parts), NULL), list(...), NULL)

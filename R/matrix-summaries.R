@@ -68,9 +68,10 @@ scale.gpuMatrix <- function(x, center = TRUE, scale = TRUE) {
     replace(standard, "x", list(on$keep(standard$x, "double", dimnames(x))))
   })
   used <- Filter(Negate(is.null), standard[c("center", "scale")])
+  names(used) <- paste0("scaled:", names(used))
   result <- with_attributes_of(standard$x, x)
   for (name in names(used)) {
-    attr(result, paste0("scaled:", name)) <- used[[name]]
+    attr(result, name) <- used[[name]]
   }
   result
 }

@@ -30,7 +30,7 @@ as_argument_errors <- function(code, call, is_ours = function() FALSE) {
   withCallingHandlers(code, error = function(error) {
     if (!inherits(error, "gpustats_error") && !is_ours()) {
       text <- conditionMessage(error)
-      remedy <- if (grepl("S4", text, fixed = TRUE)) " If it is a gpuMatrix, pass as.matrix() of it."
+      remedy <- if (grepl("S4", text, fixed = TRUE)) " For a gpuMatrix, pass as.matrix() of it."
       stop_gpustats(paste0(text, remedy), "argument", call)
     }
   })

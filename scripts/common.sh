@@ -95,6 +95,11 @@ install_gpustats() {
   export R_LIBS=$1${R_LIBS:+:$R_LIBS}
 }
 
+# The test files that spend their time in our C++, for a build with another compiler or flags.
+native_test_files() {
+  echo 'dist|metrics|hclust|knn|kmeans|cor|mi|granger|products|precision|interruption|settings'
+}
+
 # Prints the folder of the headers of the nvcc on PATH.
 cuda_include() {
   local found
