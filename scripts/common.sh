@@ -95,11 +95,6 @@ install_gpustats() {
   export R_LIBS=$1${R_LIBS:+:$R_LIBS}
 }
 
-# The test files that spend their time in our C++, for a build with another compiler or flags.
-native_test_files() {
-  echo 'dist|metrics|hclust|knn|kmeans|cor|mi|granger|products|precision|interruption|settings'
-}
-
 # Prints the folder of the headers of the nvcc on PATH.
 cuda_include() {
   local found
@@ -121,7 +116,7 @@ conda_environment() {
 }
 
 need_cuda_12() {
-  conda_environment cuda-12 cuda-version=12 cuda-{nvcc-impl,cudart-static,driver-dev,cuobjdump} libcublas-dev
+  conda_environment cuda-12 cuda-version=12.9 cuda-{nvcc-impl,cudart-static,driver-dev,cuobjdump} libcublas-dev
 }
 
 need_mingw() {

@@ -20,7 +20,7 @@
 namespace gpustats {
 namespace {
 
-constexpr std::int64_t kValuesPerTask = 16 * kKiB;
+constexpr std::int64_t kTermsPerTask = 16 * kKiB;
 
 [[noreturn]] void too_few_points(const char* proviso) {
   throw Error(Failure::argument,
@@ -128,7 +128,7 @@ class Lloyd {
     const NeighbourJob job{squared_distances(view(fit.centres), held_.operand()), 1};
     pass([&](const Call& call) { return backend_.neighbours(job, nearest_.sink(), call); });
     std::atomic<bool> changed{false};
-    const Pieces blocks(points_.rows, kValuesPerTask);
+    const Pieces blocks(points_.rows, kTermsPerTask);
     team_.run(blocks.count(), [&](std::int64_t block, int /*worker*/) {
       const Range range = blocks.at(block);
       bool any = false;
@@ -148,7 +148,7 @@ class Lloyd {
     const Stopwatch stopwatch;
     const auto clusters = static_cast<std::int64_t>(fit.sizes.size());
     std::vector<double> all(clusters * points_.columns);
-    const Pieces shares(points_.columns, ceil_div(kValuesPerTask, points_.rows));
+    const Pieces shares(points_.columns, ceil_div(kTermsPerTask, points_.rows));
     team_.run(shares.count(), [&](std::int64_t share, int /*worker*/) {
       const Range columns = shares.at(share);
       std::vector<double> sums;  // Its own, so that threads share no cache line.

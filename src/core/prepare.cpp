@@ -9,7 +9,7 @@ namespace gpustats {
 namespace {
 
 // A task takes rows in blocks of whole cache lines, and about this many values.
-constexpr std::int64_t kValuesPerTask = 32 * kKiB;
+constexpr std::int64_t kRewrittenPerTask = 32 * kKiB;
 constexpr std::int64_t kLineValues = 8;
 
 std::vector<Row> read_rows(const Operand& block, std::int64_t length) {
@@ -45,7 +45,7 @@ std::vector<RowVerdict> prepare_rows(std::string_view metric, const Operand& poi
   });
 
   std::vector<RowVerdict> verdicts(points.rows);
-  const Pieces pieces(points.rows, round_up(ceil_div(kValuesPerTask, length + 1), kLineValues));
+  const Pieces pieces(points.rows, round_up(ceil_div(kRewrittenPerTask, length + 1), kLineValues));
   Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
     const Range range = pieces.at(piece);
     std::vector<Row> rows = read_rows(points.block(range, {0, points.columns}), length);

@@ -7,9 +7,10 @@ objects = $(patsubst %.cpp,$(OUT)/objects/%.o,$(1))
 
 BLAS_MAJOR := $(shell sed -n 's/^.define CUBLAS_VER_MAJOR //p' $(CUDA_INCLUDE)/cublas_api.h)
 SOLVER_MAJOR := $(shell sed -n 's/^ *.define CUSOLVER_VER_MAJOR //p' $(CUDA_INCLUDE)/cusolver_common.h)
-CORE = nvidia_driver plan selection shared_library_posix shared_library_windows team thread_pool
-BACKEND = $(wildcard src/cuda/*.cpp) $(patsubst %,src/core/%.cpp,$(CORE)) \
-  $(patsubst %,$(HERE)/%.cpp,runtime cells kernels measures merges search)
+SYSTEM = $(patsubst %,src/core/%.cpp,shared_library_posix shared_library_windows)
+BACKEND = $(wildcard src/cuda/*.cpp) \
+  $(patsubst %,src/core/%.cpp,nvidia_driver plan selection team thread_pool)
+KERNELS = $(patsubst %,$(HERE)/%.cpp,runtime cells kernels measures merges search)
 
 ifeq ($(OS),windows)
 CXX = x86_64-w64-mingw32-g++-posix
@@ -30,7 +31,10 @@ endif
 
 all: $(LIBRARY) $(DRIVER) $(BLAS) $(SOLVER)
 
-$(LIBRARY): $(call objects,$(BACKEND))
+$(LIBRARY): $(OUT)/backend.o $(OUT)/kernels.o $(call objects,$(SYSTEM))
+$(OUT)/backend.o: $(BACKEND)
+$(OUT)/kernels.o: $(KERNELS)
+$(OUT)/kernels.o: CXXFLAGS += -O1
 $(DRIVER): $(call objects,$(HERE)/driver.cpp)
 $(BLAS_LT): $(call objects,$(HERE)/cublas_lt.cpp)
 $(BLAS): $(call objects,$(HERE)/cublas.cpp) $(BLAS_LT)
@@ -44,3 +48,8 @@ $(LIBRARY) $(DRIVER) $(BLAS) $(BLAS_LT) $(SOLVER):
 $(OUT)/objects/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) -c $< -o $@
+
+# Several files, compiled as one.
+$(OUT)/backend.o $(OUT)/kernels.o $(OUT)/core.o:
+	@mkdir -p $(@D)
+	printf '#include "%s"\n' $^ | $(CXX) $(CXXFLAGS) -I. -x c++ -c - -o $@

@@ -52,12 +52,12 @@ test_each_device("every family can be stopped, and leaves nothing behind", {
     function() gpuMi(matrix(x, 3000), bins = 500),
     function() gpuGranger(matrix(x[1:3e5], 600), lag = 60)
   )
-  stop_each <- function() {
-    for (job in jobs) expect_error(during_job(function(message) stop("enough"), job), "enough")
-    gpustats:::gpu_usage_cpp()[["held"]]
+  for (job in jobs) expect_error(during_job(function(message) stop("enough"), job), "enough")
+  # A small budget shrinks the buffers that are kept on purpose, and so shows any others.
+  if (device == "cuda") {
+    withr::with_options(list(gpustats.memory = 4096), gpuDist(USArrests))
+    expect_lte(gpustats:::gpu_usage_cpp()[["held"]], 4096)
   }
-  before <- stop_each()
-  expect_identical(stop_each(), before)
   expect_identical(gpuDistClust(USArrests)$merge, hclust(dist(USArrests))$merge)
 })
 

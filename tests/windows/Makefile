@@ -3,7 +3,7 @@
 OS = windows
 include tests/stand-ins/Makefile
 
-PACKAGE = $(wildcard src/core/*.cpp src/cpu/*.cpp)
+APART = $(SYSTEM) src/core/host.cpp $(wildcard src/cpu/*.cpp)
 # As configure.win sets them. The optimiser is what spills vectors to the stack.
 $(call objects,$(wildcard src/cpu/*.cpp)): \
   CXXFLAGS += -O2 -Wa,-muse-unaligned-vector-move -DGPUSTATS_UNALIGNED_MOVES
@@ -11,7 +11,8 @@ CXXFLAGS += -Wall -Wextra -Werror
 
 all: $(OUT)/client.exe $(OUT)/echo.exe $(OUT)/other_version.dll
 
-$(OUT)/client.exe: $(call objects,tests/windows/client.cpp $(PACKAGE))
+$(OUT)/core.o: $(filter-out $(APART),$(wildcard src/core/*.cpp))
+$(OUT)/client.exe: $(OUT)/core.o $(call objects,tests/windows/client.cpp $(APART))
 $(OUT)/echo.exe: $(call objects,tests/windows/echo.cpp)
 
 $(OUT)/client.exe $(OUT)/echo.exe:

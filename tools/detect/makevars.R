@@ -1,8 +1,8 @@
 loader_sources <- c("core/shared_library_posix.cpp", "core/shared_library_windows.cpp")
 # The parts of the core that the CUDA library needs a copy of.
-cuda_core_sources <- c(
-  "core/plan.cpp", "core/selection.cpp", "core/team.cpp", "core/thread_pool.cpp", loader_sources
-)
+cuda_core_sources <- paste0("core/", c("plan", "selection", "team", "thread_pool"), ".cpp")
+# They include <windows.h>, whose macros must reach no other file.
+system_sources <- c(loader_sources, "core/host.cpp")
 
 # For whatever opens the driver. Under WSL, Windows' must win over a Linux one that R puts first.
 loader_libraries <- function(machine) {
@@ -43,15 +43,33 @@ make_variable <- function(name, words) {
   paste(c(name, "=", words), collapse = " ")
 }
 
+# What is compiled at one go, by the stem of its object: each file of `apart`, and each of `groups`.
+# Most of a small file's time goes on the standard headers, so grouping halves that of a build.
+compile_units <- function(groups, apart) {
+  c(groups, stats::setNames(as.list(apart), sub("[.](cpp|cu)$", "", apart)))
+}
+
 # Rules are spelled out, since pattern rules are GNU make's alone.
-compile_rules <- function(objects, sources, command) {
-  sprintf("%1$s: %2$s $(HEADERS)\n\t%3$s -c %2$s -o %1$s", objects, sources, command)
+compile_rules <- function(objects, units, command) {
+  unlist(Map(objects, names(units), units, f = function(object, stem, sources) {
+    listed <- paste(sources, collapse = " ")
+    source <- if (length(sources) == 1L) sources else paste0(stem, ".cc")
+    c(
+      sprintf("%s: %s $(HEADERS)", object, listed),
+      if (length(sources) > 1L) paste("\tprintf '#include \"%s\"\\n'", listed, ">", source),
+      sprintf("\t%s -c %s -o %s", command, source, object)
+    )
+  }), use.names = FALSE)
 }
 
 # `cuda` is "none", "strict" or "optional".
 makevars <- function(cuda, machine) {
-  sources <- in_src(c(".", "core", "cpu"), "[.]cpp$")
-  objects <- sub("[.]cpp$", ".o", sources)
+  groups <- list(
+    r_all = in_src(".", "^r_.*[.]cpp$"),
+    core_all = setdiff(in_src("core", "[.]cpp$"), system_sources)
+  )
+  units <- compile_units(groups, setdiff(in_src(c(".", "core", "cpu"), "[.]cpp$"), unlist(groups)))
+  objects <- paste0(names(units), ".o")
   c(
     "# Written by configure.",
     "CXX_STD = CXX17",
@@ -62,15 +80,16 @@ makevars <- function(cuda, machine) {
     make_variable("HEADERS", in_src(c(".", "core", "cpu", "cuda"), "[.]h$")),
     make_variable("OBJECTS", objects),
     if (cuda == "none") "all: $(SHLIB)" else cuda_rules(cuda == "optional", machine),
-    compile_rules(objects, sources, "$(CXX) $(ALL_CPPFLAGS) $(ALL_CXXFLAGS) $(LAST_FLAGS)")
+    compile_rules(objects, units, "$(CXX) $(ALL_CPPFLAGS) $(ALL_CXXFLAGS) $(LAST_FLAGS)")
   )
 }
 
 # The probe cannot foresee every failure. Where the CUDA library is `optional`, one leaves a CPU
 # package, with the record that `configure` has written for that case.
 cuda_rules <- function(optional, machine) {
-  sources <- c(in_src("cuda", "[.](cu|cpp)$"), cuda_core_sources)
-  objects <- cuda_object(sub("[.](cpp|cu)$", "", sources), machine)
+  groups <- list(cuda_all = c(in_src("cuda", "[.]cpp$"), cuda_core_sources))
+  units <- compile_units(groups, c(in_src("cuda", "[.]cu$"), loader_sources))
+  objects <- cuda_object(names(units), machine)
   library <- shared_library("gpustats_cuda", machine)
   script <- paste0("sh ./", basename(script_file))
   give_up <- sprintf(
@@ -81,6 +100,6 @@ cuda_rules <- function(optional, machine) {
     sprintf("all: %s $(SHLIB)", library),
     sprintf("%s: $(CUDA_OBJECTS)", library),
     paste0("\t", script, " link $(CUDA_OBJECTS) -o ", library, if (optional) give_up),
-    compile_rules(objects, sources, paste0(if (optional) "-", script, " compile -I."))
+    compile_rules(objects, units, paste0(if (optional) "-", script, " compile -I."))
   )
 }
