@@ -1,6 +1,8 @@
 loader_sources <- c("core/shared_library_posix.cpp", "core/shared_library_windows.cpp")
 # The parts of the core that the CUDA library needs a copy of.
-cuda_core_sources <- paste0("core/", c("plan", "selection", "team", "thread_pool"), ".cpp")
+cuda_core_sources <- c(
+  "core/plan.cpp", "core/selection.cpp", "core/team.cpp", "core/thread_pool.cpp", loader_sources
+)
 # They include <windows.h>, whose macros must reach no other file.
 system_sources <- c(loader_sources, "core/host.cpp")
 
@@ -51,12 +53,13 @@ compile_units <- function(groups, apart) {
 
 # Rules are spelled out, since pattern rules are GNU make's alone.
 compile_rules <- function(objects, units, command) {
+  include_all <- paste0("\t", r"(for file in %s; do echo "#include \"$$file\""; done > %s)")
   unlist(Map(objects, names(units), units, f = function(object, stem, sources) {
     listed <- paste(sources, collapse = " ")
     source <- if (length(sources) == 1L) sources else paste0(stem, ".cc")
     c(
       sprintf("%s: %s $(HEADERS)", object, listed),
-      if (length(sources) > 1L) paste("\tprintf '#include \"%s\"\\n'", listed, ">", source),
+      if (length(sources) > 1L) sprintf(include_all, listed, source),
       sprintf("\t%s -c %s -o %s", command, source, object)
     )
   }), use.names = FALSE)
@@ -87,8 +90,9 @@ makevars <- function(cuda, machine) {
 # The probe cannot foresee every failure. Where the CUDA library is `optional`, one leaves a CPU
 # package, with the record that `configure` has written for that case.
 cuda_rules <- function(optional, machine) {
-  groups <- list(cuda_all = c(in_src("cuda", "[.]cpp$"), cuda_core_sources))
-  units <- compile_units(groups, c(in_src("cuda", "[.]cu$"), loader_sources))
+  # At -O3, g++ stops inlining in a unit this large. The loops over values stay out of it.
+  apart <- c(in_src("cuda", "[.]cu$|^(up|down)load[.]cpp$"), cuda_core_sources)
+  units <- compile_units(list(cuda_all = setdiff(in_src("cuda", "[.]cpp$"), apart)), apart)
   objects <- cuda_object(names(units), machine)
   library <- shared_library("gpustats_cuda", machine)
   script <- paste0("sh ./", basename(script_file))
