@@ -14,10 +14,11 @@
 #' relative `1e-13` or so of the one given, or `1e-5` in single precision. How far that moves a
 #' solution, a small value or a vector depends on how well the problem is conditioned.
 #'
-#' The matrix must fit in GPU memory several times over: twice for a QR, LU or Cholesky
-#' factorisation, and about seven times for a square one's eigenvectors and twelve for its singular
-#' vectors. Otherwise `"auto"` takes the CPU and `"cuda"` is an error. Ctrl-C waits until the
-#' factorisation in hand has ended. Single precision applies only to the GPU.
+#' The matrix must fit in GPU memory several times over: two or three times for a QR, LU or Cholesky
+#' factorisation, three or four for a model, about six for eigenvectors, and for singular vectors
+#' from four times if it is tall to twelve if it is square. Otherwise `"auto"` takes the CPU and
+#' `"cuda"` is an error. Ctrl-C waits until the factorisation in hand has ended. Single precision
+#' applies only to the GPU.
 #'
 #' @param x A numeric matrix, data frame or [gpuMatrix()], with no missing or infinite values.
 #'   `gpuChol()` reads only the upper triangle.

@@ -77,10 +77,11 @@ them, as between any two LAPACK libraries: a result is exact for a matrix that i
 relative \code{1e-13} or so of the one given, or \code{1e-5} in single precision. How far that moves a
 solution, a small value or a vector depends on how well the problem is conditioned.
 
-The matrix must fit in GPU memory several times over: twice for a QR, LU or Cholesky
-factorisation, and about seven times for a square one's eigenvectors and twelve for its singular
-vectors. Otherwise \code{"auto"} takes the CPU and \code{"cuda"} is an error. Ctrl-C waits until the
-factorisation in hand has ended. Single precision applies only to the GPU.
+The matrix must fit in GPU memory several times over: two or three times for a QR, LU or Cholesky
+factorisation, three or four for a model, about six for eigenvectors, and for singular vectors
+from four times if it is tall to twelve if it is square. Otherwise \code{"auto"} takes the CPU and
+\code{"cuda"} is an error. Ctrl-C waits until the factorisation in hand has ended. Single precision
+applies only to the GPU.
 }
 
 \examples{
