@@ -29,6 +29,14 @@ whereabouts_cpp <- function(vector) {
     .Call(`_gpustats_whereabouts_cpp`, vector)
 }
 
+new_shelf_cpp <- function() {
+    .Call(`_gpustats_new_shelf_cpp`)
+}
+
+clear_shelf_cpp <- function(shelf) {
+    invisible(.Call(`_gpustats_clear_shelf_cpp`, shelf))
+}
+
 gaps_cpp <- function(x, infinite, run) {
     .Call(`_gpustats_gaps_cpp`, x, infinite, run)
 }
@@ -37,16 +45,16 @@ fill_cpp <- function(result, value, run) {
     .Call(`_gpustats_fill_cpp`, result, value, run)
 }
 
-cor_cpp <- function(result, variables, method, gaps, pairwise, covariance, run) {
-    .Call(`_gpustats_cor_cpp`, result, variables, method, gaps, pairwise, covariance, run)
+cor_cpp <- function(result, job, symmetric, span, shelf, run) {
+    .Call(`_gpustats_cor_cpp`, result, job, symmetric, span, shelf, run)
 }
 
 basis_cpp <- function(basis, covariates, run) {
     .Call(`_gpustats_basis_cpp`, basis, covariates, run)
 }
 
-strong_pairs_cpp <- function(variables, method, gaps, adjustment, cuts, new_table, run) {
-    .Call(`_gpustats_strong_pairs_cpp`, variables, method, gaps, adjustment, cuts, new_table, run)
+strong_pairs_cpp <- function(job, span, shelf, new_table, run) {
+    .Call(`_gpustats_strong_pairs_cpp`, job, span, shelf, new_table, run)
 }
 
 t_cpp <- function(result, correlations, counts, run) {
@@ -73,16 +81,16 @@ prepare_cpp <- function(result, points, metric, run) {
     .Call(`_gpustats_prepare_cpp`, result, points, metric, run)
 }
 
-dist_cpp <- function(result, x, y, metric, run) {
-    .Call(`_gpustats_dist_cpp`, result, x, y, metric, run)
+dist_cpp <- function(result, x, y, packed, span, metric, run) {
+    .Call(`_gpustats_dist_cpp`, result, x, y, packed, span, metric, run)
 }
 
 product_cpp <- function(result, a, b, run) {
     .Call(`_gpustats_product_cpp`, result, a, b, run)
 }
 
-knn_cpp <- function(indices, distances, x, query, self, metric, run) {
-    .Call(`_gpustats_knn_cpp`, indices, distances, x, query, self, metric, run)
+knn_cpp <- function(indices, distances, x, query, span, self, metric, run) {
+    .Call(`_gpustats_knn_cpp`, indices, distances, x, query, span, self, metric, run)
 }
 
 hclust_cpp <- function(tree, data, metric, linkage, sizes, run) {
@@ -139,5 +147,41 @@ available_memory_cpp <- function(root = "") {
 
 steady_seconds_cpp <- function() {
     .Call(`_gpustats_steady_seconds_cpp`)
+}
+
+paste_cpp <- function(whole, part, offset, lines, stride, run) {
+    invisible(.Call(`_gpustats_paste_cpp`, whole, part, offset, lines, stride, run))
+}
+
+mirror_cpp <- function(result, run) {
+    invisible(.Call(`_gpustats_mirror_cpp`, result, run))
+}
+
+fingerprint_cpp <- function(x, run) {
+    .Call(`_gpustats_fingerprint_cpp`, x, run)
+}
+
+create_file_cpp <- function(path, run) {
+    invisible(.Call(`_gpustats_create_file_cpp`, path, run))
+}
+
+write_file_cpp <- function(path, offset, values, bytes, eager, run) {
+    invisible(.Call(`_gpustats_write_file_cpp`, path, offset, values, bytes, eager, run))
+}
+
+read_file_cpp <- function(path, result, run) {
+    invisible(.Call(`_gpustats_read_file_cpp`, path, result, run))
+}
+
+flush_file_cpp <- function(path, run) {
+    invisible(.Call(`_gpustats_flush_file_cpp`, path, run))
+}
+
+stored_bytes_cpp <- function(path) {
+    .Call(`_gpustats_stored_bytes_cpp`, path)
+}
+
+available_disk_cpp <- function(folder) {
+    .Call(`_gpustats_available_disk_cpp`, folder)
 }
 

@@ -1,15 +1,28 @@
-# `kind` is "argument", "memory" or "device".
+# `kind` is "argument", "memory" or "device", after any narrower ones.
 stop_gpustats <- function(message, kind, call = NULL, ...) {
   class <- c(paste0("gpustats_error_", kind), "gpustats_error")
   stop(errorCondition(message, ..., class = class, call = call))
 }
 
-# Called by native code, whose kinds include "library".
+# Called by native code, whose kinds include "library" and "disk".
 stop_native <- function(message, kind, call) {
   if (kind == "library") {
     stop_gpustats(paste(message, library_remedy()), "device", call, reason = message)
   }
+  if (kind == "disk") {
+    stop_disk(call, message)
+  }
   stop_gpustats(message, kind, call)
+}
+
+stop_disk <- function(call, problem) {
+  remedy <- "Make room, or choose a `file` in a folder that can be written."
+  stop_gpustats(paste(problem, remedy), c("disk", "memory"), call)
+}
+
+# `kind` is that of the worker's own error, if it had one.
+stop_worker <- function(call, message, kind = NULL) {
+  stop_gpustats(message, c("worker", if (is.null(kind)) "device" else kind), call)
 }
 
 stop_argument <- function(call, format, ...) {
@@ -20,8 +33,9 @@ warn <- function(call, format, ...) {
   warning(warningCondition(sprintf(format, ...), class = "gpustats_warning", call = call))
 }
 
-inform <- function(text, class) {
+inform <- function(text, class, ...) {
   condition <- simpleMessage(paste0("gpustats: ", text, "\n"))
+  condition[...names()] <- list(...)
   class(condition) <- c(class, "gpustats_message", class(condition))
   message(condition)
 }

@@ -50,9 +50,10 @@
 gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = NULL,
                         method = "pearson", min_n = 3, max_pairs = 1e8,
                         device = getOption("gpustats.device", "auto"),
-                        precision = getOption("gpustats.precision", "double")) {
+                        precision = getOption("gpustats.precision", "double"), workers = NULL) {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
+  workers <- check_workers(workers, call)
   method <- check_choice(method, c("pearson", "spearman"), "`method`", call)
   if (method == "spearman" && !is.null(covariates)) {
     stop_argument(call, "`covariates` need \"pearson\". To use ranks, rank the columns first.")
@@ -62,28 +63,44 @@ gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = 
   adjustment <- adjustment_for(covariates, nrow(variables$x), settings)
   variables["rows"] <- list(adjustment$rows)
   min_n <- check_whole_number(min_n, 3L, count_observations(variables), "`min_n`", call)
-  job <- list(variables = variables, method = method, gaps = most_gaps(variables, settings))
-  cuts <- plan_cuts(job, threshold, top, max_pairs, settings)
+  job <- list(
+    variables = variables, method = method, method_number = match(method, correlation_methods) - 1L,
+    gaps = most_gaps(variables, settings), adjustment = adjustment
+  )
+  job$cuts <- c(plan_cuts(job, threshold, top, max_pairs, settings), min_n = min_n)
+  job$max_pairs <- max_pairs
 
-  table <- NULL
-  on.exit(table <- NULL)
-  new_table <- function(rows) {
-    integer <- c(i = TRUE, j = TRUE, r = FALSE, n = TRUE, p.value = FALSE)
-    table <<- lapply(integer, function(is) new_result(rows, NULL, call, "A column", is))
-  }
-  native <- function(run) {
-    number <- match(method, correlation_methods) - 1L
-    strong_pairs_cpp(variables, number, job$gaps, adjustment, c(cuts, min_n), new_table, run)
-  }
   if (ncol(variables$x) == 0L || count_partners(variables) == 0L) {
-    new_table(0)
+    table <- new_pair_table(0, call)
   } else {
-    outcome <- run_job(native, correlation_work(job), settings)
-    if (outcome$too_many) stop_too_many(cuts, max_pairs, call)
-    warn_of_left_out(variables, outcome$verdicts, !is.null(covariates), call)
+    found <- if (is.null(workers)) find_pairs(job, settings) else gather_pairs(job, workers, settings)
+    warn_of_left_out(variables, found$verdicts, !is.null(covariates), call)
+    table <- found$table
   }
   names <- list(x = column_labels(variables$x), y = column_labels(partners(variables)))
   list2DF(c(list(x = names$x[table$i], y = names$y[table$j]), table[c(3:5, 1:2)]))
+}
+
+# The fields of PairTable, in src/core/strong_pairs.h.
+new_pair_table <- function(rows, call) {
+  integer <- c(i = TRUE, j = TRUE, r = FALSE, n = TRUE, p.value = FALSE)
+  lapply(integer, function(is) new_result(rows, NULL, call, "A column", is))
+}
+
+# list(table, verdicts, too_many), for a span of the columns of `x`. `run` is run_job() for the job.
+pairs_of_span <- function(job, span, shelf, run, call) {
+  table <- NULL
+  on.exit(table <- NULL)
+  new_table <- function(rows) table <<- new_pair_table(rows, call)
+  outcome <- run(function(run) strong_pairs_cpp(job, span, shelf, new_table, run))
+  c(list(table = table), outcome[c("verdicts", "too_many")])
+}
+
+find_pairs <- function(job, settings) {
+  run <- function(native) run_job(native, correlation_work(job), settings)
+  found <- pairs_of_span(job, c(0, ncol(job$variables$x)), NULL, run, settings$call)
+  if (found$too_many) stop_too_many(job$cuts, job$max_pairs, settings$call)
+  found
 }
 
 # The most that a pair takes, in native code and in the result together.

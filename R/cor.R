@@ -33,6 +33,9 @@
 #'   \item{coefficients}{The correlations.}
 #'   \item{ts}{Their t statistics, as from [gpuTtest()]. Not for Kendall.}
 #'   \item{pairs}{The number of rows used: doubles, but integers for Kendall.}
+#'
+#'   With `file`, it gives the correlations alone, as a `big.matrix`. The two cells of a pair within
+#'   `x` are then computed apart, and may differ by rounding.
 #' @seealso [gpuCorPairs()] for the strong pairs alone, with p-values.
 #' @examples
 #' gpuCor(mtcars[1:3])
@@ -41,15 +44,29 @@
 #' @export
 gpuCor <- function(x, y = NULL, use = "everything", method = "pearson", simplify = FALSE,
                    device = getOption("gpustats.device", "auto"),
-                   precision = getOption("gpustats.precision", "double")) {
+                   precision = getOption("gpustats.precision", "double"),
+                   file = NULL, overwrite = FALSE, workers = NULL) {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
+  scale <- resolve_scale(file, overwrite, workers, call)
   simplify <- check_flag(simplify, "`simplify`", call)
   job <- correlation_job(x, y, use, method, settings, bare = simplify)
-  if (simplify) {
-    return(correlate(job, settings))
+  if (!is.null(scale$file)) {
+    return(store_correlations(job, scale, settings))
   }
-  coefficients <- correlate(job, settings)
+  copies <- if (is.null(scale)) correlation_copies(job) else 0
+  require_room_for(job$variables, copies, job$size * if (simplify) 8 else 24, settings)
+  compute <- function() {
+    if (is.null(scale)) correlate(job, settings) else gather_correlations(job, scale$workers, settings)
+  }
+  if (simplify) {
+    return(compute())
+  }
+  coefficients <- compute()
+  # The GPUs may all be the workers'.
+  if (!is.null(scale) && settings$device != "cpu" && !gpuAvailable()) {
+    settings$device <- "cpu"
+  }
   pairs <- count_rows_used(job, settings)
   on.exit(coefficients <- pairs <- NULL)
   if (job$method == "kendall") {
@@ -74,7 +91,8 @@ gpuCov <- function(x, y = NULL, use = "everything", method = "pearson",
       "As in cov(), \"%s\" cannot handle 'pairwise.complete.obs'. Choose another `use`.", job$method
     )
   }
-  correlate(job, settings, covariance = TRUE)
+  require_room_for(job$variables, correlation_copies(job), 8 * job$size, settings)
+  correlate(replace(job, "covariance", TRUE), settings)
 }
 
 # In the order of Method, in src/core/correlation_records.h.
@@ -99,13 +117,12 @@ correlation_job <- function(x, y, use, method, settings, bare) {
   gaps <- if (use == "everything") 0L else most_gaps(variables, settings)
   variables["rows"] <- list(rows_to_use(variables, use, gaps, call))
   pairwise <- use == "pairwise.complete.obs"
-  job <- list(
-    variables = variables, method = method, pairwise = pairwise, gaps = if (pairwise) gaps else 0L,
+  list(
+    variables = variables, method = method, method_number = match(method, correlation_methods) - 1L,
+    use = use, pairwise = pairwise, gaps = if (pairwise) gaps else 0L, covariance = FALSE,
     attributes = if (!scalar) pair_attributes(variables),
     size = prod(ncol(variables$x), ncol(partners(variables)))
   )
-  require_room_for(variables, correlation_copies(job), job$size * if (bare) 8 else 24, settings)
-  job
 }
 
 rows_to_use <- function(variables, use, gaps, call) {
@@ -150,20 +167,26 @@ correlation_work <- function(job) {
   work_by_pair(variables, if (job$method == "pearson") 3 else 50)
 }
 
-correlate <- function(job, settings, covariance = FALSE) {
+correlate <- function(job, settings) {
   result <- new_result(job$size, job$attributes, settings$call)
   on.exit(result <- NULL)
-  method <- match(job$method, correlation_methods) - 1L
-  native <- function(run) {
-    if (job$size == 0 || count_observations(job$variables) < 2L) {
-      return(fill_cpp(result, NA_real_, run))
-    }
-    cor_cpp(result, job$variables, method, job$gaps, job$pairwise, covariance, run)
-  }
-  if (isTRUE(run_job(native, correlation_work(job), settings)$no_deviation)) {
-    warn(settings$call, "the standard deviation is zero")
-  }
+  span <- c(0, ncol(partners(job$variables)))
+  native <- function(run) fill_correlations(result, job, is.null(job$variables$y), span, NULL, run)
+  warn_of_no_deviation(run_job(native, correlation_work(job), settings)$no_deviation, settings$call)
   result
+}
+
+fill_correlations <- function(result, job, symmetric, span, shelf, run) {
+  if (job$size == 0 || count_observations(job$variables) < 2L) {
+    return(c(fill_cpp(result, NA_real_, run), no_deviation = FALSE))
+  }
+  cor_cpp(result, job, symmetric, span, shelf, run)
+}
+
+warn_of_no_deviation <- function(found, call) {
+  if (found) {
+    warn(call, "the standard deviation is zero")
+  }
 }
 
 count_rows_used <- function(job, settings) {

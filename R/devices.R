@@ -45,8 +45,7 @@ chooseGpu <- function(deviceId = 0) {
     stop_gpustats(problem, "device", call)
   }
   id <- check_whole_number(deviceId, 0L, length(setup$driver$gpus) - 1L, "`deviceId`", call)
-  the$gpu_is_open <- the$gpu_is_open && id == the$gpu
-  the$gpu <- id
+  select_gpu(id)
   list(id)
 }
 
@@ -54,6 +53,22 @@ chooseGpu <- function(deviceId = 0) {
 #' @export
 getGpuId <- function() {
   the$gpu
+}
+
+select_gpu <- function(id) {
+  the$gpu_is_open <- the$gpu_is_open && id == the$gpu
+  the$gpu <- id
+  the$gpu_is_chosen <- TRUE
+}
+
+# The ids of the GPUs that this build has code for.
+usable_gpus <- function() {
+  if (!has_cuda_build()) {
+    return(integer())
+  }
+  setup <- current_setup()
+  has_code <- function(id) !any(check_code(setup, id)$status == "failed")
+  Filter(has_code, seq_along(setup$driver$gpus) - 1L)
 }
 
 gpu_table <- function(driver) {

@@ -21,7 +21,13 @@
 #' @param precision `"double"`, or `"single"` for float arithmetic, which consumer cards run up to
 #'   64 times faster. Data that could overflow or underflow a float are still done in double. The
 #'   result is always stored as double.
-#' @return An object of class `"dist"`.
+#' @param file A path to write the result to, if it is not to be held in memory. An unfinished one is
+#'   resumed. See [gpustats-scaling].
+#' @param overwrite Whether to replace a result that is at `file` already.
+#' @param workers The name of a mirai compute profile, such as `"default"`, whose daemons are to do
+#'   the work. See [gpustats-scaling].
+#' @return An object of class `"dist"`. With `file`, the square matrix of distances as a `big.matrix`,
+#'   with zeros on its diagonal and the row names of `points`.
 #' @seealso [gpuDistClust()] and [gpuKnn()], which never bring all the distances into R.
 #' @examples
 #' d <- gpuDist(USArrests)
@@ -33,23 +39,33 @@
 #' @export
 gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = FALSE,
                     device = getOption("gpustats.device", "auto"),
-                    precision = getOption("gpustats.precision", "double")) {
+                    precision = getOption("gpustats.precision", "double"),
+                    file = NULL, overwrite = FALSE, workers = NULL) {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
+  scale <- resolve_scale(file, overwrite, workers, call)
   metric <- check_metric(method, p, "`method`", call)
   check_flag(diag, "`diag`", call)
   check_flag(upper, "`upper`", call)
-  points <- as_points(points, "points", call, resident = TRUE)
-  x <- prepare_points(list(points = points), metric, settings)$points
-
+  points <- as_points(points, "points", call, resident = is.null(scale))
   size <- nrow(points)
-  pairs <- size * (size - 1) / 2
-  result <- new_result(pairs, call = call, list(
-    Size = size, Labels = dimnames(points)[[1L]], Diag = diag, Upper = upper, method = metric$name,
+  labels <- dimnames(points)[[1L]]
+  if (!is.null(scale$file)) {
+    return(store_distances(list(points = points), list(labels, labels), metric, scale, settings))
+  }
+  attributes <- list(
+    Size = size, Labels = labels, Diag = diag, Upper = upper, method = metric$name,
     p = if (metric$name == "minkowski") p, call = match.call(), class = "dist"
-  ))
+  )
+  if (!is.null(scale)) {
+    return(gather_distances(list(points = points), attributes, metric, scale$workers, settings))
+  }
+
+  x <- prepare_points(list(points = points), metric, settings)$points
+  pairs <- size * (size - 1) / 2
+  result <- new_result(pairs, attributes, call)
   on.exit(result <- NULL)
-  native <- function(run) dist_cpp(result, points_for(x, run), NULL, metric, run)
+  native <- function(run) dist_cpp(result, points_for(x, run), NULL, TRUE, c(0, size), metric, run)
   run_metric_job(native, metric, pairs, list(x), settings)
   result
 }
@@ -64,26 +80,36 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
 #'   its values.
 #' @inheritParams gpuDist
 #' @return A matrix with a row for each row of `x` and a column for each row of `y`, named by their
-#'   row names.
+#'   row names. With `file`, it is a `big.matrix`.
 #' @examples
 #' gpuCrossDist(USArrests[1:3, ], USArrests[4:5, ])
 #' gpuCrossDist(USArrests[1:3, ], colMeans(USArrests), "cosine")
 #' @export
 gpuCrossDist <- function(x, y, method = "euclidean", p = 2,
                          device = getOption("gpustats.device", "auto"),
-                         precision = getOption("gpustats.precision", "double")) {
+                         precision = getOption("gpustats.precision", "double"),
+                         file = NULL, overwrite = FALSE, workers = NULL) {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
+  scale <- resolve_scale(file, overwrite, workers, call)
   metric <- check_metric(method, p, "`method`", call)
-  sets <- as_two_sets(x, y, c("x", "y"), call, resident = TRUE)
+  sets <- as_two_sets(x, y, c("x", "y"), call, resident = is.null(scale))
   names <- list(rownames(sets$x), rownames(sets$y))
-  sets <- prepare_points(sets, metric, settings)
-
+  if (!is.null(scale$file)) {
+    return(store_distances(sets, names, metric, scale, settings))
+  }
   dim <- c(nrow(sets$x), nrow(sets$y))
-  result <- new_result(prod(dim), list(dim = dim, dimnames = if (any(lengths(names))) names), call)
+  attributes <- list(dim = dim, dimnames = if (any(lengths(names))) names)
+  if (!is.null(scale)) {
+    return(gather_distances(sets, attributes, metric, scale$workers, settings))
+  }
+
+  sets <- prepare_points(sets, metric, settings)
+  result <- new_result(prod(dim), attributes, call)
   on.exit(result <- NULL)
   native <- function(run) {
-    dist_cpp(result, points_for(sets$x, run), points_for(sets$y, run), metric, run)
+    span <- c(0, dim[[2L]])
+    dist_cpp(result, points_for(sets$x, run), points_for(sets$y, run), FALSE, span, metric, run)
   }
   run_metric_job(native, metric, prod(dim), sets, settings)
   result

@@ -60,6 +60,7 @@ the <- new.env(parent = emptyenv())
     package = pkgname, lib.loc = libname
   )
   the$gpu <- 0L
+  the$gpu_is_chosen <- FALSE
   the$gpu_is_open <- FALSE
   the$said_cpu <- FALSE
   the$living_bytes <- 0

@@ -33,9 +33,10 @@
 #' @export
 gpuKnn <- function(x, k, query = NULL, method = "euclidean", p = 2, self = FALSE,
                    device = getOption("gpustats.device", "auto"),
-                   precision = getOption("gpustats.precision", "double")) {
+                   precision = getOption("gpustats.precision", "double"), workers = NULL) {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
+  workers <- check_workers(workers, call)
   metric <- check_metric(method, p, "`method`", call)
   self <- check_self(self, query, call)
   refuse_distances(x, "x", "Pass the points that they came from.", call)
@@ -43,26 +44,64 @@ gpuKnn <- function(x, k, query = NULL, method = "euclidean", p = 2, self = FALSE
   sets <- if (self == "absent") as_two_sets(x, query, c("x", "query"), call) else list(x = x)
   require_columns(x, "x", call)
   k <- check_neighbour_count(k, nrow(x) - (self == "left out"), call)
-  sets <- prepare_points(sets, metric, settings)
-  query <- sets[[length(sets)]]
-
-  dim <- c(nrow(query), k)
-  # Native code first collects the lists, at 16 bytes a neighbour.
-  require_memory(28 * prod(dim), sprintf("Finding %s neighbours", format_count(prod(dim))), call)
-  indices <- new_result(prod(dim), list(dim = dim), call, integer = TRUE)
-  distances <- new_result(prod(dim), list(dim = dim), call)
-  on.exit(indices <- distances <- NULL)
-  native <- function(run) {
-    knn_cpp(indices, distances, sets$x, query, match(self, self_roles) - 1L, metric, run)
+  job <- list(k = k, self = self, metric = metric)
+  nearest <- if (is.null(workers)) {
+    find_neighbours(sets, job, settings)
+  } else {
+    gather_neighbours(sets, job, workers, settings)
   }
-  run_metric_job(native, metric, prod(nrow(x), nrow(query)), sets, settings)
-  if (anyNA(distances[, k])) {
+  if (anyNA(nearest$nn.dist[, k])) {
     warn(
       call, "For %s, some neighbours are at distance NA, and so are no nearer than any other.",
-      format_rows(which(is.na(distances[, k])))
+      format_rows(which(is.na(nearest$nn.dist[, k])))
     )
   }
-  list(nn.index = indices, nn.dist = distances)
+  nearest
+}
+
+find_neighbours <- function(sets, job, settings) {
+  job$sets <- prepare_points(sets, job$metric, settings)
+  dim <- pair_dim(sets)
+  run <- function(native) run_metric_job(native, job$metric, prod(dim), job$sets, settings)
+  neighbour_part(job, c(0, dim[[2L]]), list(run = run, settings = settings))$values
+}
+
+gather_neighbours <- function(sets, job, workers, settings) {
+  delayedAssign("identity", identify_call("gpuKnn", sets, c(job[c("k", "self")], metric_arguments(job$metric)), settings))
+  job$sets <- prepare_points(sets, job$metric, settings)
+  dim <- pair_dim(sets)
+  work <- metric_work(job$metric, prod(dim), job$sets)
+  task <- new_task("neighbour_part", job, dim, work, column_bytes = bytes_per_neighbour * job$k)
+  start <- function(ledger) list2env(new_neighbours(dim[[2L]], job$k, 12, settings$call), ledger)
+  add <- function(ledger, receipt) {
+    paste_part(ledger, receipt$values, receipt$span[[1L]], job$k, dim[[2L]], settings)
+  }
+  ledger <- gather_parts(task, start, add, identity, workers, settings)
+  warn_of_infinities(ledger$warns, settings$call)
+  list(nn.index = hand_over(ledger, "nn.index"), nn.dist = hand_over(ledger, "nn.dist"))
+}
+
+# 12 in the result, and 16 in the lists that native code collects first.
+bytes_per_neighbour <- 28
+
+new_neighbours <- function(queries, k, bytes_each, call) {
+  size <- as.double(queries) * k
+  require_memory(bytes_each * size, sprintf("Finding %s neighbours", format_count(size)), call)
+  shape <- list(dim = c(queries, k))
+  list(
+    nn.index = new_result(size, shape, call, integer = TRUE), nn.dist = new_result(size, shape, call)
+  )
+}
+
+neighbour_part <- function(job, span, site) {
+  values <- new_neighbours(diff(span), job$k, bytes_per_neighbour, site$settings$call)
+  on.exit(values <- NULL)
+  self <- match(job$self, self_roles) - 1L
+  query <- job$sets[[length(job$sets)]]
+  outcome <- site$run(function(run) {
+    knn_cpp(values$nn.index, values$nn.dist, job$sets$x, query, span, self, job$metric, run)
+  })
+  list(values = values, warns = outcome$dropped_infinities)
 }
 
 # In the order of Self, in src/core/knn.h.

@@ -8,6 +8,7 @@ require_memory <- function(bytes, what, call) {
   if (bytes < least_checked_bytes || bytes + working_bytes <= available_memory_cpp()) {
     return(invisible())
   }
+  the$unfinished <- NULL
   gc()
   available <- max(available_memory_cpp() - working_bytes, 0)
   if (bytes > available) {

@@ -97,10 +97,22 @@ check_power <- function(p, call) {
 # run_job() for a job that computes the distances of this many pairs from prepared `sets` of points,
 # with `more` work beside.
 run_metric_job <- function(native, metric, pairs, sets, settings, more = 0) {
-  work <- as.double(pairs) * ncol(sets[[1L]]) * metric$cost + more
+  work <- metric_work(metric, pairs, sets) + more
   outcome <- run_job(native, if (any(vapply(sets, is_resident, NA))) Inf else work, settings)
-  if (outcome$dropped_infinities) {
-    warn(settings$call, "treating non-finite values as NA")
-  }
+  warn_of_infinities(outcome$dropped_infinities, settings$call)
   outcome
+}
+
+metric_work <- function(metric, pairs, sets) {
+  as.double(pairs) * ncol(sets[[1L]]) * metric$cost
+}
+
+warn_of_infinities <- function(dropped, call) {
+  if (dropped) {
+    warn(call, "treating non-finite values as NA")
+  }
+}
+
+metric_arguments <- function(metric) {
+  c(list(method = metric$name), if (metric$name == "minkowski") list(p = metric$power))
 }

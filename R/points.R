@@ -21,6 +21,11 @@ as_two_sets <- function(x, y, args, call, resident = FALSE) {
   stats::setNames(sets, args)
 }
 
+# Of the matrix of pairs of one set of points, or of two.
+pair_dim <- function(sets) {
+  c(nrow(sets[[1L]]), nrow(sets[[length(sets)]]))
+}
+
 check_same_columns <- function(x, y, args, call) {
   if (ncol(x) != ncol(y)) {
     stop_argument(

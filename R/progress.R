@@ -1,12 +1,17 @@
+now <- function() {
+  unclass(Sys.time())
+}
+
 # The clock and progress bar of one run. cli is loaded only when the bar is due, since loading it
 # takes longer than most jobs.
-new_progress <- function(device, enabled) {
-  started <- unclass(Sys.time())
+new_progress <- function(label, enabled) {
+  started <- now()
   bar <- NULL
   done <- 0
-  elapsed <- function() unclass(Sys.time()) - started
+  elapsed <- function() now() - started
 
-  tick <- function(fraction) {
+  # `earlier` is the fraction that was done before this run.
+  tick <- function(fraction, earlier = 0) {
     if (!enabled || elapsed() < getOption("cli.progress_show_after", 2)) {
       return()
     }
@@ -15,12 +20,13 @@ new_progress <- function(device, enabled) {
     first <- is.null(bar)
     if (first) {
       bar <<- cli::cli_progress_bar(
-        if (device == "cuda") "Computing on the GPU" else "Computing on the CPU",
+        label,
         format = "{cli::pb_name}{cli::pb_bar} {cli::pb_percent} {cli::pb_status}",
         total = 1000, current = FALSE, auto_terminate = FALSE, .auto_close = FALSE
       )
     }
-    left <- if (done > 0) sprintf("| %.0f s left", elapsed() * (1 - done) / done) else ""
+    seconds <- elapsed() * (1 - done) / (done - earlier)
+    left <- if (done > earlier) sprintf("| %.0f s left", seconds) else ""
     cli::cli_progress_update(set = floor(1000 * done), status = left, id = bar, force = first)
   }
 

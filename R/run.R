@@ -6,7 +6,8 @@ least_gpu_work <- 3e8
 # account of the run. `run` is the settings, with `device` decided, and these:
 #   gpu              the id of the GPU
 #   instruction_set  which kernels the CPU uses
-#   tick             a function, called now and then with the fraction done
+#   tick             a function, called now and then with the fraction done. Unless the settings
+#                    have one, it shows a progress bar.
 run_job <- function(native, work, settings) {
   if (settings$device == "cuda") {
     require_gpu(settings$call)
@@ -52,24 +53,27 @@ run_on_gpu_if_possible <- function(native, settings) {
 }
 
 # `problem` is evaluated only if it is said.
-say_cpu_once <- function(problem) {
+say_cpu_once <- function(problem, worker = NULL) {
   if (!the$said_cpu) {
     the$said_cpu <- TRUE
-    inform(
-      paste("running on the CPU, not a GPU.", problem, "This is said once in a session."),
-      "gpustats_message_cpu"
+    words <- c(
+      sprintf("worker %s is", worker), "running on the CPU, not a GPU.", problem,
+      "This is said once in a session."
     )
+    inform(paste(words, collapse = " "), "gpustats_message_cpu", problem = problem)
   }
   NULL
 }
 
 run_on <- function(device, native, settings) {
-  progress <- new_progress(device, settings$progress)
+  label <- if (device == "cuda") "Computing on the GPU" else "Computing on the CPU"
+  progress <- new_progress(label, settings$progress)
   on.exit(progress$close())
   settings$device <- device
-  outcome <- native(c(settings, list(
-    gpu = the$gpu, instruction_set = the$instruction_set, tick = progress$tick
-  )))
+  if (is.null(settings$tick)) {
+    settings$tick <- progress$tick
+  }
+  outcome <- native(c(settings, list(gpu = the$gpu, instruction_set = the$instruction_set)))
   if (settings$verbose) {
     inform(describe_run(outcome, settings, progress$elapsed()), "gpustats_message_verbose")
   }
@@ -81,10 +85,13 @@ describe_run <- function(outcome, settings, elapsed) {
   seconds <- c(outcome$seconds[if (on_gpu) TRUE else c("setup", "compute")], total = elapsed)
   settled <- sprintf(" The filter settled %s queries.", format_count(outcome$filtered))
   sprintf(
-    "ran on %s, %s, %s precision: %s.%s",
-    if (on_gpu) sprintf("cuda (GPU %d)", the$gpu) else sprintf("cpu (%s)", the$instruction_set),
-    format_threads(settings$threads), outcome$precision,
+    "ran on %s, %s precision: %s.%s", describe_device(settings), outcome$precision,
     toString(sprintf("%s %.2f ms", names(seconds), 1000 * seconds)),
     if (outcome$filtered > 0L) settled else ""
   )
+}
+
+describe_device <- function(settings) {
+  which <- if (settings$device == "cuda") paste("GPU", the$gpu) else the$instruction_set
+  sprintf("%s (%s), %s", settings$device, which, format_threads(settings$threads))
 }

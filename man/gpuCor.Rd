@@ -12,7 +12,10 @@ gpuCor(
   method = "pearson",
   simplify = FALSE,
   device = getOption("gpustats.device", "auto"),
-  precision = getOption("gpustats.precision", "double")
+  precision = getOption("gpustats.precision", "double"),
+  file = NULL,
+  overwrite = FALSE,
+  workers = NULL
 )
 
 gpuCov(
@@ -42,6 +45,14 @@ that it runs a large job on the CPU, it says why.}
 \item{precision}{\code{"double"}, or \code{"single"} for float arithmetic, which consumer cards run up to
 64 times faster. Data that could overflow or underflow a float are still done in double. The
 result is always stored as double.}
+
+\item{file}{A path to write the result to, if it is not to be held in memory. An unfinished one is
+resumed. See \link{gpustats-scaling}.}
+
+\item{overwrite}{Whether to replace a result that is at \code{file} already.}
+
+\item{workers}{The name of a mirai compute profile, such as \code{"default"}, whose daemons are to do
+the work. See \link{gpustats-scaling}.}
 }
 \value{
 \code{gpuCov()}, and \code{gpuCor()} with \code{simplify = TRUE}, give a matrix with a row for each
@@ -50,6 +61,9 @@ as gputools did:
 \item{coefficients}{The correlations.}
 \item{ts}{Their t statistics, as from \code{\link[=gpuTtest]{gpuTtest()}}. Not for Kendall.}
 \item{pairs}{The number of rows used: doubles, but integers for Kendall.}
+
+With \code{file}, it gives the correlations alone, as a \code{big.matrix}. The two cells of a pair within
+\code{x} are then computed apart, and may differ by rounding.
 }
 \description{
 The correlations or covariances between the columns of \code{x}, or of \code{x} with those of \code{y}.

@@ -14,7 +14,8 @@ gpuCorPairs(
   min_n = 3,
   max_pairs = 1e+08,
   device = getOption("gpustats.device", "auto"),
-  precision = getOption("gpustats.precision", "double")
+  precision = getOption("gpustats.precision", "double"),
+  workers = NULL
 )
 }
 \arguments{
@@ -47,6 +48,9 @@ that it runs a large job on the CPU, it says why.}
 \item{precision}{\code{"double"}, or \code{"single"} for float arithmetic, which consumer cards run up to
 64 times faster. Data that could overflow or underflow a float are still done in double. The
 result is always stored as double.}
+
+\item{workers}{The name of a mirai compute profile, such as \code{"default"}, whose daemons are to do
+the work. See \link{gpustats-scaling}.}
 }
 \value{
 A data frame in the order of the columns of \code{x}, with the strongest pair of each first:

@@ -10,7 +10,10 @@ gpuCrossDist(
   method = "euclidean",
   p = 2,
   device = getOption("gpustats.device", "auto"),
-  precision = getOption("gpustats.precision", "double")
+  precision = getOption("gpustats.precision", "double"),
+  file = NULL,
+  overwrite = FALSE,
+  workers = NULL
 )
 }
 \arguments{
@@ -32,10 +35,18 @@ that it runs a large job on the CPU, it says why.}
 \item{precision}{\code{"double"}, or \code{"single"} for float arithmetic, which consumer cards run up to
 64 times faster. Data that could overflow or underflow a float are still done in double. The
 result is always stored as double.}
+
+\item{file}{A path to write the result to, if it is not to be held in memory. An unfinished one is
+resumed. See \link{gpustats-scaling}.}
+
+\item{overwrite}{Whether to replace a result that is at \code{file} already.}
+
+\item{workers}{The name of a mirai compute profile, such as \code{"default"}, whose daemons are to do
+the work. See \link{gpustats-scaling}.}
 }
 \value{
 A matrix with a row for each row of \code{x} and a column for each row of \code{y}, named by their
-row names.
+row names. With \code{file}, it is a \code{big.matrix}.
 }
 \description{
 Each value is the one that \code{\link[=gpuDist]{gpuDist()}} gives for that pair of rows. For \code{"mahalanobis"} the

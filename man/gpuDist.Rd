@@ -11,7 +11,10 @@ gpuDist(
   diag = FALSE,
   upper = FALSE,
   device = getOption("gpustats.device", "auto"),
-  precision = getOption("gpustats.precision", "double")
+  precision = getOption("gpustats.precision", "double"),
+  file = NULL,
+  overwrite = FALSE,
+  workers = NULL
 )
 }
 \arguments{
@@ -35,9 +38,18 @@ that it runs a large job on the CPU, it says why.}
 \item{precision}{\code{"double"}, or \code{"single"} for float arithmetic, which consumer cards run up to
 64 times faster. Data that could overflow or underflow a float are still done in double. The
 result is always stored as double.}
+
+\item{file}{A path to write the result to, if it is not to be held in memory. An unfinished one is
+resumed. See \link{gpustats-scaling}.}
+
+\item{overwrite}{Whether to replace a result that is at \code{file} already.}
+
+\item{workers}{The name of a mirai compute profile, such as \code{"default"}, whose daemons are to do
+the work. See \link{gpustats-scaling}.}
 }
 \value{
-An object of class \code{"dist"}.
+An object of class \code{"dist"}. With \code{file}, the square matrix of distances as a \code{big.matrix},
+with zeros on its diagonal and the row names of \code{points}.
 }
 \description{
 A fast \code{\link[=dist]{dist()}}, with the same result and more metrics.

@@ -12,7 +12,8 @@ gpuKnn(
   p = 2,
   self = FALSE,
   device = getOption("gpustats.device", "auto"),
-  precision = getOption("gpustats.precision", "double")
+  precision = getOption("gpustats.precision", "double"),
+  workers = NULL
 )
 }
 \arguments{
@@ -42,6 +43,9 @@ that it runs a large job on the CPU, it says why.}
 \item{precision}{\code{"double"}, or \code{"single"} for float arithmetic, which consumer cards run up to
 64 times faster. Data that could overflow or underflow a float are still done in double. The
 result is always stored as double.}
+
+\item{workers}{The name of a mirai compute profile, such as \code{"default"}, whose daemons are to do
+the work. See \link{gpustats-scaling}.}
 }
 \value{
 As \code{FNN::get.knn()}, a list of two matrices with a row for each query and \code{k} columns,

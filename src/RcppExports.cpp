@@ -87,6 +87,24 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// new_shelf_cpp
+SEXP new_shelf_cpp();
+RcppExport SEXP _gpustats_new_shelf_cpp() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(new_shelf_cpp());
+    return rcpp_result_gen;
+END_RCPP
+}
+// clear_shelf_cpp
+void clear_shelf_cpp(SEXP shelf);
+RcppExport SEXP _gpustats_clear_shelf_cpp(SEXP shelfSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type shelf(shelfSEXP);
+    clear_shelf_cpp(shelf);
+    return R_NilValue;
+END_RCPP
+}
 // gaps_cpp
 std::vector<int> gaps_cpp(SEXP x, bool infinite, const Rcpp::List& run);
 RcppExport SEXP _gpustats_gaps_cpp(SEXP xSEXP, SEXP infiniteSEXP, SEXP runSEXP) {
@@ -112,18 +130,17 @@ BEGIN_RCPP
 END_RCPP
 }
 // cor_cpp
-Rcpp::List cor_cpp(SEXP result, const Rcpp::List& variables, int method, int gaps, bool pairwise, bool covariance, const Rcpp::List& run);
-RcppExport SEXP _gpustats_cor_cpp(SEXP resultSEXP, SEXP variablesSEXP, SEXP methodSEXP, SEXP gapsSEXP, SEXP pairwiseSEXP, SEXP covarianceSEXP, SEXP runSEXP) {
+Rcpp::List cor_cpp(SEXP result, const Rcpp::List& job, bool symmetric, const std::vector<double>& span, SEXP shelf, const Rcpp::List& run);
+RcppExport SEXP _gpustats_cor_cpp(SEXP resultSEXP, SEXP jobSEXP, SEXP symmetricSEXP, SEXP spanSEXP, SEXP shelfSEXP, SEXP runSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type variables(variablesSEXP);
-    Rcpp::traits::input_parameter< int >::type method(methodSEXP);
-    Rcpp::traits::input_parameter< int >::type gaps(gapsSEXP);
-    Rcpp::traits::input_parameter< bool >::type pairwise(pairwiseSEXP);
-    Rcpp::traits::input_parameter< bool >::type covariance(covarianceSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< bool >::type symmetric(symmetricSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type span(spanSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shelf(shelfSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(cor_cpp(result, variables, method, gaps, pairwise, covariance, run));
+    rcpp_result_gen = Rcpp::wrap(cor_cpp(result, job, symmetric, span, shelf, run));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -140,18 +157,16 @@ BEGIN_RCPP
 END_RCPP
 }
 // strong_pairs_cpp
-Rcpp::List strong_pairs_cpp(const Rcpp::List& variables, int method, int gaps, const Rcpp::List& adjustment, const std::vector<double>& cuts, const Rcpp::Function& new_table, const Rcpp::List& run);
-RcppExport SEXP _gpustats_strong_pairs_cpp(SEXP variablesSEXP, SEXP methodSEXP, SEXP gapsSEXP, SEXP adjustmentSEXP, SEXP cutsSEXP, SEXP new_tableSEXP, SEXP runSEXP) {
+Rcpp::List strong_pairs_cpp(const Rcpp::List& job, const std::vector<double>& span, SEXP shelf, const Rcpp::Function& new_table, const Rcpp::List& run);
+RcppExport SEXP _gpustats_strong_pairs_cpp(SEXP jobSEXP, SEXP spanSEXP, SEXP shelfSEXP, SEXP new_tableSEXP, SEXP runSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type variables(variablesSEXP);
-    Rcpp::traits::input_parameter< int >::type method(methodSEXP);
-    Rcpp::traits::input_parameter< int >::type gaps(gapsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type adjustment(adjustmentSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type cuts(cutsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type span(spanSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shelf(shelfSEXP);
     Rcpp::traits::input_parameter< const Rcpp::Function& >::type new_table(new_tableSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(strong_pairs_cpp(variables, method, gaps, adjustment, cuts, new_table, run));
+    rcpp_result_gen = Rcpp::wrap(strong_pairs_cpp(job, span, shelf, new_table, run));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -231,16 +246,18 @@ BEGIN_RCPP
 END_RCPP
 }
 // dist_cpp
-Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, const Rcpp::List& metric, const Rcpp::List& run);
-RcppExport SEXP _gpustats_dist_cpp(SEXP resultSEXP, SEXP xSEXP, SEXP ySEXP, SEXP metricSEXP, SEXP runSEXP) {
+Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, bool packed, const std::vector<double>& span, const Rcpp::List& metric, const Rcpp::List& run);
+RcppExport SEXP _gpustats_dist_cpp(SEXP resultSEXP, SEXP xSEXP, SEXP ySEXP, SEXP packedSEXP, SEXP spanSEXP, SEXP metricSEXP, SEXP runSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< bool >::type packed(packedSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type span(spanSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(dist_cpp(result, x, y, metric, run));
+    rcpp_result_gen = Rcpp::wrap(dist_cpp(result, x, y, packed, span, metric, run));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -258,18 +275,19 @@ BEGIN_RCPP
 END_RCPP
 }
 // knn_cpp
-Rcpp::List knn_cpp(SEXP indices, SEXP distances, SEXP x, SEXP query, int self, const Rcpp::List& metric, const Rcpp::List& run);
-RcppExport SEXP _gpustats_knn_cpp(SEXP indicesSEXP, SEXP distancesSEXP, SEXP xSEXP, SEXP querySEXP, SEXP selfSEXP, SEXP metricSEXP, SEXP runSEXP) {
+Rcpp::List knn_cpp(SEXP indices, SEXP distances, SEXP x, SEXP query, const std::vector<double>& span, int self, const Rcpp::List& metric, const Rcpp::List& run);
+RcppExport SEXP _gpustats_knn_cpp(SEXP indicesSEXP, SEXP distancesSEXP, SEXP xSEXP, SEXP querySEXP, SEXP spanSEXP, SEXP selfSEXP, SEXP metricSEXP, SEXP runSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type indices(indicesSEXP);
     Rcpp::traits::input_parameter< SEXP >::type distances(distancesSEXP);
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type span(spanSEXP);
     Rcpp::traits::input_parameter< int >::type self(selfSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(knn_cpp(indices, distances, x, query, self, metric, run));
+    rcpp_result_gen = Rcpp::wrap(knn_cpp(indices, distances, x, query, span, self, metric, run));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -413,6 +431,106 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// paste_cpp
+void paste_cpp(SEXP whole, SEXP part, double offset, double lines, double stride, const Rcpp::List& run);
+RcppExport SEXP _gpustats_paste_cpp(SEXP wholeSEXP, SEXP partSEXP, SEXP offsetSEXP, SEXP linesSEXP, SEXP strideSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type whole(wholeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type part(partSEXP);
+    Rcpp::traits::input_parameter< double >::type offset(offsetSEXP);
+    Rcpp::traits::input_parameter< double >::type lines(linesSEXP);
+    Rcpp::traits::input_parameter< double >::type stride(strideSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    paste_cpp(whole, part, offset, lines, stride, run);
+    return R_NilValue;
+END_RCPP
+}
+// mirror_cpp
+void mirror_cpp(SEXP result, const Rcpp::List& run);
+RcppExport SEXP _gpustats_mirror_cpp(SEXP resultSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    mirror_cpp(result, run);
+    return R_NilValue;
+END_RCPP
+}
+// fingerprint_cpp
+std::vector<int> fingerprint_cpp(SEXP x, const Rcpp::List& run);
+RcppExport SEXP _gpustats_fingerprint_cpp(SEXP xSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(fingerprint_cpp(x, run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// create_file_cpp
+void create_file_cpp(const std::string& path, const Rcpp::List& run);
+RcppExport SEXP _gpustats_create_file_cpp(SEXP pathSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    create_file_cpp(path, run);
+    return R_NilValue;
+END_RCPP
+}
+// write_file_cpp
+void write_file_cpp(const std::string& path, double offset, SEXP values, double bytes, bool eager, const Rcpp::List& run);
+RcppExport SEXP _gpustats_write_file_cpp(SEXP pathSEXP, SEXP offsetSEXP, SEXP valuesSEXP, SEXP bytesSEXP, SEXP eagerSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< double >::type offset(offsetSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< double >::type bytes(bytesSEXP);
+    Rcpp::traits::input_parameter< bool >::type eager(eagerSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    write_file_cpp(path, offset, values, bytes, eager, run);
+    return R_NilValue;
+END_RCPP
+}
+// read_file_cpp
+void read_file_cpp(const std::string& path, SEXP result, const Rcpp::List& run);
+RcppExport SEXP _gpustats_read_file_cpp(SEXP pathSEXP, SEXP resultSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    read_file_cpp(path, result, run);
+    return R_NilValue;
+END_RCPP
+}
+// flush_file_cpp
+void flush_file_cpp(const std::string& path, const Rcpp::List& run);
+RcppExport SEXP _gpustats_flush_file_cpp(SEXP pathSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    flush_file_cpp(path, run);
+    return R_NilValue;
+END_RCPP
+}
+// stored_bytes_cpp
+double stored_bytes_cpp(const std::string& path);
+RcppExport SEXP _gpustats_stored_bytes_cpp(SEXP pathSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    rcpp_result_gen = Rcpp::wrap(stored_bytes_cpp(path));
+    return rcpp_result_gen;
+END_RCPP
+}
+// available_disk_cpp
+double available_disk_cpp(const std::string& folder);
+RcppExport SEXP _gpustats_available_disk_cpp(SEXP folderSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type folder(folderSEXP);
+    rcpp_result_gen = Rcpp::wrap(available_disk_cpp(folder));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_new_array_cpp", (DL_FUNC) &_gpustats_new_array_cpp, 2},
@@ -422,20 +540,22 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_step_cpp", (DL_FUNC) &_gpustats_step_cpp, 4},
     {"_gpustats_device_vector_cpp", (DL_FUNC) &_gpustats_device_vector_cpp, 1},
     {"_gpustats_whereabouts_cpp", (DL_FUNC) &_gpustats_whereabouts_cpp, 1},
+    {"_gpustats_new_shelf_cpp", (DL_FUNC) &_gpustats_new_shelf_cpp, 0},
+    {"_gpustats_clear_shelf_cpp", (DL_FUNC) &_gpustats_clear_shelf_cpp, 1},
     {"_gpustats_gaps_cpp", (DL_FUNC) &_gpustats_gaps_cpp, 3},
     {"_gpustats_fill_cpp", (DL_FUNC) &_gpustats_fill_cpp, 3},
-    {"_gpustats_cor_cpp", (DL_FUNC) &_gpustats_cor_cpp, 7},
+    {"_gpustats_cor_cpp", (DL_FUNC) &_gpustats_cor_cpp, 6},
     {"_gpustats_basis_cpp", (DL_FUNC) &_gpustats_basis_cpp, 3},
-    {"_gpustats_strong_pairs_cpp", (DL_FUNC) &_gpustats_strong_pairs_cpp, 7},
+    {"_gpustats_strong_pairs_cpp", (DL_FUNC) &_gpustats_strong_pairs_cpp, 5},
     {"_gpustats_t_cpp", (DL_FUNC) &_gpustats_t_cpp, 4},
     {"_gpustats_information_cpp", (DL_FUNC) &_gpustats_information_cpp, 5},
     {"_gpustats_granger_cpp", (DL_FUNC) &_gpustats_granger_cpp, 5},
     {"_gpustats_allocate_cpp", (DL_FUNC) &_gpustats_allocate_cpp, 3},
     {"_gpustats_metrics_cpp", (DL_FUNC) &_gpustats_metrics_cpp, 0},
     {"_gpustats_prepare_cpp", (DL_FUNC) &_gpustats_prepare_cpp, 4},
-    {"_gpustats_dist_cpp", (DL_FUNC) &_gpustats_dist_cpp, 5},
+    {"_gpustats_dist_cpp", (DL_FUNC) &_gpustats_dist_cpp, 7},
     {"_gpustats_product_cpp", (DL_FUNC) &_gpustats_product_cpp, 4},
-    {"_gpustats_knn_cpp", (DL_FUNC) &_gpustats_knn_cpp, 7},
+    {"_gpustats_knn_cpp", (DL_FUNC) &_gpustats_knn_cpp, 8},
     {"_gpustats_hclust_cpp", (DL_FUNC) &_gpustats_hclust_cpp, 6},
     {"_gpustats_kmeans_cpp", (DL_FUNC) &_gpustats_kmeans_cpp, 5},
     {"_gpustats_ask_driver_cpp", (DL_FUNC) &_gpustats_ask_driver_cpp, 0},
@@ -450,6 +570,15 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_processor_quota_cpp", (DL_FUNC) &_gpustats_processor_quota_cpp, 1},
     {"_gpustats_available_memory_cpp", (DL_FUNC) &_gpustats_available_memory_cpp, 1},
     {"_gpustats_steady_seconds_cpp", (DL_FUNC) &_gpustats_steady_seconds_cpp, 0},
+    {"_gpustats_paste_cpp", (DL_FUNC) &_gpustats_paste_cpp, 6},
+    {"_gpustats_mirror_cpp", (DL_FUNC) &_gpustats_mirror_cpp, 2},
+    {"_gpustats_fingerprint_cpp", (DL_FUNC) &_gpustats_fingerprint_cpp, 2},
+    {"_gpustats_create_file_cpp", (DL_FUNC) &_gpustats_create_file_cpp, 2},
+    {"_gpustats_write_file_cpp", (DL_FUNC) &_gpustats_write_file_cpp, 6},
+    {"_gpustats_read_file_cpp", (DL_FUNC) &_gpustats_read_file_cpp, 3},
+    {"_gpustats_flush_file_cpp", (DL_FUNC) &_gpustats_flush_file_cpp, 2},
+    {"_gpustats_stored_bytes_cpp", (DL_FUNC) &_gpustats_stored_bytes_cpp, 1},
+    {"_gpustats_available_disk_cpp", (DL_FUNC) &_gpustats_available_disk_cpp, 1},
     {NULL, NULL, 0}
 };
 

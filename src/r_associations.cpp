@@ -1,5 +1,5 @@
-#include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "core/correlation.h"
@@ -29,16 +29,34 @@ Sample sample_of(const Rcpp::List& variables) {
   return sample;
 }
 
-// `method` is the number of a Method.
-Correlations correlations_of(const Rcpp::List& variables, int method, int gaps,
-                             const Rcpp::List& run) {
-  const Sample sample = sample_of(variables);
-  return {sample, static_cast<Method>(method), plain_design(NA_REAL, sample.observations), gaps,
+// `job` has `variables`, `gaps`, and in `method_number` that of a Method.
+Correlations correlations_of(const Rcpp::List& job, const Rcpp::List& run) {
+  const Sample sample = sample_of(job["variables"]);
+  return {sample, static_cast<Method>(Rcpp::as<int>(job["method_number"])),
+          plain_design(NA_REAL, sample.observations), Rcpp::as<int>(job["gaps"]),
           arithmetic_of(run)};
+}
+
+using Shelf = Rcpp::XPtr<std::unique_ptr<Records>>;
+
+// A job in parts has a `shelf`, on which its first part leaves the records. Others have NULL.
+template <class Use>
+auto with_records(const Correlations& wanted, SEXP shelf, const Call& call, Use use) {
+  if (shelf == R_NilValue) return use(wanted.records(call));
+  std::unique_ptr<Records>& records = *Shelf(shelf);
+  if (!records) records.reset(new Records(wanted.records(call)));
+  return use(*records);
 }
 
 }  // namespace
 }  // namespace gpustats::r
+
+// [[Rcpp::export(rng = false)]]
+SEXP new_shelf_cpp() { return gpustats::r::Shelf(new std::unique_ptr<gpustats::Records>()); }
+
+// R does not know how much a shelf holds, and so is in no hurry to collect it.
+// [[Rcpp::export(rng = false)]]
+void clear_shelf_cpp(SEXP shelf) { gpustats::r::Shelf(shelf)->reset(); }
 
 // [[Rcpp::export(rng = false)]]
 std::vector<int> gaps_cpp(SEXP x, bool infinite, const Rcpp::List& run) {
@@ -65,17 +83,22 @@ Rcpp::List fill_cpp(SEXP result, double value, const Rcpp::List& run) {
   });
 }
 
-// The account has `no_deviation`.
+// A span of the columns of `job`, which correlation_job() makes. If it is `symmetric`, they start
+// on the diagonal. The account has `no_deviation`.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cor_cpp(SEXP result, const Rcpp::List& variables, int method, int gaps, bool pairwise,
-                   bool covariance, const Rcpp::List& run) {
+Rcpp::List cor_cpp(SEXP result, const Rcpp::List& job, bool symmetric,
+                   const std::vector<double>& span, SEXP shelf, const Rcpp::List& run) {
   using namespace gpustats;
-  Correlations wanted = r::correlations_of(variables, method, gaps, run);
-  wanted.design.covariance = covariance ? 1 : 0;
+  Correlations wanted = r::correlations_of(job, run);
+  wanted.design.covariance = Rcpp::as<int>(job["covariance"]);
+  const CorrelationCells cells{r::range_of(span), symmetric ? Layout::symmetric : Layout::dense,
+                               Rcpp::as<bool>(job["pairwise"])};
   CorrelationOutcome found{};
   Rcpp::List account = r::run_on_backend(run, [&](Backend& backend, const Call& call) {
     MemorySink sink(REAL(result), Rf_xlength(result));
-    found = compute_correlations(backend, wanted, pairwise, sink, call);
+    found = r::with_records(wanted, shelf, call, [&](const Records& records) {
+      return compute_correlations(backend, wanted, records, cells, sink, call);
+    });
     return found.outcome;
   });
   account["no_deviation"] = found.no_deviation;
@@ -95,15 +118,17 @@ int basis_cpp(SEXP basis, SEXP covariates, const Rcpp::List& run) {
   return terms;
 }
 
-// `adjustment` is described in R/covariates.R. `cuts` has the fields of Cuts, and then the fewest
-// rows. `new_table(rows)` returns those of PairTable, and keeps them. The account has `too_many`,
-// and each variable's RowVerdict in `verdicts`.
+// For a span of the columns of x. `job` also has an `adjustment`, as R/covariates.R describes it,
+// and in `cuts` the fields of Cuts and then the fewest rows. `new_table(rows)` returns those of
+// PairTable, and keeps them. The account has `too_many`, and each variable's RowVerdict in
+// `verdicts`.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List strong_pairs_cpp(const Rcpp::List& variables, int method, int gaps,
-                            const Rcpp::List& adjustment, const std::vector<double>& cuts,
+Rcpp::List strong_pairs_cpp(const Rcpp::List& job, const std::vector<double>& span, SEXP shelf,
                             const Rcpp::Function& new_table, const Rcpp::List& run) {
   using namespace gpustats;
-  Correlations wanted = r::correlations_of(variables, method, gaps, run);
+  Correlations wanted = r::correlations_of(job, run);
+  const Rcpp::List adjustment = job["adjustment"];
+  const auto cuts = Rcpp::as<std::vector<double>>(job["cuts"]);
   const Operand covariates = r::matrix_of(adjustment["columns"]);
   wanted.design.basis = REAL(adjustment["basis"]);
   wanted.design.terms = Rcpp::as<int>(adjustment["terms"]);
@@ -117,16 +142,18 @@ Rcpp::List strong_pairs_cpp(const Rcpp::List& variables, int method, int gaps,
                      REAL(column(4))};
   };
   StrongOutcome found{};
+  std::vector<int> verdicts;
   Rcpp::List account = r::run_on_backend(run, [&](Backend& backend, const Call& call) {
-    found = compute_strong_pairs(
-        backend, wanted,
-        {cuts[0], static_cast<std::int64_t>(cuts[1]), static_cast<std::int64_t>(cuts[2])}, allocate,
-        call);
+    found = r::with_records(wanted, shelf, call, [&](const Records& records) {
+      for (const Variable& one : records.variables())
+        verdicts.push_back(static_cast<int>(one.verdict));
+      return compute_strong_pairs(
+          backend, wanted, records, r::range_of(span),
+          {cuts[0], static_cast<std::int64_t>(cuts[1]), static_cast<std::int64_t>(cuts[2])},
+          allocate, call);
+    });
     return found.outcome;
   });
-  std::vector<int> verdicts(found.variables.size());
-  std::transform(found.variables.begin(), found.variables.end(), verdicts.begin(),
-                 [](const Variable& variable) { return static_cast<int>(variable.verdict); });
   account["too_many"] = found.too_many;
   account["verdicts"] = verdicts;
   return account;

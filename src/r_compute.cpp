@@ -87,16 +87,23 @@ std::vector<int> prepare_cpp(SEXP result, SEXP points, const std::string& metric
   return verdicts;
 }
 
-// Among the rows of `x` if `y` is NULL.
+// A span of the result's columns. If `y` is NULL, the pairs are those within `x`: `packed`, or else
+// a square with zeros on its diagonal.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, const Rcpp::List& metric, const Rcpp::List& run) {
+Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, bool packed, const std::vector<double>& span,
+                    const Rcpp::List& metric, const Rcpp::List& run) {
   using namespace gpustats;
-  const bool packed = y == R_NilValue;
-  const DistanceJob job = r::distance_job(r::matrix_of(x), r::matrix_of(packed ? x : y),
+  const bool within = y == R_NilValue;
+  const Range columns = r::range_of(span);
+  const DistanceJob job = r::distance_job(r::matrix_of(x), r::matrix_of(within ? x : y),
                                           packed ? Layout::packed : Layout::dense, metric, run);
   return r::run_on_backend(run, [&](Backend& backend, const Call& call) {
     MemorySink sink(REAL(result), Rf_xlength(result));
-    return compute_distances(backend, job, sink, call);
+    const Outcome outcome = compute_distances(backend, job, columns, sink, call);
+    for (std::int64_t j = 0; within && !packed && j < columns.count; ++j) {
+      sink.values()[j * job.pairing.left.rows + columns.first + j] = 0;
+    }
+    return outcome;
   });
 }
 
@@ -115,17 +122,19 @@ Rcpp::List product_cpp(SEXP result, const Rcpp::List& a, const Rcpp::List& b,
   });
 }
 
-// `self` is the number of a Self.
+// For a span of the queries. `self` is the number of a Self.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List knn_cpp(SEXP indices, SEXP distances, SEXP x, SEXP query, int self,
-                   const Rcpp::List& metric, const Rcpp::List& run) {
+Rcpp::List knn_cpp(SEXP indices, SEXP distances, SEXP x, SEXP query,
+                   const std::vector<double>& span, int self, const Rcpp::List& metric,
+                   const Rcpp::List& run) {
   using namespace gpustats;
   const NeighbourJob job{
       r::distance_job(r::matrix_of(x), r::matrix_of(query), Layout::dense, metric, run),
       Rf_ncols(indices)};
   const NeighbourTable table{INTEGER(indices), REAL(distances)};
   return r::run_on_backend(run, [&](Backend& backend, const Call& call) {
-    return compute_neighbours(backend, job, static_cast<Self>(self), table, call);
+    return compute_neighbours(backend, job, r::range_of(span), static_cast<Self>(self), table,
+                              call);
   });
 }
 

@@ -52,6 +52,10 @@ Operand matrix_of(SEXP x) {
   return TYPEOF(x) == VECSXP ? array_of(x).operand() : operand_of(x, Rf_nrows(x), Rf_ncols(x));
 }
 
+Range range_of(const std::vector<double>& span) {
+  return {static_cast<std::int64_t>(span[0]), static_cast<std::int64_t>(span[1] - span[0])};
+}
+
 Element arithmetic_of(const Rcpp::List& run) {
   return Rcpp::as<std::string>(run["precision"]) == "single" ? Element::float32 : Element::float64;
 }

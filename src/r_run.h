@@ -3,6 +3,7 @@
 #include <Rcpp.h>
 
 #include <functional>
+#include <vector>
 
 #include "core/backend.h"
 #include "core/drivers.h"
@@ -16,6 +17,9 @@ namespace gpustats::r {
 Operand operand_of(SEXP x, std::int64_t rows, std::int64_t columns);
 // Of such a matrix, or of an Array.
 Operand matrix_of(SEXP x);
+
+// A span is c(from, to), as R/spans.R describes it.
+Range range_of(const std::vector<double>& span);
 
 Element arithmetic_of(const Rcpp::List& run);
 

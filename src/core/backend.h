@@ -23,8 +23,15 @@ struct Pairing {
 
   [[nodiscard]] std::int64_t depth() const { return left.columns; }
   [[nodiscard]] Cells cells() const { return {left.rows, right.rows, layout == Layout::packed}; }
-  [[nodiscard]] Pairing for_queries(Range rows) const {
-    return {left, right.block(rows, {0, depth()}), layout, arithmetic};
+  // The rows that some columns of the result have. Unless it is dense, they start on the diagonal.
+  [[nodiscard]] Range rows_of(Range columns) const {
+    const std::int64_t first = layout == Layout::dense ? 0 : columns.first;
+    return {first, left.rows - first};
+  }
+  // Those columns, as a result of their own.
+  [[nodiscard]] Pairing for_columns(Range columns) const {
+    const Range all{0, depth()};
+    return {left.block(rows_of(columns), all), right.block(columns, all), layout, arithmetic};
   }
 };
 
@@ -33,16 +40,16 @@ struct DistanceJob {
   const char* metric;  // a kName from core/metrics.h
   double p;
   double missing;  // R's NA, for pairs with no usable column
+
+  [[nodiscard]] DistanceJob for_columns(Range columns) const {
+    return {pairing.for_columns(columns), metric, p, missing};
+  }
 };
 
 // For each row of `right`, its `count` nearest rows of `left`, which has at least as many.
 struct NeighbourJob {
   DistanceJob distances;  // dense
   std::int64_t count;
-
-  [[nodiscard]] DistanceJob for_queries(Range rows) const {
-    return {distances.pairing.for_queries(rows), distances.metric, distances.p, distances.missing};
-  }
 };
 
 // Clusters at least two points.
@@ -63,8 +70,8 @@ struct AssociationJob {
   Measure measure;
   std::int32_t unused;
 
-  [[nodiscard]] AssociationJob for_queries(Range rows) const {
-    return {pairing.for_queries(rows), design, measure, 0};
+  [[nodiscard]] AssociationJob for_columns(Range columns) const {
+    return {pairing.for_columns(columns), design, measure, 0};
   }
   // The product that a measure may start from.
   [[nodiscard]] Pairing observations() const {

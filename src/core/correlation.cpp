@@ -8,13 +8,17 @@
 namespace gpustats {
 namespace {
 
-// Applies the rules of cor() and cov() to a backend's values on their way into the result.
+// Applies the rules of cor() and cov() to a backend's values on their way into the result, which
+// has these rows and columns of the whole matrix.
 class Finisher final : public ForwardingSink {
  public:
-  Finisher(const Correlations& wanted, bool pairwise, const Records& records, MemorySink& result)
+  Finisher(const Correlations& wanted, const Records& records, Range rows,
+           const CorrelationCells& cells, MemorySink& result)
       : ForwardingSink(result),
         wanted_(wanted),
-        pairwise_(pairwise),
+        rows_(rows),
+        first_column_(cells.columns.first),
+        pairwise_(cells.pairwise),
         records_(records),
         values_(result.values()),
         correlates_(wanted.design.covariance == 0) {
@@ -24,17 +28,20 @@ class Finisher final : public ForwardingSink {
   }
 
   void store(Range run, const double* values) override {
-    const std::int64_t height = wanted_.sample.x.columns;
-    for_each_column(run, values, height, [&](std::int64_t j, Range rows, const double* cells) {
-      double* out = values_ + j * height;
-      if (wanted_.gaps > 0) {
-        copy_pairwise(j, rows, cells, out);
-      } else {
-        copy_whole(j, rows, cells, out);
-      }
-      const bool has_diagonal = wanted_.sample.alone && j >= rows.first && j < rows.end();
-      if (has_diagonal && correlates_ && (!pairwise_ || is_number(out[j]))) out[j] = 1;
-    });
+    for_each_column(
+        run, values, rows_.count, [&](std::int64_t column, Range own, const double* cells) {
+          double* out = values_ + column * rows_.count + own.first;
+          const std::int64_t j = first_column_ + column;
+          const Range rows{rows_.first + own.first, own.count};
+          if (wanted_.gaps > 0) {
+            copy_pairwise(j, rows, cells, out);
+          } else {
+            copy_whole(j, rows, cells, out);
+          }
+          const bool has_diagonal = wanted_.sample.alone && j >= rows.first && j < rows.end();
+          if (has_diagonal && correlates_ && (!pairwise_ || is_number(out[j - rows.first])))
+            out[j - rows.first] = 1;
+        });
   }
 
   [[nodiscard]] bool no_deviation() const { return no_deviation_; }
@@ -53,28 +60,30 @@ class Finisher final : public ForwardingSink {
   void copy_pairwise(std::int64_t j, Range rows, const double* cells, double* out) {
     for (std::int64_t i = rows.first; i < rows.end(); ++i) {
       const double cell = cells[i - rows.first];
-      out[i] = cell == kNoDeviationFound && correlates_ ? missing(may_warn(i, j)) : cell;
+      out[i - rows.first] =
+          cell == kNoDeviationFound && correlates_ ? missing(may_warn(i, j)) : cell;
     }
   }
 
   // The verdicts tell which cells have no value, so no cell need be looked at.
   void copy_whole(std::int64_t j, Range rows, const double* cells, double* out) {
     if (has_no_values(records_.y_variable(j))) {
-      for (std::int64_t i = rows.first; i < rows.end(); ++i) out[i] = no_value(i, j);
+      for (std::int64_t i = rows.first; i < rows.end(); ++i) out[i - rows.first] = no_value(i, j);
       return;
     }
     if (correlates_ || wanted_.method == Method::kendall) {
-      std::copy_n(cells, rows.count, out + rows.first);
+      std::copy_n(cells, rows.count, out);
     } else {
       const double share = 1 / std::sqrt(wanted_.design.observations - 1.0);
       const double y_deviation = records_.y_variable(j).length * share;
       for (std::int64_t i = rows.first; i < rows.end(); ++i) {
-        out[i] = cells[i - rows.first] * (records_.x_variable(i).length * share * y_deviation);
+        out[i - rows.first] =
+            cells[i - rows.first] * (records_.x_variable(i).length * share * y_deviation);
       }
     }
     for (auto i = std::lower_bound(odd_rows_.begin(), odd_rows_.end(), rows.first);
          i != odd_rows_.end() && *i < rows.end(); ++i) {
-      out[*i] = no_value(*i, j);
+      out[*i - rows.first] = no_value(*i, j);
     }
   }
 
@@ -96,6 +105,8 @@ class Finisher final : public ForwardingSink {
   }
 
   const Correlations& wanted_;
+  Range rows_;
+  std::int64_t first_column_;
   bool pairwise_;
   const Records& records_;
   double* values_;
@@ -106,13 +117,12 @@ class Finisher final : public ForwardingSink {
 
 }  // namespace
 
-CorrelationOutcome compute_correlations(Backend& backend, const Correlations& wanted, bool pairwise,
+CorrelationOutcome compute_correlations(Backend& backend, const Correlations& wanted,
+                                        const Records& records, const CorrelationCells& cells,
                                         MemorySink& result, const Call& call) {
-  const Sample& sample = wanted.sample;
-  const Records records = wanted.records(call);
-  const AssociationJob job =
-      wanted.job(records.x(), records.y(), sample.alone ? Layout::symmetric : Layout::dense);
-  Finisher finisher(wanted, pairwise, records, result);
+  const AssociationJob whole = wanted.job(records.x(), records.y(), cells.layout);
+  const AssociationJob job = whole.for_columns(cells.columns);
+  Finisher finisher(wanted, records, whole.pairing.rows_of(cells.columns), cells, result);
   Report report = records.report();
   report.add(backend.associations(job, finisher, call));
   complete(job.pairing, report, result.values(), call);

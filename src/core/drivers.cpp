@@ -50,9 +50,7 @@ void mark_missing(double* values, const Pairing& job, double missing, const Call
 
 }  // namespace
 
-void complete(const Pairing& job, const Report& report, double* values, const Call& call) {
-  if (job.layout != Layout::symmetric || report.mirrored != 0) return;
-  const std::int64_t order = job.left.rows;
+void mirror(double* values, std::int64_t order, const Call& call) {
   const Pieces blocks(order, kMirrorEdge);
   Team team(call);
   team.run(blocks.count(), [&](std::int64_t task, int /*worker*/) {
@@ -68,6 +66,12 @@ void complete(const Pairing& job, const Report& report, double* values, const Ca
       team.advance(0);
     }
   });
+}
+
+void complete(const Pairing& job, const Report& report, double* values, const Call& call) {
+  if (job.layout == Layout::symmetric && job.left.rows == job.right.rows && report.mirrored == 0) {
+    mirror(values, job.left.rows, call);
+  }
 }
 
 Element arithmetic_for(const DistanceJob& job, const Call& call) {
@@ -90,15 +94,17 @@ Outcome run_with_metric(DistanceJob& job, const Call& call, const std::function<
   return {report, job.pairing.arithmetic, dropped_infinities};
 }
 
-Outcome compute_distances(Backend& backend, DistanceJob job, Sink& sink, const Call& call) {
-  const Pairing& pairing = job.pairing;
+Outcome compute_distances(Backend& backend, DistanceJob job, Range columns, Sink& sink,
+                          const Call& call) {
+  const Pairing pairing = job.pairing.for_columns(columns);
   const std::int64_t size = pairing.cells().size();
   if (size == 0) return {{}, pairing.arithmetic, false};
   if (pairing.depth() == 0) {
     fill(sink, size, job.missing, call);
     return {{}, pairing.arithmetic, false};
   }
-  return run_with_metric(job, call, [&] { return backend.distances(job, sink, call); });
+  return run_with_metric(job, call,
+                         [&] { return backend.distances(job.for_columns(columns), sink, call); });
 }
 
 Outcome compute_product(Backend& backend, Pairing job, double missing, MemorySink& sink,

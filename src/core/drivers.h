@@ -17,8 +17,10 @@ struct Outcome {
   bool dropped_infinities;  // binary distances treated an infinity as NA, of which R warns
 };
 
-// Copies the lower triangle of a symmetric result to the upper, unless the backend has. That also
-// makes the symmetry exact.
+// Copies the lower triangle of a square matrix to the upper. That also makes the symmetry exact.
+void mirror(double* values, std::int64_t order, const Call& call);
+
+// Mirrors a symmetric result, unless the backend has, or it is only some of the columns.
 void complete(const Pairing& job, const Report& report, double* values, const Call& call);
 
 // The arithmetic that was asked for, if the metric and the data allow it.
@@ -27,7 +29,9 @@ Element arithmetic_for(const DistanceJob& job, const Call& call);
 // Sets the arithmetic of a job of distances, calls `run`, and accounts for what it reports.
 Outcome run_with_metric(DistanceJob& job, const Call& call, const std::function<Report()>& run);
 
-Outcome compute_distances(Backend& backend, DistanceJob job, Sink& sink, const Call& call);
+// Those columns of the result. The arithmetic and the warning are decided by the whole job.
+Outcome compute_distances(Backend& backend, DistanceJob job, Range columns, Sink& sink,
+                          const Call& call);
 
 // A cell is `missing` wherever either of its rows holds R's NA. A symmetric result is completed.
 Outcome compute_product(Backend& backend, Pairing job, double missing, MemorySink& sink,

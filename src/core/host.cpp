@@ -9,10 +9,10 @@
 
 #ifdef _WIN32
 #include <windows.h>
-#elif defined(__APPLE__)
-#include <unistd.h>
-#elif defined(__linux__)
+#else
 #include <sched.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
 #endif
 
 namespace gpustats {
@@ -124,6 +124,19 @@ double available_memory(const std::string& root) {
       {machine_headroom(root), cgroup_headroom(root, {"", "memory.max", "memory.current", ""}),
        cgroup_headroom(root,
                        {"memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"})});
+}
+
+double available_disk(const std::string& folder) {
+#ifdef _WIN32
+  ULARGE_INTEGER bytes{};
+  if (GetDiskFreeSpaceExA(folder.c_str(), &bytes, nullptr, nullptr) == 0) return kUnlimited;
+  return static_cast<double>(bytes.QuadPart);
+#else
+  struct statvfs facts {};
+  // Some network and FUSE file systems report no size at all.
+  if (statvfs(folder.c_str(), &facts) != 0 || facts.f_blocks == 0) return kUnlimited;
+  return static_cast<double>(facts.f_bavail) * static_cast<double>(facts.f_frsize);
+#endif
 }
 
 }  // namespace gpustats

@@ -13,5 +13,7 @@ int allowed_processors();
 double processor_quota(const std::string& root);
 // Bytes that can still be filled without swapping or being killed; infinity if unknown.
 double available_memory(const std::string& root);
+// Bytes that this user can still write in a folder, quotas aside; infinity if unknown.
+double available_disk(const std::string& folder);
 
 }  // namespace gpustats

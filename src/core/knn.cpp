@@ -25,30 +25,30 @@ void put_self_first(Neighbour* list, std::int64_t count, std::int64_t query) {
 
 }  // namespace
 
-Outcome compute_neighbours(Backend& backend, NeighbourJob job, Self self,
+Outcome compute_neighbours(Backend& backend, NeighbourJob job, Range queries, Self self,
                            const NeighbourTable& table, const Call& call) {
-  const std::int64_t queries = job.distances.pairing.right.rows;
-  if (queries == 0) return {{}, job.distances.pairing.arithmetic, false};
+  if (queries.count == 0) return {{}, job.distances.pairing.arithmetic, false};
   const std::int64_t skipped = self == Self::left_out ? 1 : 0;
   job.count += skipped;
   // The filter's second pass is in double. So must every other way be, or the answer would vary.
   Metrics::with_embedded(job.distances.metric, [&](auto /*metric*/) {
     job.distances.pairing.arithmetic = Element::float64;
   });
-  Buffer<Neighbour> lists(queries * job.count);
-  const Outcome outcome = run_with_metric(
-      job.distances, call, [&] { return backend.neighbours(job, lists.sink(), call); });
+  Buffer<Neighbour> lists(queries.count * job.count);
+  const Outcome outcome = run_with_metric(job.distances, call, [&] {
+    return backend.neighbours({job.distances.for_columns(queries), job.count}, lists.sink(), call);
+  });
 
-  const Pieces pieces(queries, kQueriesPerTask);
+  const Pieces pieces(queries.count, kQueriesPerTask);
   Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
     const Range rows = pieces.at(piece);
     for (std::int64_t query = rows.first; query < rows.end() && self != Self::absent; ++query) {
-      put_self_first(lists.data() + query * job.count, job.count, query);
+      put_self_first(lists.data() + query * job.count, job.count, queries.first + query);
     }
     for (std::int64_t rank = skipped; rank < job.count; ++rank) {
       for (std::int64_t query = rows.first; query < rows.end(); ++query) {
         const Neighbour& neighbour = lists.data()[query * job.count + rank];
-        const std::int64_t cell = (rank - skipped) * queries + query;
+        const std::int64_t cell = (rank - skipped) * queries.count + query;
         table.indices[cell] = static_cast<std::int32_t>(neighbour.index) + 1;
         table.distances[cell] = neighbour.distance;
       }

@@ -20,8 +20,8 @@ struct NeighbourTable {
   double* distances;
 };
 
-// The operands have at least one column.
-Outcome compute_neighbours(Backend& backend, NeighbourJob job, Self self,
+// The table has a row for each of the `queries`. The operands have at least one column.
+Outcome compute_neighbours(Backend& backend, NeighbourJob job, Range queries, Self self,
                            const NeighbourTable& table, const Call& call);
 
 }  // namespace gpustats

@@ -55,6 +55,21 @@ std::vector<Census> take_census(const Operand& operand, const Call& call) {
   return columns;
 }
 
+// The finaliser of SplitMix64: each bit of the input flips half of the output's.
+std::uint64_t scramble(std::uint64_t bits) {
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
+}
+
+// One pattern for every NA, one for every other NaN, and one for both zeros.
+template <class Stored>
+std::uint64_t canonical_bits(Stored stored) {
+  const auto value = to_real<double>(stored);
+  if (std::isnan(value)) return ~std::uint64_t{is_missing(stored) ? 0U : 1U};
+  return same_bits<std::uint64_t>(value + 0.0);
+}
+
 }  // namespace
 
 bool fits_in_float(const Pairing& job, double degree, const Call& call) {
@@ -104,6 +119,23 @@ bool all_finite(const Operand& operand, const Call& call) {
     if (!std::isfinite(to_real<double>(stored))) raise(other);
   });
   return !other;
+}
+
+// A sum, so that threads can take the terms in any order.
+std::uint64_t fingerprint(const Operand& column, const Call& call) {
+  std::atomic<std::uint64_t> total{0};
+  const Pieces pieces(column.rows, kValuesPerTask);
+  Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
+    const Range range = pieces.at(piece);
+    total += with_values(column, [&](const auto* values) {
+      std::uint64_t sum = 0;
+      for (std::int64_t i = range.first; i < range.end(); ++i) {
+        sum += scramble(canonical_bits(values[i]) ^ scramble(i + 1));
+      }
+      return sum;
+    });
+  });
+  return total;
 }
 
 bool infinity_meets_number(const Pairing& job, const Call& call) {

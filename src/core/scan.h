@@ -22,6 +22,10 @@ std::vector<std::int32_t> count_gaps(const Operand& operand, bool infinite, cons
 
 bool all_finite(const Operand& operand, const Call& call);
 
+// Of the values in one column and their order, however they are stored. It tells data apart by
+// accident, not against design. Records of results on disk hold it, so it must never change.
+std::uint64_t fingerprint(const Operand& column, const Call& call);
+
 // Whether some pair of different rows sets an infinity against a value that is not NA or NaN.
 bool infinity_meets_number(const Pairing& job, const Call& call);
 

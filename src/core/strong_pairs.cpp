@@ -137,8 +137,10 @@ std::int64_t cut(Pair* first, Pair* end, const Cuts& cuts) {
   return cuts.top == 0 ? end - first : std::min<std::int64_t>(end - first, cuts.top);
 }
 
-void tabulate(const Nominees& nominees, const Cuts& cuts,
-              const std::function<PairTable(std::int64_t)>& new_table, const Call& call) {
+// The nominees' variables are counted from `first_x` and `first_y`.
+void tabulate(const Nominees& nominees, std::int64_t first_x, std::int64_t first_y,
+              const Cuts& cuts, const std::function<PairTable(std::int64_t)>& new_table,
+              const Call& call) {
   const std::vector<std::int64_t>& starts = nominees.starts;
   const auto variables = static_cast<std::int64_t>(starts.size()) - 1;
   const auto for_each_variable = [&](const std::function<void(std::int64_t)>& visit) {
@@ -157,8 +159,8 @@ void tabulate(const Nominees& nominees, const Cuts& cuts,
   for_each_variable([&](std::int64_t x) {
     const Pair* pair = pairs + starts[x];
     for (std::int64_t row = rows[x]; row < rows[x + 1]; ++row, ++pair) {
-      table.x[row] = pair->x + 1;
-      table.y[row] = pair->y + 1;
+      table.x[row] = static_cast<std::int32_t>(first_x + pair->x + 1);
+      table.y[row] = static_cast<std::int32_t>(first_y + pair->y + 1);
       table.r[row] = pair->test.r;
       table.rows[row] = pair->test.rows;
       table.p[row] = pair->test.p;
@@ -168,17 +170,17 @@ void tabulate(const Nominees& nominees, const Cuts& cuts,
 
 }  // namespace
 
-StrongOutcome compute_strong_pairs(Backend& backend, const Correlations& wanted, const Cuts& cuts,
+StrongOutcome compute_strong_pairs(Backend& backend, const Correlations& wanted,
+                                   const Records& records, Range variables, const Cuts& cuts,
                                    const std::function<PairTable(std::int64_t rows)>& new_table,
                                    const Call& call) {
   constexpr double kNominated = 0.9;
   const bool alone = wanted.sample.alone;
-  const Records records = wanted.records(call);
   // The backend picks within columns, so those are the variables of x.
-  const AssociationJob job = wanted.job(records.y(), records.x(),
-                                        alone && cuts.top == 0 ? Layout::symmetric : Layout::dense);
-  StrongOutcome found{
-      {records.report(), job.pairing.arithmetic, false}, false, records.variables()};
+  const AssociationJob whole = wanted.job(
+      records.y(), records.x(), alone && cuts.top == 0 ? Layout::symmetric : Layout::dense);
+  const AssociationJob job = whole.for_columns(variables);
+  StrongOutcome found{{records.report(), job.pairing.arithmetic, false}, false};
   Nominees nominees(job.pairing.right.rows);
   Stage nominating(call, 0, kNominated);
   try {
@@ -191,7 +193,8 @@ StrongOutcome compute_strong_pairs(Backend& backend, const Correlations& wanted,
     return found;
   }
   test_all(job, nominees, Stage(call, kNominated, 1).call());
-  tabulate(nominees, cuts, new_table, Stage(call, 1, 1).call());
+  tabulate(nominees, variables.first, whole.pairing.rows_of(variables).first, cuts, new_table,
+           Stage(call, 1, 1).call());
   return found;
 }
 

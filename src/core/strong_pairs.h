@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <vector>
 
 #include "core/correlation_records.h"
 #include "core/drivers.h"
@@ -27,12 +26,13 @@ struct PairTable {
 struct StrongOutcome {
   Outcome outcome;
   bool too_many;  // and so there is no table
-  std::vector<Variable> variables;
 };
 
-// The design must have a basis, if only the constant. Within x, a threshold alone gives each pair
-// once. The table is in the order of x, and then the strongest first.
-StrongOutcome compute_strong_pairs(Backend& backend, const Correlations& wanted, const Cuts& cuts,
+// The pairs of some `variables` of x. The design must have a basis, if only the constant. Within x,
+// a threshold alone gives each pair once. The table is in the order of x, and then the strongest
+// first.
+StrongOutcome compute_strong_pairs(Backend& backend, const Correlations& wanted,
+                                   const Records& records, Range variables, const Cuts& cuts,
                                    const std::function<PairTable(std::int64_t rows)>& new_table,
                                    const Call& call);
 

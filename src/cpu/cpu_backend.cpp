@@ -144,7 +144,7 @@ Report CpuBackend::product(const Pairing& job, Sink& sink, const Call& call) {
 
 Report CpuBackend::neighbours(const NeighbourJob& job, Sink& sink, const Call& call) {
   const auto columns = [&](Range queries, Sink& heaps, const Call& stage) {
-    return distances(job.for_queries(queries), heaps, stage);
+    return distances(job.distances.for_columns(queries), heaps, stage);
   };
   return select_on_host(selection_of(job), columns, sink, call);
 }
@@ -170,7 +170,7 @@ Report CpuBackend::strong_cells(const StrongJob& job, Sink& sink, const Call& ca
     return associations(job.correlations, filter, call);
   }
   const auto columns = [&](Range queries, Sink& heaps, const Call& stage) {
-    return associations(job.correlations.for_queries(queries), heaps, stage);
+    return associations(job.correlations.for_columns(queries), heaps, stage);
   };
   return select_on_host(selection_of(job), columns, sink, call);
 }

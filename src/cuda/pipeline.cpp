@@ -167,7 +167,8 @@ Report run_to(const Destination& destination, Session& session, const Pairing& j
 // beyond that of getting the memory, which a small result does not repay.
 bool pays_to_mirror(const Session& session, const Pairing& job, const Resources& resources) {
   constexpr std::int64_t kLeastOrder = 1024;
-  return job.layout == Layout::symmetric && job.left.rows >= kLeastOrder &&
+  return job.layout == Layout::symmetric && job.left.rows == job.right.rows &&
+         job.left.rows >= kLeastOrder &&
          job.cells().size() <= session.room(resources) / 2 / kBytes<double>;
 }
 

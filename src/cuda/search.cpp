@@ -60,7 +60,7 @@ Report select(Session& session, const Selection& selection, const Pairing& pairi
       std::min(queries, session.room(call.resources) / 4 / (count * kBytes<Neighbour>));
   if (count > kLongestDeviceList || batch_size < kLeastQueries) {
     const auto columns = [&](Range batch, Sink& heaps, const Call& stage) {
-      return run_pipeline(session, pairing.for_queries(batch), operation, heaps, stage);
+      return run_pipeline(session, pairing.for_columns(batch), operation, heaps, stage);
     };
     return select_on_host(selection, columns, sink, call);
   }
@@ -78,7 +78,7 @@ Report select(Session& session, const Selection& selection, const Pairing& pairi
   const Pieces batches(queries, batch_size);
   for (std::int64_t index = 0; index < batches.count(); ++index) {
     const Range batch = batches.at(index);
-    report.add(run_pipeline(session, pairing.for_queries(batch), operation, offer,
+    report.add(run_pipeline(session, pairing.for_columns(batch), operation, offer,
                             Stage(call, batch, queries).call()));
     team.advance(static_cast<double>(batch.count));
     downloader.copy_records(lists.neighbours, {batch.first * count, batch.count * count});

@@ -52,12 +52,14 @@ endless_job <- function() {
   gpuDist(matrix(seq_len(4e6) / 7, 4000), "minkowski", p = 2.5)
 }
 
-# The output of `code` in a new R process. `shell` runs before it, in the same shell.
-in_new_process <- function(code, shell = ":") {
+# The output of `code` in a new R process. `shell` runs before it, in the same shell, and the
+# command `through` starts it.
+in_new_process <- function(code, shell = ":", through = "") {
   testthat::skip_on_os("windows")
   script <- withr::local_tempfile(fileext = ".R")
   writeLines(deparse(code), script)
   withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = ":"), R_TESTS = "")
-  command <- paste(shell, "&&", shQuote(file.path(R.home("bin"), "Rscript")), shQuote(script))
+  rscript <- file.path(R.home("bin"), "Rscript")
+  command <- paste(shell, "&&", through, shQuote(rscript), shQuote(script))
   system2("sh", c("-c", shQuote(command)), stdout = TRUE, stderr = TRUE, timeout = 120)
 }

@@ -72,7 +72,8 @@ void compute(const Words& words) {
   if (words[0] == "product") {
     compute_product(*backend, job, r_missing(), sink, call);
   } else {
-    compute_distances(*backend, {job, words[0].c_str(), 2.5, r_missing()}, sink, call);
+    compute_distances(*backend, {job, words[0].c_str(), 2.5, r_missing()}, {0, job.right.rows},
+                      sink, call);
   }
   std::ofstream("output", std::ios::binary)
       .write(reinterpret_cast<const char*>(output.data()), job.cells().size() * kBytes<double>);

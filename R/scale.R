@@ -1,0 +1,134 @@
+#' Results on disk, and jobs across workers
+#'
+#' [gpuDist()], [gpuCrossDist()] and [gpuCor()] can write a result that is larger than memory to a
+#' `file`. They, [gpuKnn()] and [gpuCorPairs()] can share a job among `workers`, on this machine or
+#' on others. The values are those of the plain call, as exactly as its help page promises.
+#'
+#' @section On disk:
+#' The result is a file-backed `bigmemory::big.matrix` of doubles. `file` has its values, and
+#' `bigmemory::attach.big.matrix(paste0(file, ".desc"))` opens it in a later session. Beside the
+#' input, the call holds a panel of at most 256 MiB, or `gpustats.memory` if that is less, and any
+#' working copy of the input that the plain call makes. It checks first that the disk has room.
+#'
+#' `file` exists only when it is whole. Until then the values are in files whose names begin with
+#' `paste0(file, ".partial")`. After a kill, Ctrl-C or a full disk, the same call goes on from there,
+#' with any `device` and `workers`. A call with other data or arguments is refused.
+#'
+#' `overwrite = TRUE` discards the unfinished result of another call, and replaces a whole one. That
+#' stays until the new one is whole, so the disk needs room for both.
+#'
+#' @section Across workers:
+#' Start the workers with `mirai::daemons()`, keeping its dispatcher, and pass the name of their
+#' compute profile: `"default"`, unless you gave `.compute`. Each needs this version of gpustats,
+#' and room for the whole input. With `file`, each must see that folder under the same path.
+#'
+#' The workers of a machine are spread over its GPUs, unless they have called [chooseGpu()], and they
+#' share its processors. With `device = "auto"`, one that has no GPU uses its CPU. Workers may join
+#' at any time, and a faster one does more. The option `gpustats.threads` limits each of them,
+#' unless it has set its own.
+#'
+#' The part of a worker that dies is tried again, up to three times. If the workers cannot finish,
+#' the error has the class `gpustats_error_worker`, and the same call goes on from what they had done.
+#' Without `file`, that is kept in memory until the next call with `workers`, or until gpustats needs
+#' the room. Ctrl-C cancels the parts under way.
+#'
+#' @section Options:
+#' \describe{
+#'   \item{`gpustats.wait`}{The seconds to wait while no worker is connected; 10 by default. Raise
+#'     it, up to `Inf`, where workers wait in a cluster's queue.}
+#'   \item{`gpustats.scratch`}{A folder through which the input goes to the workers that can see it,
+#'     and their results come back. The others get theirs through mirai, which is several times
+#'     slower. The default, [tempdir()], serves the workers on this machine.}
+#' }
+#'
+#' @name gpustats-scaling
+#' @examplesIf requireNamespace("bigmemory", quietly = TRUE)
+#' file <- tempfile(fileext = ".bk")
+#' d <- gpuDist(USArrests, file = file)
+#' d[1:3, c("Ohio", "Utah")]
+#'
+#' \dontrun{
+#' mirai::daemons(4)
+#' nearest <- gpuKnn(matrix(rnorm(5e7), 1e6), 15, workers = "default")
+#' mirai::daemons(0)
+#' }
+NULL
+
+# `file`, `overwrite` and `workers`, checked; or NULL for a plain call.
+resolve_scale <- function(file, overwrite, workers, call) {
+  overwrite <- check_flag(overwrite, "`overwrite`", call)
+  if (!is.null(file) || !is.null(workers)) {
+    list(
+      file = if (!is.null(file)) check_file(file, overwrite, call), overwrite = overwrite,
+      workers = check_workers(workers, call)
+    )
+  }
+}
+
+require_package <- function(name, version, arg, call) {
+  if (!requireNamespace(name, quietly = TRUE) || utils::packageVersion(name) < version) {
+    stop_argument(
+      call, "`%s` needs the package %s, %s or later. Run install.packages(\"%2$s\").",
+      arg, name, version
+    )
+  }
+}
+
+# What tells one call's values from another's, as named text. `sets` is a list of matrices.
+identify_call <- function(name, sets, arguments, settings) {
+  data <- vapply(sets, function(x) {
+    quarters <- run_on_host(function(run) fingerprint_cpp(x, run), settings)
+    sprintf("%d x %d %s", nrow(x), ncol(x), paste(sprintf("%04x", quarters), collapse = ""))
+  }, "")
+  arguments <- c(arguments, precision = settings$precision)
+  texts <- vapply(arguments, function(x) if (is.double(x)) sprintf("%.17g", x) else paste(x), "")
+  c(Function = name, Data = toString(data), Arguments = toString(paste(names(texts), "=", texts)))
+}
+
+# Does the columns of `task` that `ledger` lacks. A ledger is an environment with:
+#   done     the spans that are finished
+#   warns    whether any of them calls for the function's warning
+#   save()   is called after each receipt, with it
+#   keep()   is called on a failure that the same call can resume, and says where the work is
+run_parts <- function(task, ledger, workers, settings) {
+  label <- if (is.null(workers)) "Computing to disk" else "Computing on workers"
+  tally <- new_tally(task, ledger$done, label, settings$progress)
+  on.exit(tally$close())
+  accept <- function(receipt) {
+    ledger$done <- join_spans(rbind(ledger$done, receipt$span), task$columns)
+    ledger$warns <- ledger$warns || receipt$warns
+    ledger$save(receipt)
+    tally$add(receipt)
+  }
+  resumable <- function(error) {
+    if (nrow(ledger$done) > 0L) {
+      error$message <- paste(error$message, ledger$keep(), "Repeat the call to go on from there.")
+    }
+    stop(error)
+  }
+  quiet <- replace(settings, c("progress", "verbose"), FALSE)
+  tryCatch(
+    if (is.null(workers)) {
+      run_here(task, ledger, accept, tally, quiet)
+    } else {
+      run_on_workers(task, ledger, accept, tally, workers, quiet)
+    },
+    gpustats_error = function(error) {
+      if (inherits(error, c("gpustats_error_worker", "gpustats_error_disk"))) resumable(error)
+      stop(error)
+    }
+  )
+  if (settings$verbose) {
+    inform(tally$describe(), "gpustats_message_verbose")
+  }
+}
+
+run_here <- function(task, ledger, accept, tally, settings) {
+  site <- open_site(task)
+  on.exit(close_site(site))
+  repeat {
+    left <- spans_outside(ledger$done, task$columns)
+    if (nrow(left) == 0L) break
+    accept(work_on(site, left[1L, ], tally$part_seconds(), settings, tally$show))
+  }
+}

@@ -1,0 +1,107 @@
+points <- withr::with_seed(1, normal_matrix(300, 20))
+expected <- unname(as.matrix(gpuDist(points, device = "cpu")))
+# Steps of 20 columns of distances.
+withr::local_options(gpustats.memory = 8 * 300 * 20, gpustats.wait = 0, gpustats.device = "cpu")
+
+expect_worker_error <- function(code, pattern) {
+  testthat::expect_error(code, pattern, class = "gpustats_error_worker")
+}
+
+test_each_device("the part of a worker that is killed goes to another", {
+  profile <- local_workers(2)
+  file <- local_result_file()
+  # One dies with a panel on the disk that it has not reported.
+  mark <- withr::local_tempfile()
+  hook_workers(profile, "take_step", bquote({
+    if (count == 2 && dir.create(.(mark), showWarnings = FALSE)) .(die)
+  }))
+  expect_identical(whole(gpuDist(points, file = file, workers = profile)), expected)
+  expect_identical(mirai::info(profile)[["connections"]], 1L)
+})
+
+test_that("a late joiner gets the input, which the first does not get again, and does its share", {
+  skip_if_not(dir.exists("/proc"), "not Linux")
+  profile <- local_workers(1)
+  hook_workers(profile, "take_task", quote(if (count > 1) stop("twice")))
+  # Nobody can write in /proc, so the input has to go in a message.
+  for (scratch in c("/proc", tempdir())) {
+    withr::local_options(gpustats.scratch = scratch)
+    before <- mirai::info(profile)[["connections"]]
+    join <- hook("paste_part", bquote(if (count == 2) add_workers(.(profile), 1)))
+    joined <- with_hooks(c(join), with_account(gpuCrossDist(points, points, workers = profile)))
+    expect_identical(joined$value, expected)
+    expect_length(unique(sub(" on cpu.*", "", joined$account[-1])), before + 1)
+    on_workers(profile, undo_hooks)
+    on_workers(profile, hook("take_task", quote(if (count > 1) stop("twice"))))
+  }
+
+  # With three workers at hand, and a fourth: a part that kills each is not tried for ever.
+  add_workers(profile, 2)
+  hook_workers(profile, "take_step", bquote(if (arguments[[2]][[1]] == 0) .(die)))
+  expect_worker_error(gpuKnn(points, 3, workers = profile), "^4 workers have died")
+  expect_identical(mirai::info(profile)[["connections"]], 1L)
+})
+
+test_that("with no worker left the call ends, and the same call goes on from what was done", {
+  profile <- local_workers(0)
+  expect_worker_error(gpuKnn(points, 3, workers = profile), "No worker .* has connected")
+  calls <- list(
+    function(...) gpuKnn(points, 90, ...),
+    function(...) gpuCrossDist(points, points, file = local_file, overwrite = TRUE, ...)
+  )
+  local_file <- local_result_file()
+  add_workers(profile, 1)
+  for (call in calls) {
+    on_workers(profile, hook("take_step", bquote(if (count == 4) .(die))))
+    expect_worker_error(
+      with_hooks(c(short_parts), call(workers = profile)), "No worker .* is left.*kept.*Repeat"
+    )
+    expect_false(file.exists(local_file))
+    add_workers(profile, 1)
+    resumed <- with_account(call(workers = profile))
+    expect_match(resumed$account, "An earlier call: (19|20).0%", all = FALSE)
+    values <- function(result) if (is.list(result)) result else whole(result)
+    expect_identical(values(resumed$value), values(call()))
+  }
+  expect_null(gpustats:::the$unfinished)
+})
+
+test_that("a worker's own fault ends the call with its cause, and keeps what was done", {
+  profile <- local_workers(1)
+  failing <- function(name, code, pattern, ...) {
+    hook_workers(profile, name, code)
+    expect_worker_error(gpuDist(points, workers = profile, ...), pattern)
+  }
+  failing("take_step", quote(if (count == 3) stop("oh {no}")), "oh [{]no[}].*kept in this session")
+  other <- with_account(gpuDist(points + 1, workers = profile))
+  expect_false(any(grepl("earlier", other$account)))
+  expect_identical(c(other$value), c(gpuDist(points + 1)))
+
+  file <- local_result_file()
+  failing("take_task", quote(unlink(arguments[[1]]$task$path)), "all workers share", file = file)
+
+  # Its library has another version, which also has none of our functions.
+  source <- file.path(withr::local_tempdir(), "gpustats")
+  dir.create(source)
+  file.create(file.path(source, "NAMESPACE"))
+  writeLines(c("Package: gpustats", "Version: 0.0.1"), file.path(source, "DESCRIPTION"))
+  library <- withr::local_tempdir()
+  system2(file.path(R.home("bin"), "R"), c("CMD INSTALL --no-test-load -l", shQuote(c(library, source))), FALSE, FALSE)
+  join <- hook("write_store_record", bquote({
+    if (count == 3) add_workers(.(profile), 1, c(.(library), .libPaths()))
+  }))
+  expect_worker_error(
+    with_hooks(c(short_parts, join), gpuDist(points, file = file, workers = profile)),
+    "Worker .*:[0-9]+ has gpustats 0.0.1, and this session has .*kept on disk"
+  )
+
+  on_workers(profile, bquote(if (.libPaths()[[1]] == .(normalizePath(library))) {
+    unloadNamespace("gpustats")
+    .libPaths(.(source), include.site = FALSE)
+  }))
+  skip_if(nzchar(system.file(package = "gpustats", lib.loc = .Library)), "every worker has it")
+  expect_worker_error(gpuDist(points, file = file, workers = profile), "can't load gpustats.*kept")
+  resumed <- with_account(gpuDist(points, file = file))
+  expect_match(resumed$account, "An earlier call", all = FALSE)
+  expect_identical(whole(resumed$value), expected)
+})
