@@ -16,12 +16,13 @@ sections <- list(
   correlation = bench_correlation, kendall = bench_kendall, pairs = bench_strong_pairs,
   information = bench_information, granger = bench_granger, lm = bench_lm, glm = bench_glm,
   solve = bench_solve, prcomp = bench_prcomp, cmdscale = bench_cmdscale, chain = bench_chain,
+  disk = bench_disk, "cpu-workers" = bench_cpu_workers, "gpu-worker" = bench_gpu_worker,
   "first-call" = bench_first_call, memory = bench_memory, interrupt = bench_interrupt,
   cpu = bench_cpu
 )
 chosen <- commandArgs(trailingOnly = TRUE)
 if (length(chosen) == 0L) {
-  without_gpu <- c("clustering", "hard-trees", "memory", "interrupt", "cpu")
+  without_gpu <- c("clustering", "hard-trees", "disk", "cpu-workers", "memory", "interrupt", "cpu")
   chosen <- if (gpuAvailable()) names(sections) else without_gpu
 }
 chosen <- match.arg(chosen, names(sections), several.ok = TRUE)

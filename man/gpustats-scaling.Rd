@@ -10,7 +10,7 @@ on others. The values are those of the plain call, as exactly as its help page p
 }
 \section{On disk}{
 
-The result is a file-backed \code{\link[bigmemory:big.matrix]{bigmemory::big.matrix()}} of doubles. \code{file} has its values, and
+The result is a file-backed \code{bigmemory::big.matrix} of doubles. \code{file} has its values, and
 \code{bigmemory::attach.big.matrix(paste0(file, ".desc"))} opens it in a later session. Beside the
 input, the call holds a panel of at most 256 MiB, or \code{gpustats.memory} if that is less, and any
 working copy of the input that the plain call makes. It checks first that the disk has room.
@@ -25,7 +25,7 @@ stays until the new one is whole, so the disk needs room for both.
 
 \section{Across workers}{
 
-Start the workers with \code{\link[mirai:daemons]{mirai::daemons()}}, keeping its dispatcher, and pass the name of their
+Start the workers with \code{mirai::daemons()}, keeping its dispatcher, and pass the name of their
 compute profile: \code{"default"}, unless you gave \code{.compute}. Each needs this version of gpustats,
 and room for the whole input. With \code{file}, each must see that folder under the same path.
 
