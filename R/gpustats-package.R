@@ -4,7 +4,8 @@
 #' association ([gpuCor()], [gpuCorPairs()], [gpuMi()], [gpuGranger()]), products ([gpuMatMult()]),
 #' factorisations ([gpuQr()], [gpuSolve()], [gpuPrcomp()]) and models ([gpuLm()], [gpuGlm()]) with
 #' base R's answers, on a GPU or on the CPU. [gpuAvailable()] says which you have, and [gpuDoctor()]
-#' why. [gpuMatrix()] keeps a matrix on the GPU between calls.
+#' why. [gpuMatrix()] keeps a matrix on the GPU between calls. [gpustats-scaling] is about
+#' results on disk, and jobs across several GPUs or machines.
 #'
 #' @section Options:
 #' \describe{
@@ -17,7 +18,7 @@
 #'     except that hierarchical clustering needs all its distances, the statistics that take pairs
 #'     of columns one by one need room for about five of their rewritten columns, and
 #'     factorisations and models need their whole matrix (see [gpuQr()]). A `gpuMatrix` counts only
-#'     in the call that makes it.}
+#'     in the call that makes it. With `file` or `workers`, it also limits each part of the result.}
 #'   \item{`gpustats.progress`}{Whether a call that takes over two seconds shows a progress bar.
 #'     `TRUE` by default. cli's option `cli.progress_show_after` changes the delay.}
 #'   \item{`gpustats.verbose`}{Whether every call says which device ran it and how long each stage
@@ -34,7 +35,8 @@
 #' @section Errors:
 #' Every error has the class `gpustats_error`, and one of `gpustats_error_argument`,
 #' `gpustats_error_memory` and `gpustats_error_device`. A result too large for the memory that the
-#' process may use is refused before any work is done.
+#' process may use is refused before any work is done. An error of a `file` or of `workers` also has
+#' the class `gpustats_error_disk` or `gpustats_error_worker`, unless it lies in the arguments.
 #'
 #' @section Parallel R:
 #' CUDA does not work in a forked child, as under [parallel::mclapply()]. There `device = "auto"`

@@ -10,7 +10,8 @@ Distances (\code{\link[=gpuDist]{gpuDist()}}), neighbours (\code{\link[=gpuKnn]{
 association (\code{\link[=gpuCor]{gpuCor()}}, \code{\link[=gpuCorPairs]{gpuCorPairs()}}, \code{\link[=gpuMi]{gpuMi()}}, \code{\link[=gpuGranger]{gpuGranger()}}), products (\code{\link[=gpuMatMult]{gpuMatMult()}}),
 factorisations (\code{\link[=gpuQr]{gpuQr()}}, \code{\link[=gpuSolve]{gpuSolve()}}, \code{\link[=gpuPrcomp]{gpuPrcomp()}}) and models (\code{\link[=gpuLm]{gpuLm()}}, \code{\link[=gpuGlm]{gpuGlm()}}) with
 base R's answers, on a GPU or on the CPU. \code{\link[=gpuAvailable]{gpuAvailable()}} says which you have, and \code{\link[=gpuDoctor]{gpuDoctor()}}
-why. \code{\link[=gpuMatrix]{gpuMatrix()}} keeps a matrix on the GPU between calls.
+why. \code{\link[=gpuMatrix]{gpuMatrix()}} keeps a matrix on the GPU between calls. \link{gpustats-scaling} is about
+results on disk, and jobs across several GPUs or machines.
 }
 \section{Options}{
 
@@ -24,7 +25,7 @@ cuBLAS's own; at least 1024. The default is all that is free. Larger jobs are cu
 except that hierarchical clustering needs all its distances, the statistics that take pairs
 of columns one by one need room for about five of their rewritten columns, and
 factorisations and models need their whole matrix (see \code{\link[=gpuQr]{gpuQr()}}). A \code{gpuMatrix} counts only
-in the call that makes it.}
+in the call that makes it. With \code{file} or \code{workers}, it also limits each part of the result.}
 \item{\code{gpustats.progress}}{Whether a call that takes over two seconds shows a progress bar.
 \code{TRUE} by default. cli's option \code{cli.progress_show_after} changes the delay.}
 \item{\code{gpustats.verbose}}{Whether every call says which device ran it and how long each stage
@@ -45,7 +46,8 @@ ones dense. Text, factors and complex numbers are errors, also as one column of 
 
 Every error has the class \code{gpustats_error}, and one of \code{gpustats_error_argument},
 \code{gpustats_error_memory} and \code{gpustats_error_device}. A result too large for the memory that the
-process may use is refused before any work is done.
+process may use is refused before any work is done. An error of a \code{file} or of \code{workers} also has
+the class \code{gpustats_error_disk} or \code{gpustats_error_worker}, unless it lies in the arguments.
 }
 
 \section{Parallel R}{

@@ -78,6 +78,14 @@ bench_cpu_workers <- function() {
   )
 }
 
+# What falls to one of 64 workers among ten million points.
+time_one_share <- function() {
+  x <- normal_matrix(1e7, 50)
+  query <- x[seq_len(nrow(x) / 64), ]
+  gpuKnn(query, 15, device = "cuda")
+  seconds(function() gpuKnn(x, 15, query, device = "cuda"))
+}
+
 bench_gpu_worker <- function() {
   times <- in_new_process(quote(with_daemons(1, {
     x <- workload("million")
@@ -97,5 +105,6 @@ bench_gpu_worker <- function() {
     )
   })))
   note("neighbours of 1,000,000", times)
+  note("neighbours of 10,000,000", c("a 64th of them" = in_new_process(quote(time_one_share()))))
   figure("a GPU worker", "times direct", times[["daemon"]] / times[["direct"]], at_most = 1.3)
 }
