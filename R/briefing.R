@@ -42,6 +42,6 @@ assign_seats <- function(roll) {
     gpu[[i]] <- c(usable[which.min(users)], NA)[[1L]]
   }
   cpu_pools <- field("cpu_pool", "")
-  seats <- Map(function(gpu, pool) list(gpu = gpu, sharers = sum(cpu_pools == pool)), gpu, cpu_pools)
-  stats::setNames(seats, field("worker", ""))
+  seat <- function(gpu, pool) list(gpu = gpu, sharers = sum(cpu_pools == pool))
+  stats::setNames(Map(seat, gpu, cpu_pools), field("worker", ""))
 }

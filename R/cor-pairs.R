@@ -64,16 +64,15 @@ gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = 
   variables["rows"] <- list(adjustment$rows)
   min_n <- check_whole_number(min_n, 3L, count_observations(variables), "`min_n`", call)
   job <- list(
-    variables = variables, method = method, method_number = match(method, correlation_methods) - 1L,
-    gaps = most_gaps(variables, settings), adjustment = adjustment
+    variables = variables, method = method, gaps = most_gaps(variables, settings),
+    adjustment = adjustment, max_pairs = max_pairs
   )
   job$cuts <- c(plan_cuts(job, threshold, top, max_pairs, settings), min_n = min_n)
-  job$max_pairs <- max_pairs
 
   if (ncol(variables$x) == 0L || count_partners(variables) == 0L) {
     table <- new_pair_table(0, call)
   } else {
-    found <- if (is.null(workers)) find_pairs(job, settings) else gather_pairs(job, workers, settings)
+    found <- find_pairs(job, workers, settings)
     warn_of_left_out(variables, found$verdicts, !is.null(covariates), call)
     table <- found$table
   }
@@ -87,18 +86,21 @@ new_pair_table <- function(rows, call) {
   lapply(integer, function(is) new_result(rows, NULL, call, "A column", is))
 }
 
-# list(table, verdicts, too_many), for a span of the columns of `x`. `run` is run_job() for the job.
-pairs_of_span <- function(job, span, shelf, run, call) {
+# list(table, verdicts, too_many), for a span of the columns of `x`. `compute(native)` runs it.
+pairs_of_span <- function(job, span, shelf, compute, call) {
   table <- NULL
   on.exit(table <- NULL)
   new_table <- function(rows) table <<- new_pair_table(rows, call)
-  outcome <- run(function(run) strong_pairs_cpp(job, span, shelf, new_table, run))
+  outcome <- compute(function(run) strong_pairs_cpp(job, span, shelf, new_table, run))
   c(list(table = table), outcome[c("verdicts", "too_many")])
 }
 
-find_pairs <- function(job, settings) {
-  run <- function(native) run_job(native, correlation_work(job), settings)
-  found <- pairs_of_span(job, c(0, ncol(job$variables$x)), NULL, run, settings$call)
+find_pairs <- function(job, workers, settings) {
+  if (!is.null(workers)) {
+    return(gather_pairs(job, workers, settings))
+  }
+  compute <- function(native) run_job(native, correlation_work(job), settings)
+  found <- pairs_of_span(job, c(0, ncol(job$variables$x)), NULL, compute, settings$call)
   if (found$too_many) stop_too_many(job$cuts, job$max_pairs, settings$call)
   found
 }

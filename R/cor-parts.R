@@ -22,7 +22,7 @@ correlation_part <- function(job, span, site) {
   require_room_for_records(job, site)
   triangular <- site$task$triangular
   values <- site$room(diff(span) * (site$task$rows - if (triangular) span[[1L]] else 0))
-  outcome <- site$run(function(run) {
+  outcome <- site$compute(function(run) {
     fill_correlations(values, job, triangular, span, site$shelf, run)
   })
   list(values = list(coefficients = values), warns = outcome$no_deviation)
@@ -57,7 +57,8 @@ gather_correlations <- function(job, workers, settings) {
 
 pair_part <- function(job, span, site) {
   require_room_for_records(job, site)
-  list(values = pairs_of_span(job, span, site$shelf, site$run, site$settings$call), warns = FALSE)
+  found <- pairs_of_span(job, span, site$shelf, site$compute, site$settings$call)
+  list(values = found, warns = FALSE)
 }
 
 identify_pairs <- function(job, settings) {

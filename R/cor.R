@@ -54,17 +54,14 @@ gpuCor <- function(x, y = NULL, use = "everything", method = "pearson", simplify
   if (!is.null(scale$file)) {
     return(store_correlations(job, scale, settings))
   }
-  copies <- if (is.null(scale)) correlation_copies(job) else 0
-  require_room_for(job$variables, copies, job$size * if (simplify) 8 else 24, settings)
-  compute <- function() {
-    if (is.null(scale)) correlate(job, settings) else gather_correlations(job, scale$workers, settings)
-  }
+  workers <- scale$workers
+  coefficients <- correlate(job, settings, workers)
   if (simplify) {
-    return(compute())
+    on.exit(coefficients <- NULL)
+    return(coefficients)
   }
-  coefficients <- compute()
   # The GPUs may all be the workers'.
-  if (!is.null(scale) && settings$device != "cpu" && !gpuAvailable()) {
+  if (!is.null(workers) && settings$device != "cpu" && !gpuAvailable()) {
     settings$device <- "cpu"
   }
   pairs <- count_rows_used(job, settings)
@@ -91,11 +88,9 @@ gpuCov <- function(x, y = NULL, use = "everything", method = "pearson",
       "As in cov(), \"%s\" cannot handle 'pairwise.complete.obs'. Choose another `use`.", job$method
     )
   }
-  require_room_for(job$variables, correlation_copies(job), 8 * job$size, settings)
   correlate(replace(job, "covariance", TRUE), settings)
 }
 
-# In the order of Method, in src/core/correlation_records.h.
 correlation_methods <- c("pearson", "spearman", "kendall")
 
 use_modes <- c("everything", "all.obs", "complete.obs", "na.or.complete", "pairwise.complete.obs")
@@ -118,8 +113,8 @@ correlation_job <- function(x, y, use, method, settings, bare) {
   variables["rows"] <- list(rows_to_use(variables, use, gaps, call))
   pairwise <- use == "pairwise.complete.obs"
   list(
-    variables = variables, method = method, method_number = match(method, correlation_methods) - 1L,
-    use = use, pairwise = pairwise, gaps = if (pairwise) gaps else 0L, covariance = FALSE,
+    variables = variables, method = method, use = use, pairwise = pairwise, bare = bare,
+    gaps = if (pairwise) gaps else 0L, covariance = FALSE,
     attributes = if (!scalar) pair_attributes(variables),
     size = prod(ncol(variables$x), ncol(partners(variables)))
   )
@@ -167,7 +162,13 @@ correlation_work <- function(job) {
   work_by_pair(variables, if (job$method == "pearson") 3 else 50)
 }
 
-correlate <- function(job, settings) {
+# Unless the job is bare, two more matrices of the same size follow.
+correlate <- function(job, settings, workers = NULL) {
+  copies <- if (is.null(workers)) correlation_copies(job) else 0
+  require_room_for(job$variables, copies, job$size * if (job$bare) 8 else 24, settings)
+  if (!is.null(workers)) {
+    return(gather_correlations(job, workers, settings))
+  }
   result <- new_result(job$size, job$attributes, settings$call)
   on.exit(result <- NULL)
   span <- c(0, ncol(partners(job$variables)))

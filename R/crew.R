@@ -39,19 +39,18 @@ new_crew <- function(workers, waiting, settings) {
   list2env(c(workers, list(folder = folder, waiting = waiting, settings = settings, sent = list())))
 }
 
-# A daemon may have no gpustats or another, so this uses only base R until it knows. Any reply but a
-# list of `unfit` comes from serve().
+# A daemon may have no gpustats or another, so this uses only base R until it knows. The reply has
+# the `worker`'s name, and either why it is `unfit` or what serve() returns.
 daemon_code <- quote({
+  worker <- paste0(Sys.info()[["nodename"]], ":", Sys.getpid())
   found <- tryCatch(unname(getNamespaceVersion("gpustats")), error = identity)
-  if (identical(found, version)) {
-    asNamespace("gpustats")$serve(request)
+  c(list(worker = worker), if (identical(found, version)) {
+    asNamespace("gpustats")$serve(c(request, worker = worker))
+  } else if (is.character(found)) {
+    list(unfit = sprintf("has gpustats %s, and this session has %s", found, version))
   } else {
-    list(worker = paste0(Sys.info()[["nodename"]], ":", Sys.getpid()), unfit = if (is.character(found)) {
-      sprintf("has gpustats %s, and this session has %s", found, version)
-    } else {
-      sprintf("can't load gpustats (%s)", conditionMessage(found))
-    })
-  }
+    list(unfit = sprintf("can't load gpustats (%s)", conditionMessage(found)))
+  })
 })
 
 # Sends a request for serve() to the next idle worker, or to `everyone`. Returns a list of mirai.
@@ -112,8 +111,10 @@ reply_to <- function(sent, crew) {
 stop_on_failure <- function(replies, crew) {
   for (reply in replies) {
     if (!is.null(reply$unfit)) {
-      remedy <- "Install this version there and restart it, or stop it."
-      stop_worker(crew$settings$call, sprintf("Worker %s %s. %s", reply$worker, reply$unfit, remedy))
+      stop_worker(crew$settings$call, sprintf(
+        "Worker %s %s. Install this version there and restart it, or stop it.",
+        reply$worker, reply$unfit
+      ))
     }
     if (!is.null(reply$failure)) {
       where <- if (is.null(reply$worker)) "a worker" else paste("worker", reply$worker)

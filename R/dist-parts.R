@@ -20,7 +20,7 @@ count_distances <- function(task, span) {
 distance_part <- function(data, span, site) {
   values <- site$room(count_distances(site$task, span))
   y <- if (length(data$sets) == 2L) data$sets[[2L]]
-  outcome <- site$run(function(run) {
+  outcome <- site$compute(function(run) {
     dist_cpp(values, data$sets[[1L]], y, data$packed, span, data$metric, run)
   })
   list(values = list(distances = values), warns = outcome$dropped_infinities)

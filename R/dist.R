@@ -21,13 +21,13 @@
 #' @param precision `"double"`, or `"single"` for float arithmetic, which consumer cards run up to
 #'   64 times faster. Data that could overflow or underflow a float are still done in double. The
 #'   result is always stored as double.
-#' @param file A path to write the result to, if it is not to be held in memory. An unfinished one is
-#'   resumed. See [gpustats-scaling].
+#' @param file A path to write the result to, if it is not to be held in memory. An unfinished one
+#'   is resumed. See [gpustats-scaling].
 #' @param overwrite Whether to replace a result that is at `file` already.
 #' @param workers The name of a mirai compute profile, such as `"default"`, whose daemons are to do
 #'   the work. See [gpustats-scaling].
-#' @return An object of class `"dist"`. With `file`, the square matrix of distances as a `big.matrix`,
-#'   with zeros on its diagonal and the row names of `points`.
+#' @return An object of class `"dist"`. With `file`, the square matrix of distances as a
+#'   `big.matrix`, with zeros on its diagonal and the row names of `points`.
 #' @seealso [gpuDistClust()] and [gpuKnn()], which never bring all the distances into R.
 #' @examples
 #' d <- gpuDist(USArrests)

@@ -45,11 +45,7 @@ gpuKnn <- function(x, k, query = NULL, method = "euclidean", p = 2, self = FALSE
   require_columns(x, "x", call)
   k <- check_neighbour_count(k, nrow(x) - (self == "left out"), call)
   job <- list(k = k, self = self, metric = metric)
-  nearest <- if (is.null(workers)) {
-    find_neighbours(sets, job, settings)
-  } else {
-    gather_neighbours(sets, job, workers, settings)
-  }
+  nearest <- find_neighbours(sets, job, workers, settings)
   if (anyNA(nearest$nn.dist[, k])) {
     warn(
       call, "For %s, some neighbours are at distance NA, and so are no nearer than any other.",
@@ -59,17 +55,20 @@ gpuKnn <- function(x, k, query = NULL, method = "euclidean", p = 2, self = FALSE
   nearest
 }
 
-find_neighbours <- function(sets, job, settings) {
+find_neighbours <- function(sets, job, workers, settings) {
   job$sets <- prepare_points(sets, job$metric, settings)
+  if (!is.null(workers)) {
+    arguments <- c(job[c("k", "self")], metric_arguments(job$metric))
+    delayedAssign("identity", identify_call("gpuKnn", sets, arguments, settings))
+    return(gather_neighbours(job, identity, workers, settings))
+  }
   dim <- pair_dim(sets)
-  run <- function(native) run_metric_job(native, job$metric, prod(dim), job$sets, settings)
-  neighbour_part(job, c(0, dim[[2L]]), list(run = run, settings = settings))$values
+  compute <- function(native) run_metric_job(native, job$metric, prod(dim), job$sets, settings)
+  neighbours_of_span(job, c(0, dim[[2L]]), compute, settings$call)$values
 }
 
-gather_neighbours <- function(sets, job, workers, settings) {
-  delayedAssign("identity", identify_call("gpuKnn", sets, c(job[c("k", "self")], metric_arguments(job$metric)), settings))
-  job$sets <- prepare_points(sets, job$metric, settings)
-  dim <- pair_dim(sets)
+gather_neighbours <- function(job, identity, workers, settings) {
+  dim <- pair_dim(job$sets)
   work <- metric_work(job$metric, prod(dim), job$sets)
   task <- new_task("neighbour_part", job, dim, work, column_bytes = bytes_per_neighbour * job$k)
   start <- function(ledger) list2env(new_neighbours(dim[[2L]], job$k, 12, settings$call), ledger)
@@ -88,17 +87,22 @@ new_neighbours <- function(queries, k, bytes_each, call) {
   size <- as.double(queries) * k
   require_memory(bytes_each * size, sprintf("Finding %s neighbours", format_count(size)), call)
   shape <- list(dim = c(queries, k))
-  list(
-    nn.index = new_result(size, shape, call, integer = TRUE), nn.dist = new_result(size, shape, call)
-  )
+  indices <- new_result(size, shape, call, integer = TRUE)
+  on.exit(indices <- NULL)
+  list(nn.index = indices, nn.dist = new_result(size, shape, call))
 }
 
 neighbour_part <- function(job, span, site) {
-  values <- new_neighbours(diff(span), job$k, bytes_per_neighbour, site$settings$call)
+  neighbours_of_span(job, span, site$compute, site$settings$call)
+}
+
+# For a span of the queries. `compute(native)` runs the job.
+neighbours_of_span <- function(job, span, compute, call) {
+  values <- new_neighbours(diff(span), job$k, bytes_per_neighbour, call)
   on.exit(values <- NULL)
   self <- match(job$self, self_roles) - 1L
   query <- job$sets[[length(job$sets)]]
-  outcome <- site$run(function(run) {
+  outcome <- compute(function(run) {
     knn_cpp(values$nn.index, values$nn.dist, job$sets$x, query, span, self, job$metric, run)
   })
   list(values = values, warns = outcome$dropped_infinities)

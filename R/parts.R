@@ -9,15 +9,15 @@ least_step_columns <- 128
 
 # A job that can be cut between the columns of its matrix of pairs. It holds only data, so that it
 # can be sent to a worker.
-#   compute       the name of a function(data, span, site), which returns list(values, warns)
+#   part          the name of a function(data, span, site), which returns list(values, warns)
 #   dim           of the matrix of pairs
 #   work          as run_job() takes it, for the whole job
 #   triangular    whether each column starts on the diagonal
 #   column_bytes  the most that the values of one column take
 # A result on disk adds the `path` of its values.
-new_task <- function(compute, data, dim, work, triangular = FALSE, column_bytes = 8 * dim[[1L]]) {
+new_task <- function(part, data, dim, work, triangular = FALSE, column_bytes = 8 * dim[[1L]]) {
   list(
-    compute = compute, data = data, rows = as.double(dim[[1L]]), columns = as.double(dim[[2L]]),
+    part = part, data = data, rows = as.double(dim[[1L]]), columns = as.double(dim[[2L]]),
     work = work, triangular = triangular, column_bytes = column_bytes
   )
 }
@@ -34,9 +34,10 @@ columns_for_cells <- function(task, span, cells) {
 }
 
 # What a process keeps from one part of a task to the next. A part's function may use:
-#   shelf           for native code to keep what it has made of the input
-#   room(length)    a vector of at least that length, to fill
-#   run(native)     run_job() for this task
+#   settings
+#   shelf            for native code to keep what it has made of the input
+#   room(length)     a vector of at least that length, to fill
+#   compute(native)  run_job() for this task
 open_site <- function(task) {
   site <- list2env(list(task = task, shelf = new_shelf_cpp(), cells_per_second = 0))
   site$room <- function(length) {
@@ -50,7 +51,7 @@ open_site <- function(task) {
     }
     site$buffer
   }
-  site$run <- function(native) {
+  site$compute <- function(native) {
     noted <- function(run) {
       site$device <- describe_device(run)
       native(run)
@@ -93,7 +94,7 @@ take_step <- function(site, span, seconds, report) {
   cells <- count_cells(site$task, step)
   site$tick <- function(fraction) report(fraction * cells)
   started <- now()
-  part <- get(site$task$compute, mode = "function")(site$task$data, step, site)
+  part <- get(site$task$part, mode = "function")(site$task$data, step, site)
   # The best rate, since a step that was cut short for a slow one would only be slower still.
   site$cells_per_second <- max(site$cells_per_second, cells / max(now() - started, 1e-4))
   c(list(span = step), part)
@@ -123,8 +124,8 @@ write_steps <- function(site, span, seconds, report) {
   written
 }
 
-# Does as much of `span` as takes about `seconds`, from its start, and calls `report(cells done)` now
-# and then. The receipt has the `span` that was done, whether it `warns`, the `device`, the
+# Does as much of `span` as takes about `seconds`, from its start, and calls `report(cells)` now and
+# then. The receipt has the `span` that was done, whether it `warns`, the `device`, the
 # `seconds` that it took, and its `values`, unless they are safely in the task's file.
 work_on <- function(site, span, seconds, settings, report = function(cells) NULL) {
   site$settings <- settings

@@ -11,8 +11,8 @@
 #' working copy of the input that the plain call makes. It checks first that the disk has room.
 #'
 #' `file` exists only when it is whole. Until then the values are in files whose names begin with
-#' `paste0(file, ".partial")`. After a kill, Ctrl-C or a full disk, the same call goes on from there,
-#' with any `device` and `workers`. A call with other data or arguments is refused.
+#' `paste0(file, ".partial")`. After a kill, Ctrl-C or a full disk, the same call goes on from
+#' there, with any `device` and `workers`. A call with other data or arguments is refused.
 #'
 #' `overwrite = TRUE` discards the unfinished result of another call, and replaces a whole one. That
 #' stays until the new one is whole, so the disk needs room for both.
@@ -22,15 +22,15 @@
 #' compute profile: `"default"`, unless you gave `.compute`. Each needs this version of gpustats,
 #' and room for the whole input. With `file`, each must see that folder under the same path.
 #'
-#' The workers of a machine are spread over its GPUs, unless they have called [chooseGpu()], and they
-#' share its processors. With `device = "auto"`, one that has no GPU uses its CPU. Workers may join
-#' at any time, and a faster one does more. The option `gpustats.threads` limits each of them,
+#' The workers of a machine are spread over its GPUs, unless they have called [chooseGpu()], and
+#' they share its processors. With `device = "auto"`, one that has no GPU uses its CPU. Workers may
+#' join at any time, and a faster one does more. The option `gpustats.threads` limits each of them,
 #' unless it has set its own.
 #'
 #' The part of a worker that dies is tried again, up to three times. If the workers cannot finish,
-#' the error has the class `gpustats_error_worker`, and the same call goes on from what they had done.
-#' Without `file`, that is kept in memory until the next call with `workers`, or until gpustats needs
-#' the room. Ctrl-C cancels the parts under way.
+#' the error has the class `gpustats_error_worker`, and the same call goes on from what they had
+#' done. Without `file`, that is kept in memory until the next call with `workers`, or until
+#' gpustats needs the room. Ctrl-C cancels the parts under way.
 #'
 #' @section Options:
 #' \describe{

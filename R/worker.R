@@ -1,20 +1,15 @@
 # What a mirai daemon does for a caller. `the$site` has the task that it holds, if any, with the
 # caller's scratch `folder`, whose name tells that call from others.
 
-# `request` has an `action`, the `folder`, and the action's own fields. An error of ours is a reply.
+# `request` has an `action` with its own fields, the `folder`, and this `worker`'s name.
 serve <- function(request) {
   act <- switch(request$action,
     enlist = enlist, take = take_task, stand_by = stand_by, work = work_for_caller, forget = forget
   )
-  reply <- tryCatch(act(request), gpustats_error = function(error) {
+  tryCatch(act(request), gpustats_error = function(error) {
     kind <- sub("gpustats_error_", "", grep("^gpustats_error_", class(error), value = TRUE))
     list(failure = list(message = conditionMessage(error), kind = kind))
   })
-  c(list(worker = worker_name()), reply)
-}
-
-worker_name <- function() {
-  paste0(Sys.info()[["nodename"]], ":", Sys.getpid())
 }
 
 has_task <- function(request) {
@@ -61,7 +56,7 @@ stand_by <- function(request) {
 }
 
 work_for_caller <- function(request) {
-  seat <- request$seats[[worker_name()]]
+  seat <- request$seats[[request$worker]]
   if (is.null(seat) || !has_task(request)) {
     return(list(stranger = TRUE))
   }
@@ -74,7 +69,7 @@ work_for_caller <- function(request) {
     work_on(the$site, request$span, request$seconds, settings),
     gpustats_message_cpu = function(message) on_cpu <<- message$problem
   )
-  receipt$device <- paste(worker_name(), "on", receipt$device)
+  receipt$device <- paste(request$worker, "on", receipt$device)
   receipt$on_cpu <- on_cpu
   stowed <- stow(receipt, request$folder, settings)
   if (is.null(stowed)) receipt else stowed

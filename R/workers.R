@@ -80,11 +80,14 @@ offer <- function(crew, task, done, flights, seconds) {
   if (counts$cumulative != crew$briefed) {
     return(flights)
   }
-  settings <- c(crew$settings[c("device", "precision", "memory")], most_threads = list(getOption("gpustats.threads")))
+  settings <- crew$settings[c("device", "precision", "memory")]
+  settings$most_threads <- getOption("gpustats.threads")
   for (idle in rev(seq_len(max(counts$connections - length(flights), 0L)))) {
     span <- next_offer(task, rbind(done, spans_of(flights)), counts$connections, idle)
     if (is.null(span)) break
-    sent <- send(crew, "work", span = span, seconds = seconds, settings = settings, seats = crew$seats)
+    sent <- send(
+      crew, "work", span = span, seconds = seconds, settings = settings, seats = crew$seats
+    )
     flights <- c(flights, list(list(span = span, sent = sent[[1L]])))
   }
   flights

@@ -39,8 +39,8 @@ that it runs a large job on the CPU, it says why.}
 64 times faster. Data that could overflow or underflow a float are still done in double. The
 result is always stored as double.}
 
-\item{file}{A path to write the result to, if it is not to be held in memory. An unfinished one is
-resumed. See \link{gpustats-scaling}.}
+\item{file}{A path to write the result to, if it is not to be held in memory. An unfinished one
+is resumed. See \link{gpustats-scaling}.}
 
 \item{overwrite}{Whether to replace a result that is at \code{file} already.}
 
@@ -48,8 +48,8 @@ resumed. See \link{gpustats-scaling}.}
 the work. See \link{gpustats-scaling}.}
 }
 \value{
-An object of class \code{"dist"}. With \code{file}, the square matrix of distances as a \code{big.matrix},
-with zeros on its diagonal and the row names of \code{points}.
+An object of class \code{"dist"}. With \code{file}, the square matrix of distances as a
+\code{big.matrix}, with zeros on its diagonal and the row names of \code{points}.
 }
 \description{
 A fast \code{\link[=dist]{dist()}}, with the same result and more metrics.

@@ -16,8 +16,8 @@ input, the call holds a panel of at most 256 MiB, or \code{gpustats.memory} if t
 working copy of the input that the plain call makes. It checks first that the disk has room.
 
 \code{file} exists only when it is whole. Until then the values are in files whose names begin with
-\code{paste0(file, ".partial")}. After a kill, Ctrl-C or a full disk, the same call goes on from there,
-with any \code{device} and \code{workers}. A call with other data or arguments is refused.
+\code{paste0(file, ".partial")}. After a kill, Ctrl-C or a full disk, the same call goes on from
+there, with any \code{device} and \code{workers}. A call with other data or arguments is refused.
 
 \code{overwrite = TRUE} discards the unfinished result of another call, and replaces a whole one. That
 stays until the new one is whole, so the disk needs room for both.
@@ -29,15 +29,15 @@ Start the workers with \code{mirai::daemons()}, keeping its dispatcher, and pass
 compute profile: \code{"default"}, unless you gave \code{.compute}. Each needs this version of gpustats,
 and room for the whole input. With \code{file}, each must see that folder under the same path.
 
-The workers of a machine are spread over its GPUs, unless they have called \code{\link[=chooseGpu]{chooseGpu()}}, and they
-share its processors. With \code{device = "auto"}, one that has no GPU uses its CPU. Workers may join
-at any time, and a faster one does more. The option \code{gpustats.threads} limits each of them,
+The workers of a machine are spread over its GPUs, unless they have called \code{\link[=chooseGpu]{chooseGpu()}}, and
+they share its processors. With \code{device = "auto"}, one that has no GPU uses its CPU. Workers may
+join at any time, and a faster one does more. The option \code{gpustats.threads} limits each of them,
 unless it has set its own.
 
 The part of a worker that dies is tried again, up to three times. If the workers cannot finish,
-the error has the class \code{gpustats_error_worker}, and the same call goes on from what they had done.
-Without \code{file}, that is kept in memory until the next call with \code{workers}, or until gpustats needs
-the room. Ctrl-C cancels the parts under way.
+the error has the class \code{gpustats_error_worker}, and the same call goes on from what they had
+done. Without \code{file}, that is kept in memory until the next call with \code{workers}, or until
+gpustats needs the room. Ctrl-C cancels the parts under way.
 }
 
 \section{Options}{

@@ -1,5 +1,6 @@
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "core/correlation.h"
@@ -29,11 +30,14 @@ Sample sample_of(const Rcpp::List& variables) {
   return sample;
 }
 
-// `job` has `variables`, `gaps`, and in `method_number` that of a Method.
+// `job` has `variables`, `method` and `gaps`.
 Correlations correlations_of(const Rcpp::List& job, const Rcpp::List& run) {
   const Sample sample = sample_of(job["variables"]);
-  return {sample, static_cast<Method>(Rcpp::as<int>(job["method_number"])),
-          plain_design(NA_REAL, sample.observations), Rcpp::as<int>(job["gaps"]),
+  const auto name = Rcpp::as<std::string>(job["method"]);
+  const Method method = name == "pearson"    ? Method::pearson
+                        : name == "spearman" ? Method::spearman
+                                             : Method::kendall;
+  return {sample, method, plain_design(NA_REAL, sample.observations), Rcpp::as<int>(job["gaps"]),
           arithmetic_of(run)};
 }
 

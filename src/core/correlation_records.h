@@ -7,7 +7,6 @@
 
 namespace gpustats {
 
-// R/cor.R names these in the same order.
 enum class Method : std::int32_t { pearson, spearman, kendall };
 
 // Makes a Design's basis from finite doubles, with room for one more column than they have. Returns

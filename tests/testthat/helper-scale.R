@@ -102,7 +102,8 @@ on_workers <- function(profile, code) {
 
 hook_workers <- function(profile, name, code, frame = parent.frame()) {
   on_workers(profile, hook(name, code))
-  withr::defer(if (mirai::info(profile)[["connections"]] > 0) on_workers(profile, undo_hooks), frame)
+  any_left <- function() mirai::info(profile)[["connections"]] > 0
+  withr::defer(if (any_left()) on_workers(profile, undo_hooks), frame)
 }
 
 die <- quote(tools::pskill(Sys.getpid(), tools::SIGKILL))

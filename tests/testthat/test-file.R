@@ -30,7 +30,8 @@ test_each_device("correlations on disk follow cor(), warnings included", {
   for (case in split(cases, seq_len(nrow(cases)))) {
     y <- if (!case$alone) x[12:1, 70:6]
     expected <- with_warnings(cor(x, y, case$use, case$method))
-    stored <- with_warnings(whole(gpuCor(x, y, case$use, case$method, file = file, overwrite = TRUE)))
+    unlink(file)
+    stored <- with_warnings(whole(gpuCor(x, y, case$use, case$method, file = file)))
     expect_close(stored, expected, 1e-12, toString(case))
   }
 })
@@ -102,7 +103,7 @@ test_that("a bad `file` is refused, and a failure before any part leaves nothing
   expect_refused(gpuDist(points, file = dirname(file), overwrite = TRUE), "is a folder")
   expect_refused(gpuCor(points, file = file, overwrite = "yes"), "`overwrite`")
   expect_error(
-    gpuDist(numeric(2e7), file = file), "20,000,000 x 20,000,000, would take 3.2 PB, but .* has room",
+    gpuDist(numeric(2e7), file = file), "x 20,000,000, would take 3.2 PB, but .* has room",
     class = "gpustats_error_disk"
   )
   fail <- hook("take_step", quote(stop("no")))

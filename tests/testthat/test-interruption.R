@@ -72,7 +72,7 @@ test_each_device("a long job shows a progress bar, and closes it however it ends
 test_that("the bar waits for its delay, and obeys the option", {
   messages_at <- function(delay, enabled) {
     withr::local_options(cli.progress_show_after = delay)
-    progress <- gpustats:::new_progress("cpu", enabled)
+    progress <- gpustats:::new_progress("Working", enabled)
     capture_messages({
       progress$tick(0.5)
       progress$close()

@@ -34,9 +34,10 @@ test_that("a late joiner gets the input, which the first does not get again, and
     on_workers(profile, undo_hooks)
     on_workers(profile, hook("take_task", quote(if (count > 1) stop("twice"))))
   }
+})
 
-  # With three workers at hand, and a fourth: a part that kills each is not tried for ever.
-  add_workers(profile, 2)
+test_that("a part that kills every worker that takes it is not tried for ever", {
+  profile <- local_workers(5)
   hook_workers(profile, "take_step", bquote(if (arguments[[2]][[1]] == 0) .(die)))
   expect_worker_error(gpuKnn(points, 3, workers = profile), "^4 workers have died")
   expect_identical(mirai::info(profile)[["connections"]], 1L)
@@ -86,7 +87,8 @@ test_that("a worker's own fault ends the call with its cause, and keeps what was
   file.create(file.path(source, "NAMESPACE"))
   writeLines(c("Package: gpustats", "Version: 0.0.1"), file.path(source, "DESCRIPTION"))
   library <- withr::local_tempdir()
-  system2(file.path(R.home("bin"), "R"), c("CMD INSTALL --no-test-load -l", shQuote(c(library, source))), FALSE, FALSE)
+  install <- c("CMD INSTALL --no-test-load -l", shQuote(c(library, source)))
+  expect_identical(system2(file.path(R.home("bin"), "R"), install, FALSE, FALSE), 0L)
   join <- hook("write_store_record", bquote({
     if (count == 3) add_workers(.(profile), 1, c(.(library), .libPaths()))
   }))

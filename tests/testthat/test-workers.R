@@ -38,7 +38,8 @@ test_each_device("so are correlations, which are exactly symmetric", {
     expect_same_with_workers(gpuCor, x, method = method, simplify = TRUE, tolerance = 1e-12)
     expect_same_with_workers(gpuCor, x, NULL, "pairwise", method, TRUE, tolerance = 1e-12)
   }
-  expect_same_with_workers(gpuCor, sprinkle(points, values = NA), points[300:1, ], "pair", tolerance = 1e-12)
+  gapped <- sprinkle(points, values = NA)
+  expect_same_with_workers(gpuCor, gapped, points[300:1, ], "pairwise", tolerance = 1e-12)
   expect_same_with_workers(gpuCor, 1:3, c(1, 3, 2), simplify = TRUE, tolerance = 1e-12)
   expect_same_with_workers(gpuCor, points[1, , drop = FALSE], simplify = TRUE)
   wide <- normal_matrix(10, 2200)
@@ -86,7 +87,7 @@ test_that("each worker gets the input once, by file or by message, and keeps non
     unlink(log)
     expect_same_with_workers(gpuDist, points)
     expect_identical(sort(readLines(log)), sort(paste(pids, way, "")))
-    expect_identical(unlist(on_workers(profile, quote(is.null(gpustats:::the$site)))), c(TRUE, TRUE))
+    expect_identical(on_workers(profile, quote(length(gpustats:::the$site))), list(0L, 0L))
   }
   expect_length(dir(scratch[["enlist"]]), 0)
 })
@@ -116,7 +117,7 @@ test_that("the workers of a machine are spread over its GPUs, around those that 
   expect_identical(unname(sapply(seats, `[[`, "sharers")), c(4L, 1L, 4L, 4L, 4L, 1L))
 
   # The job is too small for "auto" to open these GPUs, which are not there.
-  forget_gpu <- quote(is.environment(list2env(list(gpu = 0L, gpu_is_chosen = FALSE), gpustats:::the)))
+  forget_gpu <- quote(length(list2env(list(gpu = 0L, gpu_is_chosen = FALSE), gpustats:::the)))
   on_workers(profile, forget_gpu)
   withr::defer(on_workers(profile, forget_gpu))
   hook_workers(profile, "usable_gpus", quote(return(c(2L, 5L))))
