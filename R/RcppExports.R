@@ -177,6 +177,14 @@ flush_file_cpp <- function(path, run) {
     invisible(.Call(`_gpustats_flush_file_cpp`, path, run))
 }
 
+lock_file_cpp <- function(path, run) {
+    .Call(`_gpustats_lock_file_cpp`, path, run)
+}
+
+unlock_file_cpp <- function(lock) {
+    invisible(.Call(`_gpustats_unlock_file_cpp`, lock))
+}
+
 stored_bytes_cpp <- function(path) {
     .Call(`_gpustats_stored_bytes_cpp`, path)
 }

@@ -1,6 +1,9 @@
 # The caller's side of its talk with mirai's daemons. R/worker.R has the other side.
+#
+# It never calls mirai::everywhere(). That blocks the profile for good, the user's own tasks too, if
+# one of its tasks is cancelled or a daemon dies before taking it.
 
-# Returns list(profile, wait, scratch), or NULL for no workers.
+# Returns list(profile, wait, scratch, counts), or NULL for no workers.
 check_workers <- function(workers, call) {
   if (is.null(workers)) {
     return(NULL)
@@ -21,14 +24,18 @@ check_workers <- function(workers, call) {
       sprintf("mirai::daemons(n, .compute = %s)", deparse1(workers))
     )
   }
-  if (anyNA(mirai::info(workers))) {
+  counts <- mirai::info(workers)
+  if (is.null(counts)) {
+    stop_silent(workers, call)
+  }
+  if (anyNA(counts)) {
     stop_argument(call, paste(
       "`workers` has no dispatcher, and so its tasks could not be cancelled.",
       "Start the daemons again with `dispatcher = TRUE`."
     ))
   }
   wait <- check_tolerance(getOption("gpustats.wait", 10), "The option `gpustats.wait`", call)
-  list(profile = workers, wait = wait, scratch = scratch_option(call))
+  list(profile = workers, wait = wait, scratch = scratch_option(call), counts = as.list(counts))
 }
 
 # The workers of one call. `folder` is its own scratch folder, whose name also names the call.
@@ -36,7 +43,10 @@ check_workers <- function(workers, call) {
 new_crew <- function(workers, waiting, settings) {
   folder <- tempfile("gpustats", workers$scratch)
   dir.create(folder, showWarnings = FALSE, mode = "0700")
-  list2env(c(workers, list(folder = folder, waiting = waiting, settings = settings, sent = list())))
+  list2env(c(workers, list(
+    folder = folder, waiting = waiting, settings = settings, sent = list(), roster = list(),
+    losses = numeric(), fruitless = 0, silence = 0, most_silence = most_silent_seconds
+  )))
 }
 
 # A daemon may have no gpustats or another, so this uses only base R until it knows. The reply has
@@ -53,54 +63,77 @@ daemon_code <- quote({
   })
 })
 
-# Sends a request for serve() to the next idle worker, or to `everyone`. Returns a list of mirai.
-send <- function(crew, action, ..., everyone = FALSE) {
+# Sends a request for serve() to the next idle worker.
+send <- function(crew, action, ...) {
   arguments <- list(
     version = unname(getNamespaceVersion("gpustats")),
     request = list(action = action, folder = crew$folder, ...)
   )
-  sent <- if (everyone) {
-    unclass(mirai::everywhere(daemon_code, .args = arguments, .compute = crew$profile))
-  } else {
-    list(mirai::mirai(daemon_code, .args = arguments, .compute = crew$profile))
-  }
-  crew$sent <- c(crew$sent[is_unanswered(crew$sent)], sent)
+  unanswered <- crew$sent[is_unanswered(crew$sent)]
+  # Ctrl-C must not come between sending it and noting it.
+  suspendInterrupts({
+    sent <- mirai::mirai(daemon_code, .args = arguments, .compute = crew$profile)
+    crew$sent <- c(unanswered, list(sent))
+  })
   sent
+}
+
+# mirai cannot address a worker. But of several requests that each take longer than it takes to send
+# them all, every idle worker gets one.
+send_around <- function(crew, count, action, ..., pause = 0.02) {
+  lapply(seq_len(count), function(i) send(crew, action, ..., pause = pause + 0.002 * count))
 }
 
 is_unanswered <- function(sent) {
   vapply(sent, mirai::unresolved, NA)
 }
 
-# What mirai::info() says. A dispatcher that does not answer has no workers.
+# A dispatcher that is passing on large messages may not answer for a while.
+most_silent_seconds <- 15
+
+# What mirai::info() says, or last said.
 census <- function(crew) {
+  asked <- now()
   counts <- mirai::info(crew$profile)
-  as.list(if (is.null(counts)) c(connections = 0, cumulative = 0, executing = 0) else counts)
+  crew$silence <- if (is.null(counts)) crew$silence + now() - asked else 0
+  if (crew$silence > crew$most_silence) {
+    stop_silent(crew$profile, crew$settings$call)
+  }
+  if (!is.null(counts)) {
+    crew$counts <- as.list(counts)
+  }
+  crew$counts
 }
 
-# Waits until `ready()`. That is an error when no worker has been at work for `patience` seconds.
-await <- function(crew, ready, patience = crew$wait) {
-  started <- busy <- polled <- now()
+stop_silent <- function(profile, call) {
+  stop_worker(call, sprintf(
+    "The dispatcher of the profile %s does not answer. Start its daemons again.", deparse1(profile)
+  ))
+}
+
+# Waits until `ready()`. It is an error if no worker is connected for too long.
+await <- function(crew, ready) {
+  started <- attended <- polled <- now()
   while (!ready()) {
     Sys.sleep(min(max((now() - started) / 16, 0.001), 0.01))
     if (now() - polled < 0.1) next
     polled <- now()
     crew$waiting()
-    if (census(crew)$executing > 0L) busy <- now()
-    if (now() - busy > max(patience, 1) && !ready()) stop_deserted(crew)
+    if (census(crew)$connections > 0L) attended <- now()
+    if (now() - attended > max(crew$wait, 0.2) && !ready()) stop_deserted(crew)
   }
 }
 
 stop_deserted <- function(crew) {
   stop_worker(crew$settings$call, sprintf(
     "No worker of the profile %s %s. %s", deparse1(crew$profile),
-    if (census(crew)$cumulative == 0L) "has connected" else "is left",
+    if (crew$counts$cumulative == 0L) "has connected" else "is left",
     "Start some, or raise the option `gpustats.wait` if they are on their way."
   ))
 }
 
 # The answer to a request; NULL if its worker died or was interrupted.
-reply_to <- function(sent, crew) {
+reply_to <- function(sent) {
   reply <- sent$data
   if (mirai::is_mirai_error(reply)) {
     return(list(failure = list(message = as.character(reply))))
@@ -124,27 +157,30 @@ stop_on_failure <- function(replies, crew) {
   }
 }
 
-# The replies of the workers that lived to give one.
-collect <- function(crew, sent, patience = crew$wait) {
-  await(crew, function() !any(is_unanswered(sent)), patience)
-  replies <- Filter(Negate(is.null), lapply(sent, reply_to, crew))
-  stop_on_failure(replies, crew)
-  replies
+most_retries <- 3L
+
+# Notes that a worker was lost on `what`: the first column of a part, or -1 for the input.
+note_loss <- function(crew, what) {
+  crew$losses <- c(crew$losses, what)
+  if (sum(crew$losses == what) > most_retries) {
+    stop_worker(crew$settings$call, sprintf(
+      "%d workers have died or been interrupted on the same part. %s", most_retries + 1L,
+      "They may lack memory: start fewer on each machine, or lower the option `gpustats.memory`."
+    ))
+  }
 }
 
-# Cancels what is under way, and has the workers drop the input. Workers that are slow to come free
-# keep it until their next task: a request to all would hold up the user's own.
-dismiss <- function(crew) {
+# Cancels what is under way. An input that is `large` is dropped by the workers that come free soon,
+# and by any others at their next task.
+dismiss <- function(crew, large) {
   on.exit(unlink(crew$folder, recursive = TRUE, expand = FALSE))
-  cancel(crew$sent)
-  soon <- function(ready) {
-    deadline <- now() + 1
-    while (!ready() && now() < deadline) Sys.sleep(0.002)
-    ready()
+  if (crew$silence > 0) {
+    return()
   }
-  if (census(crew)$connections > 0L && soon(function() census(crew)$executing == 0L)) {
-    sent <- send(crew, "forget", everyone = TRUE)
-    soon(function() !any(is_unanswered(sent)) || census(crew)$executing == sum(is_unanswered(sent)))
+  stopping <- any(is_unanswered(crew$sent))
+  cancel(crew$sent)
+  if (large) {
+    send_around(crew, census(crew)$connections, "forget", pause = if (stopping) 0.5 else 0.05)
   }
 }
 

@@ -46,6 +46,7 @@ chooseGpu <- function(deviceId = 0) {
   }
   id <- check_whole_number(deviceId, 0L, length(setup$driver$gpus) - 1L, "`deviceId`", call)
   select_gpu(id)
+  the$gpu_is_chosen <- TRUE
   list(id)
 }
 
@@ -58,7 +59,6 @@ getGpuId <- function() {
 select_gpu <- function(id) {
   the$gpu_is_open <- the$gpu_is_open && id == the$gpu
   the$gpu <- id
-  the$gpu_is_chosen <- TRUE
 }
 
 # The ids of the GPUs that this build has code for.

@@ -44,7 +44,8 @@ gather_distances <- function(sets, attributes, metric, workers, settings) {
     before <- count_distances(task, c(0, receipt$span[[1L]]))
     paste_part(ledger, receipt$values, before, settings = settings)
   }
-  delayedAssign("identity", list(identify_distances(sets, metric, settings), attributes))
+  labels <- attributes[names(attributes) != "call"]
+  delayedAssign("identity", list(identify_distances(sets, metric, settings), labels))
   ledger <- gather_parts(task, start, add, identity, workers, settings)
   warn_of_infinities(ledger$warns, settings$call)
   hand_over(ledger, "distances")

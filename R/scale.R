@@ -12,7 +12,9 @@
 #'
 #' `file` exists only when it is whole. Until then the values are in files whose names begin with
 #' `paste0(file, ".partial")`. After a kill, Ctrl-C or a full disk, the same call goes on from
-#' there, with any `device` and `workers`. A call with other data or arguments is refused.
+#' there, with any `device` and `workers`. A call with other data or arguments is refused, and so
+#' is a second call while the first is running. bigmemory keeps a name that is `NA` as `"NA"`, and
+#' drops the names of the `dimnames`.
 #'
 #' `overwrite = TRUE` discards the unfinished result of another call, and replaces a whole one. That
 #' stays until the new one is whole, so the disk needs room for both.
@@ -31,6 +33,9 @@
 #' the error has the class `gpustats_error_worker`, and the same call goes on from what they had
 #' done. Without `file`, that is kept in memory until the next call with `workers`, or until
 #' gpustats needs the room. Ctrl-C cancels the parts under way.
+#'
+#' The number of mirai tasks varies from run to run. If your own tasks rely on the `seed` of
+#' `mirai::daemons()`, give gpustats another profile.
 #'
 #' @section Options:
 #' \describe{
@@ -100,27 +105,25 @@ run_parts <- function(task, ledger, workers, settings) {
     ledger$save(receipt)
     tally$add(receipt)
   }
-  resumable <- function(error) {
-    if (nrow(ledger$done) > 0L) {
-      error$message <- paste(error$message, ledger$keep(), "Repeat the call to go on from there.")
-    }
-    stop(error)
-  }
   quiet <- replace(settings, c("progress", "verbose"), FALSE)
-  tryCatch(
-    if (is.null(workers)) {
-      run_here(task, ledger, accept, tally, quiet)
-    } else {
-      run_on_workers(task, ledger, accept, tally, workers, quiet)
-    },
-    gpustats_error = function(error) {
-      if (inherits(error, c("gpustats_error_worker", "gpustats_error_disk"))) resumable(error)
-      stop(error)
-    }
-  )
+  resumably(ledger, if (is.null(workers)) {
+    run_here(task, ledger, accept, tally, quiet)
+  } else {
+    run_on_workers(task, ledger, accept, tally, workers, quiet)
+  })
   if (settings$verbose) {
     inform(tally$describe(), "gpustats_message_verbose")
   }
+}
+
+# Runs `code`. If the workers or the disk fail, the error says what has been kept.
+resumably <- function(ledger, code) {
+  tryCatch(code, gpustats_error = function(error) {
+    if (inherits(error, c("gpustats_error_worker", "gpustats_error_disk")) && nrow(ledger$done)) {
+      error$message <- paste(error$message, ledger$keep(), "Repeat the call to go on from there.")
+    }
+    stop(error)
+  })
 }
 
 run_here <- function(task, ledger, accept, tally, settings) {

@@ -3,12 +3,26 @@
 store_format <- "1"
 identity_fields <- c("Function", "Data", "Arguments")
 
-write_store_record <- function(path, ledger, settings) {
+# No other run has this name for its values, so a worker that is still busy with one cannot spoil
+# these. It leaves R's random numbers alone.
+new_store_id <- function() {
+  basename(tempfile(sprintf("%016.0f", 1e6 * now())))
+}
+
+is_store_id <- function(text) {
+  grepl("^[0-9a-f]{16,}$", text, useBytes = TRUE)
+}
+
+format_store_record <- function(ledger) {
   fields <- c(
     Format = store_format, ledger$identity, Id = ledger$id, Warns = ledger$warns,
     Done = format_spans(ledger$done)
   )
-  replace_file(path, charToRaw(paste0(names(fields), ": ", fields, "\n", collapse = "")), settings)
+  charToRaw(paste0(names(fields), ": ", fields, "\n", collapse = ""))
+}
+
+write_store_record <- function(path, ledger, settings) {
+  replace_files(path, list(format_store_record(ledger)), settings)
 }
 
 # NULL if there is no record; list(fault); or list(id, identity, warns, done). `done` is NULL unless
@@ -23,7 +37,7 @@ read_store_record <- function(path, columns) {
   if (isTRUE(fields[["Format"]] != store_format)) {
     return(list(fault = "in the format of a later gpustats, which can resume it"))
   }
-  if (anyNA(fields) || !grepl("^[0-9a-f]+$", fields[["Id"]], useBytes = TRUE)) {
+  if (anyNA(fields) || !is_store_id(fields[["Id"]])) {
     return(list(fault = "whose record is damaged"))
   }
   list(
@@ -32,15 +46,19 @@ read_store_record <- function(path, columns) {
   )
 }
 
-replace_file <- function(path, bytes, settings) {
-  fresh <- sprintf("%s.%d.new", path, Sys.getpid())
+# `contents` is a list of raw vectors. `first()` is called when they are all safely on the disk.
+replace_files <- function(paths, contents, settings, first = function() NULL) {
+  fresh <- sprintf("%s.%d.new", paths, Sys.getpid())
   on.exit(remove_files(fresh))
-  run_on_host(settings = settings, function(run) {
-    create_file_cpp(fresh, run)
-    write_file_cpp(fresh, 0, bytes, length(bytes), FALSE, run)
-    flush_file_cpp(fresh, run)
-  })
-  rename_file(fresh, path, settings$call)
+  for (i in seq_along(paths)) {
+    run_on_host(settings = settings, function(run) {
+      create_file_cpp(fresh[[i]], run)
+      write_file_cpp(fresh[[i]], 0, contents[[i]], length(contents[[i]]), FALSE, run)
+      flush_file_cpp(fresh[[i]], run)
+    })
+  }
+  first()
+  for (i in seq_along(paths)) rename_file(fresh[[i]], paths[[i]], settings$call)
 }
 
 # R warns of a failure, with the system's reason.

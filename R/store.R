@@ -11,34 +11,56 @@ check_file <- function(file, overwrite, call) {
   if (!dir.exists(folder)) {
     stop_argument(call, "`file` is in \"%s\", which is not a folder. Create it first.", folder)
   }
-  if (dir.exists(file) || folder == "/dev") {
-    stop_argument(call, "`file`, \"%s\", is a folder or a device. Name a file.", file)
-  }
   file <- file.path(folder, basename(file))
+  folders <- Filter(dir.exists, c(file, store_paths(file)))
+  if (length(folders) > 0L || folder == "/dev") {
+    culprit <- c(folders, file)[[1L]]
+    stop_argument(call, "\"%s\" is a folder or a device. Choose another `file`.", culprit)
+  }
+  if (isTRUE(nzchar(Sys.readlink(file), keepNA = TRUE))) {
+    stop_argument(call, "`file` is a link. Pass the path it leads to, \"%s\".", Sys.readlink(file))
+  }
   if (!overwrite) refuse_to_overwrite(file, call)
   file
 }
 
-store_paths <- function(file, id = NULL) {
+store_paths <- function(file) {
   suffixes <- c(
-    descriptor = ".desc", record = ".gpustats", partial_record = ".partial.gpustats",
-    partial = sprintf(".partial.%s", id)
+    descriptor = ".desc", record = ".gpustats",
+    progress = ".partial.gpustats", lock = ".partial.lock"
   )
   lapply(suffixes, function(suffix) paste0(file, suffix))
 }
 
+partial_path <- function(file, id) {
+  paste0(file, ".partial.", id)
+}
+
+# Whether or not a record still names them.
+list_partials <- function(file) {
+  names <- list.files(dirname(file), all.files = TRUE)
+  prefix <- partial_path(basename(file), "")
+  ids <- sub(prefix, "", names[startsWith(names, prefix)], fixed = TRUE, useBytes = TRUE)
+  vapply(ids[is_store_id(ids)], partial_path, "", file = file)
+}
+
 refuse_to_overwrite <- function(file, call) {
   paths <- store_paths(file)
-  ours <- file.exists(paths$record)
-  # A descriptor that we wrote is of no use once its values have been deleted.
-  in_the_way <- Filter(file.exists, c(file, if (!ours) paths$descriptor))
-  if (length(in_the_way) > 0L) {
-    opening <- sprintf("Open it with bigmemory::attach.big.matrix(%s).", deparse1(paths$descriptor))
-    stop_argument(
-      call, "\"%s\" exists. %sTo replace it pass `overwrite = TRUE`, or choose another `file`.",
-      in_the_way[[1L]], if (ours) paste0(opening, " ") else ""
-    )
+  ours <- !is.null(read_store_record(paths$record, Inf)$id)
+  # What we wrote beside a result is of no use once its values have been deleted.
+  in_the_way <- Filter(file.exists, c(file, if (!ours) paths[c("descriptor", "record")]))
+  if (length(in_the_way) == 0L) {
+    return()
   }
+  advice <- if (file.exists(paths$progress)) {
+    "A call that was to replace it is unfinished. "
+  } else if (ours) {
+    sprintf("Open it with bigmemory::attach.big.matrix(%s). ", deparse1(paths$descriptor))
+  }
+  stop_argument(
+    call, "\"%s\" exists. %sTo replace it pass `overwrite = TRUE`, or choose another `file`.",
+    in_the_way[[1L]], paste0(advice, "")
+  )
 }
 
 # Computes `task`, whose columns are whole, into `scale$file`. Returns list(matrix, warns).
@@ -47,25 +69,43 @@ store_parts <- function(task, dimnames, identity, scale, settings) {
   if (task$rows == 0 || task$columns == 0) {
     stop_argument(call, "The result is empty, which a big.matrix cannot be. Leave out `file`.")
   }
+  paths <- store_paths(scale$file)
+  unlock <- lock_store(scale$file, settings)
+  on.exit(unlock())
   ledger <- open_store(task, identity, scale, settings)
-  paths <- store_paths(scale$file, ledger$id)
-  on.exit(if (nrow(ledger$done) == 0L) remove_files(paths[c("partial", "partial_record")]))
-  ledger$save <- function(receipt) write_store_record(paths$partial_record, ledger, settings)
+  task$path <- partial_path(scale$file, ledger$id)
+  on.exit(if (nrow(ledger$done) == 0L) remove_files(c(task$path, paths$progress)), TRUE, FALSE)
+  ledger$save <- function(receipt) write_store_record(paths$progress, ledger, settings)
   ledger$keep <- function() "What was done is kept on disk."
   if (nrow(ledger$done) == 0L) {
     ledger$save()
-    run_on_host(function(run) create_file_cpp(paths$partial, run), settings)
+    run_on_host(function(run) create_file_cpp(task$path, run), settings)
   }
-  run_parts(c(task, path = paths$partial), ledger, scale$workers, settings)
-  publish(task, dimnames, ledger, scale, settings)
+  run_parts(task, ledger, scale$workers, settings)
+  resumably(ledger, publish(task, dimnames, ledger, scale, settings))
   list(matrix = bigmemory::attach.big.matrix(paths$descriptor), warns = ledger$warns)
+}
+
+# Returns a function that unlocks it. So does the end of the process.
+lock_store <- function(file, settings) {
+  path <- store_paths(file)$lock
+  lock <- run_on_host(function(run) lock_file_cpp(path, run), settings)
+  if (is.null(lock)) {
+    stop_argument(
+      settings$call, "Another call is writing \"%s\". Let it end, or choose another `file`.", file
+    )
+  }
+  function() {
+    unlock_file_cpp(lock)
+    remove_files(path)
+  }
 }
 
 # The ledger of the unfinished result that this call resumes, or else of a new one.
 open_store <- function(task, identity, scale, settings) {
   call <- settings$call
-  earlier <- read_store_record(store_paths(scale$file)$partial_record, task$columns)
-  partial <- store_paths(scale$file, earlier$id)$partial
+  earlier <- read_store_record(store_paths(scale$file)$progress, task$columns)
+  partial <- partial_path(scale$file, earlier$id)
   obstacle <- if (!is.null(earlier)) obstacle_to_resuming(earlier, identity, partial, task)
   if (!is.null(obstacle) && !scale$overwrite) {
     stop_argument(
@@ -73,17 +113,15 @@ open_store <- function(task, identity, scale, settings) {
       "To discard it pass `overwrite = TRUE`, or choose another `file`."
     )
   }
-  stored <- sum(vapply(partial, stored_bytes_cpp, 0))
-  if (is.null(obstacle) && isTRUE(file.exists(partial))) {
+  if (is.null(obstacle) && length(earlier$done) > 0L && file.exists(partial)) {
     done <- 8 * task$rows * count_columns(earlier$done)
-    require_disk(task, max(stored, done), scale$file, call)
+    require_disk(task, max(stored_bytes_cpp(partial), done), scale$file, call)
     return(list2env(earlier))
   }
-  require_disk(task, stored, scale$file, call)
-  remove_files(partial)
-  # No other run has this name, so a worker that is still busy with one cannot spoil this one.
-  id <- basename(tempfile(sprintf("%x", as.integer(now() %% 2^31))))
-  list2env(list(id = id, identity = identity, done = no_spans, warns = FALSE))
+  abandoned <- list_partials(scale$file)
+  require_disk(task, sum(vapply(abandoned, stored_bytes_cpp, 0)), scale$file, call)
+  remove_files(abandoned)
+  list2env(list(id = new_store_id(), identity = identity, done = no_spans, warns = FALSE))
 }
 
 # NULL if there is none, or if the values have been deleted and there is nothing to lose.
@@ -122,14 +160,15 @@ require_disk <- function(task, taken, file, call) {
 
 # In an order that a kill can end anywhere: the values get their name last, and in one step.
 publish <- function(task, dimnames, ledger, scale, settings) {
-  paths <- store_paths(scale$file, ledger$id)
-  if (!scale$overwrite) refuse_to_overwrite(scale$file, settings$call)
-  remove_files(scale$file)
-  write_store_record(paths$record, ledger, settings)
+  paths <- store_paths(scale$file)
   descriptor <- big_matrix_descriptor(scale$file, task$rows, task$columns, dimnames)
-  replace_file(paths$descriptor, serialize(descriptor, NULL), settings)
-  rename_file(paths$partial, scale$file, settings$call)
-  remove_files(paths$partial_record)
+  contents <- list(format_store_record(ledger), serialize(descriptor, NULL))
+  replace_files(c(paths$record, paths$descriptor), contents, settings, first = function() {
+    if (!scale$overwrite) refuse_to_overwrite(scale$file, settings$call)
+    remove_files(scale$file)
+  })
+  rename_file(task$path, scale$file, settings$call)
+  remove_files(paths$progress)
 }
 
 # bigmemory makes a descriptor only along with a new file.

@@ -1,43 +1,39 @@
 # What a mirai daemon does for a caller. `the$site` has the task that it holds, if any, with the
 # caller's scratch `folder`, whose name tells that call from others.
 
-# `request` has an `action` with its own fields, the `folder`, and this `worker`'s name.
+# `request` has an `action` with its own fields, the `folder`, this `worker`'s name, and perhaps a
+# `pause` before which the reply must not be sent.
 serve <- function(request) {
+  earliest <- now() + max(request$pause, 0)
   act <- switch(request$action,
     enlist = enlist, take = take_task, stand_by = stand_by, work = work_for_caller, forget = forget
   )
-  tryCatch(act(request), gpustats_error = function(error) {
+  reply <- tryCatch(act(request), gpustats_error = function(error) {
     kind <- sub("gpustats_error_", "", grep("^gpustats_error_", class(error), value = TRUE))
     list(failure = list(message = conditionMessage(error), kind = kind))
   })
+  if (now() < earliest) Sys.sleep(max(earliest - now(), 0))
+  reply
 }
 
 has_task <- function(request) {
   identical(the$site$folder, request$folder)
 }
 
-# Takes the task if its files are in sight, and reports what assign_seats() needs to know.
+# Takes the task if its files are in sight.
 enlist <- function(request) {
   if (!has_task(request) && !is.null(request$stowed)) {
-    forget(request)
+    drop_site()
     settings <- replace(resolve_settings("cpu", "double", NULL), "progress", FALSE)
     task <- tryCatch(fetch(request$stowed, settings), gpustats_error_disk = function(error) NULL)
-    if (!is.null(task)) take_task(c(request, list(task = task)))
+    if (!is.null(task)) {
+      return(take_task(c(request, list(task = task))))
+    }
   }
-  machine <- Sys.info()[["nodename"]]
-  # Two cluster jobs on one machine have processors and GPUs of their own.
-  status <- if (file.exists("/proc/self/status")) readLines("/proc/self/status")
-  list(
-    has_task = has_task(request),
-    cpu_pool = paste(machine, grep("^Cpus_allowed:", status, value = TRUE)),
-    gpu_pool = paste(machine, Sys.getenv("CUDA_VISIBLE_DEVICES")),
-    gpu = if (the$gpu_is_chosen) the$gpu else NA_integer_,
-    usable_gpus = if (request$device == "cpu" || the$gpu_is_chosen) integer() else usable_gpus()
-  )
+  introduce(request)
 }
 
 take_task <- function(request) {
-  forget(request)
   path <- request$task$path
   if (!is.null(path) && !file.exists(path)) {
     stop_argument(
@@ -45,25 +41,40 @@ take_task <- function(request) {
       dirname(path)
     )
   }
+  drop_site()
   the$site <- open_site(request$task)
   the$site$folder <- request$folder
-  NULL
+  introduce(request)
 }
 
-# Until the caller cancels it.
+# Workers with the same pool share those processors or GPUs. Two jobs on a cluster's node do not.
+introduce <- function(request) {
+  machine <- Sys.info()[["nodename"]]
+  status <- if (file.exists("/proc/self/status")) readLines("/proc/self/status")
+  gpus <- if (the$gpu_is_chosen) the$gpu else if (request$device != "cpu") usable_gpus()
+  list(report = list(
+    has_task = has_task(request),
+    cpu_pool = paste(machine, grep("^Cpus_allowed:", status, value = TRUE)),
+    gpu_pool = paste(machine, Sys.getenv("CUDA_VISIBLE_DEVICES")),
+    gpus = as.integer(gpus[order(gpus != the$gpu)])
+  ))
+}
+
+# If it has the task, until the caller cancels this. A caller that has died does not.
 stand_by <- function(request) {
-  while (has_task(request)) Sys.sleep(0.05)
+  deadline <- now() + 3600
+  while (has_task(request) && now() < deadline) Sys.sleep(0.05)
 }
 
 work_for_caller <- function(request) {
   seat <- request$seats[[request$worker]]
   if (is.null(seat) || !has_task(request)) {
-    return(list(stranger = TRUE))
+    return(enlist(request))
   }
   if (!is.na(seat$gpu)) {
     select_gpu(seat$gpu)
   }
-  settings <- worker_settings(request$settings, seat$sharers)
+  settings <- worker_settings(request$device, request$settings, seat$sharers)
   on_cpu <- NULL
   receipt <- withCallingHandlers(
     work_on(the$site, request$span, request$seconds, settings),
@@ -75,8 +86,8 @@ work_for_caller <- function(request) {
   if (is.null(stowed)) receipt else stowed
 }
 
-worker_settings <- function(asked, sharers) {
-  settings <- resolve_settings(asked$device, asked$precision, NULL)
+worker_settings <- function(device, asked, sharers) {
+  settings <- resolve_settings(device, asked$precision, NULL)
   settings$memory <- min(settings$memory, asked$memory)
   if (is.null(getOption("gpustats.threads"))) {
     settings$threads <- as.integer(min(max(settings$threads %/% sharers, 1L), asked$most_threads))
@@ -84,13 +95,16 @@ worker_settings <- function(asked, sharers) {
   replace(settings, c("progress", "verbose"), FALSE)
 }
 
-# An idle daemon would not collect its garbage.
+drop_site <- function() {
+  if (!is.null(the$site)) close_site(the$site)
+  the$site <- NULL
+}
+
 forget <- function(request) {
-  if (!is.null(the$site)) {
-    large <- the$site$task$work >= least_gpu_work || !is.null(the$site$buffer)
-    close_site(the$site)
-    the$site <- NULL
-    if (large) gc()
+  if (has_task(request)) {
+    drop_site()
+    # An idle daemon would not collect its garbage.
+    gc()
   }
   NULL
 }

@@ -17,7 +17,9 @@ working copy of the input that the plain call makes. It checks first that the di
 
 \code{file} exists only when it is whole. Until then the values are in files whose names begin with
 \code{paste0(file, ".partial")}. After a kill, Ctrl-C or a full disk, the same call goes on from
-there, with any \code{device} and \code{workers}. A call with other data or arguments is refused.
+there, with any \code{device} and \code{workers}. A call with other data or arguments is refused, and so
+is a second call while the first is running. bigmemory keeps a name that is \code{NA} as \code{"NA"}, and
+drops the names of the \code{dimnames}.
 
 \code{overwrite = TRUE} discards the unfinished result of another call, and replaces a whole one. That
 stays until the new one is whole, so the disk needs room for both.
@@ -38,6 +40,9 @@ The part of a worker that dies is tried again, up to three times. If the workers
 the error has the class \code{gpustats_error_worker}, and the same call goes on from what they had
 done. Without \code{file}, that is kept in memory until the next call with \code{workers}, or until
 gpustats needs the room. Ctrl-C cancels the parts under way.
+
+The number of mirai tasks varies from run to run. If your own tasks rely on the \code{seed} of
+\code{mirai::daemons()}, give gpustats another profile.
 }
 
 \section{Options}{

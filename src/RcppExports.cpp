@@ -511,6 +511,26 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// lock_file_cpp
+SEXP lock_file_cpp(const std::string& path, const Rcpp::List& run);
+RcppExport SEXP _gpustats_lock_file_cpp(SEXP pathSEXP, SEXP runSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
+    rcpp_result_gen = Rcpp::wrap(lock_file_cpp(path, run));
+    return rcpp_result_gen;
+END_RCPP
+}
+// unlock_file_cpp
+void unlock_file_cpp(SEXP lock);
+RcppExport SEXP _gpustats_unlock_file_cpp(SEXP lockSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type lock(lockSEXP);
+    unlock_file_cpp(lock);
+    return R_NilValue;
+END_RCPP
+}
 // stored_bytes_cpp
 double stored_bytes_cpp(const std::string& path);
 RcppExport SEXP _gpustats_stored_bytes_cpp(SEXP pathSEXP) {
@@ -577,6 +597,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_write_file_cpp", (DL_FUNC) &_gpustats_write_file_cpp, 6},
     {"_gpustats_read_file_cpp", (DL_FUNC) &_gpustats_read_file_cpp, 3},
     {"_gpustats_flush_file_cpp", (DL_FUNC) &_gpustats_flush_file_cpp, 2},
+    {"_gpustats_lock_file_cpp", (DL_FUNC) &_gpustats_lock_file_cpp, 2},
+    {"_gpustats_unlock_file_cpp", (DL_FUNC) &_gpustats_unlock_file_cpp, 1},
     {"_gpustats_stored_bytes_cpp", (DL_FUNC) &_gpustats_stored_bytes_cpp, 1},
     {"_gpustats_available_disk_cpp", (DL_FUNC) &_gpustats_available_disk_cpp, 1},
     {NULL, NULL, 0}

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@
 
 namespace gpustats::r {
 namespace {
+
+using Lock = Rcpp::XPtr<std::shared_ptr<void>>;
 
 void on_host(const Rcpp::List& run, const std::function<void(const Call&)>& act) {
   run_on_backend(run, [&](Backend& /*backend*/, const Call& call) {
@@ -110,6 +113,18 @@ void flush_file_cpp(const std::string& path, const Rcpp::List& run) {
   using namespace gpustats;
   r::on_host(run, [&](const Call& /*call*/) { flush_file(path); });
 }
+
+// NULL if another holds it.
+// [[Rcpp::export(rng = false)]]
+SEXP lock_file_cpp(const std::string& path, const Rcpp::List& run) {
+  using namespace gpustats;
+  const r::Lock lock(new std::shared_ptr<void>());
+  r::on_host(run, [&](const Call& /*call*/) { *lock = lock_file(path); });
+  return *lock ? static_cast<SEXP>(lock) : R_NilValue;
+}
+
+// [[Rcpp::export(rng = false)]]
+void unlock_file_cpp(SEXP lock) { gpustats::r::Lock(lock)->reset(); }
 
 // [[Rcpp::export(rng = false)]]
 double stored_bytes_cpp(const std::string& path) { return gpustats::stored_bytes(path); }

@@ -11,7 +11,10 @@
 #include "core/error.h"
 #include "core/team.h"
 
-#ifndef _WIN32
+#ifdef _WIN32
+#include <sys/locking.h>
+#else
+#include <sys/file.h>
 #include <sys/resource.h>
 #endif
 
@@ -24,11 +27,13 @@ constexpr std::int64_t kBytesAtOnce = 8 * kMiB;
 constexpr int kOpenFlags = O_BINARY | O_NOINHERIT;
 std::int64_t seek_to(int file, std::int64_t offset) { return _lseeki64(file, offset, SEEK_SET); }
 int wait_for_disk(int file) { return _commit(file); }
+bool try_lock(int file) { return _locking(file, _LK_NBLCK, 1) == 0 || errno != EACCES; }
 bool may_reach(std::int64_t /*size*/) { return true; }
 #else
 constexpr int kOpenFlags = O_CLOEXEC;
 std::int64_t seek_to(int file, std::int64_t offset) { return lseek(file, offset, SEEK_SET); }
 int wait_for_disk(int file) { return fsync(file); }
+bool try_lock(int file) { return flock(file, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
 // A write past `ulimit -f` would end the process.
 bool may_reach(std::int64_t size) {
   rlimit limit{};
@@ -67,6 +72,7 @@ class File {
     sync_file_range(number_, bytes.first, bytes.count, SYNC_FILE_RANGE_WRITE);
 #endif
   }
+  [[nodiscard]] bool lock() const { return try_lock(number_); }
   void flush() const { require(wait_for_disk(number_) == 0); }
   // A network file system may report a failed write only now.
   void close() { require(::close(std::exchange(number_, -1)) == 0); }
@@ -114,6 +120,11 @@ void read_file(const std::string& path, Range bytes, char* to, const Call& call)
 }
 
 void flush_file(const std::string& path) { File(path, O_WRONLY).flush(); }
+
+std::shared_ptr<void> lock_file(const std::string& path) {
+  const auto file = std::make_shared<File>(path, O_WRONLY | O_CREAT);
+  return file->lock() ? file : nullptr;
+}
 
 double stored_bytes(const std::string& path) {
 #ifdef _WIN32

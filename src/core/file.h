@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "core/backend.h"
@@ -22,6 +23,10 @@ void read_file(const std::string& path, Range bytes, char* to, const Call& call)
 
 // Returns when all that was written to the file is on the disk.
 void flush_file(const std::string& path);
+
+// Makes the file if need be, and locks it for as long as the result lives. Null if another holds
+// it. A file system that has no locks lets everyone through.
+std::shared_ptr<void> lock_file(const std::string& path);
 
 // The room that a file takes, which is less than its size if it has holes. 0 if there is no file.
 double stored_bytes(const std::string& path);

@@ -53,14 +53,16 @@ with_hooks <- function(hooks, code) {
   code
 }
 
-# Leaves the result of `code` unfinished, as Ctrl-C would in its third step.
+interrupt <- quote(tools::pskill(Sys.getpid(), tools::SIGINT) && Sys.sleep(10))
+
+expect_interrupted <- function(code) {
+  testthat::expect_identical(tryCatch(code, interrupt = function(signal) "^C"), "^C")
+}
+
+# Leaves the result of `code` unfinished, by Ctrl-C in its third step.
 break_off <- function(code) {
-  stop_third <- hook("take_step", quote(if (count == 3) {
-    tools::pskill(Sys.getpid(), tools::SIGINT)
-    Sys.sleep(10)
-  }))
-  ended <- tryCatch(with_hooks(c(short_parts, stop_third), code), interrupt = function(signal) "^C")
-  testthat::expect_identical(ended, "^C")
+  stop_third <- hook("take_step", bquote(if (count == 3) .(interrupt)))
+  expect_interrupted(with_hooks(c(short_parts, stop_third), code))
 }
 
 # The value of `code`, and the lines of its verbose message.
@@ -68,6 +70,10 @@ with_account <- function(code) {
   withr::local_options(gpustats.verbose = TRUE)
   said <- testthat::capture_messages(value <- code)
   list(value = value, account = strsplit(said[[length(said)]], "\n *")[[1]])
+}
+
+workers_in <- function(account) {
+  unique(sub(" on .*", "", grep(" on ", account, value = TRUE)))
 }
 
 # Starts daemons that dial in over TCP on the loopback interface, and returns their profile.

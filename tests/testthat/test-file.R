@@ -1,3 +1,4 @@
+withr::local_options(warnPartialMatchDollar = TRUE)
 points <- withr::with_seed(1, normal_matrix(90, 7))
 rownames(points) <- paste0("p", 1:90)
 square <- function(x, ...) as.matrix(gpuDist(x, ...))
@@ -68,7 +69,7 @@ test_that("the result is a big.matrix with names, which opens again wherever it 
 
 test_that("what is at `file` is replaced only when asked, and only by a whole result", {
   file <- local_result_file()
-  for (theirs in paste0(file, c("", ".desc"))) {
+  for (theirs in paste0(file, c("", ".desc", ".gpustats"))) {
     writeLines("mine", theirs)
     expect_refused(gpuDist(points, file = file), "exists.*`overwrite = TRUE`")
     expect_identical(readLines(theirs), "mine")
@@ -78,10 +79,17 @@ test_that("what is at `file` is replaced only when asked, and only by a whole re
   expect_refused(gpuDist(points, file = file), "attach.big.matrix.*`overwrite = TRUE`")
   expect_refused(gpuDist(points, "none", file = file, overwrite = TRUE), "`method`")
   break_off(gpuDist(points, "maximum", file = file, overwrite = TRUE))
+  expect_refused(gpuDist(points, "maximum", file = file), "replace it is unfinished")
+  full <- hook("create_file_cpp", quote(if (grepl("[.]desc[.]", arguments[[1]])) {
+    gpustats:::stop_disk(NULL, "Full.")
+  }))
+  expect_error(
+    with_hooks(c(full), gpuDist(points, "maximum", file = file, overwrite = TRUE)), "Full.*kept"
+  )
   expect_identical(whole(bigmemory::attach.big.matrix(paste0(file, ".desc"))), square(points))
 
   replaced <- with_account(gpuDist(points, "maximum", file = file, overwrite = TRUE))
-  expect_match(replaced$account, "An earlier call: 22.2%", all = FALSE)
+  expect_match(replaced$account, "An earlier call: 100.0%", all = FALSE)
   expect_identical(whole(replaced$value), square(points, "maximum"))
   unlink(file)
   expect_identical(whole(gpuDist(points, file = file)), square(points))
@@ -94,6 +102,14 @@ test_that("a file that appears during the job is left alone", {
   expect_identical(readLines(file), "mine")
 })
 
+test_that("a second call for a file is refused while the first is running", {
+  file <- local_result_file()
+  second <- hook("take_step", bquote(if (count == 1) {
+    expect_refused(gpuDist(1:3, file = .(file), overwrite = TRUE), "Another call is writing")
+  }))
+  expect_identical(whole(with_hooks(c(second), gpuDist(points, file = file))), square(points))
+})
+
 test_that("a bad `file` is refused, and a failure before any part leaves nothing", {
   file <- local_result_file()
   for (bad in list(1, NA_character_, "", c("a", "b"), paste0(file, "/"))) {
@@ -101,6 +117,8 @@ test_that("a bad `file` is refused, and a failure before any part leaves nothing
   }
   expect_refused(gpuDist(points, file = file.path(file, "a")), "not a folder. Create")
   expect_refused(gpuDist(points, file = dirname(file), overwrite = TRUE), "is a folder")
+  link <- local_result_file()
+  if (file.symlink(file, link)) expect_refused(gpuDist(points, file = link), "is a link")
   expect_refused(gpuCor(points, file = file, overwrite = "yes"), "`overwrite`")
   expect_error(
     gpuDist(numeric(2e7), file = file), "x 20,000,000, would take 3.2 PB, but .* has room",
@@ -166,6 +184,11 @@ test_that("an unfinished result that is damaged, or of a later format, is refuse
   refused_with(lines, "cut short")
   unlink(values)
   expect_identical(whole(gpuDist(points, "maximum", file = file)), square(points, "maximum"))
+
+  writeBin(1, values)
+  writeLines("junk", record)
+  gpuDist(points, file = file, overwrite = TRUE)
+  expect_setequal(files_beside(file), paste0("result.bk", c("", ".desc", ".gpustats")))
 })
 
 test_that("results stored in format 1 open, and resume", {

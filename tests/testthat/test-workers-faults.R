@@ -22,22 +22,42 @@ test_each_device("the part of a worker that is killed goes to another", {
 test_that("a late joiner gets the input, which the first does not get again, and does its share", {
   skip_if_not(dir.exists("/proc"), "not Linux")
   profile <- local_workers(1)
-  hook_workers(profile, "take_task", quote(if (count > 1) stop("twice")))
   # Nobody can write in /proc, so the input has to go in a message.
   for (scratch in c("/proc", tempdir())) {
     withr::local_options(gpustats.scratch = scratch)
     before <- mirai::info(profile)[["connections"]]
-    join <- hook("paste_part", bquote(if (count == 2) add_workers(.(profile), 1)))
+    on_workers(profile, hook("take_task", quote(if (count > 1) stop("twice"))))
+    # Those who were there are slow, until the newcomer has done a part.
+    mark <- withr::local_tempfile()
+    old <- unlist(on_workers(profile, quote(Sys.getpid())))
+    on_workers(profile, hook("take_step", bquote(if (!file.exists(.(mark))) Sys.sleep(0.3))))
+    join <- hook("fetch", bquote({
+      if (count == 1) add_workers(.(profile), 1)
+      if (!sub(".*:", "", arguments[[1]]$worker) %in% .(old)) file.create(.(mark))
+    }))
     joined <- with_hooks(c(join), with_account(gpuCrossDist(points, points, workers = profile)))
     expect_identical(joined$value, expected)
-    expect_length(unique(sub(" on cpu.*", "", joined$account[-1])), before + 1)
+    expect_length(workers_in(joined$account), before + 1)
     on_workers(profile, undo_hooks)
-    on_workers(profile, hook("take_task", quote(if (count > 1) stop("twice"))))
   }
 })
 
-test_that("a part that kills every worker that takes it is not tried for ever", {
-  profile <- local_workers(5)
+test_that("a worker may die while the input is sent, but no part is tried for ever", {
+  skip_if_not(dir.exists("/proc"), "not Linux")
+  profile <- local_workers(6)
+  # The last to lack the input dies just before it is sent.
+  marks <- withr::local_tempdir()
+  pids <- unlist(on_workers(profile, quote(Sys.getpid())))
+  hook_workers(profile, "take_task", bquote(file.create(file.path(.(marks), Sys.getpid()))))
+  kill <- hook("hand_task_over", bquote(if (count == 6) {
+    tools::pskill(setdiff(.(pids), as.integer(dir(.(marks)))), tools::SIGKILL)
+    wait_for(mirai::info(.(profile))[["connections"]] == 5)
+  }))
+  withr::with_options(list(gpustats.scratch = "/proc"), {
+    found <- with_hooks(c(kill), gpuCrossDist(points, points, workers = profile))
+  })
+  expect_identical(found, expected)
+
   hook_workers(profile, "take_step", bquote(if (arguments[[2]][[1]] == 0) .(die)))
   expect_worker_error(gpuKnn(points, 3, workers = profile), "^4 workers have died")
   expect_identical(mirai::info(profile)[["connections"]], 1L)

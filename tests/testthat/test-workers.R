@@ -1,3 +1,4 @@
+withr::local_options(warnPartialMatchDollar = TRUE)
 profile <- local_workers(2, environment())
 points <- withr::with_seed(1, normal_matrix(300, 20))
 
@@ -5,6 +6,11 @@ points <- withr::with_seed(1, normal_matrix(300, 20))
 expect_same_with_workers <- function(f, ..., tolerance = 0) {
   results <- lapply(list(profile, NULL), function(workers) with_warnings(f(..., workers = workers)))
   expect_close(results[[1]], results[[2]], tolerance, deparse1(sys.call()))
+}
+
+# So that one worker cannot finish a small job before the other has begun.
+keep_both_busy <- function(frame = parent.frame()) {
+  hook_workers(profile, "work_on", quote(if (count == 1) Sys.sleep(0.3)), frame)
 }
 
 test_each_device("distances from workers are those of one process", {
@@ -65,10 +71,12 @@ test_each_device("workers write a result to disk, and resume one that was begun 
   file <- local_result_file()
   withr::local_options(gpustats.memory = 8 * 300 * 30)
   break_off(gpuDist(points, file = file))
+  keep_both_busy()
   resumed <- with_account(gpuDist(points, file = file, workers = profile))
   expect_identical(whole(resumed$value), unname(as.matrix(gpuDist(points))))
   expect_match(resumed$account, "An earlier call: 20.0%", all = FALSE)
-  expect_length(grep(paste("on", device), resumed$account), 2)
+  expect_length(workers_in(resumed$account), 2)
+  expect_match(resumed$account[-(1:2)], paste("on", device))
   stored <- gpuCor(t(points), file = file, overwrite = TRUE, workers = profile)
   expect_close(whole(stored), cor(t(points)), 1e-12)
 })
@@ -77,26 +85,28 @@ test_that("each worker gets the input once, by file or by message, and keeps non
   skip_if_not(dir.exists("/proc"), "not Linux")
   log <- withr::local_tempfile()
   hook_workers(profile, "take_task", bquote({
-    cat(paste(Sys.getpid(), arguments[[1]]$action, "\n"), file = .(log), append = TRUE)
+    way <- if (arguments[[1]]$action == "take") "message" else "file"
+    cat(paste(Sys.getpid(), way, "\n"), file = .(log), append = TRUE)
   }))
   pids <- unlist(on_workers(profile, quote(Sys.getpid())))
   # Nobody can write in /proc.
-  scratch <- c(enlist = withr::local_tempdir(), take = "/proc")
+  scratch <- c(file = withr::local_tempdir(), message = "/proc")
   for (way in names(scratch)) {
-    withr::local_options(gpustats.scratch = scratch[[way]], gpustats.memory = 1e5)
+    withr::local_options(gpustats.scratch = scratch[[way]], gpustats.memory = 1e6)
     unlink(log)
-    expect_same_with_workers(gpuDist, points)
+    expect_same_with_workers(gpuDist, grid_matrix(1500, 5))
     expect_identical(sort(readLines(log)), sort(paste(pids, way, "")))
     expect_identical(on_workers(profile, quote(length(gpustats:::the$site))), list(0L, 0L))
   }
-  expect_length(dir(scratch[["enlist"]]), 0)
+  expect_length(dir(scratch[["file"]]), 0)
 })
 
 test_that("workers share the processors, within the caller's limit, unless they have their own", {
   threads <- function() {
     account <- with_account(gpuDist(points, device = "cpu", workers = profile))$account
-    unique(as.integer(sub(".* ([0-9]+) threads?:.*", "\\1", account[-1])))
+    min(as.integer(sub(".* ([0-9]+) threads?:.*", "\\1", account[-1])))
   }
+  keep_both_busy()
   expect_identical(threads(), max(gpustats:::thread_count() %/% 2L, 1L))
   withr::local_options(gpustats.threads = 1)
   expect_identical(threads(), 1L)
@@ -106,21 +116,22 @@ test_that("workers share the processors, within the caller's limit, unless they 
 })
 
 test_that("the workers of a machine are spread over its GPUs, around those that have one", {
-  worker <- function(name, machine, usable, gpu = NA_integer_) {
-    list(worker = name, gpu_pool = machine, cpu_pool = machine, usable_gpus = usable, gpu = gpu)
+  roster <- list()
+  seat <- function(machine, gpus) {
+    report <- list(gpu_pool = machine, cpu_pool = machine, gpus = gpus, has_task = TRUE)
+    report$seat <- gpustats:::choose_seat(report, roster)
+    roster[[letters[[length(roster) + 1]]]] <<- report
   }
-  seats <- gpustats:::assign_seats(list(
-    worker("a", "one", 0:2), worker("b", "two", c(1L, 3L)), worker("c", "one", 0:2),
-    worker("d", "one", integer(), 0L), worker("e", "one", 0:2), worker("f", "three", integer())
-  ))
-  expect_identical(sapply(seats, `[[`, "gpu"), c(a = 1L, b = 1L, c = 2L, d = 0L, e = 0L, f = NA))
+  machines <- c("one", "two", "one", "one", "one", "three")
+  Map(seat, machines, list(1L, c(3L, 1L), c(1L, 0L, 2L), 0:2, 2:0, integer()))
+  seats <- gpustats:::list_seats(roster)
+  expect_identical(sapply(seats, `[[`, "gpu"), c(a = 1L, b = 3L, c = 0L, d = 2L, e = 2L, f = NA))
   expect_identical(unname(sapply(seats, `[[`, "sharers")), c(4L, 1L, 4L, 4L, 4L, 1L))
 
   # The job is too small for "auto" to open these GPUs, which are not there.
-  forget_gpu <- quote(length(list2env(list(gpu = 0L, gpu_is_chosen = FALSE), gpustats:::the)))
-  on_workers(profile, forget_gpu)
-  withr::defer(on_workers(profile, forget_gpu))
+  withr::defer(on_workers(profile, quote(assign("gpu", 0L, gpustats:::the))))
   hook_workers(profile, "usable_gpus", quote(return(c(2L, 5L))))
+  keep_both_busy()
   gpuDist(points, device = "auto", workers = profile)
   expect_setequal(unlist(on_workers(profile, quote(gpustats::getGpuId()))), c(2L, 5L))
 })
@@ -154,16 +165,28 @@ test_that("there is one progress bar", {
 
 test_each_device("Ctrl-C cancels the parts under way, and the next call works", {
   withr::local_options(gpustats.memory = 4096, gpustats.progress = FALSE)
-  hook_workers(profile, "take_step", bquote(if (count == 1) {
+  hook_workers(profile, "take_step", bquote({
     if (arguments[[2]][[1]] == 0) tools::pskill(.(Sys.getpid()), tools::SIGINT)
     gpustats::gpuDist(matrix(seq_len(2e7) / 7, 10000), "minkowski", p = 2.5, device = "cpu")
   }))
-  ended <- tryCatch(gpuKnn(points, 3, workers = profile), interrupt = function(signal) "^C")
-  expect_identical(ended, "^C")
+  expect_interrupted(gpuKnn(points, 3, workers = profile))
   wait_for(sum(mirai::info(profile)[c("awaiting", "executing")]) == 0)
   on_workers(profile, undo_hooks)
   withr::local_options(gpustats.memory = NULL)
   expect_same_with_workers(gpuKnn, points, 3)
+})
+
+test_that("a task of the user's neither holds up a call nor is harmed by Ctrl-C in one", {
+  go <- withr::local_tempfile()
+  theirs <- mirai::mirai(while (!file.exists(go)) Sys.sleep(0.02), go = go, .compute = profile)
+  expect_same_with_workers(gpuKnn, points, 3)
+  for (wait in 1:3) {
+    ctrl_c <- hook("await", bquote(if (count == .(wait)) .(interrupt)))
+    expect_interrupted(with_hooks(c(ctrl_c), gpuKnn(points, 3, workers = profile)))
+  }
+  expect_identical(mirai::mirai(1, .compute = profile, .timeout = 30000)[], 1)
+  file.create(go)
+  expect_null(theirs[])
 })
 
 test_that("`workers` and its options are checked", {
