@@ -6,6 +6,8 @@ identify_correlations <- function(job, settings) {
 
 correlation_task <- function(job, triangular) {
   dim <- pair_attributes(job$variables)$dim
+  # The names would go with every message.
+  job$attributes <- NULL
   new_task("correlation_part", job, dim, correlation_work(job), triangular)
 }
 
@@ -44,7 +46,8 @@ gather_correlations <- function(job, workers, settings) {
   }
   add <- function(ledger, receipt) {
     corner <- receipt$span[[1L]] * (task$rows + task$triangular)
-    paste_part(ledger, receipt$values, corner, diff(receipt$span), task$rows, settings)
+    columns <- count_columns(receipt$span)
+    paste_part(ledger, receipt$values, corner, columns, task$rows, settings)
   }
   delayedAssign("identity", list(identify_correlations(job, settings), job$attributes))
   ledger <- gather_parts(task, start, add, identity, workers, settings)

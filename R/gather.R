@@ -1,7 +1,7 @@
 # A result that workers compute, and that the caller holds in memory.
 
-# Returns an environment with the variables of `start()`, after `add(that, receipt)` for every part,
-# and with `warns`. `identity` is evaluated only if there is unfinished work to keep or to resume.
+# Returns a ledger, as run_parts() has it, after `start(ledger)` and then `add(ledger, receipt)` for
+# every part. `identity` is evaluated only if there is unfinished work to keep or to resume.
 gather_parts <- function(task, start, add, identity, workers, settings) {
   earlier <- the$unfinished
   the$unfinished <- NULL
@@ -30,10 +30,4 @@ paste_part <- function(ledger, values, offset, lines = 1, stride = 0, settings) 
     paste <- function(run) paste_cpp(ledger[[name]], values[[name]], offset, lines, stride, run)
     run_on_host(paste, settings)
   }
-}
-
-# Leaves no other reference to the result, for which R would copy it at its first edit.
-hand_over <- function(ledger, name) {
-  on.exit(ledger[[name]] <- NULL)
-  ledger[[name]]
 }

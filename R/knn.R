@@ -46,6 +46,7 @@ gpuKnn <- function(x, k, query = NULL, method = "euclidean", p = 2, self = FALSE
   k <- check_neighbour_count(k, nrow(x) - (self == "left out"), call)
   job <- list(k = k, self = self, metric = metric)
   nearest <- find_neighbours(sets, job, workers, settings)
+  on.exit(nearest <- NULL)
   if (anyNA(nearest$nn.dist[, k])) {
     warn(
       call, "For %s, some neighbours are at distance NA, and so are no nearer than any other.",
@@ -64,48 +65,54 @@ find_neighbours <- function(sets, job, workers, settings) {
   }
   dim <- pair_dim(sets)
   compute <- function(native) run_metric_job(native, job$metric, prod(dim), job$sets, settings)
-  neighbours_of_span(job, c(0, dim[[2L]]), compute, settings$call)$values
+  found <- neighbours_of_span(job, c(0, dim[[2L]]), compute, settings$call)
+  hand_over_neighbours(found)
 }
 
 gather_neighbours <- function(job, identity, workers, settings) {
   dim <- pair_dim(job$sets)
   work <- metric_work(job$metric, prod(dim), job$sets)
   task <- new_task("neighbour_part", job, dim, work, column_bytes = bytes_per_neighbour * job$k)
-  start <- function(ledger) list2env(new_neighbours(dim[[2L]], job$k, 12, settings$call), ledger)
+  start <- function(ledger) allocate_neighbours(ledger, dim[[2L]], job$k, 12, settings$call)
   add <- function(ledger, receipt) {
     paste_part(ledger, receipt$values, receipt$span[[1L]], job$k, dim[[2L]], settings)
   }
   ledger <- gather_parts(task, start, add, identity, workers, settings)
   warn_of_infinities(ledger$warns, settings$call)
-  list(nn.index = hand_over(ledger, "nn.index"), nn.dist = hand_over(ledger, "nn.dist"))
+  hand_over_neighbours(ledger)
 }
 
 # 12 in the result, and 16 in the lists that native code collects first.
 bytes_per_neighbour <- 28
 
-new_neighbours <- function(queries, k, bytes_each, call) {
+# `found` is an environment, which unlike a list can let go of them.
+allocate_neighbours <- function(found, queries, k, bytes_each, call) {
   size <- as.double(queries) * k
   require_memory(bytes_each * size, sprintf("Finding %s neighbours", format_count(size)), call)
-  shape <- list(dim = c(queries, k))
-  indices <- new_result(size, shape, call, integer = TRUE)
-  on.exit(indices <- NULL)
-  list(nn.index = indices, nn.dist = new_result(size, shape, call))
+  found$nn.index <- new_result(size, list(dim = c(queries, k)), call, integer = TRUE)
+  found$nn.dist <- new_result(size, list(dim = c(queries, k)), call)
+}
+
+hand_over_neighbours <- function(found) {
+  list(nn.index = hand_over(found, "nn.index"), nn.dist = hand_over(found, "nn.dist"))
 }
 
 neighbour_part <- function(job, span, site) {
-  neighbours_of_span(job, span, site$compute, site$settings$call)
+  found <- neighbours_of_span(job, span, site$compute, site$settings$call)
+  list(values = hand_over_neighbours(found), warns = found$dropped_infinities)
 }
 
 # For a span of the queries. `compute(native)` runs the job.
 neighbours_of_span <- function(job, span, compute, call) {
-  values <- new_neighbours(diff(span), job$k, bytes_per_neighbour, call)
-  on.exit(values <- NULL)
+  found <- new.env(parent = emptyenv())
+  allocate_neighbours(found, diff(span), job$k, bytes_per_neighbour, call)
   self <- match(job$self, self_roles) - 1L
   query <- job$sets[[length(job$sets)]]
-  outcome <- compute(function(run) {
-    knn_cpp(values$nn.index, values$nn.dist, job$sets$x, query, span, self, job$metric, run)
-  })
-  list(values = values, warns = outcome$dropped_infinities)
+  native <- function(run) {
+    knn_cpp(found$nn.index, found$nn.dist, job$sets$x, query, span, self, job$metric, run)
+  }
+  found$dropped_infinities <- compute(native)$dropped_infinities
+  found
 }
 
 # In the order of Self, in src/core/knn.h.

@@ -35,3 +35,9 @@ new_result <- function(length, attributes, call, name = "The result", integer = 
     stop_too_large(bytes, what, paste0("R says: ", conditionMessage(error)), call)
   })
 }
+
+# Takes a result out of an environment, and so leaves no other reference to it.
+hand_over <- function(holder, name) {
+  on.exit(holder[[name]] <- NULL)
+  holder[[name]]
+}

@@ -93,6 +93,9 @@ test_each_device("the input is left alone, and neither it nor the result is copi
     listed <- gpuCor(x)
     for (i in 1:3) tracemem(listed[[i]])
     for (i in 1:3) listed[[i]][1] <- 0
+    nearest <- gpuKnn(x, 2)
+    tracemem(nearest$nn.dist)
+    nearest$nn.dist[1] <- 0
     distances[1] <- 0
     product[1] <- 0
   }))
