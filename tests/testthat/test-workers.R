@@ -1,4 +1,4 @@
-withr::local_options(warnPartialMatchDollar = TRUE)
+withr::local_options(warnPartialMatchDollar = TRUE, gpustats.progress = FALSE)
 profile <- local_workers(2, environment())
 points <- withr::with_seed(1, normal_matrix(300, 20))
 
@@ -88,6 +88,8 @@ test_that("each worker gets the input once, by file or by message, and keeps non
     way <- if (arguments[[1]]$action == "take") "message" else "file"
     cat(paste(Sys.getpid(), way, "\n"), file = .(log), append = TRUE)
   }))
+  # However slow the machine, one worker must not get both requests.
+  hook_workers(profile, "forget", quote(Sys.sleep(0.5)))
   pids <- unlist(on_workers(profile, quote(Sys.getpid())))
   # Nobody can write in /proc.
   scratch <- c(file = withr::local_tempdir(), message = "/proc")
@@ -152,7 +154,7 @@ test_that("a worker with no GPU uses its CPU and says so, unless the GPU was dem
 })
 
 test_that("there is one progress bar", {
-  withr::local_options(cli.progress_show_after = 0, gpustats.memory = 1e5)
+  withr::local_options(cli.progress_show_after = 0, gpustats.progress = TRUE, gpustats.memory = 1e5)
   labels <- character()
   count_bars <- function(message) {
     labels <<- c(labels, paste(cli::cli_progress_num(), conditionMessage(message)))
@@ -164,7 +166,7 @@ test_that("there is one progress bar", {
 })
 
 test_each_device("Ctrl-C cancels the parts under way, and the next call works", {
-  withr::local_options(gpustats.memory = 4096, gpustats.progress = FALSE)
+  withr::local_options(gpustats.memory = 4096)
   hook_workers(profile, "take_step", bquote({
     if (arguments[[2]][[1]] == 0) tools::pskill(.(Sys.getpid()), tools::SIGINT)
     gpustats::gpuDist(matrix(seq_len(2e7) / 7, 10000), "minkowski", p = 2.5, device = "cpu")
