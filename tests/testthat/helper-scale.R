@@ -1,6 +1,6 @@
-skip_without <- function(package) {
+skip_without <- function(package, version = NULL) {
   if (Sys.getenv("GPUSTATS_TEST_SCALE") != "required") {
-    testthat::skip_if_not_installed(package)
+    testthat::skip_if_not_installed(package, version)
   }
 }
 
@@ -78,7 +78,8 @@ workers_in <- function(account) {
 
 # Starts daemons that dial in over TCP on the loopback interface, and returns their profile.
 local_workers <- function(count, frame = parent.frame()) {
-  skip_without("mirai")
+  # In 2.5.3, on_workers() hangs at its second call to a lone daemon.
+  skip_without("mirai", "2.6.1")
   profile <- basename(tempfile("test"))
   mirai::daemons(url = "tcp://127.0.0.1:0", .compute = profile)
   withr::defer(mirai::daemons(0, .compute = profile), frame)
