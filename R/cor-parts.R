@@ -49,8 +49,9 @@ gather_correlations <- function(job, workers, settings) {
     columns <- count_columns(receipt$span)
     paste_part(ledger, receipt$values, corner, columns, task$rows, settings)
   }
-  delayedAssign("identity", list(identify_correlations(job, settings), job$attributes))
-  ledger <- gather_parts(task, start, add, identity, workers, settings)
+  ledger <- gather_parts(
+    task, start, add, list(identify_correlations(job, settings), job$attributes), workers, settings
+  )
   if (task$triangular) {
     run_on_host(function(run) mirror_cpp(ledger$coefficients, run), settings)
   }

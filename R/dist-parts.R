@@ -4,7 +4,7 @@ distance_task <- function(sets, metric, packed, settings) {
   sets <- unname(prepare_points(sets, metric, settings))
   dim <- pair_dim(sets)
   work <- metric_work(metric, prod(dim) / if (packed) 2 else 1, sets)
-  new_task("distance_part", list(sets = sets, metric = metric, packed = packed), dim, work, packed)
+  new_task("distance_part", list(sets = sets, metric = metric), dim, work, packed)
 }
 
 identify_distances <- function(sets, metric, settings) {
@@ -21,7 +21,7 @@ distance_part <- function(data, span, site) {
   values <- site$room(count_distances(site$task, span))
   y <- if (length(data$sets) == 2L) data$sets[[2L]]
   outcome <- site$compute(function(run) {
-    dist_cpp(values, data$sets[[1L]], y, data$packed, span, data$metric, run)
+    dist_cpp(values, data$sets[[1L]], y, site$task$triangular, span, data$metric, run)
   })
   list(values = list(distances = values), warns = outcome$dropped_infinities)
 }
@@ -45,8 +45,9 @@ gather_distances <- function(sets, attributes, metric, workers, settings) {
     paste_part(ledger, receipt$values, before, settings = settings)
   }
   labels <- attributes[names(attributes) != "call"]
-  delayedAssign("identity", list(identify_distances(sets, metric, settings), labels))
-  ledger <- gather_parts(task, start, add, identity, workers, settings)
+  ledger <- gather_parts(
+    task, start, add, list(identify_distances(sets, metric, settings), labels), workers, settings
+  )
   warn_of_infinities(ledger$warns, settings$call)
   hand_over(ledger, "distances")
 }

@@ -60,8 +60,9 @@ find_neighbours <- function(sets, job, workers, settings) {
   job$sets <- prepare_points(sets, job$metric, settings)
   if (!is.null(workers)) {
     arguments <- c(job[c("k", "self")], metric_arguments(job$metric))
-    delayedAssign("identity", identify_call("gpuKnn", sets, arguments, settings))
-    return(gather_neighbours(job, identity, workers, settings))
+    return(gather_neighbours(
+      job, identify_call("gpuKnn", sets, arguments, settings), workers, settings
+    ))
   }
   dim <- pair_dim(sets)
   compute <- function(native) run_metric_job(native, job$metric, prod(dim), job$sets, settings)

@@ -45,7 +45,7 @@ open_site <- function(task) {
       return(new_result(length, NULL, site$settings$call, "A part of the result"))
     }
     # Every step of a file goes through one buffer. What it does not use takes no memory.
-    if (is.null(site$buffer)) {
+    if (length(site$buffer) < length) {
       widest <- min(widest_step(task, site$settings), task$columns)
       site$buffer <- new_result(widest * task$rows, NULL, site$settings$call, "A panel")
     }

@@ -67,23 +67,19 @@ std::vector<int> gaps_cpp(SEXP x, bool infinite, const Rcpp::List& run) {
   using namespace gpustats;
   const Operand columns = r::matrix_of(x);
   std::vector<int> counts;
-  r::run_on_backend(run, [&](Backend& /*backend*/, const Call& call) {
-    counts = count_gaps(columns, infinite, call);
-    return Outcome{};
-  });
+  r::on_host(run, [&](const Call& call) { counts = count_gaps(columns, infinite, call); });
   return counts;
 }
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List fill_cpp(SEXP result, double value, const Rcpp::List& run) {
   using namespace gpustats;
-  return r::run_on_backend(run, [&](Backend& /*backend*/, const Call& call) {
+  return r::on_host(run, [&](const Call& call) {
     if (TYPEOF(result) == INTSXP) {
       fill_fresh(INTEGER(result), Rf_xlength(result), static_cast<int>(value), call);
     } else {
       fill_fresh(REAL(result), Rf_xlength(result), value, call);
     }
-    return Outcome{};
   });
 }
 
@@ -115,10 +111,7 @@ int basis_cpp(SEXP basis, SEXP covariates, const Rcpp::List& run) {
   using namespace gpustats;
   const Operand columns = r::matrix_of(covariates);
   int terms = 0;
-  r::run_on_backend(run, [&](Backend& /*backend*/, const Call& call) {
-    terms = write_basis(columns, REAL(basis), call);
-    return Outcome{};
-  });
+  r::on_host(run, [&](const Call& call) { terms = write_basis(columns, REAL(basis), call); });
   return terms;
 }
 
@@ -170,9 +163,8 @@ Rcpp::List t_cpp(SEXP result, SEXP correlations, SEXP counts, const Rcpp::List& 
   const Operand coefficients = r::operand_of(correlations, Rf_xlength(correlations), 1);
   const Operand rows = r::operand_of(counts, Rf_xlength(counts), 1);
   bool beyond_one = false;
-  Rcpp::List account = r::run_on_backend(run, [&](Backend& /*backend*/, const Call& call) {
+  Rcpp::List account = r::on_host(run, [&](const Call& call) {
     beyond_one = t_statistics(coefficients, rows, REAL(result), call);
-    return Outcome{};
   });
   account["beyond_one"] = beyond_one;
   return account;

@@ -77,12 +77,11 @@ std::vector<int> prepare_cpp(SEXP result, SEXP points, const std::string& metric
   using namespace gpustats;
   const Operand x = r::matrix_of(points);
   std::vector<int> verdicts;
-  r::run_on_backend(run, [&](Backend& /*backend*/, const Call& call) {
+  r::on_host(run, [&](const Call& call) {
     const MemorySink huge_pages(REAL(result), Rf_xlength(result));
     for (const RowVerdict verdict : prepare_rows(metric, x, huge_pages.values(), call)) {
       verdicts.push_back(static_cast<int>(verdict));
     }
-    return Outcome{};
   });
   return verdicts;
 }

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -18,13 +17,6 @@ namespace gpustats::r {
 namespace {
 
 using Lock = Rcpp::XPtr<std::shared_ptr<void>>;
-
-void on_host(const Rcpp::List& run, const std::function<void(const Call&)>& act) {
-  run_on_backend(run, [&](Backend& /*backend*/, const Call& call) {
-    act(call);
-    return Outcome{};
-  });
-}
 
 std::int64_t value_bytes(SEXP x) { return TYPEOF(x) == REALSXP ? 8 : 4; }
 

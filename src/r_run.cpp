@@ -92,4 +92,11 @@ Rcpp::List run_on_backend(const Rcpp::List& run,
       Named("dropped_infinities") = outcome.dropped_infinities);
 }
 
+Rcpp::List on_host(const Rcpp::List& run, const std::function<void(const Call&)>& act) {
+  return run_on_backend(run, [&](Backend& /*backend*/, const Call& call) {
+    act(call);
+    return Outcome{};
+  });
+}
+
 }  // namespace gpustats::r

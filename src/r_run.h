@@ -30,5 +30,7 @@ DistanceJob distance_job(const Operand& left, const Operand& right, Layout layou
 // Calls `compute` with the backend that `run` names, and returns an account of the run.
 Rcpp::List run_on_backend(const Rcpp::List& run,
                           const std::function<Outcome(Backend&, const Call&)>& compute);
+// The same, for work that needs no backend.
+Rcpp::List on_host(const Rcpp::List& run, const std::function<void(const Call&)>& act);
 
 }  // namespace gpustats::r
