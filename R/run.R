@@ -85,7 +85,8 @@ describe_run <- function(outcome, settings, elapsed) {
   seconds <- c(outcome$seconds[if (on_gpu) TRUE else c("setup", "compute")], total = elapsed)
   settled <- sprintf(" The filter settled %s queries.", format_count(outcome$filtered))
   sprintf(
-    "ran on %s, %s precision: %s.%s", describe_device(settings), outcome$precision,
+    "ran on %s, %s precision%s: %s.%s", describe_device(settings), outcome$precision,
+    if (isTRUE(outcome$integers)) ", by integer arithmetic" else "",
     toString(sprintf("%s %.2f ms", names(seconds), 1000 * seconds)),
     if (outcome$filtered > 0L) settled else ""
   )

@@ -83,12 +83,13 @@ Rcpp::List run_on_backend(const Rcpp::List& run,
   });
   using Rcpp::Named;
   const Report& report = outcome.report;
+  const bool single = outcome.arithmetic == Element::float32 && report.detour == Detour::none;
   return Rcpp::List::create(
       Named("seconds") = Rcpp::NumericVector::create(
           Named("setup") = report.setup, Named("upload") = report.upload,
           Named("compute") = report.compute, Named("download") = report.download),
-      Named("precision") = outcome.arithmetic == Element::float32 ? "single" : "double",
-      Named("filtered") = report.filtered,
+      Named("precision") = single ? "single" : "double",
+      Named("integers") = report.detour == Detour::integers, Named("filtered") = report.filtered,
       Named("dropped_infinities") = outcome.dropped_infinities);
 }
 

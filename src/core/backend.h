@@ -39,10 +39,11 @@ struct DistanceJob {
   Pairing pairing;
   const char* metric;  // a kName from core/metrics.h
   double p;
-  double missing;  // R's NA, for pairs with no usable column
+  double missing;      // R's NA, for pairs with no usable column
+  double largest = 0;  // for float32: no finite value of the operands is larger in size
 
   [[nodiscard]] DistanceJob for_columns(Range columns) const {
-    return {pairing.for_columns(columns), metric, p, missing};
+    return {pairing.for_columns(columns), metric, p, missing, largest};
   }
 };
 
@@ -96,6 +97,9 @@ struct Resources {
   std::int32_t threads;
 };
 
+// An arithmetic that gives the answer of doubles, and that a backend took in place of the job's.
+enum class Detour : std::int32_t { none, doubles, integers };
+
 // Seconds in each stage. On a GPU the stages overlap.
 struct Report {
   double setup;
@@ -104,7 +108,8 @@ struct Report {
   double download;
   std::int32_t saw_non_finite;  // whether an operand holds NA, NaN or an infinity
   std::int32_t filtered;        // the queries whose neighbours a filter has settled
-  std::int64_t mirrored = 0;    // whether the upper half of a symmetric result was written too
+  std::int32_t mirrored = 0;    // whether the upper half of a symmetric result was written too
+  Detour detour = Detour::none;
 
   void add(const Report& other) {
     setup += other.setup;
@@ -114,6 +119,7 @@ struct Report {
     saw_non_finite |= other.saw_non_finite;
     filtered += other.filtered;
     mirrored |= other.mirrored;
+    if (other.detour != Detour::none) detour = other.detour;
   }
 };
 
@@ -172,8 +178,8 @@ class Backend {
   // order, stored one run after another. A symmetric job gives only those below the diagonal.
   virtual Report strong_cells(const StrongJob& job, Sink& sink, const Call& call) = 0;
 
-  // A stand-in for a finite host operand that many jobs will read, good until let_go(). It is on
-  // the device if the backend has one with room for it.
+  // A stand-in for a finite host operand that many jobs of distances will read, good until
+  // let_go(). It is on the device if the backend has one with room for it.
   virtual Operand hold(const Operand& operand, Element arithmetic, const Call& call) = 0;
   virtual void let_go() noexcept = 0;
 };

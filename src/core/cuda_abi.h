@@ -10,7 +10,7 @@
 
 namespace gpustats {
 
-constexpr std::int32_t kAbiVersion = 5;
+constexpr std::int32_t kAbiVersion = 6;
 
 // A function's status is 0, a Failure with its text in AbiMessage, or this: a callback said stop.
 constexpr std::int32_t kAbiStopped = -1;
@@ -68,8 +68,8 @@ using AbiEntry = const AbiTable*(std::int32_t version);
 
 // Each compiler checks for itself that it lays these out as the other does.
 static_assert(sizeof(void*) != 8 ||
-              (sizeof(Operand) == 48 && sizeof(Pairing) == 104 && sizeof(DistanceJob) == 128 &&
-               sizeof(NeighbourJob) == 136 && sizeof(LinkageJob) == 208 && sizeof(Report) == 48 &&
+              (sizeof(Operand) == 48 && sizeof(Pairing) == 104 && sizeof(DistanceJob) == 136 &&
+               sizeof(NeighbourJob) == 144 && sizeof(LinkageJob) == 216 && sizeof(Report) == 48 &&
                sizeof(AssociationJob) == 160 && sizeof(StrongJob) == 176 && sizeof(Step) == 120 &&
                sizeof(AbiCall) == 56));
 

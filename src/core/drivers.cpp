@@ -1,6 +1,7 @@
 #include "core/drivers.h"
 
 #include <algorithm>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -21,11 +22,6 @@ void fill(Sink& sink, std::int64_t size, double value, const Call& call) {
   Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
     sink.store(pieces.at(piece), values.data());
   });
-}
-
-Element safe_arithmetic(const Pairing& job, double degree, const Call& call) {
-  const bool single = job.arithmetic == Element::float32 && fits_in_float(job, degree, call);
-  return single ? Element::float32 : Element::float64;
 }
 
 // Hardware keeps or loses the payload that tells NA from NaN as it pleases, and floats lose it.
@@ -74,19 +70,21 @@ void complete(const Pairing& job, const Report& report, double* values, const Ca
   }
 }
 
-Element arithmetic_for(const DistanceJob& job, const Call& call) {
-  Element arithmetic = Element::float64;
+void settle_arithmetic(DistanceJob& job, const Call& call) {
+  if (job.pairing.arithmetic == Element::float64) return;
+  std::optional<double> largest;
   Metrics::with_kernel(job.metric, job.p, [&](const auto& metric) {
     // A root above the first could overflow where the sum does not.
-    if (metric.kAllowsSingle && metric.degree() >= 1) {
-      arithmetic = safe_arithmetic(job.pairing, metric.degree(), call);
+    if (metric.kSingle != Single::never && metric.degree() >= 1) {
+      largest = largest_if_floats_fit(job.pairing, metric.degree(), call);
     }
   });
-  return arithmetic;
+  job.largest = largest.value_or(0);
+  if (!largest) job.pairing.arithmetic = Element::float64;
 }
 
 Outcome run_with_metric(DistanceJob& job, const Call& call, const std::function<Report()>& run) {
-  job.pairing.arithmetic = arithmetic_for(job, call);
+  settle_arithmetic(job, call);
   const Report report = run();
   const bool dropped_infinities = report.saw_non_finite != 0 &&
                                   std::string_view(job.metric) == Binary::kName &&
@@ -115,7 +113,9 @@ Outcome compute_product(Backend& backend, Pairing job, double missing, MemorySin
     fill(sink, size, 0, call);
     return {{}, job.arithmetic, false};
   }
-  job.arithmetic = safe_arithmetic(job, 2, call);
+  if (job.arithmetic == Element::float32 && !largest_if_floats_fit(job, 2, call)) {
+    job.arithmetic = Element::float64;
+  }
   const Report report = backend.product(job, sink, call);
   complete(job, report, sink.values(), call);
   if (report.saw_non_finite != 0) mark_missing(sink.values(), job, missing, call);

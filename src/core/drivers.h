@@ -23,8 +23,8 @@ void mirror(double* values, std::int64_t order, const Call& call);
 // Mirrors a symmetric result, unless the backend has, or it is only some of the columns.
 void complete(const Pairing& job, const Report& report, double* values, const Call& call);
 
-// The arithmetic that was asked for, if the metric and the data allow it.
-Element arithmetic_for(const DistanceJob& job, const Call& call);
+// Leaves the job in single precision only if the metric and the data allow it, and sets `largest`.
+void settle_arithmetic(DistanceJob& job, const Call& call);
 
 // Sets the arithmetic of a job of distances, calls `run`, and accounts for what it reports.
 Outcome run_with_metric(DistanceJob& job, const Call& call, const std::function<Report()>& run);

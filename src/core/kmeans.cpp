@@ -45,9 +45,11 @@ class Held {
 
 class Lloyd {
  public:
-  Lloyd(Backend& backend, const KmeansJob& job, const Call& call)
+  // `distances` is the pattern of every job that it gives the backend.
+  Lloyd(Backend& backend, const KmeansJob& job, const DistanceJob& distances, const Call& call)
       : backend_(backend),
         job_(job),
+        distances_(distances),
         points_(job.points),
         call_(call),
         all_passes_(static_cast<double>(
@@ -66,8 +68,9 @@ class Lloyd {
       const auto first = static_cast<std::int64_t>(draws[c] * static_cast<double>(points_.rows));
       const std::int64_t point =
           c == 0 ? std::min(first, points_.rows - 1) : gaps.draw(draws[c], team_);
-      if (point < 0)
+      if (point < 0) {
         too_few_points(job_.arithmetic == Element::float32 ? " in single precision" : "");
+      }
       for (std::int64_t k = 0; k < points_.columns; ++k) {
         centres[k * job_.clusters + c] = value_at(points_, point, k);
       }
@@ -111,8 +114,10 @@ class Lloyd {
   }
 
   [[nodiscard]] DistanceJob squared_distances(const Operand& left, const Operand& right) const {
-    return {
-        {left, right, Layout::dense, job_.arithmetic}, SquaredEuclidean::kName, 0, job_.missing};
+    DistanceJob job = distances_;
+    job.pairing.left = left;
+    job.pairing.right = right;
+    return job;
   }
 
   template <class Run>
@@ -183,6 +188,7 @@ class Lloyd {
 
   Backend& backend_;
   const KmeansJob& job_;
+  const DistanceJob& distances_;
   const Operand& points_;
   const Call& call_;
   double all_passes_;
@@ -205,9 +211,13 @@ KmeansOutcome compute_kmeans(Backend& backend, KmeansJob job, const Call& call) 
                 "`x` must have no NA, NaN or infinite value. Drop such rows, "
                 "as na.omit() does, or fill them in.");
   }
-  const Pairing pairs{job.points, job.points, Layout::dense, job.arithmetic};
-  job.arithmetic = arithmetic_for({pairs, SquaredEuclidean::kName, 0, job.missing}, call);
-  Lloyd lloyd(backend, job, call);
+  DistanceJob distances{{job.points, job.points, Layout::dense, job.arithmetic},
+                        SquaredEuclidean::kName,
+                        0,
+                        job.missing};
+  settle_arithmetic(distances, call);
+  job.arithmetic = distances.pairing.arithmetic;
+  Lloyd lloyd(backend, job, distances, call);
   Clustering best = lloyd.fit_one_cluster();
   const double total = total_within(best);
   // No sum of squared distances to one of the points is over n + 1 times the total.

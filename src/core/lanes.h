@@ -54,6 +54,26 @@ GPUSTATS_INLINE V magnitude(V value) {
   }
 }
 
+// Of two values that are not NaN. A GPU has one instruction for it in floats alone.
+template <class V>
+GPUSTATS_INLINE V larger(V a, V b) {
+  if constexpr (std::is_same_v<V, float>) {
+    return fmaxf(a, b);
+  } else {
+    return a > b ? a : b;
+  }
+}
+
+// sum + a b. Doubles round the product first, as R does. A GPU's floats need not, and run faster.
+template <class V>
+GPUSTATS_INLINE V plus_product(V sum, V a, V b) {
+  if constexpr (std::is_same_v<V, float>) {
+    return fmaf(a, b, sum);
+  } else {
+    return sum + a * b;
+  }
+}
+
 template <class V>
 GPUSTATS_LONG_ROUTINE V power(V base, Lane<V> exponent) {
   if constexpr (std::is_floating_point_v<V>) {

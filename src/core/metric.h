@@ -4,6 +4,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "core/float_pair.h"
 #include "core/lanes.h"
 #include "core/portability.h"
 
@@ -29,15 +30,26 @@ using Row = std::vector<double>;
 enum class RowVerdict { fine, missing, degenerate, illegal };
 enum class Preparation { none, check, rewrite };
 
+// What a metric's sums are, where integer arithmetic can find them.
+enum class Reduction { none, squared_gaps, gaps, largest_gap, mismatches, presences };
+
+// What single precision does to the data. A pair of floats keeps the digits of any difference.
+enum class Single {
+  never,
+  paired,   // on the CPU, where doubles cost less than pairs, it is not used
+  rounded,  // to one float, but pairs of rows whose first sum is under doubtful_sum() are redone
+};
+
 // What a metric has unless it says otherwise. It must give kName, kCost, add() and finish().
 //   kCost     rough arithmetic instructions a column, for sizing launches and choosing a device
-//   add()     takes one column of a pair into the running sums
+//   add()     takes one column of a pair into the running sums. X is V, or FloatPair for float
 //   finish()  turns the sums into a distance, which is not negative; NaN becomes NA
 struct MetricDefaults {
   // Another metric with the same arithmetic, whose compiled code this one shares.
   using Kernel = void;
   static constexpr int kSums = 1;
-  static constexpr bool kAllowsSingle = true;
+  static constexpr Single kSingle = Single::paired;
+  static constexpr Reduction kReduction = Reduction::none;
   // Whether usable() is asked at all, and whether it has to be asked even of finite values.
   static constexpr bool kDropsColumns = true;
   static constexpr bool kDropsFinite = false;
@@ -57,11 +69,15 @@ struct MetricDefaults {
   // embedding_scale(). core/filter.h then needs that, and squared_reach().
   static constexpr bool kEmbeds = false;
 
-  GPUSTATS_INLINE void set_power(double /*p*/) {}
+  // A metric with a parameter hides this, to choose its kernel and set that up.
+  template <class Self, class Visit>
+  static void with_power(Self self, double /*p*/, Visit visit) {
+    visit(self);
+  }
 
   // NA, NaN and Inf - Inf drop the column.
-  template <class V>
-  [[nodiscard]] GPUSTATS_INLINE auto usable(V a, V b) const {
+  template <class X>
+  [[nodiscard]] GPUSTATS_INLINE auto usable(X a, X b) const {
     return is_number(a - b);
   }
 
@@ -73,18 +89,28 @@ template <class Metric>
 using KernelOf =
     std::conditional_t<std::is_void_v<typename Metric::Kernel>, Metric, typename Metric::Kernel>;
 
+// Rounding to floats moves a difference by 2^-23 of the largest value, which is 2^-16 of this gap.
+// A metric's doubtful_sum(gap, columns) is that of two rows that are so far apart in each column.
+constexpr double kDoubtfulGap = 0x1p-7;
+
 // add() for a column that may be unusable, which is then counted in `dropped`.
-template <class Metric, class V>
-GPUSTATS_INLINE void add_if_usable(const Metric& metric, V* sums, V& dropped, V a, V b) {
-  if constexpr (Metric::kDropsColumns) {
+template <class Metric, class V, class Count, class X>
+GPUSTATS_INLINE void add_if_usable(const Metric& metric, V* sums, Count& dropped, X a, X b) {
+  if constexpr (!Metric::kDropsColumns) {
+    metric.add(sums, a, b);
+  } else if constexpr (std::is_floating_point_v<V>) {
+    if (metric.usable(a, b)) {
+      metric.add(sums, a, b);
+    } else {
+      ++dropped;
+    }
+  } else {
     const auto usable = metric.usable(a, b);
     V added[Metric::kSums];
     for (int i = 0; i < Metric::kSums; ++i) added[i] = sums[i];
     metric.add(added, a, b);
     for (int i = 0; i < Metric::kSums; ++i) sums[i] = usable ? added[i] : sums[i];
     dropped = usable ? dropped : dropped + splat<V>(1);
-  } else {
-    metric.add(sums, a, b);
   }
 }
 

@@ -27,9 +27,8 @@ struct MetricTable {
   template <class Visit>
   static void with_kernel(std::string_view name, double p, Visit visit) {
     with(name, [&](auto metric) {
-      KernelOf<decltype(metric)> kernel{};
-      kernel.set_power(p);
-      visit(kernel);
+      using Kernel = KernelOf<decltype(metric)>;
+      Kernel::with_power(Kernel{}, p, visit);
     });
   }
 

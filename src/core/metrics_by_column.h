@@ -15,13 +15,16 @@ namespace gpustats {
 struct SquaredEuclidean : MetricDefaults {
   static constexpr const char* kName = "sqeuclidean";
   static constexpr int kCost = 3;
+  static constexpr Single kSingle = Single::rounded;
+  static constexpr Reduction kReduction = Reduction::squared_gaps;
   static constexpr bool kEmbeds = true;
 
+  static double doubtful_sum(double gap, double columns) { return gap * gap * columns; }
   [[nodiscard]] GPUSTATS_INLINE double degree() const { return 2; }
-  template <class V>
-  GPUSTATS_INLINE void add(V* sums, V a, V b) const {
+  template <class V, class X>
+  GPUSTATS_INLINE void add(V* sums, X a, X b) const {
     const V difference = a - b;
-    sums[0] += difference * difference;
+    sums[0] = plus_product(sums[0], difference, difference);
   }
   template <class Real>
   GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& pair) const {
@@ -47,12 +50,14 @@ struct Euclidean : SquaredEuclidean {
 // max |a - b|
 struct Maximum : MetricDefaults {
   static constexpr const char* kName = "maximum";
-  static constexpr int kCost = 3;
+  static constexpr int kCost = 2;
+  static constexpr Single kSingle = Single::rounded;
+  static constexpr Reduction kReduction = Reduction::largest_gap;
 
-  template <class V>
-  GPUSTATS_INLINE void add(V* sums, V a, V b) const {
-    const V gap = magnitude(a - b);
-    sums[0] = sums[0] > gap ? sums[0] : gap;
+  static double doubtful_sum(double gap, double /*columns*/) { return gap; }
+  template <class V, class X>
+  GPUSTATS_INLINE void add(V* sums, X a, X b) const {
+    sums[0] = larger(sums[0], magnitude(a - b));
   }
   template <class Real>
   GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& /*pair*/) const {
@@ -63,10 +68,13 @@ struct Maximum : MetricDefaults {
 // sum |a - b|
 struct Manhattan : MetricDefaults {
   static constexpr const char* kName = "manhattan";
-  static constexpr int kCost = 3;
+  static constexpr int kCost = 2;
+  static constexpr Single kSingle = Single::rounded;
+  static constexpr Reduction kReduction = Reduction::gaps;
 
-  template <class V>
-  GPUSTATS_INLINE void add(V* sums, V a, V b) const {
+  static double doubtful_sum(double gap, double columns) { return gap * columns; }
+  template <class V, class X>
+  GPUSTATS_INLINE void add(V* sums, X a, X b) const {
     sums[0] += magnitude(a - b);
   }
   template <class Real>
@@ -81,12 +89,13 @@ struct Canberra : MetricDefaults {
   static constexpr int kCost = 24;
   static constexpr bool kDropsFinite = true;
 
-  template <class V>
-  [[nodiscard]] GPUSTATS_INLINE auto usable(V a, V b) const {
+  template <class X>
+  [[nodiscard]] GPUSTATS_INLINE auto usable(X a, X b) const {
+    using V = decltype(a - b);
     return is_number(a - b) && magnitude(a) + magnitude(b) > splat<V>(kSmallestNormal<V>);
   }
-  template <class V>
-  GPUSTATS_INLINE void add(V* sums, V a, V b) const {
+  template <class V, class X>
+  GPUSTATS_INLINE void add(V* sums, X a, X b) const {
     const V gap = magnitude(a - b);
     const V size = magnitude(a) + magnitude(b);
     sums[0] += gap == size ? splat<V>(1) : gap / size;
@@ -102,17 +111,19 @@ struct Binary : MetricDefaults {
   static constexpr const char* kName = "binary";
   static constexpr int kCost = 6;
   static constexpr int kSums = 2;
+  static constexpr Single kSingle = Single::never;
+  static constexpr Reduction kReduction = Reduction::presences;
 
-  template <class V>
-  [[nodiscard]] GPUSTATS_INLINE auto usable(V a, V b) const {
-    return is_number(a * V{} + b * V{});
+  template <class X>
+  [[nodiscard]] GPUSTATS_INLINE auto usable(X a, X b) const {
+    return is_number(a * X{} + b * X{});
   }
-  template <class V>
-  GPUSTATS_INLINE void add(V* sums, V a, V b) const {
+  template <class V, class X>
+  GPUSTATS_INLINE void add(V* sums, X a, X b) const {
     const V a_on = one_where<V>(a != V{});
     const V b_on = one_where<V>(b != V{});
     sums[0] += magnitude(a_on - b_on);
-    sums[1] += a_on > b_on ? a_on : b_on;
+    sums[1] += larger(a_on, b_on);
   }
   template <class Real>
   GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& /*pair*/) const {
@@ -126,38 +137,62 @@ struct Minkowski : MetricDefaults {
   static constexpr int kCost = 150;
 
   double p = 0;
-  int factors = 0;  // p where it is small and whole, and multiplying beats pow(); else 0
 
-  GPUSTATS_INLINE void set_power(double exponent) {
-    p = exponent;
-    factors = p >= 1 && p <= 8 && p == std::floor(p) ? static_cast<int>(p) : 0;
-  }
+  template <class Visit>
+  static void with_power(Minkowski self, double p, Visit visit);
   [[nodiscard]] GPUSTATS_INLINE double degree() const { return p; }
-  template <class V>
-  GPUSTATS_INLINE void add(V* sums, V a, V b) const {
-    const V gap = magnitude(a - b);
-    V term = factors == 0 ? power(gap, static_cast<Lane<V>>(p)) : gap;
-    for (int i = 1; i < factors; ++i) term *= gap;
-    sums[0] += term;
+  template <class V, class X>
+  GPUSTATS_INLINE void add(V* sums, X a, X b) const {
+    sums[0] += power(magnitude(a - b), static_cast<Lane<V>>(p));
   }
   template <class Real>
   GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& pair) const {
     const Real sum = pair.scale_up(sums[0]);
-    return factors == 1 ? sum : power(sum, static_cast<Real>(1 / p));
+    return p == 1 ? sum : power(sum, static_cast<Real>(1 / p));
   }
 };
+
+// The same for a whole p below 8, by squaring for each of its bits after the first.
+struct WholeMinkowski : Minkowski {
+  static constexpr int kCost = 6;
+
+  int exponent = 0;
+
+  template <class V, class X>
+  GPUSTATS_INLINE void add(V* sums, X a, X b) const {
+    const V gap = magnitude(a - b);
+    V term = gap;
+    if (exponent >= 4) term *= term;
+    if (exponent >= 6) term *= gap;
+    if (exponent >= 2) term *= term;
+    if (exponent >= 2 && exponent % 2 == 1) term *= gap;
+    sums[0] += term;
+  }
+};
+
+template <class Visit>
+void Minkowski::with_power(Minkowski self, double p, Visit visit) {
+  self.p = p;
+  if (p >= 1 && p < 8 && p == std::floor(p)) {
+    visit(WholeMinkowski{self, static_cast<int>(p)});
+  } else {
+    visit(self);
+  }
+}
 
 // (columns that differ) / (usable columns); an infinity is a value like any other
 struct Hamming : MetricDefaults {
   static constexpr const char* kName = "hamming";
   static constexpr int kCost = 4;
+  static constexpr Single kSingle = Single::never;
+  static constexpr Reduction kReduction = Reduction::mismatches;
 
-  template <class V>
-  [[nodiscard]] GPUSTATS_INLINE auto usable(V a, V b) const {
+  template <class X>
+  [[nodiscard]] GPUSTATS_INLINE auto usable(X a, X b) const {
     return is_number(magnitude(a) + magnitude(b));
   }
-  template <class V>
-  GPUSTATS_INLINE void add(V* sums, V a, V b) const {
+  template <class V, class X>
+  GPUSTATS_INLINE void add(V* sums, X a, X b) const {
     sums[0] += one_where<V>(a != b);
   }
   template <class Real>
@@ -176,8 +211,8 @@ struct BrayCurtis : MetricDefaults {
   static constexpr const char* kDegeneracy = "all values are zero, so two of them have no distance";
 
   static RowVerdict prepare(Row& row) { return check_abundances(row); }
-  template <class V>
-  GPUSTATS_INLINE void add(V* sums, V a, V b) const {
+  template <class V, class X>
+  GPUSTATS_INLINE void add(V* sums, X a, X b) const {
     sums[0] += magnitude(a - b);
     sums[1] += a + b;
   }

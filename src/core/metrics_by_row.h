@@ -24,9 +24,9 @@ struct Angular : RewrittenRows {
   static constexpr bool kEmbeds = true;
 
   [[nodiscard]] GPUSTATS_INLINE double degree() const { return 2; }
-  template <class V>
-  GPUSTATS_INLINE void add(V* sums, V a, V b) const {
-    sums[0] += a * b;
+  template <class V, class X>
+  GPUSTATS_INLINE void add(V* sums, X a, X b) const {
+    sums[0] = plus_product<V>(sums[0], a, b);
   }
   // Between rows of length 1, |a - b|^2 = 2 (1 - r). The rounding errors of r are absolute.
   GPUSTATS_INLINE static double squared_reach(double distance, int columns) {
@@ -43,7 +43,10 @@ struct Angular : RewrittenRows {
 struct Cosine : Angular {
   static constexpr const char* kName = "cosine";
   static constexpr const char* kDegeneracy = "all values are zero, so their distances are NA";
+  static constexpr Single kSingle = Single::rounded;
 
+  // Its error is bounded absolutely, so no pair is in doubt.
+  static double doubtful_sum(double /*gap*/, double /*columns*/) { return 0; }
   static RowVerdict prepare(Row& row) {
     return scale_to_unit_range(row) ? append_sum_of_squares(row) : RowVerdict::missing;
   }
@@ -77,7 +80,7 @@ struct Correlation : Cosine {
 // exact up to 300,000 columns, and from there on the steps are cor()'s, so the last bit is too.
 struct Spearman : Angular {
   static constexpr const char* kName = "spearman";
-  static constexpr bool kAllowsSingle = false;
+  static constexpr Single kSingle = Single::never;
   static constexpr const char* kDegeneracy = kNoDeviation;
 
   static RowVerdict prepare(Row& row) {
@@ -123,14 +126,14 @@ struct Mahalanobis : Euclidean {
 struct JensenShannon : RewrittenRows {
   static constexpr const char* kName = "jensenshannon";
   static constexpr int kCost = 120;
-  static constexpr bool kAllowsSingle = false;
+  static constexpr Single kSingle = Single::never;
   static constexpr const char* kRule = kAbundanceRule;
   static constexpr const char* kDegeneracy = kNoShares;
 
   static RowVerdict prepare(Row& row) { return to_shares(row); }
   // a / m = 1 + t and b / m = 1 - t, which keeps the digits of rows that are nearly equal.
-  template <class V>
-  GPUSTATS_INLINE void add(V* sums, V a, V b) const {
+  template <class V, class X>
+  GPUSTATS_INLINE void add(V* sums, X a, X b) const {
     const V t = a == b ? V{} : (a - b) / (a + b);
     const V none = splat<V>(-1);
     sums[0] += a * log_one_plus(t == none ? V{} : t) + b * log_one_plus(-t == none ? V{} : -t);
@@ -146,7 +149,7 @@ struct Haversine : RewrittenRows {
   static constexpr const char* kName = "haversine";
   static constexpr int kCost = 80;
   static constexpr int kSums = 2;
-  static constexpr bool kAllowsSingle = false;
+  static constexpr Single kSingle = Single::never;
   static constexpr int kColumns = 2;
   static constexpr int kSummaries = 1;
   static constexpr const char* kRule =
@@ -161,8 +164,8 @@ struct Haversine : RewrittenRows {
     return is_number(row[0] + latitude) ? RowVerdict::fine : RowVerdict::missing;
   }
   // Keeps the last two gaps. They are taken in degrees, so that a grid's equal steps stay equal.
-  template <class V>
-  GPUSTATS_INLINE void add(V* sums, V a, V b) const {
+  template <class V, class X>
+  GPUSTATS_INLINE void add(V* sums, X a, X b) const {
     sums[0] = sums[1];
     sums[1] = magnitude(a - b);
   }

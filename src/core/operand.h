@@ -8,7 +8,7 @@
 
 namespace gpustats {
 
-enum class Element : std::int32_t { uint8, int32, float32, float64 };
+enum class Element : std::int32_t { uint8, int32, float32, float64, float_pair };
 enum class Place : std::int32_t { host, device };
 enum class Order : std::int32_t { by_column, by_row };
 
@@ -29,7 +29,7 @@ GPUSTATS_INLINE Real to_real(Stored value) {
 
 constexpr std::int64_t element_bytes(Element element) {
   if (element == Element::uint8) return 1;
-  return element == Element::float64 ? 8 : 4;
+  return element == Element::int32 || element == Element::float32 ? 4 : 8;
 }
 
 struct Range {

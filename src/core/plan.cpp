@@ -111,8 +111,8 @@ Plan make_plan(const Pairing& job, const Demand& demand, std::int64_t budget) {
 
   const std::int64_t tile_cells = plan.tiling.tile_rows * plan.tiling.tile_columns;
   plan.carry_bytes = tile_cells * demand.carry_bytes;
-  plan.launch_depth =
-      share(demand.launch_terms, std::max(tile_cells, demand.filling_cells), job.depth());
+  plan.launch_depth = share(demand.launch_terms, std::max(tile_cells, demand.filling_cells),
+                            std::min(job.depth(), demand.most_depth));
   if (plan.resident) return plan;
 
   const std::int64_t left_column_bytes = kPanelBuffers * plan.tiling.tile_rows * real_bytes;

@@ -18,6 +18,7 @@ constexpr std::int64_t kMostLineBytes = std::numeric_limits<std::int32_t>::max()
 constexpr std::int64_t kLeastDeviceBytes = kKiB;
 
 constexpr std::int64_t kMostTileCells = 64 * kMiB / kBytes<double>;
+constexpr std::int64_t kAnyDepth = std::numeric_limits<std::int64_t>::max();
 
 constexpr const char* kRowsDoNotFit =
     "The columns are too long for the GPU memory that is free and allowed by the option "
@@ -38,6 +39,7 @@ struct Demand {
   double launch_terms;         // the most cells times columns in one launch
   Workers workers{};
   std::int64_t most_cells = kMostTileCells;  // in a tile
+  std::int64_t most_depth = kAnyDepth;       // of a launch
 };
 
 // How a job is cut to fit a device: into tiles, and each tile into launches along the depth.

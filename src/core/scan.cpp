@@ -12,22 +12,31 @@ namespace {
 
 constexpr std::int64_t kValuesPerTask = 256 * kKiB;
 
-// Calls `visit(value, row, column)` on every element, from several threads.
+// Calls `visit(values of a line, the part of it to read, line)` on it all, from several threads.
 template <class Visit>
-void scan(const Operand& operand, const Call& call, Visit visit) {
+void scan_lines(const Operand& operand, const Call& call, Visit visit) {
   const std::int64_t length = operand.line_length();
   const Pieces pieces(operand.lines() * length, kValuesPerTask);
-  const bool by_row = operand.by_row();
   Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
     const Range range = pieces.at(piece);
     with_values(operand, [&](const auto* values) {
       for (std::int64_t line = range.first / length; line * length < range.end(); ++line) {
+        const std::int64_t first = std::max<std::int64_t>(range.first - line * length, 0);
         const std::int64_t end = std::min(length, range.end() - line * length);
-        for (auto i = std::max<std::int64_t>(range.first - line * length, 0); i < end; ++i) {
-          visit(values[line * operand.stride + i], by_row ? line : i, by_row ? i : line);
-        }
+        visit(values + line * operand.stride, Range{first, end - first}, line);
       }
     });
+  });
+}
+
+// The same with `visit(value, row, column)`.
+template <class Visit>
+void scan(const Operand& operand, const Call& call, Visit visit) {
+  const bool by_row = operand.by_row();
+  scan_lines(operand, call, [&](const auto* values, Range part, std::int64_t line) {
+    for (std::int64_t i = part.first; i < part.end(); ++i) {
+      visit(values[i], by_row ? line : i, by_row ? i : line);
+    }
   });
 }
 
@@ -72,20 +81,30 @@ std::uint64_t canonical_bits(Stored stored) {
 
 }  // namespace
 
-bool fits_in_float(const Pairing& job, double degree, const Call& call) {
+std::optional<double> largest_if_floats_fit(const Pairing& job, double degree, const Call& call) {
   // Floats count columns exactly below 2^24, and span 2^-126 to 2^128. A difference is at most
   // twice the larger value and, unless it is zero, at least 2^-24 of the smaller.
-  if (job.depth() >= 16 * kMiB) return false;
+  if (job.depth() >= 16 * kMiB) return std::nullopt;
   const double highest = std::exp2((127 - 24) / degree - 1);
-  const double lowest = std::exp2(-126 / degree + 24);
-  std::atomic<bool> outside{false};
-  const auto check = [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {
-    const double size = std::fabs(to_real<double>(stored));
-    if ((size > highest && std::isfinite(size)) || (size < lowest && size > 0)) raise(outside);
+  const auto lowest = same_bits<std::uint64_t>(std::exp2(-126 / degree + 24));
+  std::atomic<bool> too_small{false};
+  std::atomic<std::uint64_t> largest{0};
+  // Sizes are in the order of their bits, which take no branch to compare.
+  const auto check = [&](const auto* values, Range part, std::int64_t /*line*/) {
+    std::uint64_t most = 0;
+    std::uint64_t below_least = lowest;
+    for (std::int64_t i = part.first; i < part.end(); ++i) {
+      const auto size = same_bits<std::uint64_t>(std::fabs(to_real<double>(values[i])));
+      most = std::max(most, size < same_bits<std::uint64_t>(kInfinity) ? size : 0);
+      below_least = std::min(below_least, size - 1);
+    }
+    if (below_least + 1 < lowest) raise(too_small);
+    for (std::uint64_t seen = largest; seen < most;) largest.compare_exchange_weak(seen, most);
   };
-  scan(job.left, call, check);
-  if (!job.right.same_as(job.left)) scan(job.right, call, check);
-  return !outside;
+  scan_lines(job.left, call, check);
+  if (!job.right.same_as(job.left)) scan_lines(job.right, call, check);
+  const auto size = same_bits<double>(largest.load());
+  return too_small || size > highest ? std::nullopt : std::optional(size);
 }
 
 std::vector<bool> rows_with_missing(const Operand& operand, const Call& call) {

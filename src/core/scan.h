@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/backend.h"
@@ -10,9 +11,9 @@
 
 namespace gpustats {
 
-// Whether float arithmetic can neither overflow nor underflow on sums of terms that multiply up
-// to `degree` (at least 1) values of the operands, or differences between them.
-bool fits_in_float(const Pairing& job, double degree, const Call& call);
+// The largest size of a finite value, if float arithmetic can neither overflow nor underflow on
+// sums of terms that multiply up to `degree` (at least 1) of the operands' values or differences.
+std::optional<double> largest_if_floats_fit(const Pairing& job, double degree, const Call& call);
 
 // The rows that hold R's NA. Other NaNs do not count.
 std::vector<bool> rows_with_missing(const Operand& operand, const Call& call);

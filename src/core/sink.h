@@ -5,6 +5,7 @@
 
 #include "core/arithmetic.h"
 #include "core/operand.h"
+#include "core/pieces.h"
 
 namespace gpustats {
 
@@ -68,24 +69,6 @@ void for_each_column(Range run, const double* values, std::int64_t rows, Visit v
     offset += count;
   }
 }
-
-// Cuts [0, size) where (i + phase) is a multiple of `step`.
-class Pieces {
- public:
-  Pieces(std::int64_t size, std::int64_t step, std::int64_t phase = 0)
-      : size_(size), step_(step), phase_(phase % step) {}
-
-  [[nodiscard]] std::int64_t count() const { return ceil_div(size_ + phase_, step_); }
-  [[nodiscard]] Range at(std::int64_t index) const {
-    const std::int64_t first = std::max<std::int64_t>(index * step_ - phase_, 0);
-    return {first, std::min((index + 1) * step_ - phase_, size_) - first};
-  }
-
- private:
-  std::int64_t size_;
-  std::int64_t step_;
-  std::int64_t phase_;
-};
 
 // How much of a result one thread touches at a time: a huge page, unless there are too few of them
 // to go round.

@@ -7,6 +7,7 @@
 
 #include "core/arithmetic.h"
 #include "core/error.h"
+#include "core/metrics.h"
 #include "core/selection.h"
 #include "core/stopwatch.h"
 #include "cpu/agglomerate.h"
@@ -133,8 +134,12 @@ CpuBackend::CpuBackend(const std::string& instruction_set)
     : kernels_(find_kernels(instruction_set)) {}
 
 Report CpuBackend::distances(const DistanceJob& job, Sink& sink, const Call& call) {
-  return run_tiles(job.pairing, kPackedEdges, sink, call,
-                   [&](const TileWork& work) { return kernels_->distances(job, work); });
+  Report report = run_tiles(job.pairing, kPackedEdges, sink, call,
+                            [&](const TileWork& work) { return kernels_->distances(job, work); });
+  Metrics::with(job.metric, [&](auto metric) {
+    if (metric.kSingle == Single::paired) report.detour = Detour::doubles;
+  });
+  return report;
 }
 
 Report CpuBackend::product(const Pairing& job, Sink& sink, const Call& call) {

@@ -20,7 +20,6 @@ struct DotProduct {
   static constexpr int kSums = 1;
   static constexpr int kCost = 1;
   static constexpr int kSummaries = 0;
-  static constexpr bool kAllowsSingle = true;
   static constexpr bool kDropsColumns = false;
 
   template <class V>
@@ -29,7 +28,7 @@ struct DotProduct {
   }
 };
 
-// Euclidean's step for small integers. Their squares are exact, so fusing changes no bit.
+// Euclidean's step for floats, and for small integers, whose squares are exact even unfused.
 template <class Isa>
 struct FusedSquare {
   template <class V>
@@ -53,14 +52,37 @@ class TileLoop {
         plane_vectors_(column_vectors_ * round_up(work.tile.cells.columns, kColumns)) {}
 
   // Returns whether every value was finite.
-  bool run(double missing) {
+  bool add_columns() {
     clear_planes(0, Metric::kSums);
     bool all_finite = true;
     for (std::int64_t first = 0; first < columns(); first += kSlabDepth) {
       all_finite &= take_slab({first, std::min(kSlabDepth, columns() - first)});
     }
-    store(missing);
     return all_finite;
+  }
+
+  [[nodiscard]] bool has_sum_under(Lane<V> least) const {
+    const Cells cells = work_.tile.cells;
+    bool found = false;
+    for (std::int64_t column = 0; column < cells.columns && !found; ++column) {
+      const Real* sums = sums_of(column);
+      for (std::int64_t row = cells.top(column); row < cells.rows; ++row) {
+        found |= std::fabs(sums[row]) < least;
+      }
+    }
+    return found;
+  }
+
+  void store(double missing) const {
+    const Cells cells = work_.tile.cells;
+    for (std::int64_t column = 0; column < cells.columns; ++column) {
+      const Real* sums = sums_of(column);
+      const std::int64_t top = cells.top(column);
+      for (std::int64_t row = top; row < cells.rows; ++row) {
+        work_.scratch.column[row - top] = value_of(sums + row, row, column, missing);
+      }
+      work_.sink.store({work_.tile.destination(column), cells.rows - top}, work_.scratch.column);
+    }
   }
 
  private:
@@ -96,7 +118,7 @@ class TileLoop {
                  pack<Isa, kColumns>(job_.right.block(tile.columns(), depth), right_));
     const bool finite = contents != Contents::anything;
     if constexpr (std::is_base_of_v<SquaredEuclidean, Metric>) {
-      if (contents == Contents::small_integers) {
+      if (contents == Contents::small_integers || (finite && std::is_same_v<Real, float>)) {
         sweep<false>(FusedSquare<Isa>{}, depth.count);
         return finite;
       }
@@ -167,16 +189,8 @@ class TileLoop {
     return plane * plane_vectors_ + cell / kVectors * column_vectors_ + cell % kVectors;
   }
 
-  void store(double missing) const {
-    const Cells cells = work_.tile.cells;
-    for (std::int64_t column = 0; column < cells.columns; ++column) {
-      const auto* sums = reinterpret_cast<const Real*>(planes_ + column * column_vectors_);
-      const std::int64_t top = cells.top(column);
-      for (std::int64_t row = top; row < cells.rows; ++row) {
-        work_.scratch.column[row - top] = value_of(sums + row, row, column, missing);
-      }
-      work_.sink.store({work_.tile.destination(column), cells.rows - top}, work_.scratch.column);
-    }
+  [[nodiscard]] const Real* sums_of(std::int64_t column) const {
+    return reinterpret_cast<const Real*>(planes_ + column * column_vectors_);
   }
 
   GPUSTATS_INLINE double value_of(const Real* cell, [[maybe_unused]] std::int64_t row,
@@ -207,28 +221,46 @@ class TileLoop {
   bool counts_dropped_ = false;
 };
 
-template <class Isa, class Metric>
+template <class Isa, class V, class Metric>
 bool run_tile(const Metric& metric, const Pairing& job, const TileWork& work, double missing) {
-  if constexpr (Metric::kAllowsSingle) {
-    if (job.arithmetic == Element::float32) {
-      return TileLoop<Isa, typename Isa::Floats, Metric>(metric, job, work).run(missing);
+  TileLoop<Isa, V, Metric> loop(metric, job, work);
+  const bool finite = loop.add_columns();
+  loop.store(missing);
+  return finite;
+}
+
+// A tile in which floats leave any pair in doubt is done again in double.
+template <class Isa, class Metric>
+bool metric_tile(const Metric& metric, const DistanceJob& job, const TileWork& work) {
+  if constexpr (Metric::kSingle == Single::rounded) {
+    if (job.pairing.arithmetic == Element::float32) {
+      TileLoop<Isa, typename Isa::Floats, Metric> loop(metric, job.pairing, work);
+      const bool finite = loop.add_columns();
+      const auto columns = static_cast<double>(job.pairing.depth());
+      const double doubtful = Metric::doubtful_sum(kDoubtfulGap * job.largest, columns);
+      if (!loop.has_sum_under(static_cast<float>(doubtful))) {
+        loop.store(job.missing);
+        return finite;
+      }
+      work.team.advance(-columns * static_cast<double>(work.tile.cells.size()));
     }
   }
-  return TileLoop<Isa, typename Isa::Doubles, Metric>(metric, job, work).run(missing);
+  return run_tile<Isa, typename Isa::Doubles>(metric, job.pairing, work, job.missing);
 }
 
 template <class Isa>
 bool distance_tile(const DistanceJob& job, const TileWork& work) {
   bool finite = true;
-  Metrics::with_kernel(job.metric, job.p, [&](const auto& metric) {
-    finite = run_tile<Isa>(metric, job.pairing, work, job.missing);
-  });
+  Metrics::with_kernel(job.metric, job.p,
+                       [&](const auto& metric) { finite = metric_tile<Isa>(metric, job, work); });
   return finite;
 }
 
 template <class Isa>
 bool product_tile(const Pairing& job, const TileWork& work) {
-  return run_tile<Isa>(DotProduct<Isa>{}, job, work, 0);
+  return job.arithmetic == Element::float32
+             ? run_tile<Isa, typename Isa::Floats>(DotProduct<Isa>{}, job, work, 0)
+             : run_tile<Isa, typename Isa::Doubles>(DotProduct<Isa>{}, job, work, 0);
 }
 
 }  // namespace gpustats::cpu

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/stopwatch.h"
+#include "cuda/distance_work.h"
 #include "cuda/download.h"
 #include "cuda/launch_queue.h"
 #include "cuda/merge_kernels.h"
@@ -56,7 +57,8 @@ Report fill_distances(Session& session, const DistanceJob& job, double* distance
             "keep distances on the GPU");
     });
   };
-  return run_pipeline(session, job.pairing, distance_operation(session, job), keep, call);
+  const DistanceWork work(session, job, call);
+  return work.with_own(run_pipeline(session, work.pairing(), work.operation(), keep, call));
 }
 
 // Returns the number of merges made.

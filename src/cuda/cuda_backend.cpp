@@ -6,6 +6,7 @@
 #include "core/thread_pool.h"
 #include "cuda/agglomerate.h"
 #include "cuda/associations.h"
+#include "cuda/distance_work.h"
 #include "cuda/download.h"
 #include "cuda/pipeline.h"
 #include "cuda/search.h"
@@ -50,7 +51,8 @@ void CudaBackend::release() {
 
 Report CudaBackend::distances(const DistanceJob& job, Sink& sink, const Call& call) {
   const InCall in(open(call.resources.device), call);
-  return run_pipeline(in.session, job.pairing, distance_operation(in.session, job), sink, in.call);
+  const DistanceWork work(in.session, job, in.call);
+  return work.with_own(run_pipeline(in.session, work.pairing(), work.operation(), sink, in.call));
 }
 
 Report CudaBackend::product(const Pairing& job, Sink& sink, const Call& call) {
@@ -85,18 +87,17 @@ Report CudaBackend::strong_cells(const StrongJob& job, Sink& sink, const Call& c
 
 Operand CudaBackend::hold(const Operand& operand, Element arithmetic, const Call& call) {
   const InCall in(open(call.resources.device), call);
-  const std::int64_t size = operand.rows * operand.columns;
-  const std::int64_t line_bytes = operand.line_length() * element_bytes(arithmetic);
-  if (size * element_bytes(arithmetic) > in.session.room(call.resources) / 4 * 3 ||
-      line_bytes > kMostLineBytes) {
+  const Element element = stored_for_distances(arithmetic);
+  const std::int64_t bytes = operand.rows * operand.columns * element_bytes(element);
+  if (bytes > in.session.room(call.resources) / 4 * 3 ||
+      operand.line_length() * element_bytes(element) > kMostLineBytes) {
     return operand;
   }
   Reservation& memory = held_.emplace(in.session, call.resources);
   try {
     Team team(in.call);
     Uploader uploader(in.session, team);
-    return arithmetic == Element::float32 ? uploader.copy(operand, memory.take<float>(size))
-                                          : uploader.copy(operand, memory.take<double>(size));
+    return uploader.copy(operand, memory.take<char>(bytes), element);
   } catch (...) {
     let_go();
     throw;

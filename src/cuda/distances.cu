@@ -1,225 +1,186 @@
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
-#include "core/arithmetic.h"
+#include "core/float_pair.h"
 #include "core/metrics.h"
+#include "cuda/blocks.h"
 #include "cuda/check.h"
 #include "cuda/kernels.h"
 
-// One kernel for every metric. A thread owns kSide x kSide pairs and takes their columns in order,
-// so no sum is ever split. A block stages a slab of its rows' columns in shared memory, and fetches
-// the next slab while it works on that one.
+// The kernels of every metric in floating point: one for doubles and for pairs of floats, and a
+// faster one for rounded floats, which leaves to the first the cells that it has in doubt.
 
 namespace gpustats::cuda {
 namespace {
 
-constexpr int kThreadsAcross = 16;
-constexpr int kThreads = kThreadsAcross * kThreadsAcross;
-constexpr int kFetches = 2;
-
-template <int kThreadSide>
-struct Shape {
-  static constexpr int kSide = kThreadSide;
-  static constexpr int kEdge = kSide * kThreadsAcross;
-  static constexpr int kColumnsPerFetch = kThreads / kEdge;
-  static constexpr int kSlab = kFetches * kColumnsPerFetch;
-};
-
-// Large blocks read shared memory least. Small ones fill the device with less work, and leave the
-// registers that a longer step needs.
-using Large = Shape<4>;
-using Small = Shape<2>;
-static_assert(Large::kEdge == kDistanceBlockEdge);
+// In a tile's values, where no distance is negative.
+constexpr double kInDoubt = -1;
 
 template <class Metric>
 constexpr bool kIsCheap = Metric::kCost <= 3;
 
-// One thread's part in moving a block's rows from global to shared memory, by way of registers.
-template <class Real, class Block>
-class Fetcher {
- public:
-  // Past the last row it fetches that row again, for pairs that are never stored.
-  __device__ Fetcher(const Operand& operand, unsigned block)
-      : step_(Block::kColumnsPerFetch * operand.stride) {
-    const std::int64_t wanted = std::int64_t{block} * Block::kEdge + row();
-    next_ = static_cast<const Real*>(operand.data) + column(0) * operand.stride +
-            (wanted < operand.rows ? wanted : operand.rows - 1);
-  }
+template <class Metric>
+struct Arguments {
+  Metric metric;
+  Launch launch;
+  double all_columns;
+  double missing;
 
-  __device__ void fetch(int columns_left) {
-#pragma unroll
-    for (int i = 0; i < kFetches; ++i, next_ += step_) {
-      held_[i] = column(i) < columns_left ? __ldg(next_) : 0;
-    }
+  [[nodiscard]] __device__ int columns() const {
+    return static_cast<int>(launch.left.columns) - (launch.last ? Metric::kSummaries : 0);
   }
-
-  __device__ void publish(Real (*slab)[Block::kEdge]) const {
-#pragma unroll
-    for (int i = 0; i < kFetches; ++i) slab[column(i)][row()] = held_[i];
-  }
-
- private:
-  __device__ static unsigned row() { return threadIdx.x % Block::kEdge; }
-  __device__ static int column(int fetch) {
-    return fetch * Block::kColumnsPerFetch + static_cast<int>(threadIdx.x / Block::kEdge);
-  }
-
-  const Real* next_;
-  std::int64_t step_;
-  Real held_[kFetches] = {};
 };
 
-// One thread's pairs. Its rows are kThreadsAcross apart, so that a warp's stores are contiguous.
-// The carry has a plane for each sum and one for the count of dropped columns.
-template <class Metric, class Real, class Block, bool kScreen>
-class Pairs {
- public:
-  __device__ Pairs(const Metric& metric, const Launch& launch) : metric_(metric), launch_(launch) {
-    if (launch.first) return;
-    for_each_stored([&](int pair, std::int64_t offset, std::int64_t /*i*/, std::int64_t /*j*/) {
-      for (int i = 0; i < Metric::kSums; ++i) sums_[pair][i] = plane(i)[offset];
-    });
-  }
+template <class Metric, class Stored>
+__device__ __forceinline__ auto summary(const Operand& x, unsigned row) {
+  const auto* summaries = static_cast<const Stored*>(x.data) + (x.columns - 1) * x.stride;
+  return Metric::kSummaries == 0 ? Stored{} : summaries[row];
+}
 
-  __device__ __forceinline__ void add(const Real* left, const Real* right) {
-#pragma unroll
-    for (int pair = 0; pair < kPairs; ++pair) {
-      const Real a = left[row(pair)];
-      const Real b = right[column(pair)];
-      if constexpr (kScreen) {
-        add_if_usable(metric_, sums_[pair], dropped_[pair], a, b);
-      } else {
-        metric_.add(sums_[pair], a, b);
-      }
-    }
-  }
-
-  __device__ __forceinline__ void store(Real all_columns, double missing) const {
-    for_each_stored([&](int pair, std::int64_t offset, std::int64_t i, std::int64_t j) {
-      Real dropped = dropped_[pair];
-      if (!launch_.first) dropped += plane(Metric::kSums)[offset];
-      if (launch_.last) {
-        const PairFacts<Real> facts{
-            all_columns, dropped, {summary(launch_.left, i), summary(launch_.right, j)}};
-        launch_.values[offset] = distance_from(metric_, sums_[pair], facts, missing);
-        return;
-      }
-      for (int sum = 0; sum < Metric::kSums; ++sum) plane(sum)[offset] = sums_[pair][sum];
-      plane(Metric::kSums)[offset] = dropped;
-    });
-  }
-
- private:
-  static constexpr int kPairs = Block::kSide * Block::kSide;
-
-  __device__ static unsigned row(int pair) {
-    return threadIdx.x % kThreadsAcross + pair % Block::kSide * kThreadsAcross;
-  }
-  __device__ static unsigned column(int pair) {
-    return threadIdx.x / kThreadsAcross * Block::kSide + pair / Block::kSide;
-  }
-  __device__ static Real summary(const Operand& x, std::int64_t row) {
-    return Metric::kSummaries == 0
-               ? 0
-               : static_cast<const Real*>(x.data)[(x.columns - 1) * x.stride + row];
-  }
-  [[nodiscard]] __device__ Real* plane(int index) const {
-    return static_cast<Real*>(launch_.carry) + index * launch_.cells.size();
-  }
-
-  template <class Visit>
-  __device__ __forceinline__ void for_each_stored(Visit visit) const {
-    const Cells cells = launch_.cells;
-#pragma unroll
-    for (int pair = 0; pair < kPairs; ++pair) {
-      const std::int64_t i = blockIdx.x * Block::kEdge + row(pair);
-      const std::int64_t j = blockIdx.y * Block::kEdge + column(pair);
-      if (i < cells.rows && j < cells.columns && i >= cells.top(j)) {
-        visit(pair, cells.offset(i, j), i, j);
-      }
-    }
-  }
-
-  const Metric& metric_;
-  const Launch& launch_;
-  Real sums_[kPairs][Metric::kSums] = {};
-  Real dropped_[kPairs] = {};
+template <class Real, int kSums>
+struct Sums {
+  Real values[kSums];
 };
 
-template <class Metric, class Real, class Block, bool kScreen>
-__global__ void __launch_bounds__(kThreads, 2)
-    distance_kernel(const Metric metric, const Launch launch, Real all_columns, double missing) {
-  if (launch.cells.packed && blockIdx.x < blockIdx.y) return;
+// Its arguments go by value, so that they stay in registers.
+template <class Metric, class Real>
+GPUSTATS_LONG_ROUTINE double finish_cell(Metric metric, Sums<Real, Metric::kSums> sums,
+                                         PairFacts<Real> facts, double missing) {
+  return distance_from(metric, sums.values, facts, missing);
+}
 
-  constexpr int kSlab = Block::kSlab;
-  alignas(16) __shared__ Real left_slabs[2][kSlab][Block::kEdge];
-  alignas(16) __shared__ Real right_slabs[2][kSlab][Block::kEdge];
-  Fetcher<Real, Block> left(launch.left, blockIdx.x);
-  Fetcher<Real, Block> right(launch.right, blockIdx.y);
-  Pairs<Metric, Real, Block, kScreen> pairs(metric, launch);
-
-  auto columns_left =
-      static_cast<int>(launch.left.columns) - (launch.last ? Metric::kSummaries : 0);
-  left.fetch(columns_left);
-  right.fetch(columns_left);
-  // One barrier a slab is enough: a buffer is rewritten two barriers after it was filled.
-  for (int buffer = 0; columns_left > 0; columns_left -= kSlab, buffer ^= 1) {
-    left.publish(left_slabs[buffer]);
-    right.publish(right_slabs[buffer]);
-    __syncthreads();
-    left.fetch(columns_left - kSlab);
-    right.fetch(columns_left - kSlab);
-    // Unrolling a costly metric would only cost compile time.
-    if (kIsCheap<Metric> && columns_left >= kSlab) {
-#pragma unroll
-      for (int k = 0; k < kSlab; ++k) pairs.add(left_slabs[buffer][k], right_slabs[buffer][k]);
-    } else {
-#pragma unroll 1
-      for (int k = 0; k < min(columns_left, kSlab); ++k) {
-        pairs.add(left_slabs[buffer][k], right_slabs[buffer][k]);
-      }
-    }
+// Adds a launch's columns to a cell: to its carry, or for the last launch to its distance.
+template <class Stored, class Metric, class Real>
+__device__ __forceinline__ void settle(const Arguments<Metric>& in, const Real* sums, Real dropped,
+                                       unsigned offset, unsigned i, unsigned j) {
+  const Launch& launch = in.launch;
+  if (!launch.first) dropped += launch.plane<Real>(Metric::kSums)[offset];
+  if (launch.last) {
+    const PairFacts<Real> facts{
+        static_cast<Real>(in.all_columns),
+        dropped,
+        {summary<Metric, Stored>(launch.left, i), summary<Metric, Stored>(launch.right, j)}};
+    Sums<Real, Metric::kSums> own;
+    for (int sum = 0; sum < Metric::kSums; ++sum) own.values[sum] = sums[sum];
+    launch.values[offset] = finish_cell(in.metric, own, facts, in.missing);
+    return;
   }
-  pairs.store(all_columns, missing);
+  for (int sum = 0; sum < Metric::kSums; ++sum) launch.plane<Real>(sum)[offset] = sums[sum];
+  launch.plane<Real>(Metric::kSums)[offset] = dropped;
 }
 
-template <class Real, class Block, bool kScreen, class Metric>
-void launch_blocks(const Metric& metric, const DistanceJob& job, const Launch& launch) {
-  const dim3 grid(static_cast<unsigned>(ceil_div(launch.cells.rows, Block::kEdge)),
-                  static_cast<unsigned>(ceil_div(launch.cells.columns, Block::kEdge)));
-  distance_kernel<Metric, Real, Block, kScreen><<<grid, kThreads, 0, launch.stream>>>(
-      metric, launch, static_cast<Real>(job.pairing.depth() - Metric::kSummaries), job.missing);
-  check(cudaGetLastError(), "start the distance kernel");
+template <class Block, class Real, int kSums>
+__device__ __forceinline__ void resume(const Launch& launch, Real (*sums)[kSums]) {
+  if (launch.first) return;
+  Block::for_each_kept(launch.cells, [&](int pair, unsigned offset, auto /*i*/, auto /*j*/) {
+    for (int sum = 0; sum < kSums; ++sum) sums[pair][sum] = launch.plane<Real>(sum)[offset];
+  });
 }
 
-template <class Real, class Metric>
-void launch_metric(const Metric& metric, const DistanceJob& job, const Launch& launch,
-                   int multiprocessors) {
+template <class Metric, class Stored, class Block, bool kScreen>
+__global__ void __launch_bounds__(kBlockThreads, 2)
+    distance_kernel(const Arguments<Metric> in, bool only_doubts) {
+  using Real = decltype(Stored{} - Stored{});
+  const Launch& launch = in.launch;
+  if (is_above_diagonal(launch.cells)) return;
+  const auto is_wanted = [&](unsigned offset) {
+    return std::is_same_v<Real, double> || !only_doubts || launch.values[offset] == kInDoubt;
+  };
+  if constexpr (std::is_same_v<Real, float>) {
+    int wanted = 0;
+    Block::for_each_kept(launch.cells, [&](int /*pair*/, unsigned offset, auto /*i*/, auto /*j*/) {
+      wanted |= is_wanted(offset) ? 1 : 0;
+    });
+    if (__syncthreads_or(wanted) == 0) return;
+  }
+
+  Real sums[Block::kPairs][Metric::kSums] = {};
+  int dropped[Block::kPairs] = {};
+  resume<Block>(launch, sums);
+  sweep<Block, Stored, Stored, kIsCheap<Metric>>(
+      launch, in.columns(), [&](int pair, Stored a, Stored b) {
+        if constexpr (kScreen) {
+          add_if_usable(in.metric, sums[pair], dropped[pair], a, b);
+        } else {
+          in.metric.add(sums[pair], a, b);
+        }
+      });
+  Block::for_each_kept(launch.cells, [&](int pair, unsigned offset, auto i, auto j) {
+    if (is_wanted(offset)) {
+      settle<Stored>(in, sums[pair], static_cast<Real>(dropped[pair]), offset, i, j);
+    }
+  });
+}
+
+// For finite operands. The carry of a cell in doubt is left as it was.
+template <class Metric>
+__global__ void __launch_bounds__(kBlockThreads, 2)
+    rounded_kernel(const Arguments<Metric> in, float doubtful_sum) {
+  const Launch& launch = in.launch;
+  if (is_above_diagonal(launch.cells)) return;
+  float sums[Large::kPairs][Metric::kSums] = {};
+  resume<Large>(launch, sums);
+  sweep<Large, FloatPair, float, true>(
+      launch, in.columns(), [&](int pair, float a, float b) { in.metric.add(sums[pair], a, b); });
+  Large::for_each_kept(launch.cells, [&](int pair, unsigned offset, auto i, auto j) {
+    const bool in_doubt = std::fabs(sums[pair][0]) < doubtful_sum;
+    if (in_doubt || !launch.last) launch.values[offset] = in_doubt ? kInDoubt : 0;
+    if (!in_doubt) settle<FloatPair>(in, sums[pair], 0.0F, offset, i, j);
+  });
+}
+
+template <class Stored, class Block, bool kScreen, class Metric>
+void launch_blocks(const Arguments<Metric>& in, bool only_doubts = false) {
+  distance_kernel<Metric, Stored, Block, kScreen>
+      <<<Block::grid(in.launch.cells), kBlockThreads, 0, in.launch.stream>>>(in, only_doubts);
+}
+
+template <class Metric>
+void launch_doubles(const Arguments<Metric>& in, int multiprocessors) {
   if constexpr (Metric::kDropsColumns) {
-    if (Metric::kDropsFinite || !launch.finite) {
-      return launch_blocks<Real, Small, true>(metric, job, launch);
-    }
+    if (Metric::kDropsFinite || !in.launch.finite) return launch_blocks<double, Small, true>(in);
   }
   if constexpr (kIsCheap<Metric>) {
-    const std::int64_t blocks = launch.cells.size() / Large::kEdge / Large::kEdge;
-    if (blocks >= 3 * std::int64_t{multiprocessors}) {
-      return launch_blocks<Real, Large, false>(metric, job, launch);
+    if (Medium::fills(in.launch.cells, 3, multiprocessors)) {
+      return launch_blocks<double, Medium, false>(in);
     }
   }
-  if constexpr (!Metric::kDropsFinite) launch_blocks<Real, Small, false>(metric, job, launch);
+  if constexpr (!Metric::kDropsFinite) launch_blocks<double, Small, false>(in);
+}
+
+template <class Metric>
+void launch_floats(const Arguments<Metric>& in, double largest, int multiprocessors) {
+  const Launch& launch = in.launch;
+  if constexpr (Metric::kSingle == Single::rounded) {
+    if ((launch.finite || !Metric::kDropsColumns) &&
+        Large::fills(launch.cells, 1, multiprocessors)) {
+      const auto doubtful_sum = static_cast<float>(
+          Metric::doubtful_sum(kDoubtfulGap * largest, static_cast<double>(launch.columns_taken)));
+      rounded_kernel<<<Large::grid(launch.cells), kBlockThreads, 0, launch.stream>>>(in,
+                                                                                     doubtful_sum);
+      if (doubtful_sum > 0) launch_blocks<FloatPair, Small, true>(in, true);
+      return;
+    }
+  }
+  launch_blocks<FloatPair, Small, true>(in);
 }
 
 }  // namespace
 
 void launch_distances(const DistanceJob& job, const Launch& launch, int multiprocessors) {
-  Metrics::with_kernel(job.metric, job.p, [&](const auto& metric) {
-    if constexpr (std::decay_t<decltype(metric)>::kAllowsSingle) {
-      if (job.pairing.arithmetic == Element::float32) {
-        return launch_metric<float>(metric, job, launch, multiprocessors);
+  Metrics::with_kernel(job.metric, job.p, [&](auto metric) {
+    using Metric = decltype(metric);
+    const Arguments<Metric> in{
+        metric, launch, static_cast<double>(job.pairing.depth() - Metric::kSummaries), job.missing};
+    if constexpr (Metric::kSingle != Single::never) {
+      if (launch.left.element == Element::float_pair) {
+        return launch_floats(in, job.largest, multiprocessors);
       }
     }
-    launch_metric<double>(metric, job, launch, multiprocessors);
+    launch_doubles(in, multiprocessors);
   });
+  check(cudaGetLastError(), "start the distance kernel");
 }
 
 }  // namespace gpustats::cuda

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "core/backend.h"
+#include "cuda/coding.h"
 
 // The host's view of our kernels. Each function queues its work on a stream and returns.
 
@@ -15,19 +16,32 @@ struct Launch {
   Cells cells;
   Operand left;
   Operand right;
-  bool first;   // of the tile's launches: there is nothing in `carry` yet
-  bool last;    // the tile's values are to be written
-  bool finite;  // the operands are known to hold no NA, NaN or infinity
-  void* carry;  // Demand::carry_bytes for each cell
+  std::int64_t columns_taken;  // by this launch and the tile's earlier ones
+  bool first;                  // of the tile's launches: there is nothing in `carry` yet
+  bool last;                   // the tile's values are to be written
+  bool finite;                 // the operands are known to hold no NA, NaN or infinity
+  void* carry;                 // Demand::carry_bytes for each cell
+  std::int64_t cell_count;
   double* values;
   cudaStream_t stream;
+
+  // For distances, the carry has a plane for each sum, and then one for the dropped columns.
+  template <class Real>
+  [[nodiscard]] GPUSTATS_INLINE Real* plane(int index) const {
+    return static_cast<Real*>(carry) + index * cell_count;
+  }
 };
 
-// A block of the distance kernel computes up to this many rows and columns.
+// A block of the distance kernels computes about this many rows and columns.
 constexpr int kDistanceBlockEdge = 64;
 
-// The operands must be stored by column.
+// The operands must be doubles or FloatPairs, stored by column.
 void launch_distances(const DistanceJob& job, const Launch& launch, int multiprocessors);
+
+// These take coded operands of at most kMostLaunchWords columns. They leave a metric's sums in the
+// carry, from which launch_distances() can finish them. The second is squared_gaps on bytes.
+void launch_reduction(Reduction reduction, Packing packing, const Launch& launch);
+void launch_squared_gaps(int planes, const Launch& launch);
 
 // Copies `from`, which has no gaps and which the device can read in whole 4-byte words, converting
 // integers to floats or doubles, or floats to doubles.

@@ -1,7 +1,5 @@
 #include "cuda/operation.h"
 
-#include "core/metrics.h"
-
 namespace gpustats::cuda {
 namespace {
 
@@ -26,18 +24,6 @@ void launch_product(const Blas& blas, const Launch& launch, std::int64_t summed_
 }
 
 }  // namespace
-
-Operation distance_operation(const Session& session, const DistanceJob& job) {
-  const auto launch = [job, multiprocessors = session.multiprocessors()](const Launch& part) {
-    launch_distances(job, part, multiprocessors);
-  };
-  Operation operation{launch, 0, 0, kDistanceBlockEdge};
-  Metrics::with(job.metric, [&](auto metric) {
-    operation.instructions_per_term = metric.kCost;
-    operation.carry_bytes = (metric.kSums + 1) * element_bytes(job.pairing.arithmetic);
-  });
-  return operation;
-}
 
 Operation product_operation(Session& session, Element arithmetic, std::int64_t summed_terms) {
   const auto launch = [&blas = session.blas(), summed_terms](const Launch& part) {

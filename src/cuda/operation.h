@@ -17,6 +17,7 @@ struct Operation {
   std::int64_t carry_bytes;                  // as in Demand
   std::int64_t strip_columns;                // as in Demand
   std::int64_t most_cells = kMostTileCells;  // as in Demand
+  std::int64_t most_depth = kAnyDepth;       // as in Demand
 
   // One that has workers has this instead of `launch`. It gets whole rows, queues as many launches
   // as the tile turns out to need, and advances the queue by its cells times its columns.
@@ -27,7 +28,6 @@ struct Operation {
 // cuBLAS needs wider tiles than our own kernel to reach its speed.
 constexpr std::int64_t kProductStripColumns = 256;
 
-Operation distance_operation(const Session& session, const DistanceJob& job);
 // Loads cuBLAS, each call of which then adds up at most `summed_terms` for a cell.
 Operation product_operation(Session& session, Element arithmetic, std::int64_t summed_terms);
 

@@ -101,10 +101,12 @@ class Pipeline {
     const Launch part{tile.cells,
                       left,
                       right,
+                      depth.end(),
                       depth.first == 0,
                       last,
                       !uploader_.saw_non_finite(),
                       session_.workspace().carry(),
+                      tile.cells.size(),
                       values,
                       session_.compute_stream()};
     auto work = static_cast<double>(tile.cells.size() * depth.count);
@@ -148,7 +150,8 @@ Report run_to(const Destination& destination, Session& session, const Pairing& j
   const std::int64_t filling_cells =
       std::int64_t{session.multiprocessors()} * kDistanceBlockEdge * kDistanceBlockEdge;
   const Demand demand{operation.carry_bytes,      operation.strip_columns, filling_cells,
-                      term_rate * kLaunchSeconds, operation.workers,       operation.most_cells};
+                      term_rate * kLaunchSeconds, operation.workers,       operation.most_cells,
+                      operation.most_depth};
 
   const Plan plan = session.prepare(job, demand, call.resources);
   const auto tile_terms =

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "cuda/distance_work.h"
 #include "cuda/download.h"
 #include "cuda/filtered_search.h"
 #include "cuda/reservation.h"
@@ -16,8 +17,9 @@ namespace {
 constexpr std::int64_t kLeastQueries = 64;
 
 Report search_all_pairs(Session& session, const NeighbourJob& job, Sink& sink, const Call& call) {
-  return select(session, selection_of(job), job.distances.pairing,
-                distance_operation(session, job.distances), sink, call);
+  const DistanceWork work(session, job.distances, call);
+  return work.with_own(
+      select(session, selection_of(job), work.pairing(), work.operation(), sink, call));
 }
 
 // Sends the lists of some chosen queries to their places among all the lists.

@@ -69,7 +69,7 @@ std::int32_t* Session::word() {
 
 double Session::instruction_rate(Element arithmetic) const {
   const double float_rate = multiprocessors_ * kFloatLanes * clock_hertz_;
-  return arithmetic == Element::float32 ? float_rate : float_rate / single_to_double_ratio_;
+  return arithmetic == Element::float64 ? float_rate / single_to_double_ratio_ : float_rate;
 }
 
 void Session::begin_call(int threads) {
@@ -95,8 +95,7 @@ Plan Session::prepare(const Pairing& job, const Demand& demand, const Resources&
 }
 
 std::int64_t Session::room(const Resources& resources) const {
-  return std::max<std::int64_t>(std::min(resources.device_bytes - reserved_bytes_, unused_bytes()),
-                                0);
+  return std::max<std::int64_t>(std::min(allowance(resources), unused_bytes()), 0);
 }
 
 void Session::require_room(std::int64_t bytes, const Resources& resources) const {
@@ -113,6 +112,10 @@ std::int64_t Session::unused_bytes() const {
 
 void Session::reserve(std::int64_t bytes, const Resources& resources) {
   if (workspace_.bytes() > 0 && bytes + workspace_.bytes() > room(resources)) workspace_.release();
+  reserve_allocated(bytes);
+}
+
+void Session::reserve_allocated(std::int64_t bytes) {
   reserved_bytes_ += bytes;
   last_call_bytes_ = std::max(last_call_bytes_, held_bytes());
 }

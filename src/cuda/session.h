@@ -39,6 +39,7 @@ class Session {
   [[nodiscard]] cudaStream_t compute_stream() const { return compute_stream_.get(); }
   [[nodiscard]] const Channel& channel(int worker) const { return channels_[worker]; }
   [[nodiscard]] const Workspace& workspace() const { return workspace_; }
+  [[nodiscard]] Workspace& workspace() { return workspace_; }
   const Blas& blas();
   const Solver& solver();
   // It is kept because allocating it would take longer than a short step.
@@ -54,10 +55,15 @@ class Session {
   void begin_call(int threads);
   // Plans a job within the memory that is allowed and free, and gets all that the plan needs.
   Plan prepare(const Pairing& job, const Demand& demand, const Resources& resources);
-  // The bytes that are allowed and free for a Reservation, which reserves and unreserves them.
+  // The bytes that are allowed for a Reservation, which reserves and unreserves them.
+  [[nodiscard]] std::int64_t allowance(const Resources& resources) const {
+    return resources.device_bytes - reserved_bytes_;
+  }
+  // Those of them that are free.
   [[nodiscard]] std::int64_t room(const Resources& resources) const;
   void require_room(std::int64_t bytes, const Resources& resources) const;
   void reserve(std::int64_t bytes, const Resources& resources);
+  void reserve_allocated(std::int64_t bytes);
   void unreserve(std::int64_t bytes) noexcept { reserved_bytes_ -= bytes; }
   // Waits for the device, however the call ended, and gives back a large workspace.
   void end_call() noexcept;

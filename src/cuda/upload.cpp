@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <mutex>
+#include <type_traits>
 
+#include "core/float_pair.h"
 #include "core/stopwatch.h"
 #include "cuda/kernels.h"
 
@@ -27,6 +30,15 @@ std::uint64_t non_finite_bit(double value) {
   return (bits & (0x7ff * kExponentUnit)) + kExponentUnit;
 }
 
+template <class Sent, class Stored>
+Sent convert(Stored value) {
+  if constexpr (std::is_same_v<Sent, FloatPair>) {
+    return FloatPair(to_real<double>(value));
+  } else {
+    return static_cast<Sent>(value);
+  }
+}
+
 // Copies a block to `buffer`, closing the gaps between lines. Returns whether all was finite.
 template <class Stored, class Sent>
 bool gather(const Operand& block, void* buffer) {
@@ -36,7 +48,7 @@ bool gather(const Operand& block, void* buffer) {
     const Stored* __restrict from = static_cast<const Stored*>(block.data) + line * block.stride;
     Sent* __restrict to = static_cast<Sent*>(buffer) + line * length;
     for (std::int64_t i = 0; i < length; ++i) {
-      to[i] = static_cast<Sent>(from[i]);
+      to[i] = convert<Sent>(from[i]);
       seen |= non_finite_bit(from[i]);
     }
   }
@@ -66,6 +78,10 @@ struct Gathered {
 
 // Doubles are narrowed before the link and integers widened after it, so that it carries the least.
 Gathered gather_narrowest(const Operand& block, Element wanted, void* buffer) {
+  if (wanted == Element::float_pair) {
+    return {wanted, block.element == Element::int32 ? gather<std::int32_t, FloatPair>(block, buffer)
+                                                    : gather<double, FloatPair>(block, buffer)};
+  }
   if (block.element == Element::int32) {
     if (gather_as_bytes(block, buffer)) return {Element::uint8, true};
     return {Element::int32, gather<std::int32_t, std::int32_t>(block, buffer)};
@@ -96,17 +112,58 @@ void Uploader::copy(const Operand& from, const Operand& to) {
   const Operand target = to.by_row() ? to.transposed() : to;
   const std::int64_t values = std::clamp(ceil_div(source.rows * source.columns, team_.size()),
                                          kLeastPieceValues, kMostPieceValues);
-  const Pieces rows(source.rows, values);
-  const Pieces columns(source.columns,
-                       std::min(ceil_div(values, source.rows),
-                                std::max<std::int64_t>(kMostPieceValues / source.rows, 1)));
-  team_.run(rows.count() * columns.count(), [&](std::int64_t piece, int worker) {
-    const Range piece_rows = rows.at(piece % rows.count());
-    const Range piece_columns = columns.at(piece / rows.count());
-    copy_piece(source.block(piece_rows, piece_columns), target.block(piece_rows, piece_columns),
-               session_.channel(worker));
+  const Blocks blocks(source.rows, source.columns, values, kMostPieceValues);
+  team_.run(blocks.count(), [&](std::int64_t block, int worker) {
+    const Range rows = blocks.rows(block);
+    const Range columns = blocks.columns(block);
+    copy_piece(source.block(rows, columns), target.block(rows, columns), session_.channel(worker));
   });
   seconds_ += stopwatch.seconds();
+}
+
+Findings Uploader::copy_coded(const Operand& from, const Coding& coding, const Operand& to) {
+  const std::int64_t per_word = coding.columns_per_word();
+  const std::int64_t most = kChannelBytes / kBytes<std::uint32_t> / coding.planes;
+  const Blocks blocks(
+      to.rows, to.columns,
+      std::clamp(ceil_div(to.rows * to.columns, team_.size()), kLeastPieceValues / per_word,
+                 kMostPieceValues / coding.planes / std::max<std::int64_t>(per_word / 4, 1)),
+      most);
+  // Each plane is a column of this.
+  const Operand planes{to.data,  to.rows, to.columns * coding.planes, to.rows, to.element,
+                       to.order, to.place};
+  // CUDA takes its calls one at a time, so threads that can share one buffer make just one.
+  const bool together = to.rows * to.columns <= most;
+  const auto send_words = [&](const Operand& target, const Channel& channel) {
+    session_.make_current();
+    send(on_device(target, channel.buffer.get(), target.element), target, channel.stream.get());
+    check(cudaStreamSynchronize(channel.stream.get()), "copy to the GPU");
+  };
+
+  Findings all;
+  std::mutex mutex;
+  std::atomic<bool> fits{true};
+  team_.run(blocks.count(), [&](std::int64_t block, int worker) {
+    if (!fits) return;
+    const Range rows = blocks.rows(block);
+    const Range words = blocks.columns(block);
+    const std::int64_t first = words.first * per_word;
+    const Channel& channel = session_.channel(together ? 0 : worker);
+    auto* buffer = static_cast<std::uint32_t*>(channel.buffer.get());
+    const Findings found =
+        encode(from.block(rows, {first, std::min(words.count * per_word, from.columns - first)}),
+               coding, together ? buffer + words.first * to.stride + rows.first : buffer,
+               together ? to.rows : rows.count);
+    if (found.fits && !together) {
+      send_words(planes.block(rows, {words.first * coding.planes, words.count * coding.planes}),
+                 channel);
+    }
+    const std::lock_guard lock(mutex);
+    all.add(found);
+    fits = all.fits;
+  });
+  if (all.fits && together) send_words(planes, session_.channel(0));
+  return all;
 }
 
 void Uploader::copy_piece(const Operand& from, const Operand& to, const Channel& channel) {

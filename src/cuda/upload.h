@@ -4,6 +4,7 @@
 
 #include "core/operand.h"
 #include "core/team.h"
+#include "cuda/coding.h"
 #include "cuda/session.h"
 
 namespace gpustats::cuda {
@@ -16,13 +17,14 @@ class Uploader {
   // Fills `to`, of the same shape and order, converting as needed. Returns when it is there.
   void copy(const Operand& from, const Operand& to);
   // The same into memory with no gaps, of which it returns a view.
-  template <class Real>
-  Operand copy(const Operand& from, Real* to) {
-    const Operand view =
-        on_device(from, to, sizeof(Real) == 4 ? Element::float32 : Element::float64);
+  Operand copy(const Operand& from, void* to, Element element = Element::float64) {
+    const Operand view = on_device(from, to, element);
     copy(from, view);
     return view;
   }
+
+  // Fills `to` with the words of `from`, which is stored by column, unless some value does not fit.
+  Findings copy_coded(const Operand& from, const Coding& coding, const Operand& to);
 
   [[nodiscard]] bool saw_non_finite() const { return saw_non_finite_; }
   [[nodiscard]] double seconds() const { return seconds_; }

@@ -2,14 +2,20 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include "core/plan.h"
 #include "cuda/handles.h"
 
 namespace gpustats::cuda {
 
-// The device buffers of a plan. They are kept between calls, since allocating and freeing them
-// would take longer than a small job.
+struct DeviceBuffer {
+  DeviceMemory memory;
+  std::int64_t bytes = 0;
+};
+
+// The device buffers of a plan, and a spare one. They are kept between calls, since allocating and
+// freeing them would take longer than a small job.
 class Workspace {
  public:
   // Whether the plan can run as things stand, with no more than `budget` bytes held.
@@ -17,6 +23,11 @@ class Workspace {
   void reserve(const Plan& plan, std::int64_t budget);
   void release() { buffers_ = {}; }
   [[nodiscard]] std::int64_t bytes() const;
+
+  // No plan uses it. It may be empty.
+  DeviceBuffer exchange_spare(DeviceBuffer other) {
+    return std::exchange(buffers_[kSpare], std::move(other));
+  }
 
   [[nodiscard]] void* left() const { return buffers_[kLeft].memory.get(); }
   [[nodiscard]] void* right() const { return buffers_[kRight].memory.get(); }
@@ -27,18 +38,14 @@ class Workspace {
 
  private:
   // Separate allocations, so that compute-sanitizer sees a kernel stray from one.
-  enum { kLeft, kRight, kCarry, kFirstTile, kBuffers = kFirstTile + kTileBuffers };
+  enum { kLeft, kRight, kCarry, kSpare, kFirstTile, kBuffers = kFirstTile + kTileBuffers };
   using Sizes = std::array<std::int64_t, kBuffers>;
-  struct Buffer {
-    DeviceMemory memory;
-    std::int64_t bytes = 0;
-  };
 
   static Sizes sizes_of(const Plan& plan);
   // The bytes held once every buffer that is too small for the plan has grown.
   [[nodiscard]] std::int64_t bytes_after_growing(const Plan& plan) const;
 
-  std::array<Buffer, kBuffers> buffers_;
+  std::array<DeviceBuffer, kBuffers> buffers_;
 };
 
 }  // namespace gpustats::cuda

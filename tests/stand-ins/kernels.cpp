@@ -4,43 +4,63 @@
 #include "cuda/kernels.h"
 
 #include <cstdint>
-#include <type_traits>
 
 #include "core/metrics.h"
 #include "cuda/check.h"
+#include "cuda/reductions.h"
 #include "settings.h"
 
 namespace gpustats::cuda {
 namespace {
 
-template <class Real, class Metric>
+template <class Visit>
+void for_each_cell(const Cells& cells, Visit visit) {
+  for (std::int64_t j = 0; j < cells.columns; ++j) {
+    for (std::int64_t i = cells.top(j); i < cells.rows; ++i) visit(i, j);
+  }
+}
+
+template <class Stored>
+Stored stored_at(const Operand& x, std::int64_t row, std::int64_t column) {
+  return static_cast<const Stored*>(x.data)[column * x.stride + row];
+}
+
+template <class Stored, class Metric>
 void compute_cell(const Metric& metric, const DistanceJob& job, const Launch& launch,
                   std::int64_t i, std::int64_t j) {
+  using Real = decltype(Stored{} - Stored{});
   const std::int64_t offset = launch.cells.offset(i, j);
-  const auto carried = [&](int plane) -> Real& {
-    return static_cast<Real*>(launch.carry)[plane * launch.cells.size() + offset];
-  };
-  const auto value = [](const Operand& x, std::int64_t row, std::int64_t column) {
-    return static_cast<const Real*>(x.data)[column * x.stride + row];
-  };
   const std::int64_t columns = launch.left.columns - (launch.last ? Metric::kSummaries : 0);
   // The sums, and then the count of dropped columns.
   Real state[Metric::kSums + 1] = {};
   for (int plane = 0; plane <= Metric::kSums && !launch.first; ++plane) {
-    state[plane] = carried(plane);
+    state[plane] = launch.plane<Real>(plane)[offset];
   }
   for (std::int64_t k = 0; k < columns; ++k) {
-    add_if_usable(metric, state, state[Metric::kSums], value(launch.left, i, k),
-                  value(launch.right, j, k));
+    add_if_usable(metric, state, state[Metric::kSums], stored_at<Stored>(launch.left, i, k),
+                  stored_at<Stored>(launch.right, j, k));
   }
   for (int plane = 0; plane <= Metric::kSums && !launch.last; ++plane) {
-    carried(plane) = state[plane];
+    launch.plane<Real>(plane)[offset] = state[plane];
   }
-  const PairFacts<Real> pair{static_cast<Real>(job.pairing.depth() - Metric::kSummaries),
-                             state[Metric::kSums],
-                             {value(launch.left, i, launch.left.columns - 1),
-                              value(launch.right, j, launch.left.columns - 1)}};
+  PairFacts<Real> pair{
+      static_cast<Real>(job.pairing.depth() - Metric::kSummaries), state[Metric::kSums], {}};
+  if (Metric::kSummaries > 0 && launch.last) {
+    pair.summaries[0] = stored_at<Stored>(launch.left, i, columns);
+    pair.summaries[1] = stored_at<Stored>(launch.right, j, columns);
+  }
   launch.values[offset] = distance_from(metric, state, pair, job.missing);
+}
+
+// One of the four codes in a word, put together from its planes.
+std::int64_t code_at(const Operand& x, int planes, std::int64_t row, std::int64_t column,
+                     int place) {
+  std::int64_t code = 0;
+  for (int plane = planes - 1; plane >= 0; --plane) {
+    const auto word = stored_at<std::uint32_t>(x, row + plane * x.stride / planes, column);
+    code = 256 * code + byte_of(word, place);
+  }
+  return code;
 }
 
 double read(const Operand& x, std::int64_t i) {
@@ -52,18 +72,44 @@ double read(const Operand& x, std::int64_t i) {
 }  // namespace
 
 void launch_distances(const DistanceJob& job, const Launch& launch, int /*multiprocessors*/) {
-  Metrics::with_kernel(job.metric, job.p, [&](const auto& metric) {
-    for (std::int64_t j = 0; j < launch.cells.columns; ++j) {
-      for (std::int64_t i = launch.cells.top(j); i < launch.cells.rows; ++i) {
-        if constexpr (std::decay_t<decltype(metric)>::kAllowsSingle) {
-          if (job.pairing.arithmetic == Element::float32) {
-            compute_cell<float>(metric, job, launch, i, j);
-            continue;
-          }
+  Metrics::with_kernel(job.metric, job.p, [&](auto metric) {
+    for_each_cell(launch.cells, [&](std::int64_t i, std::int64_t j) {
+      if constexpr (decltype(metric)::kSingle != Single::never) {
+        if (launch.left.element == Element::float_pair) {
+          return compute_cell<FloatPair>(metric, job, launch, i, j);
         }
-        compute_cell<double>(metric, job, launch, i, j);
+      }
+      compute_cell<double>(metric, job, launch, i, j);
+    });
+  });
+}
+
+void launch_reduction(Reduction reduction, Packing packing, const Launch& launch) {
+  with_reduction(reduction, packing, [&](auto step) {
+    using Step = decltype(step);
+    for_each_cell(launch.cells, [&](std::int64_t i, std::int64_t j) {
+      typename Step::Sum sums[Step::kSums + 1] = {};
+      for (std::int64_t k = 0; k < launch.left.columns; ++k) {
+        Step::add(sums, stored_at<std::uint32_t>(launch.left, i, k),
+                  stored_at<std::uint32_t>(launch.right, j, k));
+      }
+      Step::close(sums);
+      carry_over<Step>(launch, launch.cells.offset(i, j), sums);
+    });
+  });
+}
+
+void launch_squared_gaps(int planes, const Launch& launch) {
+  for_each_cell(launch.cells, [&](std::int64_t i, std::int64_t j) {
+    std::int64_t sums[2] = {};
+    for (std::int64_t k = 0; k < launch.left.columns; ++k) {
+      for (int place = 0; place < 4; ++place) {
+        const std::int64_t gap =
+            code_at(launch.left, planes, i, k, place) - code_at(launch.right, planes, j, k, place);
+        sums[0] += gap * gap;
       }
     }
+    carry_over<Summing>(launch, launch.cells.offset(i, j), sums);
   });
 }
 

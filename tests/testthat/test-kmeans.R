@@ -89,7 +89,7 @@ test_each_device("there can be as many clusters as distinct rows, and no more", 
   # The mean of three times 0.1 is not quite 0.1.
   expect_refused(gpuKmeans(rep(c(0.1, 0.7), 3), c(0, 0.3, 1), 1), "distinct rows")
   expect_identical(quietly(gpuKmeans(x, c(0, 50, 60)))$size, c(50L, 9L, 1L))
-  expect_refused(gpuKmeans(1.7e9 + 1:9, 3, precision = "single"), "rows in single precision")
+  expect_identical(gpuKmeans(1.7e9 + 1:3, 3, precision = "single")$size, rep(1L, 3))
   expect_identical(gpuKmeans(5, 1)$withinss, 0)
 })
 

@@ -209,12 +209,13 @@ test_each_device("tiles large enough for the GPU's large blocks are right", {
 })
 
 test_each_device("single precision is within the stated bounds", {
-  x <- as_float(data_for("cosine", 90, 300))
-  relative <- c(sqeuclidean = 1, hamming = 1, braycurtis = 2, jaccard = 2) * 304 * 2^-24
+  x <- data_for("cosine", 90, 300)
+  relative <- c(sqeuclidean = 2, braycurtis = 2, jaccard = 2) * 570 * 2^-24
   for (method in c(names(relative), "cosine", "correlation", "hellinger")) {
     single <- c(gpuDist(x, method, precision = "single"))
     double <- c(gpuDist(x, method))
-    expect_false(identical(single, double))
+    in_double <- device == "cpu" && method %in% c("braycurtis", "jaccard")
+    expect_identical(identical(single, double), in_double, info = method)
     if (method %in% names(relative)) {
       expect_lte(worst_error(single, double), relative[[method]], label = method)
     } else {

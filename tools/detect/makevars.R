@@ -91,7 +91,7 @@ makevars <- function(cuda, machine) {
 # package, with the record that `configure` has written for that case.
 cuda_rules <- function(optional, machine) {
   # At -O3, g++ stops inlining in a unit this large. The loops over values stay out of it.
-  apart <- c(in_src("cuda", "[.]cu$|^(up|down)load[.]cpp$"), cuda_core_sources)
+  apart <- c(in_src("cuda", "[.]cu$|^(upload|download|coding)[.]cpp$"), cuda_core_sources)
   units <- compile_units(list(cuda_all = setdiff(in_src("cuda", "[.]cpp$"), apart)), apart)
   objects <- cuda_object(names(units), machine)
   library <- shared_library("gpustats_cuda", machine)
