@@ -29,6 +29,13 @@ unpack_object <- function(x, arg, call) {
   if (is.factor(x)) {
     stop_not_numbers(x, arg, call)
   }
+  # Not unpacked, since the points could as well be its features as its samples.
+  if (inherits(x, "ExpressionSet")) {
+    stop_argument(
+      call, "`%s` is an ExpressionSet. %s", arg,
+      "Pass exprs() of it for a row per feature, or t(exprs()) for a row per sample."
+    )
+  }
   if (inherits(x, "integer64")) {
     return(integer64_to_double(x, arg, call))
   }

@@ -38,6 +38,17 @@ test_that("Matrix classes are made dense, or refused with the size", {
   expect_error(gpuDist(huge), "`points` would take 800 TB", class = "gpustats_error_memory")
 })
 
+test_that("an ExpressionSet is refused with the way to its matrix", {
+  skip_if_not_installed("Biobase")
+  arrays <- Biobase::ExpressionSet(as.matrix(mtcars))
+  for (analyse in list(gpuDist, gpuCor, gpuPrcomp)) {
+    expect_error(
+      analyse(arrays), "is an ExpressionSet. Pass exprs()",
+      fixed = TRUE, class = "gpustats_error_argument"
+    )
+  }
+})
+
 test_that("a column that is not numeric is named", {
   expect_error(
     gpuDist(iris), "column 5 (`Species`) is a factor",
