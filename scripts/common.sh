@@ -82,7 +82,7 @@ want_r_packages() {
 # Prints the path of a new source tarball, so that no build leaves anything in the checkout.
 build_tarball() {
   local top=$PWD
-  (cd "$scratch" && R CMD build "$top" >&2)
+  (cd "$scratch" && R CMD build "$top" >&2) || return
   echo "$scratch"/gpustats_*.tar.gz
 }
 
