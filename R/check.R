@@ -3,6 +3,9 @@
 # Matches by unique prefix, as base R does. The choices in `first` keep the prefixes that they would
 # have alone.
 check_choice <- function(x, choices, what, call, first = character()) {
+  if (is.character(x) && length(x) == 1L && any(x == choices, na.rm = TRUE)) {
+    return(choices[x == choices])
+  }
   found <- if (is_string(x)) c(first[pmatch(x, first, 0L)], choices[pmatch(x, choices, 0L)])
   if (length(found) == 0L) {
     stop_argument(call, "%s must be one of %s.", what, toString(dQuote(choices, q = FALSE)))

@@ -78,7 +78,7 @@ base_metrics <- c("euclidean", "maximum", "manhattan", "canberra", "binary", "mi
 
 # The metric's row of the table in src/core/metrics.h, with its `power`.
 check_metric <- function(method, p, what, call) {
-  if (is_string(method) && !is.na(pmatch(method, "euclidian"))) {
+  if (is_string(method) && startsWith(method, "euclidi") && startsWith("euclidian", method)) {
     method <- "euclidean"
   }
   name <- check_choice(method, names(the$metrics), what, call, first = base_metrics)

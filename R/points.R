@@ -56,13 +56,17 @@ require_columns <- function(x, arg, call) {
 
 # The sets of points as the metric's kernel takes them. `sets` is named by the user's arguments.
 prepare_points <- function(sets, metric, settings) {
-  sets <- lapply(sets, function(x) if (reads_in_place(x, metric, settings)) x else as_plain(x))
+  for (arg in names(sets)) {
+    if (isS4(sets[[arg]]) && !reads_in_place(sets[[arg]], metric, settings)) {
+      sets[[arg]] <- as_plain(sets[[arg]])
+    }
+  }
+  if (!metric$checks && metric$name != "mahalanobis") {
+    return(sets)
+  }
   settings <- for_a_host_step(settings)
   if (metric$name == "mahalanobis") {
     return(lapply(sets, whitener(sets[[1L]], names(sets)[[1L]], settings)))
-  }
-  if (!metric$checks) {
-    return(sets)
   }
   Map(function(x, arg) prepare_rows(x, arg, metric, settings), sets, names(sets))
 }

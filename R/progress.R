@@ -5,10 +5,10 @@ now <- function() {
 # The clock and progress bar of one run. cli is loaded only when the bar is due, since loading it
 # takes longer than most jobs.
 new_progress <- function(label, enabled) {
-  started <- now()
+  started <- steady_seconds_cpp()
   bar <- NULL
   done <- 0
-  elapsed <- function() now() - started
+  elapsed <- function() steady_seconds_cpp() - started
 
   # `earlier` is the fraction that was done before this run.
   tick <- function(fraction, earlier = 0) {

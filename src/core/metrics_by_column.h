@@ -92,13 +92,14 @@ struct Canberra : MetricDefaults {
   template <class X>
   [[nodiscard]] GPUSTATS_INLINE auto usable(X a, X b) const {
     using V = decltype(a - b);
-    return is_number(a - b) && magnitude(a) + magnitude(b) > splat<V>(kSmallestNormal<V>);
+    const auto has_gap = is_number(a - b);
+    const auto has_size = magnitude(a) + magnitude(b) > splat<V>(kSmallestNormal<V>);
+    return has_gap && has_size;
   }
   template <class V, class X>
   GPUSTATS_INLINE void add(V* sums, X a, X b) const {
-    const V gap = magnitude(a - b);
-    const V size = magnitude(a) + magnitude(b);
-    sums[0] += gap == size ? splat<V>(1) : gap / size;
+    const V term = magnitude(a - b) / (magnitude(a) + magnitude(b));
+    sums[0] += is_number(term) ? term : splat<V>(1);
   }
   template <class Real>
   GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& pair) const {

@@ -10,7 +10,7 @@
 namespace gpustats {
 namespace {
 
-// Kernels work on blocks of up to this many rows and columns.
+// Kernels work on blocks of this many rows and columns, or of twice as many in large tiles.
 constexpr std::int64_t kBlockEdge = 64;
 // On a slow device, tiles shrink before launches get so shallow that the carry is their cost.
 constexpr std::int64_t kShallowestLaunch = 256;
@@ -22,7 +22,8 @@ constexpr std::int64_t kMostCarryPart = 2048 * kMiB;
 // At most `most`: the whole extent, or else whole blocks if there is room for one.
 std::int64_t tile_extent(std::int64_t extent, std::int64_t most) {
   if (extent <= most) return extent;
-  return most < kBlockEdge ? most : most / kBlockEdge * kBlockEdge;
+  const std::int64_t edge = most < 4 * kBlockEdge ? kBlockEdge : 2 * kBlockEdge;
+  return most < edge ? most : most / edge * edge;
 }
 
 // Tiles of at most `cells` and of no edge over `longest`, as tall as a width of `columns` allows.

@@ -39,6 +39,7 @@ Team::Team(const Call& call, double total_work)
 
 void Team::start(Pending& pending, std::int64_t count, Task task) {
   wait(pending);
+  unfinished_ += count;
   pending.batch_ = std::make_shared<Batch>(
       count, [this, task = std::move(task)](std::int64_t index, int worker) {
         if (stopped_) return;
@@ -47,6 +48,7 @@ void Team::start(Pending& pending, std::int64_t count, Task task) {
         } catch (...) {
           stop(std::current_exception());
         }
+        --unfinished_;
       });
   pool_.submit(pending.batch_);
 }

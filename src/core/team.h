@@ -36,6 +36,8 @@ class Team {
   explicit Team(const Call& call, double total_work = 1);
 
   [[nodiscard]] int size() const { return size_; }
+  // For the calling thread: whether every task that it has started has ended.
+  [[nodiscard]] bool is_idle() const { return unfinished_ == 0; }
 
   // For the calling thread, which runs tasks and polls the monitor while it waits.
   void start(Pending& pending, std::int64_t count, Task task);
@@ -57,6 +59,7 @@ class Team {
   std::thread::id caller_ = std::this_thread::get_id();
   Stopwatch since_poll_;
   std::atomic<double> work_done_{0};
+  std::atomic<std::int64_t> unfinished_{0};
   std::once_flag first_stop_;
   std::exception_ptr reason_;
   std::atomic<bool> stopped_{false};

@@ -1,7 +1,8 @@
 #include "cuda/distance_work.h"
 
+#include <algorithm>
 #include <atomic>
-#include <mutex>
+#include <vector>
 
 #include "core/metrics.h"
 #include "core/stopwatch.h"
@@ -12,6 +13,8 @@ namespace {
 
 constexpr std::int64_t kSampledValues = 61;
 constexpr std::int64_t kSurveyedPerTask = 64 * kKiB;
+// Floats have large blocks, and a tile needs several for each multiprocessor to keep all at work.
+constexpr std::int64_t kFloatCellsEach = std::int64_t{12} * 128 * 128;
 // The instructions for a word of each row, on a card with none that suit.
 constexpr double kWordCost = 8;
 
@@ -25,24 +28,25 @@ Survey survey_sample(const Pairing& job) {
   return survey;
 }
 
-Survey survey_all(const Pairing& job, Team& team) {
-  Survey all;
-  std::mutex mutex;
+Survey survey_all(const Operand& x, Team& team) {
+  const Blocks blocks(x.rows, x.columns, kSurveyedPerTask, kSurveyedPerTask);
+  std::vector<Survey> parts(team.size());
   std::atomic<bool> whole{true};
-  const auto add = [&](const Operand& x) {
-    const Blocks blocks(x.rows, x.columns, kSurveyedPerTask, kSurveyedPerTask);
-    team.run(blocks.count(), [&](std::int64_t block, int /*worker*/) {
-      if (!whole) return;
-      Survey own;
-      own.add(x.block(blocks.rows(block), blocks.columns(block)));
-      const std::lock_guard lock(mutex);
-      all.add(own);
-      whole = all.whole;
-    });
-  };
-  add(job.left);
-  if (!job.right.same_as(job.left)) add(job.right);
+  team.run(blocks.count(), [&](std::int64_t block, int worker) {
+    if (whole) parts[worker].add(x.block(blocks.rows(block), blocks.columns(block)));
+    if (!parts[worker].whole) whole = false;
+  });
+  Survey all;
+  for (const Survey& part : parts) all.add(part);
   return all;
+}
+
+// One that every value fits, where some did not fit the guess.
+std::optional<Coding> find_coding(const Pairing& job, Reduction reduction, Team& team) {
+  if (reduction == Reduction::presences) return Coding{Packing::bits_with_gaps};
+  Survey survey = survey_all(job.left, team);
+  if (survey.whole && !job.right.same_as(job.left)) survey.add(survey_all(job.right, team));
+  return choose_coding(reduction, survey);
 }
 
 Operand words_for(const Operand& x, const Coding& coding, const void* memory) {
@@ -59,12 +63,12 @@ std::int64_t bytes_of(const Operand& words) {
   return words.columns * words.stride * kBytes<std::uint32_t>;
 }
 
-void launch_on_codes(const DistanceJob& job, Reduction reduction, const Coding& coding,
-                     Launch launch, int multiprocessors) {
-  if (reduction == Reduction::squared_gaps && coding.packing == Packing::bytes) {
-    launch_squared_gaps(coding.planes, launch);
+void launch_on_codes(const DistanceJob& job, const Reducing& reducing, int planes, Launch launch,
+                     int multiprocessors) {
+  if (reducing.reduction == Reduction::squared_gaps && reducing.packing == Packing::bytes) {
+    launch_squared_gaps(planes, launch);
   } else {
-    launch_reduction(reduction, coding.packing, launch);
+    launch_reduction(reducing, launch);
   }
   if (!launch.last) return;
   // With no more columns to add, the kernel of doubles only finishes the sums.
@@ -78,7 +82,6 @@ void launch_on_codes(const DistanceJob& job, Reduction reduction, const Coding& 
 
 DistanceWork::DistanceWork(Session& session, const DistanceJob& job, const Call& call)
     : session_(session), job_(job), memory_(session, call.resources), pairing_(job.pairing) {
-  pairing_.arithmetic = stored_for_distances(job.pairing.arithmetic);
   Reduction reduction = Reduction::none;
   Metrics::with_kernel(job.metric, job.p, [&](auto metric) {
     const auto launch = [&job, multiprocessors = session.multiprocessors()](const Launch& part) {
@@ -87,19 +90,21 @@ DistanceWork::DistanceWork(Session& session, const DistanceJob& job, const Call&
     operation_ = {launch, metric.kCost, (metric.kSums + 1) * kBytes<double>, kDistanceBlockEdge};
     reduction = metric.kReduction;
   });
-  if (pairing_.left.place != Place::host || pairing_.right.place != Place::host) return;
-
-  // A sample mostly shows the coding, and the upload then checks it on every value.
-  const Stopwatch stopwatch;
-  Team team(call);
-  const auto guess = choose_coding(reduction, survey_sample(job.pairing));
-  if (try_coding(guess, reduction, team) == Attempt::wrong_coding) {
-    const bool is_binary = reduction == Reduction::presences;
-    try_coding(is_binary ? Coding{Packing::bits_with_gaps}
-                         : choose_coding(reduction, survey_all(job.pairing, team)),
-               reduction, team);
+  if (job.pairing.left.place == Place::host && job.pairing.right.place == Place::host) {
+    // A sample mostly shows the coding, and the upload then checks it on every value.
+    const Stopwatch stopwatch;
+    Team team(call);
+    const auto guess = choose_coding(reduction, survey_sample(job.pairing));
+    if (try_coding(guess, reduction, team) == Attempt::wrong_coding) {
+      try_coding(find_coding(job.pairing, reduction, team), reduction, team);
+    }
+    report_.upload = stopwatch.seconds();
   }
-  report_.upload = stopwatch.seconds();
+  if (pairing_.arithmetic == Element::float32) {
+    pairing_.arithmetic = stored_for_distances(Element::float32);
+    operation_.carry_bytes /= 2;
+    operation_.most_cells = std::max(kMostTileCells, session.multiprocessors() * kFloatCellsEach);
+  }
 }
 
 DistanceWork::Attempt DistanceWork::try_coding(const std::optional<Coding>& coding,
@@ -126,8 +131,9 @@ DistanceWork::Attempt DistanceWork::try_coding(const std::optional<Coding>& codi
   }
 
   pairing_ = {left, right, job.layout, Element::int32};
-  operation_.launch = [this, reduction, coding = *coding](const Launch& part) {
-    launch_on_codes(job_, reduction, coding, part, session_.multiprocessors());
+  const Reducing reducing{reduction, coding->packing, !found.gaps && found.most_gaps < 0x1p32};
+  operation_.launch = [this, reducing, planes = coding->planes](const Launch& part) {
+    launch_on_codes(job_, reducing, planes, part, session_.multiprocessors());
   };
   operation_.instructions_per_term = kWordCost * coding->planes * coding->planes;
   operation_.most_depth = kMostLaunchWords;

@@ -5,44 +5,72 @@
 namespace gpustats::cuda {
 
 void Downloader::start(Team::Pending& pending, const DeviceTile& from) {
-  const std::int64_t values = values_per_touch(from.tile.whole.size(), team_.size());
-  const Pieces pieces(from.tile.cells.size(), values,
-                      sink_.page_phase() + from.tile.destination(0));
+  const Pieces pieces = pieces_of(from.tile);
   team_.start(pending, pieces.count(), [this, from, pieces](std::int64_t piece, int worker) {
     copy_piece(from, pieces.at(piece), session_.channel(worker));
   });
 }
 
+void Downloader::copy_at_once(const Tile& tile, const double* values) {
+  auto* buffer = static_cast<double*>(session_.channel(0).buffer);
+  const Event arrived = make_event(cudaEventDisableTiming);
+  check(cudaMemcpyAsync(buffer, values, tile.cells.size() * sizeof(double), cudaMemcpyDeviceToHost,
+                        session_.compute_stream()),
+        "copy from the GPU");
+  record(arrived.get(), session_.compute_stream());
+  const Pieces pieces = pieces_of(tile);
+  team_.run(pieces.count(), [&](std::int64_t i, int /*worker*/) { prepare(tile, pieces.at(i)); });
+  team_.wait_until([&] { return has_happened(arrived.get()); });
+
+  const Stopwatch stopwatch;
+  team_.run(pieces.count(), [&](std::int64_t i, int /*worker*/) {
+    store(tile, pieces.at(i), buffer + pieces.at(i).first);
+  });
+  nanoseconds_ += static_cast<std::int64_t>(1e9 * stopwatch.seconds()) * team_.size();
+}
+
 void Downloader::copy(const double* values, Range range) {
   const Cells cells{range.count, 1, false};
+  const Tile tile{cells, cells, range.first, 0};
+  if (session_.is_small_transfer(range.count * kBytes<double>)) return copy_at_once(tile, values);
   Team::Pending pending;
-  start(pending, {{cells, cells, range.first, 0}, values, nullptr});
+  start(pending, {tile, values, nullptr});
   team_.wait(pending);
 }
 
+Pieces Downloader::pieces_of(const Tile& tile) const {
+  return {tile.cells.size(), values_per_touch(tile.whole.size(), team_.size()),
+          sink_.page_phase() + tile.destination(0)};
+}
+
+void Downloader::prepare(const Tile& tile, Range piece) {
+  tile.for_each_run(piece, [&](std::int64_t offset, Range run) {
+    sink_.prepare({offset, run.count});
+  });
+}
+
+void Downloader::store(const Tile& tile, Range piece, const double* values) {
+  tile.for_each_run(piece, [&](std::int64_t offset, Range run) {
+    sink_.store({offset, run.count}, values + run.first - piece.first);
+  });
+}
+
 void Downloader::copy_piece(const DeviceTile& from, Range piece, const Channel& channel) {
-  auto* buffer = static_cast<double*>(channel.buffer.get());
-  const auto prepare = [&] {
-    from.tile.for_each_run(piece, [&](std::int64_t offset, Range run) {
-      sink_.prepare({offset, run.count});
-    });
-  };
+  auto* buffer = static_cast<double*>(channel.buffer);
   session_.make_current();
   const bool early = from.ready != nullptr && !has_happened(from.ready);
   if (early) {
-    prepare();
+    prepare(from.tile, piece);
     check(cudaEventSynchronize(from.ready), "compute on the GPU");
   }
 
   const Stopwatch stopwatch;
   check(cudaMemcpyAsync(buffer, from.values + piece.first, piece.count * sizeof(double),
-                        cudaMemcpyDeviceToHost, channel.stream.get()),
+                        cudaMemcpyDeviceToHost, channel.stream),
         "copy from the GPU");
-  if (!early) prepare();
-  check(cudaStreamSynchronize(channel.stream.get()), "copy from the GPU");
-  from.tile.for_each_run(piece, [&](std::int64_t offset, Range run) {
-    sink_.store({offset, run.count}, buffer + run.first - piece.first);
-  });
+  if (!early) prepare(from.tile, piece);
+  check(cudaStreamSynchronize(channel.stream), "copy from the GPU");
+  store(from.tile, piece, buffer);
   nanoseconds_ += static_cast<std::int64_t>(1e9 * stopwatch.seconds());
 }
 

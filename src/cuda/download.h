@@ -25,6 +25,8 @@ class Downloader {
       : session_(session), team_(team), sink_(sink) {}
 
   void start(Team::Pending& pending, const DeviceTile& from);
+  // For a small transfer, of what the compute stream has queued. It returns when that is stored.
+  void copy_at_once(const Tile& tile, const double* values);
   // Copies these records of the result, which the device has finished, and waits for that.
   template <class Record>
   void copy_records(const Record* first, Range records) {
@@ -39,6 +41,9 @@ class Downloader {
 
  private:
   void copy(const double* values, Range range);
+  [[nodiscard]] Pieces pieces_of(const Tile& tile) const;
+  void prepare(const Tile& tile, Range piece);
+  void store(const Tile& tile, Range piece, const double* values);
   void copy_piece(const DeviceTile& from, Range piece, const Channel& channel);
 
   const Session& session_;

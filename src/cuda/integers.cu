@@ -25,8 +25,8 @@ __global__ void __launch_bounds__(kBlockThreads, 2) reduction_kernel(const Launc
 
 }  // namespace
 
-void launch_reduction(Reduction reduction, Packing packing, const Launch& launch) {
-  with_reduction(reduction, packing, [&](auto step) {
+void launch_reduction(const Reducing& job, const Launch& launch) {
+  with_reduction(job, [&](auto step) {
     reduction_kernel<decltype(step)>
         <<<Medium::grid(launch.cells), kBlockThreads, 0, launch.stream>>>(launch);
   });

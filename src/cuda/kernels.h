@@ -38,9 +38,15 @@ constexpr int kDistanceBlockEdge = 64;
 // The operands must be doubles or FloatPairs, stored by column.
 void launch_distances(const DistanceJob& job, const Launch& launch, int multiprocessors);
 
+struct Reducing {
+  Reduction reduction;
+  Packing packing;
+  bool plain;  // no value is missing, and no pair's gaps add up to 2^32
+};
+
 // These take coded operands of at most kMostLaunchWords columns. They leave a metric's sums in the
 // carry, from which launch_distances() can finish them. The second is squared_gaps on bytes.
-void launch_reduction(Reduction reduction, Packing packing, const Launch& launch);
+void launch_reduction(const Reducing& job, const Launch& launch);
 void launch_squared_gaps(int planes, const Launch& launch);
 
 // Copies `from`, which has no gaps and which the device can read in whole 4-byte words, converting

@@ -88,6 +88,10 @@ class Pipeline {
       start_download();
     }
     if (!downloader_) return;
+    if (plan_.tiling.count() == 1 &&
+        session_.is_small_transfer(tile.cells.size() * kBytes<double>)) {
+      return downloader_->copy_at_once(tile, values);
+    }
     record(slot.ready.get(), session_.compute_stream());
     slot.contents = {tile, values, slot.ready.get()};
     awaiting_download_ = &slot;

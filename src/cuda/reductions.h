@@ -22,11 +22,11 @@ GPUSTATS_INLINE std::uint32_t count_bits(std::uint32_t word) {
 #endif
 }
 
-GPUSTATS_INLINE std::uint32_t gap_between(std::uint32_t a, std::uint32_t b) {
+GPUSTATS_INLINE std::uint32_t plus_gap(std::uint32_t sum, std::uint32_t a, std::uint32_t b) {
 #ifdef __CUDA_ARCH__
-  return __usad(a, b, 0);
+  return __usad(a, b, sum);
 #else
-  return a > b ? a - b : b - a;
+  return sum + (a > b ? a - b : b - a);
 #endif
 }
 
@@ -39,7 +39,7 @@ GPUSTATS_INLINE std::uint32_t byte_gaps(std::uint32_t a, std::uint32_t b) {
   return __vabsdiffu4(a, b);
 #else
   std::uint32_t gaps = 0;
-  for (int i = 0; i < 4; ++i) gaps |= gap_between(byte_of(a, i), byte_of(b, i)) << 8 * i;
+  for (int i = 0; i < 4; ++i) gaps |= plus_gap(0, byte_of(a, i), byte_of(b, i)) << 8 * i;
   return gaps;
 #endif
 }
@@ -115,6 +115,20 @@ struct ByteMismatches : Summing {
   }
 };
 
+struct PlainWordGaps : Summing {
+  GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
+    sums[0] = plus_gap(sums[0], a, b);
+  }
+};
+
+struct LargestPlainWordGap : Summing {
+  static constexpr bool kTakesLargest = true;
+
+  GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
+    sums[0] = larger(sums[0], plus_gap(0, a, b));
+  }
+};
+
 template <Reduction kReduction>
 struct WordGaps : Summing {
   using Sum = std::uint64_t;
@@ -122,7 +136,7 @@ struct WordGaps : Summing {
 
   GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
     const std::uint32_t dropped = (a | b) / kGapCode;
-    const std::uint32_t gap = dropped == 0 ? gap_between(a, b) : 0;
+    const std::uint32_t gap = dropped == 0 ? plus_gap(0, a, b) : 0;
     if constexpr (kReduction == Reduction::squared_gaps) sums[0] += Sum{gap} * gap;
     if constexpr (kReduction == Reduction::gaps) sums[0] += gap;
     if constexpr (kReduction == Reduction::mismatches) sums[0] = low(sums[0]) + (gap != 0 ? 1 : 0);
@@ -135,18 +149,22 @@ struct WordGaps : Summing {
 
 // Squared gaps of bytes are not among these: they are products, for the tensor cores.
 template <class Visit>
-void with_reduction(Reduction reduction, Packing packing, Visit visit) {
-  if (packing == Packing::bits) return visit(BitPresences{});
-  if (packing == Packing::bits_with_gaps) return visit(BitPresencesWithGaps{});
-  const auto either = [&](auto on_bytes, auto on_words) {
-    return packing == Packing::bytes ? visit(on_bytes) : visit(on_words);
+void with_reduction(const Reducing& job, Visit visit) {
+  if (job.packing == Packing::bits) return visit(BitPresences{});
+  if (job.packing == Packing::bits_with_gaps) return visit(BitPresencesWithGaps{});
+  const auto choose = [&](auto on_bytes, auto on_plain_words, auto on_words) {
+    if (job.packing == Packing::bytes) return visit(on_bytes);
+    return job.plain ? visit(on_plain_words) : visit(on_words);
   };
-  if (reduction == Reduction::gaps) return either(ByteGaps{}, WordGaps<Reduction::gaps>{});
-  if (reduction == Reduction::largest_gap) {
-    return either(LargestByteGap{}, WordGaps<Reduction::largest_gap>{});
+  if (job.reduction == Reduction::gaps) {
+    return choose(ByteGaps{}, PlainWordGaps{}, WordGaps<Reduction::gaps>{});
   }
-  if (reduction == Reduction::mismatches) {
-    return either(ByteMismatches{}, WordGaps<Reduction::mismatches>{});
+  if (job.reduction == Reduction::largest_gap) {
+    return choose(LargestByteGap{}, LargestPlainWordGap{}, WordGaps<Reduction::largest_gap>{});
+  }
+  if (job.reduction == Reduction::mismatches) {
+    const WordGaps<Reduction::mismatches> on_words;
+    return choose(ByteMismatches{}, on_words, on_words);
   }
   visit(WordGaps<Reduction::squared_gaps>{});
 }

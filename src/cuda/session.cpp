@@ -74,7 +74,10 @@ double Session::instruction_rate(Element arithmetic) const {
 
 void Session::begin_call(int threads) {
   make_current();
-  if (channels_.size() < static_cast<std::size_t>(threads)) channels_.resize(threads);
+  if (channels() < threads) {
+    staging_ = make_pinned_memory(threads * kChannelBytes);
+    while (channels() < threads) streams_.push_back(make_stream(Urgency::high));
+  }
   last_call_bytes_ = 0;
 }
 
@@ -123,7 +126,7 @@ void Session::reserve_allocated(std::int64_t bytes) {
 void Session::end_call() noexcept {
   cudaStreamSynchronize(compute_stream());
   if (std::uncaught_exceptions() > 0) {
-    for (const Channel& channel : channels_) cudaStreamSynchronize(channel.stream.get());
+    for (const Stream& stream : streams_) cudaStreamSynchronize(stream.get());
   }
   if (workspace_.bytes() > total_bytes_ / kKeptShare) workspace_.release();
 }

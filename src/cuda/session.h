@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -20,11 +21,12 @@ namespace gpustats::cuda {
 constexpr std::int64_t kChannelBytes = kPageValues * kBytes<double>;
 // More threads than this only queue for the link, and each would pin a buffer.
 constexpr int kMostChannels = 32;
+constexpr int kMostSmallChannels = 8;
 
 // One host thread's own way to and from the device.
 struct Channel {
-  PinnedMemory buffer = make_pinned_memory(kChannelBytes);
-  Stream stream = make_stream(Urgency::high);
+  void* buffer;
+  cudaStream_t stream;
 };
 
 // All that is kept for one device between calls.
@@ -37,7 +39,15 @@ class Session {
   void make_current() const;
 
   [[nodiscard]] cudaStream_t compute_stream() const { return compute_stream_.get(); }
-  [[nodiscard]] const Channel& channel(int worker) const { return channels_[worker]; }
+  [[nodiscard]] Channel channel(int worker) const {
+    return {static_cast<char*>(staging_.get()) + worker * kChannelBytes, streams_[worker].get()};
+  }
+  // Threads that call CUDA together wait for each other's locks, which for a small transfer takes
+  // longer than the link. Then they share channel 0, whose buffer runs on through the others', and
+  // only the caller uses its stream.
+  [[nodiscard]] bool is_small_transfer(std::int64_t bytes) const {
+    return bytes <= std::min(kMostSmallChannels, channels()) * kChannelBytes;
+  }
   [[nodiscard]] const Workspace& workspace() const { return workspace_; }
   [[nodiscard]] Workspace& workspace() { return workspace_; }
   const Blas& blas();
@@ -72,6 +82,7 @@ class Session {
   }
 
  private:
+  [[nodiscard]] int channels() const { return static_cast<int>(streams_.size()); }
   [[nodiscard]] std::int64_t held_bytes() const { return workspace_.bytes() + reserved_bytes_; }
   // What is free, with the workspace counted as free.
   [[nodiscard]] std::int64_t unused_bytes() const;
@@ -85,7 +96,8 @@ class Session {
   std::int64_t reserved_bytes_ = 0;
   std::int64_t last_call_bytes_ = 0;
   Stream compute_stream_;
-  std::vector<Channel> channels_;
+  PinnedMemory staging_;
+  std::vector<Stream> streams_;  // one for each channel
   Workspace workspace_;
   std::optional<Blas> blas_;
   std::unique_ptr<Solver> solver_;

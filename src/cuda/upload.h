@@ -3,13 +3,14 @@
 #include <atomic>
 
 #include "core/operand.h"
+#include "core/pieces.h"
 #include "core/team.h"
 #include "cuda/coding.h"
 #include "cuda/session.h"
 
 namespace gpustats::cuda {
 
-// Moves host operands to the device, each thread a piece at a time through its own channel.
+// Moves host operands to the device, each thread a block at a time through its own channel.
 class Uploader {
  public:
   Uploader(const Session& session, Team& team) : session_(session), team_(team) {}
@@ -30,7 +31,9 @@ class Uploader {
   [[nodiscard]] double seconds() const { return seconds_; }
 
  private:
-  void copy_piece(const Operand& from, const Operand& to, const Channel& channel);
+  template <class Fill>
+  void transfer(const Operand& to, const Blocks& blocks, std::int64_t planes, bool at_once,
+                Fill fill);
 
   const Session& session_;
   Team& team_;

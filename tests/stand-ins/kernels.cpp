@@ -84,8 +84,8 @@ void launch_distances(const DistanceJob& job, const Launch& launch, int /*multip
   });
 }
 
-void launch_reduction(Reduction reduction, Packing packing, const Launch& launch) {
-  with_reduction(reduction, packing, [&](auto step) {
+void launch_reduction(const Reducing& job, const Launch& launch) {
+  with_reduction(job, [&](auto step) {
     using Step = decltype(step);
     for_each_cell(launch.cells, [&](std::int64_t i, std::int64_t j) {
       typename Step::Sum sums[Step::kSums + 1] = {};

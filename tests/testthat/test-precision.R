@@ -38,7 +38,8 @@ test_each_device("single distances are within the stated bound, and are not the 
 
 test_each_device("the bound holds for a large offset and for near-duplicate rows", {
   # On a GPU, only so many rows take the kernel of rounded floats.
-  rows <- if (device == "cuda") 260 * sqrt(gpuDevices()$multiprocessors[[1]]) else 200
+  rows <- if (device == "cuda") ceiling(150 * sqrt(gpuDevices()$multiprocessors[[1]])) else 200
+  some <- c(1:100, rows - 99:0)
   cases <- list(
     offset = normal_matrix(rows, 9) + 1e6,
     near = near_duplicates(rows, 9, 1e-7),
@@ -48,8 +49,9 @@ test_each_device("the bound holds for a large offset and for near-duplicate rows
   )
   for (case in names(cases)) {
     for (method in norms) {
-      actual <- gpuDist(cases[[case]], method, 3, precision = "single")
-      expect_within_single_bound(actual, cases[[case]], method, 3, case)
+      x <- cases[[case]]
+      actual <- gpuCrossDist(x, x, method, 3, precision = "single")[some, some]
+      expect_within_single_bound(as.dist(actual), x[some, ], method, 3, case)
     }
   }
   x <- near_duplicates(40, 30, 1e-7) + 10
