@@ -99,7 +99,7 @@ find_pairs <- function(job, workers, settings) {
   if (!is.null(workers)) {
     return(gather_pairs(job, workers, settings))
   }
-  compute <- function(native) run_job(native, correlation_work(job), settings)
+  compute <- function(native) run_job(native, correlation_work(job, settings), settings)
   found <- pairs_of_span(job, c(0, ncol(job$variables$x)), NULL, compute, settings$call)
   if (found$too_many) stop_too_many(job$cuts, job$max_pairs, settings$call)
   found

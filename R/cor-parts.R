@@ -4,11 +4,11 @@ identify_correlations <- function(job, settings) {
   identify_call("gpuCor", given_sets(job$variables), job[c("use", "method")], settings)
 }
 
-correlation_task <- function(job, triangular) {
+correlation_task <- function(job, triangular, settings) {
   dim <- pair_attributes(job$variables)$dim
   # The names would go with every message.
   job$attributes <- NULL
-  new_task("correlation_part", job, dim, correlation_work(job), triangular)
+  new_task("correlation_part", job, dim, correlation_work(job, settings), triangular)
 }
 
 # A process makes its working copy in its first part.
@@ -32,7 +32,8 @@ correlation_part <- function(job, span, site) {
 
 store_correlations <- function(job, scale, settings) {
   stored <- store_parts(
-    correlation_task(job, FALSE), job$attributes$dimnames, identify_correlations(job, settings),
+    correlation_task(job, FALSE, settings), job$attributes$dimnames,
+    identify_correlations(job, settings),
     scale, settings
   )
   warn_of_no_deviation(stored$warns, settings$call)
@@ -40,7 +41,7 @@ store_correlations <- function(job, scale, settings) {
 }
 
 gather_correlations <- function(job, workers, settings) {
-  task <- correlation_task(job, is.null(job$variables$y))
+  task <- correlation_task(job, is.null(job$variables$y), settings)
   start <- function(ledger) {
     ledger$coefficients <- new_result(job$size, job$attributes, settings$call)
   }
@@ -75,7 +76,7 @@ identify_pairs <- function(job, settings) {
 gather_pairs <- function(job, workers, settings) {
   top <- job$cuts[["top"]]
   task <- new_task(
-    "pair_part", job, rev(pair_attributes(job$variables)$dim), correlation_work(job),
+    "pair_part", job, rev(pair_attributes(job$variables)$dim), correlation_work(job, settings),
     triangular = is.null(job$variables$y) && top == 0, column_bytes = bytes_per_pair * top
   )
   start <- function(ledger) list2env(list(tables = list(), firsts = numeric(), pairs = 0), ledger)

@@ -154,12 +154,13 @@ correlation_copies <- function(job) {
   if (job$gaps == 0L) 1 else with_gaps
 }
 
-correlation_work <- function(job) {
+correlation_work <- function(job, settings) {
   variables <- job$variables
   if (job$gaps == 0L && job$method != "kendall") {
-    return(count_pairs(variables) * count_observations(variables))
+    dim <- pair_attributes(variables)$dim
+    return(product_work(count_pairs(variables), count_observations(variables), dim, settings))
   }
-  work_by_pair(variables, if (job$method == "pearson") 3 else 50)
+  if (job$method == "pearson") work_by_pair(variables, 3) else work_by_pair(variables, 50, "integer")
 }
 
 # Unless the job is bare, two more matrices of the same size follow.
@@ -173,7 +174,7 @@ correlate <- function(job, settings, workers = NULL) {
   on.exit(result <- NULL)
   span <- c(0, ncol(partners(job$variables)))
   native <- function(run) fill_correlations(result, job, is.null(job$variables$y), span, NULL, run)
-  warn_of_no_deviation(run_job(native, correlation_work(job), settings)$no_deviation, settings$call)
+  warn_of_no_deviation(run_job(native, correlation_work(job, settings), settings)$no_deviation, settings$call)
   result
 }
 

@@ -57,7 +57,10 @@ getGpuId <- function() {
 }
 
 select_gpu <- function(id) {
-  the$gpu_is_open <- the$gpu_is_open && id == the$gpu
+  if (id != the$gpu) {
+    the$gpu_is_open <- the$blas_is_open <- FALSE
+    the$card <- NULL
+  }
   the$gpu <- id
 }
 

@@ -3,7 +3,7 @@
 distance_task <- function(sets, metric, packed, settings) {
   sets <- unname(prepare_points(sets, metric, settings))
   dim <- pair_dim(sets)
-  work <- metric_work(metric, prod(dim) / if (packed) 2 else 1, sets)
+  work <- metric_work(metric, prod(dim) / if (packed) 2 else 1, sets, settings)
   new_task("distance_part", list(sets = sets, metric = metric), dim, work, packed)
 }
 

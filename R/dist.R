@@ -66,7 +66,7 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
   result <- new_result(pairs, attributes, call)
   on.exit(result <- NULL)
   native <- function(run) dist_cpp(result, points_for(x, run), NULL, TRUE, c(0, size), metric, run)
-  run_metric_job(native, metric, pairs, list(x), settings)
+  run_metric_job(native, metric_work(metric, pairs, list(x), settings), settings)
   result
 }
 
@@ -111,6 +111,6 @@ gpuCrossDist <- function(x, y, method = "euclidean", p = 2,
     span <- c(0, dim[[2L]])
     dist_cpp(result, points_for(sets$x, run), points_for(sets$y, run), FALSE, span, metric, run)
   }
-  run_metric_job(native, metric, prod(dim), sets, settings)
+  run_metric_job(native, metric_work(metric, prod(dim), sets, settings), settings)
   result
 }

@@ -43,7 +43,7 @@ run_algebra <- function(operands, work, settings, compute) {
     value <<- compute(engine)
     engine$account()
   }
-  run_job(native, if (has_empty) 0 else work, settings)
+  run_job(native, work_of_size(if (has_empty) 0 else work), settings)
   value
 }
 

@@ -64,6 +64,7 @@ the <- new.env(parent = emptyenv())
   the$gpu <- 0L
   the$gpu_is_chosen <- FALSE
   the$gpu_is_open <- FALSE
+  the$blas_is_open <- FALSE
   the$said_cpu <- FALSE
   the$living_bytes <- 0
   # S4 methods and slots for "lm" then take such a fit.

@@ -135,8 +135,17 @@ check_members <- function(members, size, call) {
   as.double(members)
 }
 
-# A merge costs a pair about this many of the instructions by which run_job() picks the device.
-merge_cost <- 40
+# The CPU's merges take time for each pair, and the GPU's, which cross all its blocks, for each point.
+tree_work <- function(data, metric, size, settings) {
+  pairs <- size * (size - 1) / 2
+  work <- if (is.null(metric)) {
+    new_work(pairs, 0, c(size, size), 8 * pairs)
+  } else {
+    metric_work(metric, pairs, list(data), settings, returned = 0)
+  }
+  work$instructions <- work$instructions + 40 * pairs
+  replace(work, c("cpu", "gpu"), list(1e-8 * pairs, 5e-4 + 6e-6 * size))
+}
 
 # `data` is points, or distances if `metric` is NULL.
 grow_tree <- function(data, metric, linkage, sizes, settings) {
@@ -150,11 +159,7 @@ grow_tree <- function(data, metric, linkage, sizes, settings) {
     }
     hclust_cpp(tree, points_for(data, run), as.list(metric), linkage, sizes, run)
   }
-  outcome <- if (is.null(metric)) {
-    run_job(native, merge_cost * pairs, settings)
-  } else {
-    run_metric_job(native, metric, pairs, list(data), settings, more = merge_cost * pairs)
-  }
+  outcome <- run_metric_job(native, tree_work(data, metric, size, settings), settings)
   stop_if_not_finite(outcome$failure, if (is.null(metric)) "distances" else "points", linkage, call)
   tree
 }

@@ -47,7 +47,12 @@ gpuKmeans <- function(x, centers, iter.max = 10L, nstart = 1L, algorithm = "Lloy
   require_memory(48 * nrow(x), sprintf("Clustering %s points", format_count(nrow(x))), call)
 
   passes <- min(iterations, 10) * if (start$draws) nstart else 1
-  work <- passes * length(x) * nrow(start$values) * the$metrics$sqeuclidean$cost
+  dim <- c(nrow(x), nrow(start$values))
+  work <- new_work(
+    prod(dim), passes * ncol(x) * the$metrics$sqeuclidean$cost, dim,
+    8 * length(x) + 16 * passes * nrow(x), settings$precision,
+    gpu = 3e-4 * passes
+  )
   native <- function(run) kmeans_cpp(x, start$values, start$draws, iterations, run)
   fit <- run_job(native, work, settings)$fit
   if (fit$refilled && !start$draws) {

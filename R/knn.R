@@ -65,14 +65,26 @@ find_neighbours <- function(sets, job, workers, settings) {
     ))
   }
   dim <- pair_dim(sets)
-  compute <- function(native) run_metric_job(native, job$metric, prod(dim), job$sets, settings)
+  compute <- function(native) run_metric_job(native, neighbour_work(job, settings), settings)
   found <- neighbours_of_span(job, c(0, dim[[2L]]), compute, settings$call)
   hand_over_neighbours(found)
 }
 
+# Among many points, the GPU's filter leaves a third of the instructions, and those in floats.
+neighbour_work <- function(job, settings) {
+  dim <- pair_dim(job$sets)
+  filters <- job$metric$embeds && dim[[1L]] >= 1024L && dim[[2L]] >= 128L
+  settings$precision <- if (job$metric$embeds) "double" else settings$precision
+  metric_work(
+    job$metric, prod(dim), job$sets, settings,
+    returned = 2 * dim[[2L]] * job$k, gpu = if (filters) 1e-3 else 2e-4,
+    unit = if (filters) "integer" else metric_unit(job$metric, job$sets, settings)
+  )
+}
+
 gather_neighbours <- function(job, identity, workers, settings) {
   dim <- pair_dim(job$sets)
-  work <- metric_work(job$metric, prod(dim), job$sets)
+  work <- neighbour_work(job, settings)
   task <- new_task("neighbour_part", job, dim, work, column_bytes = bytes_per_neighbour * job$k)
   start <- function(ledger) allocate_neighbours(ledger, dim[[2L]], job$k, 12, settings$call)
   add <- function(ledger, receipt) {

@@ -94,17 +94,31 @@ check_power <- function(p, call) {
   power
 }
 
-# run_job() for a job that computes the distances of this many pairs from prepared `sets` of points,
-# with `more` work beside.
-run_metric_job <- function(native, metric, pairs, sets, settings, more = 0) {
-  work <- metric_work(metric, pairs, sets) + more
-  outcome <- run_job(native, if (any(vapply(sets, is_resident, NA))) Inf else work, settings)
+# run_job() for a job that computes distances from prepared `sets` of points.
+run_metric_job <- function(native, work, settings) {
+  outcome <- run_job(native, work, settings)
   warn_of_infinities(outcome$dropped_infinities, settings$call)
   outcome
 }
 
-metric_work <- function(metric, pairs, sets) {
-  as.double(pairs) * ncol(sets[[1L]]) * metric$cost
+# Of so many pairs, of which `returned` come back as values. `...` goes to new_work().
+metric_work <- function(metric, pairs, sets, settings, returned = pairs,
+                        unit = metric_unit(metric, sets, settings), ...) {
+  x <- sets[[1L]]
+  y <- sets[[length(sets)]]
+  if (is_resident(x) || is_resident(y)) {
+    return(work_of_size(Inf))
+  }
+  shape <- dim(x)
+  bytes <- 8 * (sum(lengths(sets)) + returned)
+  new_work(pairs, as.double(shape[[2L]]) * metric$cost, c(shape[[1L]], nrow(y)), bytes, unit, ...)
+}
+
+metric_unit <- function(metric, sets, settings) {
+  if (metric$presences || (metric$reduces && all(vapply(sets, looks_whole, NA)))) {
+    return("integer")
+  }
+  if (metric$single) settings$precision else "double"
 }
 
 warn_of_infinities <- function(dropped, call) {

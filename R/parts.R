@@ -77,9 +77,10 @@ next_step <- function(site, span, seconds) {
   cells <- if (site$cells_per_second > 0) {
     site$cells_per_second * seconds
   } else {
-    on_gpu <- settings$device != "cpu" && task$work >= least_gpu_work && gpuAvailable()
+    on_gpu <- settings$device == "cuda" ||
+      (settings$device == "auto" && prefers_gpu(task$work, settings))
     work <- if (on_gpu) first_step_work[["gpu"]] else first_step_work[["thread"]] * settings$threads
-    count_cells(task, c(0, task$columns)) * min(work / task$work, 1)
+    count_cells(task, c(0, task$columns)) * min(work / task$work$instructions, 1)
   }
   width <- max(columns_for_cells(task, span, cells), least_step_columns)
   # Each step reads all the input, so a small rest does not get one of its own.

@@ -71,15 +71,23 @@ prepare_points <- function(sets, metric, settings) {
   Map(function(x, arg) prepare_rows(x, arg, metric, settings), sets, names(sets))
 }
 
-# Whether the kernel can read a gpuMatrix where it lies: the host must have no need to look at it.
+# Whether the kernel is to read a gpuMatrix where it lies: the host must have no need to look at it.
 reads_in_place <- function(x, metric, settings) {
-  is_direct <- !metric$checks && !metric$name %in% c("binary", "mahalanobis")
+  is_direct <- !metric$checks && !metric$presences && metric$name != "mahalanobis"
   if (!is_resident(x) || !is_direct || settings$device == "cpu" || settings$precision == "single") {
     return(FALSE)
   }
   settings$verbose <- FALSE
   identical(whereabouts_cpp(x@values)$gpu, the$gpu) &&
-    is.finite(run_algebra(list(x), Inf, settings, function(on) on$largest(x)))
+    is.finite(run_algebra(list(x), Inf, settings, function(on) on$largest(x))) &&
+    !gains_by_integers(x, metric)
+}
+
+# Only the host makes codes of whole numbers. Where doubles are slow, that repays the round trip.
+gains_by_integers <- function(x, metric) {
+  corner <- lapply(dim(x), function(extent) seq_len(min(extent, 8L)))
+  metric$reduces && has_slow_doubles(current_card()) &&
+    looks_whole(as.matrix(x[corner[[1L]], corner[[2L]], drop = FALSE]))
 }
 
 # Prepared points as native code takes them on the device of `run`.

@@ -61,14 +61,14 @@ multiply <- function(a, b, form, settings, args = c("a", "b")) {
   }
   dim <- factors$dim
   names <- product_dimnames(a, b, factors$kept, dim, form)
-  work <- prod(dim, factors$depth)
   if (is_gpu_matrix(a) || is_gpu_matrix(b)) {
-    return(run_algebra(list(a, b), work, settings, function(on) {
+    return(run_algebra(list(a, b), prod(dim, factors$depth), settings, function(on) {
       on$keep(on$product(a, b, form, dims), "double", names)
     }))
   }
   result <- new_result(prod(dim), list(dim = dim, dimnames = names), call)
   on.exit(result <- NULL)
-  run_job(function(run) product_cpp(result, factors$left, factors$right, run), work, settings)
+  native <- function(run) product_cpp(result, factors$left, factors$right, run)
+  run_job(native, product_work(prod(dim), factors$depth, dim, settings), settings)
   result
 }

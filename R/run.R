@@ -1,8 +1,4 @@
-# "auto" takes the GPU from this many arithmetic instructions: a fifth of the classic benchmark,
-# which is the Euclidean distances of a 1,000 x 1,000 matrix.
-least_gpu_work <- 3e8
-
-# Runs `native(run)` on the device that the settings and the `work` call for, and returns its
+# Runs `native(run)` on the device that the settings and the new_work() call for, and returns its
 # account of the run. `run` is the settings, with `device` decided, and these:
 #   gpu              the id of the GPU
 #   instruction_set  which kernels the CPU uses
@@ -11,15 +7,36 @@ least_gpu_work <- 3e8
 run_job <- function(native, work, settings) {
   if (settings$device == "cuda") {
     require_gpu(settings$call)
-    return(run_on_gpu(native, settings))
+    return(run_on_gpu(native, work, settings))
   }
-  if (settings$device == "auto" && work >= least_gpu_work) {
-    outcome <- run_on_gpu_if_possible(native, settings)
+  if (settings$device == "auto" && prefers_gpu(work, settings)) {
+    outcome <- run_on_gpu_if_possible(native, work, settings)
     if (!is.null(outcome)) {
       return(outcome)
     }
   }
   run_on("cpu", native, settings)
+}
+
+# A small job starts neither the GPU nor cuBLAS, and does not say that it runs on the CPU.
+prefers_gpu <- function(work, settings) {
+  if (work$instructions < least_gpu_work) {
+    is_warm <- the$gpu_is_open && (the$blas_is_open || !work$blas) && !is_forked()
+    return(is_warm && is_faster_on_gpu(work, settings$threads))
+  }
+  if (gpuAvailable() && is_faster_on_gpu(work, settings$threads)) {
+    return(TRUE)
+  }
+  say_cpu_once(if (gpuAvailable()) why_gpu_is_slower(work) else gpu_problem())
+  FALSE
+}
+
+why_gpu_is_slower <- function(work) {
+  if (work$unit == "double" && has_slow_doubles(current_card())) {
+    "This GPU is slow in double precision, and may be faster with `precision = \"single\"`."
+  } else {
+    "The GPU would take longer on a job of this shape."
+  }
 }
 
 # The settings of a step before or after the main one.
@@ -32,22 +49,25 @@ run_on_host <- function(native, settings) {
 }
 
 # The memory that a job lacks may be that of gpuMatrix objects that R has yet to collect.
-run_on_gpu <- function(native, settings) {
-  if (gpu_usage_cpp()[["arrays"]] == 0) {
-    return(run_on("cuda", native, settings))
+run_on_gpu <- function(native, work, settings) {
+  run <- function() run_on("cuda", native, settings)
+  outcome <- if (gpu_usage_cpp()[["arrays"]] == 0) {
+    run()
+  } else {
+    tryCatch(run(), gpustats_error_memory = function(error) {
+      if (collect_arrays()) run() else stop(error)
+    })
   }
-  tryCatch(run_on("cuda", native, settings), gpustats_error_memory = function(error) {
-    if (collect_arrays()) run_on("cuda", native, settings) else stop(error)
-  })
+  the$blas_is_open <- the$blas_is_open || work$blas
+  outcome
 }
 
-run_on_gpu_if_possible <- function(native, settings) {
-  if (!gpuAvailable()) {
-    return(say_cpu_once(gpu_problem()))
+run_on_gpu_if_possible <- function(native, work, settings) {
+  fall_back <- function(error) {
+    if (work$instructions >= least_gpu_work) say_cpu_once(conditionMessage(error))
   }
-  fall_back <- function(error) say_cpu_once(conditionMessage(error))
   tryCatch(
-    run_on_gpu(native, settings),
+    run_on_gpu(native, work, settings),
     gpustats_error_device = fall_back, gpustats_error_memory = fall_back
   )
 }

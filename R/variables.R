@@ -105,7 +105,14 @@ require_room_for <- function(variables, copies, result_bytes, settings) {
 # A GPU gives each pair one thread, unless a product is all it takes. So it gains nothing on a few.
 least_gpu_pairs <- 2000
 
-work_by_pair <- function(variables, cost) {
+# Either device does such instructions at about a sixth of its full rate.
+work_by_pair <- function(variables, cost, unit = "double") {
   pairs <- count_pairs(variables)
-  if (pairs < least_gpu_pairs) 0 else pairs * count_observations(variables) * cost
+  if (pairs < least_gpu_pairs) {
+    return(work_of_size(0))
+  }
+  rows <- count_observations(variables)
+  dim <- pair_attributes(variables)$dim
+  work <- new_work(pairs, 6 * rows * cost, dim, 8 * (pairs + rows * sum(dim)), unit, TRUE, gpu = 1e-3)
+  replace(work, "instructions", work$instructions / 6)
 }

@@ -63,8 +63,8 @@ struct Span {
 
 // Cuts a vector at the huge pages' boundaries.
 void add_spans(SEXP vector, bool is_result, std::vector<Span>& spans) {
-  auto* start = reinterpret_cast<char*>(REAL(vector));
-  const char* end = start + Rf_xlength(vector) * sizeof(double);
+  auto* start = static_cast<char*>(const_cast<void*>(DATAPTR_RO(vector)));
+  const char* end = start + Rf_xlength(vector) * (Rf_isReal(vector) ? sizeof(double) : sizeof(int));
   while (start < end) {
     const std::size_t to_boundary = kHugePage - reinterpret_cast<std::uintptr_t>(start) % kHugePage;
     spans.push_back({start, std::min<std::size_t>(to_boundary, end - start), is_result});
@@ -110,8 +110,10 @@ extern "C" SEXP host_share(SEXP inputs, SEXP result_length, SEXP thread_count) {
   for (R_xlen_t i = 0; i < Rf_xlength(inputs); ++i) add_spans(VECTOR_ELT(inputs, i), false, spans);
   const std::size_t first_whole_page = spans.size() + 1;
   add_spans(result, true, spans);
-  madvise(spans[first_whole_page].start, (spans.size() - first_whole_page - 1) * kHugePage,
-          MADV_HUGEPAGE);
+  if (first_whole_page < spans.size()) {
+    madvise(spans[first_whole_page].start, (spans.size() - first_whole_page - 1) * kHugePage,
+            MADV_HUGEPAGE);
+  }
 
   std::atomic<std::size_t> next{0};
   std::vector<std::thread> threads(Rf_asInteger(thread_count));

@@ -11,7 +11,9 @@ for (file in list.files("bench/parts", full.names = TRUE)) {
 options(gpustats.progress = FALSE, width = 160)
 
 sections <- list(
-  distances = bench_distances, products = bench_products, clustering = bench_clustering,
+  classic = bench_classic, distances = bench_distances, shapes = bench_shapes,
+  genotypes = bench_genotypes, kernels = bench_kernels, auto = bench_auto, growth = bench_growth,
+  products = bench_products, clustering = bench_clustering,
   "hard-trees" = bench_hard_trees, neighbours = bench_neighbours, kmeans = bench_kmeans,
   correlation = bench_correlation, kendall = bench_kendall, pairs = bench_strong_pairs,
   information = bench_information, granger = bench_granger, lm = bench_lm, glm = bench_glm,

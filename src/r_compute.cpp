@@ -51,11 +51,14 @@ Rcpp::List metrics_cpp() {
     int summaries;
     const char* rule;
     const char* degeneracy;
+    Reduction reduction;
+    bool single;
+    bool embeds;
   };
   std::vector<Facts> all;
   Metrics::for_each([&](auto m) {
-    all.push_back(
-        {m.kName, m.kCost, m.kPreparation, m.kColumns, m.kSummaries, m.kRule, m.kDegeneracy});
+    all.push_back({m.kName, m.kCost, m.kPreparation, m.kColumns, m.kSummaries, m.kRule,
+                   m.kDegeneracy, m.kReduction, m.kSingle != Single::never, m.kEmbeds});
   });
   Rcpp::List metrics;
   for (const Facts& facts : all) {
@@ -64,7 +67,10 @@ Rcpp::List metrics_cpp() {
                            Named("checks") = facts.preparation != Preparation::none,
                            Named("rewrites") = facts.preparation == Preparation::rewrite,
                            Named("columns") = facts.columns, Named("summaries") = facts.summaries,
-                           Named("rule") = facts.rule, Named("degeneracy") = facts.degeneracy),
+                           Named("rule") = facts.rule, Named("degeneracy") = facts.degeneracy,
+                           Named("reduces") = facts.reduction != Reduction::none,
+                           Named("presences") = facts.reduction == Reduction::presences,
+                           Named("single") = facts.single, Named("embeds") = facts.embeds),
         facts.name);
   }
   return metrics;

@@ -1,7 +1,3 @@
-with_gaps <- function(x, share = 0.05) {
-  replace(x, sample(length(x), share * length(x)), NA)
-}
-
 # Stops unless the correlations among some columns, the first and last among them, are cor()'s.
 check_correlations <- function(r, x, use, method, count) {
   columns <- c(1, ncol(x), sample(ncol(x), count - 2))

@@ -64,3 +64,47 @@ bench_interrupt <- function() {
     figure(paste("Ctrl-C on", device), "s, worst of 33", worst, at_most = 0.5)
   }))
 }
+
+bench_first_call <- function() {
+  library <- floor_library()
+  once <- function() {
+    c(
+      gpustats = in_new_process(quote({
+        x <- workload("classic")
+        seconds(function() gpuDist(x))
+      })),
+      context = in_new_process(bquote({
+        dyn_load_once(.(library))
+        seconds(function() measure("create_context", library = .(library)))
+      }))
+    )
+  }
+  times <- apply(replicate(5, once()), 1L, stats::median)
+  note("first call", times)
+  figure("first gpuDist", "s over context", times[["gpustats"]] - times[["context"]], at_most = 0.3)
+}
+
+# The seconds and peak bytes of one call, in a process that has started the GPU.
+measure_growth <- function(rows) {
+  set.seed(1)
+  x <- normal_matrix(rows, 100)
+  ours <- function() gpuDist(x, device = "cuda")
+  gpuDist(1:3, device = "cuda")
+  writeLines("5", "/proc/self/clear_refs")
+  before <- status_bytes("VmRSS")
+  ours()
+  c(
+    result = choose(rows, 2), host = status_bytes("VmHWM") - before,
+    device = gpustats:::gpu_usage_cpp()[["last_call"]],
+    median_seconds(list(time = ours), rounds = 5)
+  )
+}
+
+bench_growth <- function() {
+  sizes <- lapply(c(3000, 30000), function(rows) in_new_process(call("measure_growth", rows)))
+  growth <- sizes[[2L]] / sizes[[1L]]
+  do.call(rbind, lapply(c("time", "host", "device"), function(what) {
+    measure <- paste(what, if (what != "time") "memory", "grows by")
+    figure("ten times the rows", measure, growth[[what]], at_most = round(growth[["result"]], 1))
+  }))
+}

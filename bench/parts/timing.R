@@ -12,6 +12,14 @@ median_seconds <- function(actions, rounds, calls = 1L) {
   stats::setNames(apply(rbind(times), 1L, stats::median), names(actions))
 }
 
+# The median time that the GPU's kernels take in a call, by its own clock.
+kernel_seconds <- function(action) {
+  before <- options(gpustats.verbose = TRUE)
+  on.exit(options(before))
+  said <- replicate(6L, utils::capture.output(invisible(action()), type = "message"))
+  stats::median(as.double(sub(".*compute ([0-9.]+) ms.*", "\\1", said[-1L]))) / 1000
+}
+
 note <- function(work, times) {
   cat(sprintf("%s: %s\n", work, toString(sprintf("%s %.4g s", names(times), times))))
 }

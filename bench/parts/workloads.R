@@ -2,12 +2,19 @@ normal_matrix <- function(rows, columns) {
   matrix(stats::rnorm(rows * columns), rows, columns)
 }
 
+with_gaps <- function(x, share = 0.05) {
+  replace(x, sample(length(x), share * length(x)), NA)
+}
+
 workload <- function(name) {
   set.seed(1)
   switch(name,
     classic = matrix(sample(100, 1e6, replace = TRUE), nrow = 1000),
     wide = normal_matrix(10000, 1000),
     tall = normal_matrix(20000, 100),
+    skinny = normal_matrix(50000, 2),
+    flat = normal_matrix(100, 1e6),
+    genotypes = matrix(stats::rbinom(2e8, 2L, 0.3), 20000),
     neighbours = normal_matrix(1e5, 128),
     million = normal_matrix(1e6, 50),
     variables = normal_matrix(1000, 10000),
@@ -49,10 +56,12 @@ in_new_process <- function(code, r_options = character()) {
 # Stops unless the distances among some rows, the first and last among them, are dist()'s.
 check_distances <- function(distances, x, method) {
   n <- as.double(nrow(x))
-  rows <- sort(unique(c(1, n, sample(n, min(n, 400)))))
+  rows <- sort(unique(c(1, n, sample(n, min(n, 400, sqrt(4e7 / ncol(x)))))))
   pairs <- utils::combn(rows, 2L)
   offsets <- (pairs[1L, ] - 1) * n - pairs[1L, ] * (pairs[1L, ] - 1) / 2 + pairs[2L, ] - pairs[1L, ]
-  stopifnot(identical(distances[offsets], c(stats::dist(x[rows, ], method))))
+  expected <- c(stats::dist(x[rows, ], method, p = 3))
+  tolerance <- if (method == "minkowski") 1e-14 else 0
+  stopifnot(abs(distances[offsets] - expected) <= tolerance * expected)
 }
 
 check_product <- function(product, a, b) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <string_view>
 #include <vector>
 
 #include "core/metrics.h"
@@ -86,9 +85,11 @@ void settle_arithmetic(DistanceJob& job, const Call& call) {
 Outcome run_with_metric(DistanceJob& job, const Call& call, const std::function<Report()>& run) {
   settle_arithmetic(job, call);
   const Report report = run();
-  const bool dropped_infinities = report.saw_non_finite != 0 &&
-                                  std::string_view(job.metric) == Binary::kName &&
-                                  infinity_meets_number(job.pairing, call);
+  bool dropped_infinities = false;
+  Metrics::with(job.metric, [&](auto metric) {
+    dropped_infinities = metric.kReduction == Reduction::presences && report.saw_non_finite != 0 &&
+                         infinity_meets_number(job.pairing, call);
+  });
   return {report, job.pairing.arithmetic, dropped_infinities};
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "core/stream_copy.h"
 #include "core/team.h"
 
 #ifdef __linux__
@@ -29,9 +30,10 @@ bool let_heap_keep_freed_results() {
 
 }  // namespace
 
-MemorySink::MemorySink(double* values, std::int64_t size) : values_(values) {
+MemorySink::MemorySink(double* values, std::int64_t size)
+    : values_(values), is_large_(size >= kLeastAdvisedValues) {
   [[maybe_unused]] static const bool once = let_heap_keep_freed_results();
-  if (size < kLeastAdvisedValues) return;
+  if (!is_large_) return;
 #ifdef __linux__
   const std::int64_t head = (kPageValues - page_phase()) % kPageValues;
   const std::int64_t whole_pages = (size - head) / kPageValues;
@@ -50,7 +52,11 @@ void MemorySink::prepare(Range range) {
 }
 
 void MemorySink::store(Range range, const double* values) {
-  std::copy_n(values, range.count, values_ + range.first);
+  if (is_large_ && range.count >= kLeastStreamedValues) {
+    stream_copy(values, range.count, values_ + range.first);
+  } else {
+    std::copy_n(values, range.count, values_ + range.first);
+  }
 }
 
 void for_each_page(double* values, std::int64_t size, const Call& call,

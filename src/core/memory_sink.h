@@ -23,6 +23,7 @@ class MemorySink final : public Sink {
 
  private:
   double* values_;
+  bool is_large_;
 };
 
 // Has a call's threads share the first touch of fresh memory: each `fill` gets a range of it.

@@ -1,8 +1,25 @@
 #include "cuda/download.h"
 
+#include <algorithm>
+#include <vector>
+
 #include "core/stopwatch.h"
 
 namespace gpustats::cuda {
+namespace {
+
+// A small transfer comes in parts, so that one is stored while the next crosses the link.
+constexpr std::int64_t kMostParts = 4;
+constexpr std::int64_t kLeastPartValues = 128 * kKiB;
+constexpr std::int64_t kLeastStoredValues = 8 * kKiB;
+
+}  // namespace
+
+void Downloader::prepare_a_page(std::int64_t size) {
+  const Pieces pages(size, kPageValues, sink_.page_phase());
+  const std::int64_t page = prepared_pages_++;
+  if (page < pages.count()) sink_.prepare(pages.at(page));
+}
 
 void Downloader::start(Team::Pending& pending, const DeviceTile& from) {
   const Pieces pieces = pieces_of(from.tile);
@@ -13,20 +30,32 @@ void Downloader::start(Team::Pending& pending, const DeviceTile& from) {
 
 void Downloader::copy_at_once(const Tile& tile, const double* values) {
   auto* buffer = static_cast<double*>(session_.channel(0).buffer);
-  const Event arrived = make_event(cudaEventDisableTiming);
-  check(cudaMemcpyAsync(buffer, values, tile.cells.size() * sizeof(double), cudaMemcpyDeviceToHost,
-                        session_.compute_stream()),
-        "copy from the GPU");
-  record(arrived.get(), session_.compute_stream());
-  const Pieces pieces = pieces_of(tile);
-  team_.run(pieces.count(), [&](std::int64_t i, int /*worker*/) { prepare(tile, pieces.at(i)); });
-  team_.wait_until([&] { return has_happened(arrived.get()); });
+  const std::int64_t size = tile.cells.size();
+  const Pieces parts(size, std::max(ceil_div(size, kMostParts), kLeastPartValues));
+  std::vector<Event> arrivals;
+  for (std::int64_t index = 0; index < parts.count(); ++index) {
+    const Range part = parts.at(index);
+    check(cudaMemcpyAsync(buffer + part.first, values + part.first, part.count * sizeof(double),
+                          cudaMemcpyDeviceToHost, session_.compute_stream()),
+          "copy from the GPU");
+    record(arrivals.emplace_back(make_event(cudaEventDisableTiming)).get(),
+           session_.compute_stream());
+  }
+  const Pieces pages = pieces_of(tile);
+  team_.run(pages.count(), [&](std::int64_t i, int /*worker*/) { prepare(tile, pages.at(i)); });
 
-  const Stopwatch stopwatch;
-  team_.run(pieces.count(), [&](std::int64_t i, int /*worker*/) {
-    store(tile, pieces.at(i), buffer + pieces.at(i).first);
-  });
-  nanoseconds_ += static_cast<std::int64_t>(1e9 * stopwatch.seconds()) * team_.size();
+  for (std::int64_t index = 0; index < parts.count(); ++index) {
+    const Range part = parts.at(index);
+    team_.wait_until([&] { return has_happened(arrivals[index].get()); });
+    const Stopwatch stopwatch;
+    const Pieces pieces(part.count,
+                        std::max(ceil_div(part.count, team_.size()), kLeastStoredValues));
+    team_.run(pieces.count(), [&](std::int64_t i, int /*worker*/) {
+      const Range piece{part.first + pieces.at(i).first, pieces.at(i).count};
+      store(tile, piece, buffer + piece.first);
+    });
+    nanoseconds_ += static_cast<std::int64_t>(1e9 * stopwatch.seconds()) * team_.size();
+  }
 }
 
 void Downloader::copy(const double* values, Range range) {

@@ -24,6 +24,8 @@ class Downloader {
   Downloader(const Session& session, Team& team, Sink& sink)
       : session_(session), team_(team), sink_(sink) {}
 
+  // Prepares one more page of a result of that size, on any thread, before the first download.
+  void prepare_a_page(std::int64_t size);
   void start(Team::Pending& pending, const DeviceTile& from);
   // For a small transfer, of what the compute stream has queued. It returns when that is stored.
   void copy_at_once(const Tile& tile, const double* values);
@@ -50,6 +52,7 @@ class Downloader {
   Team& team_;
   Sink& sink_;
   std::atomic<std::int64_t> nanoseconds_{0};
+  std::atomic<std::int64_t> prepared_pages_{0};
 };
 
 // For a few values that the device has finished, and that steer the host.

@@ -43,6 +43,7 @@ class Pipeline {
                    : panels(job.right, session.workspace().right(), plan.right_bytes)) {
     if (destination.sink == nullptr) return;
     downloader_.emplace(session, team_, *destination.sink);
+    uploader_.set_meanwhile([this] { downloader_->prepare_a_page(job_.cells().size()); });
     for (std::int64_t i = 0; i < plan.tile_buffers; ++i) {
       slots_[i].ready = make_event(tile_event_flags);
     }
@@ -127,6 +128,7 @@ class Pipeline {
 
   void start_download() {
     if (awaiting_download_ == nullptr) return;
+    uploader_.set_meanwhile({});
     downloader_->start(awaiting_download_->download, awaiting_download_->contents);
     awaiting_download_ = nullptr;
   }

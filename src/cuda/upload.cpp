@@ -9,6 +9,7 @@
 
 #include "core/float_pair.h"
 #include "core/stopwatch.h"
+#include "core/stream_copy.h"
 #include "cuda/kernels.h"
 
 namespace gpustats::cuda {
@@ -57,6 +58,26 @@ bool gather(const Operand& block, void* buffer, std::int64_t stride) {
   return seen >> (8 * sizeof(seen) - 1) == 0;
 }
 
+// As gather(), for doubles. The device reads them sooner from memory than from a core's cache.
+bool gather_streaming(const Operand& block, void* buffer, std::int64_t stride) {
+  const bool unbroken = block.stride == block.rows && stride == block.rows;
+  const std::int64_t length = unbroken ? block.rows * block.columns : block.rows;
+  if (length < kLeastStreamedValues) return gather<double, double>(block, buffer, stride);
+  // Each part is checked while it is still in the cache.
+  const Pieces parts(length, 4 * kLeastStreamedValues);
+  std::uint64_t seen = 0;
+  for (std::int64_t line = 0; line < (unbroken ? 1 : block.columns); ++line) {
+    for (std::int64_t index = 0; index < parts.count(); ++index) {
+      const Range part = parts.at(index);
+      const double* from =
+          static_cast<const double*>(block.data) + line * block.stride + part.first;
+      stream_copy(from, part.count, static_cast<double*>(buffer) + line * stride + part.first);
+      for (std::int64_t i = 0; i < part.count; ++i) seen |= non_finite_bit(from[i]);
+    }
+  }
+  return seen >> 63 == 0;
+}
+
 // As gather(), for integers from 0 to 255, such as genotypes. It gives up at any other.
 bool gather_as_bytes(const Operand& block, void* buffer, std::int64_t stride) {
   const std::int64_t length = block.line_length();
@@ -88,7 +109,7 @@ Gathered gather_narrowest(const Operand& block, Element wanted, void* buffer, st
     if (gather_as_bytes(block, buffer, stride)) return {Element::uint8, true};
     return {Element::int32, gather<std::int32_t, std::int32_t>(block, buffer, stride)};
   }
-  auto* convert = gather<double, double>;
+  auto* convert = gather_streaming;
   if (wanted == Element::float32) convert = gather<double, float>;
   if (wanted == Element::float_pair) convert = gather<double, FloatPair>;
   if (block.element == Element::int32) convert = gather<std::int32_t, FloatPair>;
@@ -96,7 +117,8 @@ Gathered gather_narrowest(const Operand& block, Element wanted, void* buffer, st
 }
 
 // Sends what a channel's buffer holds, with no gaps, and waits for that.
-void send(const Channel& from, Element element, const Operand& to) {
+void send(const Channel& from, Element element, const Operand& to,
+          const std::function<void()>& meanwhile = {}) {
   const std::int64_t width = to.rows * element_bytes(element);
   void* target = const_cast<void*>(to.data);
   if (element != to.element) {
@@ -110,6 +132,7 @@ void send(const Channel& from, Element element, const Operand& to) {
                             to.columns, cudaMemcpyHostToDevice, from.stream),
           "copy to the GPU");
   }
+  if (meanwhile) meanwhile();
   check(cudaStreamSynchronize(from.stream), "copy to the GPU");
 }
 
@@ -138,7 +161,7 @@ void Uploader::transfer(const Operand& to, const Blocks& blocks, std::int64_t pl
       given_up = true;
     } else if (!at_once) {
       session_.make_current();
-      send(own, *staged, to.block(rows, lines));
+      send(own, *staged, to.block(rows, lines), meanwhile_);
     }
   });
   if (at_once && !given_up) send(session_.channel(0), to.element, to);

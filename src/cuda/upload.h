@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
+#include <utility>
 
 #include "core/operand.h"
 #include "core/pieces.h"
@@ -27,6 +29,9 @@ class Uploader {
   // Fills `to` with the words of `from`, which is stored by column, unless some value does not fit.
   Findings copy_coded(const Operand& from, const Coding& coding, const Operand& to);
 
+  // What a thread does while its block crosses the link. It may be empty.
+  void set_meanwhile(std::function<void()> meanwhile) { meanwhile_ = std::move(meanwhile); }
+
   [[nodiscard]] bool saw_non_finite() const { return saw_non_finite_; }
   [[nodiscard]] double seconds() const { return seconds_; }
 
@@ -39,6 +44,7 @@ class Uploader {
   Team& team_;
   std::atomic<bool> saw_non_finite_{false};
   double seconds_ = 0;
+  std::function<void()> meanwhile_;
 };
 
 }  // namespace gpustats::cuda

@@ -101,10 +101,10 @@ test_that("on a set-up that works, the doctor finds no fault and the self-test p
   )
   expect_true(all(seen$tests$passed) && setequal(seen$tests$device, c("cpu", "cuda")))
   expect_false(anyNA(seen$timings))
-  expect_identical(seen$gpus$double_rate, 1 / 64)
+  expect_identical(seen$gpus$double_rate, 1 / 2)
 })
 
-test_that("the GPU engine's own tests pass on the stand-ins", {
+test_that("the tests of the GPU's own host code pass on the stand-ins", {
   copy <- withr::local_tempdir()
   file.copy(file.path(library, "gpustats"), copy, recursive = TRUE)
   parts <- file.path(stand_ins, c("gpustats_cuda.so", "toolkit"))
@@ -115,7 +115,7 @@ test_that("the GPU engine's own tests pass on the stand-ins", {
     STAND_IN_MEMORY = 128 * 2^20
   )
   withr::local_dir("../..")
-  tests <- c("scripts/test.R", "qr|factorisations|lm|matrix", "tests/testthat")
+  tests <- c("scripts/test.R", "qr|factorisations|lm|matrix|whole|cost", "tests/testthat")
   answer <- with_env(env, "Rscript", tests)
   expect_true(answer$ok, info = paste(answer$output, collapse = "\n"))
 })

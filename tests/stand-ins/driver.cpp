@@ -56,7 +56,7 @@ GPUSTATS_EXPORT int cuDeviceTotalMem_v2(std::size_t* bytes, int /*device*/) {
 
 GPUSTATS_EXPORT int cuDeviceGetAttribute(int* value, int attribute, int device) {
   const int capability = capabilities().at(device);
-  *value = attribute == 16 ? 2 : 64;  // as many multiprocessors as the runtime has
+  *value = 2;
   if (attribute == 75) *value = capability / 10;
   if (attribute == 76) *value = capability % 10;
   return 0;

@@ -31,6 +31,12 @@ local_state <- function(name, value, frame = parent.frame()) {
   withr::defer(assign(name, before, state), frame)
 }
 
+made_up_card <- function(multiprocessors, double_rate, capability = 86L) {
+  gpustats:::card_rates(list(
+    multiprocessors = multiprocessors, double_rate = double_rate, capability = capability
+  ))
+}
+
 # Calls `check(label)` under each way of cutting up or vectorising a job on the device.
 for_each_configuration <- function(device, check) {
   if (device == "cuda") {

@@ -191,6 +191,8 @@ test_that("what does not fit on the GPU is clustered on the CPU, unless the GPU 
   skip_without_gpu()
   withr::local_options(gpustats.memory = 1e6)
   local_state("said_cpu", FALSE)
+  local_state("card", made_up_card(132, 1 / 2))
+  withr::local_options(gpustats.threads = 1)
   x <- withr::with_seed(1, normal_matrix(1000, 300))
   expect_error(gpuDistClust(x, device = "cuda"), "only 1.0 MB", class = "gpustats_error_memory")
   expect_message(tree <- gpuDistClust(x), "on the CPU.*4.6 MB of GPU memory")

@@ -1,0 +1,95 @@
+# The cost model by which "auto" picks a device. Its figures are rough, and docs/performance.md says
+# how near they come.
+
+# Until the GPU has been started, which takes a few tenths of a second, only a job of this many
+# instructions starts it: a fifth of the classic benchmark.
+least_gpu_work <- 3e8
+
+# Instructions on doubles that a thread does in a second.
+thread_rates <- c(avx512 = 17e9, avx2 = 9e9, portable = 3e9)
+# A thread finishes and stores a cell in this time, and takes a square of this edge at least.
+cell_seconds <- 1e-8
+least_tile_edge <- 48
+
+gpu_hertz <- 1.7e9
+gpu_latency <- 7e-5
+# Into or out of R's memory. It takes several threads to fill the link.
+link_bytes_per_second <- 20e9
+thread_bytes_per_second <- 4e9
+# A multiprocessor takes no less time on fewer cells.
+least_block_cells <- 1024
+
+# What a job asks of either device.
+#   cells, steps  it has so many independent values, each of so many instructions
+#   dim           of the matrix of which they are cells
+#   bytes         that cross the link
+#   unit          "double", "single", or "integer" for any short cut that only the GPU has
+#   blas          whether the GPU needs cuBLAS
+#   cpu, gpu      seconds beyond all that
+new_work <- function(cells, steps, dim, bytes, unit = "double", blas = FALSE, cpu = 0, gpu = 0) {
+  list(
+    instructions = as.double(cells) * steps, cells = cells, steps = steps, dim = dim, bytes = bytes,
+    unit = unit, blas = blas, cpu = cpu, gpu = gpu
+  )
+}
+
+# For a job whose size alone decides: Inf if its data are on the GPU. The CPU's factorisations are
+# R's own, whose speed depends on its BLAS.
+work_of_size <- function(instructions) {
+  list(instructions = instructions, blas = FALSE)
+}
+
+product_work <- function(cells, depth, dim, settings) {
+  new_work(cells, depth, dim, 8 * (prod(dim) + depth * sum(dim)), settings$precision, blas = TRUE)
+}
+
+# What the model needs to know of a GPU in ask_driver()'s list.
+card_rates <- function(gpu) {
+  lanes <- if (gpu$capability %in% c(60L, 70L, 72L, 75L, 80L)) 64 else 128
+  single <- gpu$multiprocessors * lanes * gpu_hertz
+  list(
+    multiprocessors = gpu$multiprocessors,
+    rates = c(double = single * gpu$double_rate, single = single, integer = 2 * single)
+  )
+}
+
+# Of the GPU in use, which must be open.
+current_card <- function() {
+  if (is.null(the$card)) {
+    the$card <- card_rates(ask_driver_cpp()$gpus[[the$gpu + 1L]])
+  }
+  the$card
+}
+
+has_slow_doubles <- function(card) {
+  card$rates[["double"]] < card$rates[["single"]] / 4
+}
+
+cpu_seconds <- function(work, threads, instruction_set) {
+  rate <- thread_rates[[instruction_set]] * if (work$unit == "single") 2 else 1
+  tile <- prod(pmin.int(8 * ceiling(work$dim / 8), least_tile_edge))
+  max(work$cells / threads, tile) * (work$steps / rate + cell_seconds) + work$cpu
+}
+
+gpu_seconds <- function(work, threads, card) {
+  cells <- max(work$cells, if (!work$blas) card$multiprocessors * least_block_cells)
+  link <- min(link_bytes_per_second, threads * thread_bytes_per_second)
+  gpu_latency + cells * work$steps / card$rates[[work$unit]] + work$bytes / link + work$gpu
+}
+
+is_faster_on_gpu <- function(work, threads, card = current_card(),
+                             instruction_set = the$instruction_set) {
+  if (is.null(work$cells)) {
+    return(work$instructions >= least_gpu_work)
+  }
+  gpu_seconds(work, threads, card) < cpu_seconds(work, threads, instruction_set)
+}
+
+# From a sample, as the GPU's own guess is.
+looks_whole <- function(x) {
+  if (!is.double(x) || length(x) == 0L) {
+    return(TRUE)
+  }
+  sample <- x[seq.int(1, length(x), length.out = 61L)]
+  all(sample == trunc(sample), na.rm = TRUE)
+}

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#if defined(__SSE2__) || defined(_M_X64)
+#include <emmintrin.h>
+#endif
+
+namespace gpustats {
+
+// Shorter runs gain nothing by stream_copy().
+constexpr std::int64_t kLeastStreamedValues = 4096;
+
+// A copy that will not be read again from this core's cache. It writes whole lines past the cache,
+// which saves reading them first, and it reads ahead across pages, as the hardware does not.
+inline void stream_copy(const double* from, std::int64_t count, double* to) {
+  std::int64_t done = 0;
+#if defined(__SSE2__) || defined(_M_X64)
+  constexpr std::int64_t kLine = 8;
+  constexpr std::int64_t kAhead = 1024;
+  const auto phase = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(to) / 8 % kLine);
+  done = std::min((kLine - phase) % kLine, count);
+  std::copy_n(from, done, to);
+  for (; done + kLine <= count; done += kLine) {
+    const double* ahead = from + std::min(done + kAhead, count - 1);
+    _mm_prefetch(reinterpret_cast<const char*>(ahead), _MM_HINT_T1);
+    for (std::int64_t i = done; i < done + kLine; i += 2) {
+      _mm_stream_pd(to + i, _mm_loadu_pd(from + i));
+    }
+  }
+  _mm_sfence();
+#endif
+  std::copy_n(from + done, count - done, to + done);
+}
+
+}  // namespace gpustats

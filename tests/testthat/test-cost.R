@@ -1,0 +1,83 @@
+server <- made_up_card(132, 1 / 2, 90L)
+desktop <- made_up_card(28, 1 / 64)
+laptop <- made_up_card(6, 1 / 32, 61L)
+
+distance_work <- function(x, method = "euclidean", precision = "double") {
+  metric <- check_metric(method, 2, "method", NULL)
+  metric_work(metric, choose(nrow(x), 2), list(x), list(precision = precision))
+}
+
+takes_gpu <- function(work, card, threads = 16) {
+  is_faster_on_gpu(work, threads, card, "avx512")
+}
+
+reals <- matrix(seq_len(1e6) / 7, 1000)
+
+test_that("doubles go to a slow card only beside a CPU with few threads", {
+  work <- distance_work(reals)
+  expect_true(takes_gpu(work, server))
+  expect_false(takes_gpu(work, desktop))
+  expect_true(takes_gpu(work, desktop, threads = 4))
+  expect_false(takes_gpu(work, laptop, threads = 4))
+  expect_true(takes_gpu(work, laptop, threads = 1))
+  expect_true(is_faster_on_gpu(work, 16, desktop, "portable"))
+})
+
+test_that("what needs no doubles goes to any card", {
+  classic <- matrix(rep_len(1:99, 1e6), 1000)
+  jobs <- list(
+    distance_work(classic), distance_work(classic + 0, "manhattan"),
+    distance_work(reals, "binary"), distance_work(reals, precision = "single")
+  )
+  for (work in jobs) {
+    for (card in list(server, desktop, laptop)) expect_true(takes_gpu(work, card))
+  }
+  expect_false(takes_gpu(distance_work(classic, "canberra"), laptop))
+  expect_false(takes_gpu(distance_work(reals, "spearman", "single"), laptop))
+})
+
+test_that("latency and the link keep some jobs on the CPU", {
+  expect_false(takes_gpu(distance_work(reals[1:10, 1:2]), server))
+  expect_false(takes_gpu(distance_work(reals[1:100, 1:10]), server))
+  expect_true(takes_gpu(distance_work(reals[1:400, ]), server))
+  by_vector <- product_work(1e4, 1e5, c(1e4, 1), list(precision = "double"))
+  expect_false(takes_gpu(by_vector, server))
+  expect_false(takes_gpu(tree_work(NULL, NULL, 500, NULL), server))
+  expect_true(takes_gpu(tree_work(NULL, NULL, 3000, NULL), server))
+})
+
+test_that("a small job takes only a GPU that has been started, and says nothing", {
+  settings <- list(threads = 1)
+  local_state("card", server)
+  local_state("said_cpu", FALSE)
+  local_state("blas_is_open", FALSE)
+  work <- distance_work(reals[1:300, ])
+  product <- product_work(9e4, 1000, c(300, 300), list(precision = "double"))
+  local_state("gpu_is_open", FALSE)
+  expect_no_message(expect_false(prefers_gpu(work, settings)))
+  local_state("gpu_is_open", TRUE)
+  expect_true(prefers_gpu(work, settings))
+  expect_false(prefers_gpu(product, settings))
+  local_state("blas_is_open", TRUE)
+  expect_true(prefers_gpu(product, settings))
+})
+
+test_that("a large job that a slow card would lose says so, and what may help", {
+  skip_without_gpu()
+  local_state("card", made_up_card(1, 1 / 6400))
+  local_state("said_cpu", FALSE)
+  expect_message(gpuDist(reals[1:500, ]), "slow in double.*single", class = "gpustats_message_cpu")
+})
+
+test_that("on a slow card, a gpuMatrix of whole numbers takes integer arithmetic too", {
+  skip_without_gpu()
+  x <- matrix(rep_len(1:7, 300), 30)
+  held <- gpuMatrix(x, device = "cuda")
+  withr::local_options(gpustats.verbose = TRUE, gpustats.device = "cuda")
+  for (card in list(desktop, server)) {
+    local_state("card", card)
+    said <- capture_messages(distances <- gpuDist(held))
+    expect_identical(any(grepl("by integer", said)), identical(card, desktop))
+    expect_identical(c(distances), c(dist(x)))
+  }
+})
