@@ -5,6 +5,9 @@
 # instructions starts it: a fifth of the classic benchmark.
 least_gpu_work <- 3e8
 
+# A smaller job of distances takes the CPU less time than the model would.
+least_weighed_work <- 1e6
+
 # Instructions on doubles that a thread does in a second.
 thread_rates <- c(avx512 = 17e9, avx2 = 9e9, portable = 3e9)
 # A thread finishes and stores a cell in this time, and takes a square of this edge at least.

@@ -101,21 +101,26 @@ run_metric_job <- function(native, work, settings) {
   outcome
 }
 
-# Of so many pairs, of which `returned` come back as values. `...` goes to new_work().
+# Of so many pairs, of which `returned` come back as values. `...` goes to new_work(). A gpuMatrix
+# among prepared `sets` is on the GPU.
 metric_work <- function(metric, pairs, sets, settings, returned = pairs,
                         unit = metric_unit(metric, sets, settings), ...) {
   x <- sets[[1L]]
   y <- sets[[length(sets)]]
-  if (is_resident(x) || is_resident(y)) {
+  if (isS4(x) || isS4(y)) {
     return(work_of_size(Inf))
   }
-  shape <- dim(x)
+  steps <- as.double(dim(x)[[2L]]) * metric$cost
+  if (pairs * (steps + 100) < least_weighed_work) {
+    return(work_of_size(0))
+  }
   bytes <- 8 * (sum(lengths(sets)) + returned)
-  new_work(pairs, as.double(shape[[2L]]) * metric$cost, c(shape[[1L]], nrow(y)), bytes, unit, ...)
+  new_work(pairs, steps, c(dim(x)[[1L]], dim(y)[[1L]]), bytes, unit, ...)
 }
 
 metric_unit <- function(metric, sets, settings) {
-  if (metric$presences || (metric$reduces && all(vapply(sets, looks_whole, NA)))) {
+  is_whole <- metric$reduces && looks_whole(sets[[1L]]) && looks_whole(sets[[length(sets)]])
+  if (metric$presences || is_whole) {
     return("integer")
   }
   if (metric$single) settings$precision else "double"

@@ -21,14 +21,17 @@ run_job <- function(native, work, settings) {
 # A small job starts neither the GPU nor cuBLAS, and does not say that it runs on the CPU.
 prefers_gpu <- function(work, settings) {
   if (work$instructions < least_gpu_work) {
-    is_warm <- the$gpu_is_open && (the$blas_is_open || !work$blas) && !is_forked()
-    return(is_warm && is_faster_on_gpu(work, settings$threads))
+    return(work$instructions > 0 && is_warm_for(work) && is_faster_on_gpu(work, settings$threads))
   }
   if (gpuAvailable() && is_faster_on_gpu(work, settings$threads)) {
     return(TRUE)
   }
   say_cpu_once(if (gpuAvailable()) why_gpu_is_slower(work) else gpu_problem())
   FALSE
+}
+
+is_warm_for <- function(work) {
+  the$gpu_is_open && (the$blas_is_open || !work$blas) && !is_forked()
 }
 
 why_gpu_is_slower <- function(work) {

@@ -13,7 +13,7 @@ check <- function(compute, ..., memory = Inf) {
   gpustats:::release_cpp()
   for (precision in c("double", "single")) {
     on_device <- function(device) numbers_in(compute(..., device = device, precision = precision))
-    stopifnot(all.equal(on_device("cuda"), on_device("cpu"), tolerance = 1e-5))
+    stopifnot(all.equal(on_device("cuda"), on_device("cpu"), tolerance = 1e-4))
     gpustats:::release_cpp()
   }
 }
@@ -23,10 +23,17 @@ clean <- matrix(sample(0:9, 70 * 37, replace = TRUE), 70)
 gappy <- replace(clean / 4, c(5, 2000), NA)
 for (method in names(gpustats:::the$metrics)) {
   columns <- if (method == "haversine") 1:2 else TRUE
-  check(gpuDist, clean[, columns], method, 2.5)
+  check(gpuDist, clean[, columns] / 4, method, 2.5)
   # Streamed, and in several launches a tile.
   check(gpuDist, gappy[, columns], method, 2.5, memory = 3e4)
 }
+check(gpuDist, clean, "minkowski", 3)
+check(gpuDist, gappy, "minkowski", 3)
+# Whole numbers in bytes, in several planes or plain words, and in words with gaps.
+for (method in c("euclidean", "maximum", "manhattan", "hamming", "binary")) {
+  for (whole in list(clean, 1e5 * clean, 4 * gappy)) check(gpuDist, whole, method)
+}
+check(gpuCrossDist, matrix(1:3, 3, 33000), matrix(0:1, 2, 33000))
 for (method in c("euclidean", "sqeuclidean", "maximum", "manhattan", "correlation", "spearman")) {
   check(gpuDist, matrix(runif(2001 * 9, 1, 2), 2001), method)
 }

@@ -8,8 +8,8 @@ time_devices <- function(compute, devices = c("cpu", "cuda", "auto")) {
   }
   for (device in devices) compute(device)
   calls <- min(max(round(0.01 / once("cpu")), 3), 20)
-  times <- replicate(5L, vapply(devices, function(device) replicate(calls, once(device)), double(calls)))
-  apply(times, 2L, stats::median)
+  run <- function(device) replicate(calls, once(device))
+  apply(replicate(5L, vapply(devices, run, double(calls))), 2L, stats::median)
 }
 
 auto_cases <- function() {
@@ -43,7 +43,8 @@ time_auto <- function() {
 bench_auto <- function() {
   times <- in_new_process(quote(time_auto()))
   times$share <- times$auto / (1.3 * pmin(times$cpu, times$cuda) + 50e-6)
-  print(cbind(times[1:2], ms = signif(1000 * times[3:5], 3), signif(times[6], 2)), row.names = FALSE)
+  shown <- cbind(times[1:2], ms = signif(1000 * times[3:5], 3), signif(times[6L], 2))
+  print(shown, row.names = FALSE)
   worst <- tapply(times$share, times$work, max)
   measure <- "worst, over 1.3 x the better + 50 us"
   do.call(rbind, Map(figure, paste("auto", names(worst)), measure, worst, at_most = 1))

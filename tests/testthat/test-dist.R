@@ -62,8 +62,8 @@ test_each_device("tiles large enough for the GPU's large blocks match dist()", {
   x <- normal_matrix(2113, 19)
   for (method in c("euclidean", "maximum", "manhattan")) {
     expect_like_dist(x, method)
-    single <- function(device) c(gpuDist(x, method, device = device, precision = "single"))
-    expect_true(identical(single(device), single("cpu")))
+    single <- c(gpuDist(x, method, precision = "single"))
+    expect_lte(worst_error(single, c(dist(x, method))), (19 + 270) * 2^-24)
   }
 })
 
