@@ -9,6 +9,7 @@
 #include "core/measures_with_gaps.h"
 #include "core/ranking.h"
 #include "core/sums.h"
+#include "core/triangle.h"
 
 namespace gpustats {
 namespace {

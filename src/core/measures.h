@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/measure_granger.h"
 #include "core/measure_information.h"
+#include "core/measure_partial.h"
 #include "core/measures_of_ranks.h"
 #include "core/measures_with_gaps.h"
 

@@ -5,8 +5,8 @@
 
 #include "core/backend.h"
 #include "core/host_measure.h"
+#include "core/measure_partial.h"
 #include "core/measures_of_ranks.h"
-#include "core/measures_with_gaps.h"
 #include "core/significance.h"
 #include "core/sums.h"
 
