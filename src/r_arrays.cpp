@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cstdint>
-#include <memory>
 #include <string>
 
 #include "core/memory_sink.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <vector>
 
 #include "core/measures_of_ranks.h"
 #include "core/measures_with_gaps.h"

@@ -15,7 +15,7 @@ namespace {
 constexpr std::int64_t kMirrorEdge = 128;
 
 // For operands with no columns.
-void fill(Sink& sink, std::int64_t size, double value, const Call& call) {
+void store_constant(Sink& sink, std::int64_t size, double value, const Call& call) {
   const Pieces pieces(size, kPageValues, sink.page_phase());
   const std::vector<double> values(std::min(size, kPageValues), value);
   Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
@@ -99,7 +99,7 @@ Outcome compute_distances(Backend& backend, DistanceJob job, Range columns, Sink
   const std::int64_t size = pairing.cells().size();
   if (size == 0) return {{}, pairing.arithmetic, false};
   if (pairing.depth() == 0) {
-    fill(sink, size, job.missing, call);
+    store_constant(sink, size, job.missing, call);
     return {{}, pairing.arithmetic, false};
   }
   return run_with_metric(job, call,
@@ -111,7 +111,7 @@ Outcome compute_product(Backend& backend, Pairing job, double missing, MemorySin
   const std::int64_t size = job.cells().size();
   if (size == 0) return {{}, job.arithmetic, false};
   if (job.depth() == 0) {
-    fill(sink, size, 0, call);
+    store_constant(sink, size, 0, call);
     return {{}, job.arithmetic, false};
   }
   if (job.arithmetic == Element::float32 && !largest_if_floats_fit(job, 2, call)) {

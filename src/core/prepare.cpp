@@ -1,6 +1,6 @@
 #include "core/prepare.h"
 
-#include <algorithm>
+#include <vector>
 
 #include "core/metrics.h"
 #include "core/team.h"
