@@ -29,6 +29,18 @@ stop_argument <- function(call, format, ...) {
   stop_gpustats(sprintf(format, ...), "argument", call)
 }
 
+# The value of `code`, which runs R's own functions on the user's arguments. Their errors become
+# ours, unless `is_ours()` says that our own code is running.
+as_argument_errors <- function(code, call, is_ours = function() FALSE) {
+  withCallingHandlers(code, error = function(error) {
+    if (!inherits(error, "gpustats_error") && !is_ours()) {
+      text <- conditionMessage(error)
+      remedy <- if (grepl("S4", text, fixed = TRUE)) " For a gpuMatrix, pass as.matrix() of it."
+      stop_gpustats(paste0(text, remedy), "argument", call)
+    }
+  })
+}
+
 warn <- function(call, format, ...) {
   warning(warningCondition(sprintf(format, ...), class = "gpustats_warning", call = call))
 }
@@ -38,33 +50,4 @@ inform <- function(text, class, ...) {
   condition[...names()] <- list(...)
   class(condition) <- c(class, "gpustats_message", class(condition))
   message(condition)
-}
-
-format_bytes <- function(bytes) {
-  format(structure(bytes, class = "object_size"), units = "auto", standard = "SI")
-}
-
-format_count <- function(count) {
-  format(count, big.mark = ",", scientific = FALSE, trim = TRUE)
-}
-
-format_shape <- function(x) {
-  if (length(dim(x)) < 2L) {
-    return(paste("a vector of length", format_count(length(x))))
-  }
-  paste(format_count(dim(x)), collapse = " x ")
-}
-
-format_threads <- function(count) {
-  paste(count, ngettext(count, "thread", "threads"))
-}
-
-# Such as "rows 1, 2, 3, 4, 5 and 7 more".
-format_some <- function(items, noun) {
-  more <- if (length(items) > 5L) sprintf(" and %s more", format_count(length(items) - 5L))
-  paste0(noun, if (length(items) != 1L) "s", " ", toString(utils::head(items, 5L)), more)
-}
-
-format_rows <- function(rows) {
-  format_some(rows, "row")
 }

@@ -24,18 +24,6 @@ model_settings <- function(use_single, device, precision, call) {
   resolve_settings(device, precision, call)
 }
 
-# The value of `code`, which runs stats' functions on the user's arguments. Their errors become
-# ours, unless `is_ours()` says that our own code is running.
-as_argument_errors <- function(code, call, is_ours = function() FALSE) {
-  withCallingHandlers(code, error = function(error) {
-    if (!inherits(error, "gpustats_error") && !is_ours()) {
-      text <- conditionMessage(error)
-      remedy <- if (grepl("S4", text, fixed = TRUE)) " For a gpuMatrix, pass as.matrix() of it."
-      stop_gpustats(paste0(text, remedy), "argument", call)
-    }
-  })
-}
-
 # Evaluates in `frame` the user's `call` of a formula interface as one of `modeller`, which is lm()
 # or glm(). `fitter` is the function that it is to fit with, and `install(modeller_call, fitter)`
 # makes it do so.

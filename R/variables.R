@@ -78,11 +78,6 @@ require_finite_columns <- function(x, arg, remedy, settings) {
   }
 }
 
-format_columns <- function(x, columns) {
-  names <- colnames(x)[columns]
-  format_some(if (is.null(names)) columns else sprintf("%d (`%s`)", columns, names), "column")
-}
-
 # Native code rewrites each variable into a record of about `copies` doubles an observation, and
 # each thread sorts one at a time.
 record_bytes <- function(variables, copies, settings) {

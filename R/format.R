@@ -1,0 +1,35 @@
+# Sizes, counts and lists, as messages give them.
+
+format_bytes <- function(bytes) {
+  format(structure(bytes, class = "object_size"), units = "auto", standard = "SI")
+}
+
+format_count <- function(count) {
+  format(count, big.mark = ",", scientific = FALSE, trim = TRUE)
+}
+
+format_shape <- function(x) {
+  if (length(dim(x)) < 2L) {
+    return(paste("a vector of length", format_count(length(x))))
+  }
+  paste(format_count(dim(x)), collapse = " x ")
+}
+
+format_threads <- function(count) {
+  paste(count, ngettext(count, "thread", "threads"))
+}
+
+# Such as "rows 1, 2, 3, 4, 5 and 7 more".
+format_some <- function(items, noun) {
+  more <- if (length(items) > 5L) sprintf(" and %s more", format_count(length(items) - 5L))
+  paste0(noun, if (length(items) != 1L) "s", " ", toString(utils::head(items, 5L)), more)
+}
+
+format_rows <- function(rows) {
+  format_some(rows, "row")
+}
+
+format_columns <- function(x, columns) {
+  names <- colnames(x)[columns]
+  format_some(if (is.null(names)) columns else sprintf("%d (`%s`)", columns, names), "column")
+}
