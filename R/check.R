@@ -41,3 +41,11 @@ is_string <- function(x) {
 is_number <- function(x) {
   is.numeric(x) && length(x) == 1L && !is.na(x)
 }
+
+is_count <- function(x) {
+  is_number(x) && x >= 1 && x == trunc(x)
+}
+
+is_share <- function(x) {
+  is_number(x) && x >= 0 && x <= 1
+}

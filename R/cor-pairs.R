@@ -118,14 +118,6 @@ column_labels <- function(x) {
   replace(labels, named, colnames(x)[named])
 }
 
-is_count <- function(x) {
-  is_number(x) && x >= 1 && x == trunc(x)
-}
-
-is_share <- function(x) {
-  is_number(x) && x >= 0 && x <= 1
-}
-
 check_cuts <- function(threshold, top, max_pairs, call) {
   if (is.null(threshold) && is.null(top)) {
     stop_argument(call, "Give `threshold`, `top` or both. For every pair, use gpuCor().")

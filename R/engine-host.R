@@ -42,30 +42,6 @@ host_engine <- function(run) {
   ))
 }
 
-# What either engine remembers of a job.
-new_ledger <- function(run) {
-  list2env(parent = emptyenv(), list(
-    run = run, started = steady_seconds_cpp(), precision = "double",
-    seconds = c(setup = 0, upload = 0, compute = 0, download = 0)
-  ))
-}
-
-enter <- function(ledger, account) {
-  ledger$seconds <- ledger$seconds + account$seconds
-  if (account$precision == "single") {
-    ledger$precision <- "single"
-  }
-  invisible(account)
-}
-
-account_of <- function(ledger) {
-  list(seconds = ledger$seconds, precision = ledger$precision, filtered = 0L)
-}
-
-as_plain <- function(x) {
-  if (is_gpu_matrix(x)) as.matrix(x) else x
-}
-
 host_fetch <- function(host, x, attributes = NULL) {
   x <- as_plain(x)
   storage.mode(x) <- "double"

@@ -62,6 +62,26 @@ bind_operations <- function(operations, state) {
   })
 }
 
+# What either engine remembers of a job.
+new_ledger <- function(run) {
+  list2env(parent = emptyenv(), list(
+    run = run, started = steady_seconds_cpp(), precision = "double",
+    seconds = c(setup = 0, upload = 0, compute = 0, download = 0)
+  ))
+}
+
+enter <- function(ledger, account) {
+  ledger$seconds <- ledger$seconds + account$seconds
+  if (account$precision == "single") {
+    ledger$precision <- "single"
+  }
+  invisible(account)
+}
+
+account_of <- function(ledger) {
+  list(seconds = ledger$seconds, precision = ledger$precision, filtered = 0L)
+}
+
 # `x` for an engine: a gpuMatrix, or else a vector or matrix of numbers that has no class.
 as_operand <- function(x, arg, call) {
   x <- as_numbers(x, arg, call, resident = TRUE)

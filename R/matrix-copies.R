@@ -1,6 +1,10 @@
 # What base R does for a gpuMatrix, on a copy in host memory. Without a method, most of these would
 # take it for one object, and give a wrong answer in silence.
 
+as_plain <- function(x) {
+  if (is_gpu_matrix(x)) as.matrix(x) else x
+}
+
 # `x` with an ordinary matrix in place of each gpuMatrix, also within lists.
 with_plain_matrices <- function(x) {
   if (is.list(x) && !is.object(x)) {
