@@ -39,8 +39,8 @@ stow <- function(x, folder, settings) {
   })
 }
 
-# Undoes stow(). With `last`, nobody else needs the files.
-fetch <- function(x, settings, last = FALSE) {
+# With `last`, nobody else needs the files.
+unstow <- function(x, settings, last = FALSE) {
   rapply(x, classes = "gpustats_ticket", how = "replace", function(path) {
     ticket <- attr(path, "ticket")
     values <- new_result(ticket$length, ticket["dim"], settings$call, "A copy", ticket$integer)

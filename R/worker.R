@@ -25,7 +25,7 @@ enlist <- function(request) {
   if (!has_task(request) && !is.null(request$stowed)) {
     drop_site()
     settings <- replace(resolve_settings("cpu", "double", NULL), "progress", FALSE)
-    task <- tryCatch(fetch(request$stowed, settings), gpustats_error_disk = function(error) NULL)
+    task <- tryCatch(unstow(request$stowed, settings), gpustats_error_disk = function(error) NULL)
     if (!is.null(task)) {
       return(take_task(c(request, list(task = task))))
     }

@@ -41,7 +41,7 @@ keep_busy <- function(crew, task, ledger, accept, tally) {
     }
     for (receipt in receipts) {
       if (!is.null(receipt$on_cpu)) say_cpu_once(receipt$on_cpu, receipt$worker)
-      accept(fetch(receipt, crew$settings, last = TRUE))
+      accept(unstow(receipt, crew$settings, last = TRUE))
       crew$fruitless <- 0
     }
     note_replies(crew, replies, firsts)

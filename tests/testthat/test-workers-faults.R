@@ -32,7 +32,7 @@ test_that("a late joiner gets the input, which the first does not get again, and
     mark <- withr::local_tempfile()
     old <- unlist(on_workers(profile, quote(Sys.getpid())))
     on_workers(profile, hook("take_step", bquote(if (!file.exists(.(mark))) Sys.sleep(0.3))))
-    join <- hook("fetch", bquote({
+    join <- hook("unstow", bquote({
       if (count == 1) add_workers(.(profile), 1)
       if (!sub(".*:", "", arguments[[1]]$worker) %in% .(old)) file.create(.(mark))
     }))
