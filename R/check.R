@@ -3,8 +3,9 @@
 # Matches by unique prefix, as base R does. The choices in `first` keep the prefixes that they would
 # have alone.
 check_choice <- function(x, choices, what, call, first = character()) {
-  if (is.character(x) && length(x) == 1L && any(x == choices, na.rm = TRUE)) {
-    return(choices[x == choices])
+  exact <- if (is.character(x) && length(x) == 1L) match(x, choices, 0L) else 0L
+  if (exact > 0L) {
+    return(choices[[exact]])
   }
   found <- if (is_string(x)) c(first[pmatch(x, first, 0L)], choices[pmatch(x, choices, 0L)])
   if (length(found) == 0L) {

@@ -160,7 +160,10 @@ correlation_work <- function(job, settings) {
     dim <- pair_attributes(variables)$dim
     return(product_work(count_pairs(variables), count_observations(variables), dim, settings))
   }
-  if (job$method == "pearson") work_by_pair(variables, 3) else work_by_pair(variables, 50, "integer")
+  if (job$method == "pearson") {
+    return(work_by_pair(variables, 3, blas = TRUE))
+  }
+  work_by_pair(variables, 50, "integer", blas = job$method == "spearman")
 }
 
 # Unless the job is bare, two more matrices of the same size follow.

@@ -17,7 +17,7 @@ least_tile_edge <- 48
 gpu_hertz <- 1.7e9
 gpu_latency <- 7e-5
 # Into or out of R's memory. It takes several threads to fill the link.
-link_bytes_per_second <- 20e9
+link_bytes_per_second <- 12e9
 thread_bytes_per_second <- 4e9
 # A multiprocessor takes no less time on fewer cells.
 least_block_cells <- 1024
@@ -88,11 +88,16 @@ is_faster_on_gpu <- function(work, threads, card = current_card(),
   gpu_seconds(work, threads, card) < cpu_seconds(work, threads, instruction_set)
 }
 
-# From a sample, as the GPU's own guess is.
+# Whether a sample is of whole numbers that are small enough for exact sums. Zeros say nothing, so
+# sparse data get a larger one.
 looks_whole <- function(x) {
   if (!is.double(x) || length(x) == 0L) {
     return(TRUE)
   }
-  sample <- x[seq.int(1, length(x), length.out = 61L)]
-  all(sample == trunc(sample), na.rm = TRUE)
+  for (size in c(61L, 4001L)) {
+    sample <- x[seq.int(1, length(x), length.out = size)]
+    sample <- sample[!is.na(sample) & sample != 0]
+    if (length(sample) >= 8L) break
+  }
+  all(sample == trunc(sample) & abs(sample) < 2^24)
 }

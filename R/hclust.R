@@ -135,7 +135,7 @@ check_members <- function(members, size, call) {
   as.double(members)
 }
 
-# The CPU's merges take time for each pair, and the GPU's, which cross all its blocks, for each point.
+# The CPU's merges take time for each pair, and the GPU's for each point.
 tree_work <- function(data, metric, size, settings) {
   pairs <- size * (size - 1) / 2
   work <- if (is.null(metric)) {
@@ -144,7 +144,7 @@ tree_work <- function(data, metric, size, settings) {
     metric_work(metric, pairs, list(data), settings, returned = 0)
   }
   work$instructions <- work$instructions + 40 * pairs
-  replace(work, c("cpu", "gpu"), list(1e-8 * pairs, 5e-4 + 6e-6 * size))
+  replace(work, c("cpu", "gpu"), list(3.5e-8 * pairs, 3e-4 + 7e-6 * size))
 }
 
 # `data` is points, or distances if `metric` is NULL.

@@ -77,7 +77,8 @@ neighbour_work <- function(job, settings) {
   settings$precision <- if (job$metric$embeds) "double" else settings$precision
   metric_work(
     job$metric, prod(dim), job$sets, settings,
-    returned = 2 * dim[[2L]] * job$k, gpu = if (filters) 1e-3 else 2e-4,
+    returned = 2 * dim[[2L]] * job$k, gpu = if (filters) 1e-3 else 5e-5,
+    cpu = 1e-4 + 1.5e-8 * prod(dim) / settings$threads,
     unit = if (filters) "integer" else metric_unit(job$metric, job$sets, settings)
   )
 }

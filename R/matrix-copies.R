@@ -26,10 +26,10 @@ kept_like <- function(result, operands, call) {
   }
 }
 
-# `fun` of the copies of `...`.
-on_copies <- function(fun, call, ...) {
-  result <- as_argument_errors(do.call(fun, with_plain_matrices(list(...)), quote = TRUE), call)
-  kept_like(result, list(...), call)
+# `.fun` of the copies of `...`. The dots keep users' names from matching these two.
+on_copies <- function(.fun, .call, ...) {
+  result <- as_argument_errors(do.call(.fun, with_plain_matrices(list(...)), quote = TRUE), .call)
+  kept_like(result, list(...), .call)
 }
 
 #' @export

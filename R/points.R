@@ -85,7 +85,7 @@ reads_in_place <- function(x, metric, settings) {
 
 # Only the host makes codes of whole numbers. Where doubles are slow, that repays the round trip.
 gains_by_integers <- function(x, metric) {
-  corner <- lapply(dim(x), function(extent) seq_len(min(extent, 8L)))
+  corner <- lapply(dim(x), function(extent) seq_len(min(extent, 64L)))
   metric$reduces && has_slow_doubles(current_card()) &&
     looks_whole(as.matrix(x[corner[[1L]], corner[[2L]], drop = FALSE]))
 }

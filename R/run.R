@@ -36,7 +36,7 @@ is_warm_for <- function(work) {
 
 why_gpu_is_slower <- function(work) {
   if (work$unit == "double" && has_slow_doubles(current_card())) {
-    "This GPU is slow in double precision, and may be faster with `precision = \"single\"`."
+    "This GPU is slow in double precision. Some jobs can use `precision = \"single\"` instead."
   } else {
     "The GPU would take longer on a job of this shape."
   }

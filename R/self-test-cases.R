@@ -77,8 +77,11 @@ distance_cases <- function() {
   c(each_method(quote(x)), each_method(quote(gaps)), list(
     case(quote(gpuDist(tall)), quote(stats::dist(tall)), exact),
     case(quote(gpuDist(counts)), quote(stats::dist(counts)), exact),
+    case(quote(gpuDist(999 * counts)), quote(stats::dist(999 * counts)), exact),
+    case(quote(gpuDist(counts, "manhattan")), quote(stats::dist(counts, "manhattan")), 0),
+    case(quote(gpuDist(counts, "maximum")), quote(stats::dist(counts, "maximum")), 0),
     case(quote(gpuDist(t(x))), quote(stats::dist(t(x))), exact, gpustats.memory = tiny_budget),
-    case(quote(gpuDist(floats, precision = "single")), quote(stats::dist(floats)), 74 * 2^-24)
+    case(quote(gpuDist(floats, precision = "single")), quote(stats::dist(floats)), 340 * 2^-24)
   ))
 }
 

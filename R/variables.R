@@ -101,13 +101,14 @@ require_room_for <- function(variables, copies, result_bytes, settings) {
 least_gpu_pairs <- 2000
 
 # Either device does such instructions at about a sixth of its full rate.
-work_by_pair <- function(variables, cost, unit = "double") {
+work_by_pair <- function(variables, cost, unit = "double", blas = FALSE) {
   pairs <- count_pairs(variables)
   if (pairs < least_gpu_pairs) {
     return(work_of_size(0))
   }
   rows <- count_observations(variables)
   dim <- pair_attributes(variables)$dim
-  work <- new_work(pairs, 6 * rows * cost, dim, 8 * (pairs + rows * sum(dim)), unit, TRUE, gpu = 1e-3)
+  bytes <- 8 * (pairs + rows * sum(dim))
+  work <- new_work(pairs, 6 * rows * cost, dim, bytes, unit, blas, gpu = 1e-3)
   replace(work, "instructions", work$instructions / 6)
 }

@@ -1,6 +1,7 @@
 #include "core/drivers.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <vector>
 
@@ -77,6 +78,8 @@ void settle_arithmetic(DistanceJob& job, const Call& call) {
     if (metric.kSingle != Single::never && metric.degree() >= 1) {
       largest = largest_if_floats_fit(job.pairing, metric.degree(), call);
     }
+    // A pair of floats resolves gaps of 2^-46 of that, whose powers must not underflow to nothing.
+    if (largest > 0 && largest < std::exp2(46 - 150 / metric.degree())) largest.reset();
   });
   job.largest = largest.value_or(0);
   if (!largest) job.pairing.arithmetic = Element::float64;

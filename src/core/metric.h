@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "core/float_pair.h"
+#include "core/float_pair.h"  // The metrics must see its magnitude().
 #include "core/lanes.h"
 #include "core/portability.h"
 

@@ -10,8 +10,9 @@
 namespace gpustats {
 namespace {
 
-// Kernels work on blocks of this many rows and columns, or of twice as many in large tiles.
+// Kernels work on blocks of this many rows and columns, or of twice or half as many.
 constexpr std::int64_t kBlockEdge = 64;
+constexpr std::int64_t kLeastBlockEdge = kBlockEdge / 2;
 // On a slow device, tiles shrink before launches get so shallow that the carry is their cost.
 constexpr std::int64_t kShallowestLaunch = 256;
 // Within CUDA's limit on a grid's second dimension.
@@ -103,17 +104,22 @@ Plan make_plan(const Pairing& job, const Demand& demand, std::int64_t budget) {
   plan.resident = plan.left_bytes + plan.right_bytes <= budget / 4 * 3 &&
                   longest_line * real_bytes <= kMostLineBytes;
 
+  // A kernel computes whole blocks, however few of their rows or columns a job has.
+  const std::int64_t thinnest = std::min({job.left.rows, job.right.rows, kLeastBlockEdge});
+  const double launch_terms = demand.launch_terms * static_cast<double>(thinnest) / kLeastBlockEdge;
   const std::int64_t tile_budget =
       plan.resident ? budget - plan.left_bytes - plan.right_bytes : budget / 2;
-  const std::int64_t cells = std::min(
-      tile_budget / (kTileBuffers * kBytes<double> + demand.carry_bytes),
-      share(demand.launch_terms, std::min(job.depth(), kShallowestLaunch), demand.most_cells));
+  const std::int64_t cells =
+      std::min(tile_budget / (kTileBuffers * kBytes<double> + demand.carry_bytes),
+               share(launch_terms, std::min(job.depth(), kShallowestLaunch), demand.most_cells));
   cut_into_tiles(plan, job, demand, cells, cells);
 
   const std::int64_t tile_cells = plan.tiling.tile_rows * plan.tiling.tile_columns;
   plan.carry_bytes = tile_cells * demand.carry_bytes;
-  plan.launch_depth = share(demand.launch_terms, std::max(tile_cells, demand.filling_cells),
-                            std::min(job.depth(), demand.most_depth));
+  const std::int64_t deepest =
+      share(demand.launch_terms, std::max<std::int64_t>(demand.filling_cells, 1),
+            std::min(job.depth(), demand.most_depth));
+  plan.launch_depth = share(launch_terms, tile_cells, deepest);
   if (plan.resident) return plan;
 
   const std::int64_t left_column_bytes = kPanelBuffers * plan.tiling.tile_rows * real_bytes;

@@ -36,10 +36,9 @@ std::string in_units(std::int64_t bytes) {
 void require_room(const Session& session, const LinkageJob& job, const Resources& resources) {
   // Capped so as not to overflow. No card comes near.
   const std::int64_t matrix = std::min(job.cells().size(), std::int64_t{1} << 58) * kBytes<double>;
-  const std::int64_t needed =
-      matrix + kBytes<MergeBoard> +
-      job.points * (kBytes<double> + kBytes<Slot> + kBytes<Merge>)+std::clamp(
-                       matrix / 8, kLeastDeviceBytes, kMostTileBytes);
+  const std::int64_t point_bytes = kBytes<double> + kBytes<Slot> + kBytes<Merge>;
+  const std::int64_t tiles = std::clamp(matrix / 8, kLeastDeviceBytes, kMostTileBytes);
+  const std::int64_t needed = matrix + kBytes<MergeBoard> + job.points * point_bytes + tiles;
   const std::int64_t room = session.room(resources);
   if (needed <= room) return;
   throw Error(Failure::memory, "Clustering " + std::to_string(job.points) + " points takes " +

@@ -50,9 +50,10 @@ struct Shape {
             static_cast<unsigned>(ceil_div(cells.columns, kEdge))};
   }
 
-  // Whether a tile has this many blocks for each multiprocessor.
+  // Whether a tile has this many blocks for each multiprocessor, which are not mostly empty.
   static bool fills(const Cells& cells, std::int64_t blocks, int multiprocessors) {
-    return cells.size() / kEdge / kEdge >= blocks * multiprocessors;
+    return cells.rows >= kEdge / 2 && cells.columns >= kEdge / 2 &&
+           cells.size() / kEdge / kEdge >= blocks * multiprocessors;
   }
 
   // Calls `visit(pair, offset, row, column)` for each of the thread's pairs that the tile keeps.

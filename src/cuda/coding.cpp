@@ -127,8 +127,10 @@ void Survey::add(double value) {
 }
 
 void Survey::add(const Survey& other) {
-  *this = {std::min(lowest, other.lowest), std::max(highest, other.highest), gaps || other.gaps,
-           whole && other.whole};
+  lowest = std::min(lowest, other.lowest);
+  highest = std::max(highest, other.highest);
+  gaps |= other.gaps;
+  whole &= other.whole;
 }
 
 void Survey::add(const Operand& host) {
@@ -152,10 +154,13 @@ std::optional<Coding> choose_coding(Reduction reduction, const Survey& survey) {
   for (int planes = survey.gaps ? most_planes + 1 : 1; planes <= most_planes + 1; ++planes) {
     Coding coding = planes <= most_planes ? Coding{Packing::bytes, planes} : Coding{Packing::words};
     const std::int64_t capacity = coding.capacity();
-    if (survey.highest - survey.lowest >= capacity) continue;
+    const std::int64_t span = survey.highest - survey.lowest;
+    if (span >= capacity) continue;
     if (survey.lowest < 0 || survey.highest >= capacity) {
-      coding.origin =
-          static_cast<std::int32_t>(std::min(survey.lowest, kLargestInteger - capacity + 1));
+      // A sample mostly misses the lowest value, but not by more than its own span.
+      const std::int64_t margin = survey.is_sample ? std::min(span, (capacity - 1 - span) / 2) : 0;
+      coding.origin = static_cast<std::int32_t>(
+          std::clamp(survey.lowest - margin, -kLargestInteger, kLargestInteger - capacity + 1));
     }
     return coding;
   }

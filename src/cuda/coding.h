@@ -43,6 +43,7 @@ struct Survey {
   std::int64_t lowest = std::numeric_limits<std::int32_t>::max();
   std::int64_t highest = std::numeric_limits<std::int32_t>::min();
   bool gaps = false;
+  bool is_sample = false;
   bool whole = true;  // all but the gaps are whole numbers that R could store as integers
 
   void add(double value);

@@ -20,6 +20,7 @@ constexpr double kWordCost = 8;
 
 Survey survey_sample(const Pairing& job) {
   Survey survey;
+  survey.is_sample = true;
   for (std::int64_t i = 0; i < kSampledValues && survey.whole; ++i) {
     const Operand& x = i % 2 == 0 ? job.left : job.right;
     const std::int64_t row = i * 37 % kSampledValues * x.rows / kSampledValues;

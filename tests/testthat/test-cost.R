@@ -33,6 +33,8 @@ test_that("what needs no doubles goes to any card", {
     for (card in list(server, desktop, laptop)) expect_true(takes_gpu(work, card))
   }
   expect_false(takes_gpu(distance_work(classic, "canberra"), laptop))
+  expect_false(takes_gpu(distance_work(classic * 1e7), laptop))
+  expect_false(takes_gpu(distance_work(reals * (seq_along(reals) %% 101 == 7)), laptop))
   expect_false(takes_gpu(distance_work(reals, "spearman", "single"), laptop))
 })
 
@@ -42,7 +44,7 @@ test_that("latency and the link keep some jobs on the CPU", {
   expect_true(takes_gpu(distance_work(reals[1:400, ]), server))
   by_vector <- product_work(1e4, 1e5, c(1e4, 1), list(precision = "double"))
   expect_false(takes_gpu(by_vector, server))
-  expect_false(takes_gpu(tree_work(NULL, NULL, 500, NULL), server))
+  expect_false(takes_gpu(tree_work(NULL, NULL, 200, NULL), server))
   expect_true(takes_gpu(tree_work(NULL, NULL, 3000, NULL), server))
 })
 

@@ -270,3 +270,14 @@ test_that("the exported generics leave ordinary matrices, and Matrix's, to their
   solution <- solve(Matrix::Matrix(x[1:3, 5:7]), gpuMatrix(1:3))
   expect_close(as.vector(solution), unname(solve(x[1:3, 5:7], 1:3)))
 })
+
+test_each_device("a name among the arguments is the user's, whatever it is", {
+  x <- matrix(1:4, 2)
+  for (name in c("c", "f", "call", "fun", "x")) {
+    more <- stats::setNames(list(9L), name)
+    for (join in list(c, cbind, rbind)) {
+      joined <- do.call(join, c(list(gpuMatrix(x)), more))
+      expect_identical(as_plain(joined), do.call(join, c(list(x), more)))
+    }
+  }
+})

@@ -59,6 +59,17 @@ test_each_device("the bound holds for a large offset and for near-duplicate rows
   expect_lte(worst_error(actual, c(dist(x, "canberra"))), 1e-5)
 })
 
+test_each_device("the bound holds where the power of a small gap would underflow", {
+  for (p in 2:7) {
+    for (size in 10^c(-11, -5, -2, 0, 2)) {
+      row <- size * runif(5, 1, 2)
+      x <- rbind(row, row * (1 + 1e-9), row * (1 + 1e-12))
+      actual <- gpuDist(x, "minkowski", p, precision = "single")
+      expect_within_single_bound(actual, x, "minkowski", p, paste(p, size))
+    }
+  }
+})
+
 test_each_device("the bound holds however a job is cut up", {
   x <- sprinkle(near_duplicates(150, 300, 1e-6) + 100, 0.001, NA)
   for_each_configuration(device, function(label) {

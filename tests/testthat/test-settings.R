@@ -84,3 +84,8 @@ test_that("with no limit set, the machine's memory binds", {
   expect_identical(gpustats:::processor_quota_cpp(root), Inf)
   expect_identical(gpustats:::available_memory_cpp(root), 8000 * 1024)
 })
+
+test_that("a choice may have attributes", {
+  distances <- gpuDist(1:2, matrix("manhattan"), device = c(a = "cpu"))
+  expect_identical(attr(distances, "method"), "manhattan")
+})
