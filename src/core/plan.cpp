@@ -84,6 +84,28 @@ std::int64_t share(double numerator, std::int64_t denominator, std::int64_t most
 
 }  // namespace
 
+void Plan::for_each_tile(const std::function<void(const Tile&)>& visit) const {
+  if (!resident || tiling.layout != Layout::packed || tiling.tile_rows < tiling.rows) {
+    for (std::int64_t index = 0; index < tiling.count(); ++index) {
+      if (const Tile tile = tiling.at(index); tile.cells.size() > 0) visit(tile);
+    }
+    return;
+  }
+  for (std::int64_t first = 0; first < tiling.columns;) {
+    const auto strip = [&](std::int64_t width) {
+      return Cells{tiling.rows - first, std::min(width, tiling.columns - first), true};
+    };
+    std::int64_t width = tiling.tile_columns;
+    while (first + width < tiling.columns &&
+           strip(width + 2 * kBlockEdge).size() <= tiling.tile_rows * tiling.tile_columns) {
+      width += 2 * kBlockEdge;
+    }
+    const Tile tile{{tiling.rows, tiling.columns, true}, strip(width), first, first};
+    if (tile.cells.size() > 0) visit(tile);
+    first += width;
+  }
+}
+
 Plan make_plan(const Pairing& job, const Demand& demand, std::int64_t budget) {
   if (budget < kLeastDeviceBytes) {
     throw Error(Failure::memory, "Only " + std::to_string(budget) +

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 
 #include "core/backend.h"
@@ -57,6 +58,11 @@ struct Plan {
   [[nodiscard]] std::int64_t device_bytes() const {
     return left_bytes + right_bytes + carry_bytes + tile_buffers * tile_bytes;
   }
+
+  // Visits the tiles that have cells, in order. The last blocks of a launch leave most of the
+  // device idle, so the strips of a triangle grow wider as they get shorter, and make fewer
+  // launches.
+  void for_each_tile(const std::function<void(const Tile&)>& visit) const;
 };
 
 // A plan whose device_bytes() is within `budget`.

@@ -75,7 +75,7 @@ struct Shape {
 // Larger blocks read shared memory less. Smaller ones fill the device with less work, and leave
 // the registers that a longer step needs.
 using Small = Shape<2, 16>;
-using Medium = Shape<4, 8>;
+using Medium = Shape<4, 16>;
 using Large = Shape<8, 8>;
 static_assert(Medium::kEdge == kDistanceBlockEdge);
 

@@ -1,6 +1,5 @@
 #include "cuda/pipeline.h"
 
-#include <algorithm>
 #include <array>
 #include <memory>
 #include <optional>
@@ -51,10 +50,8 @@ class Pipeline {
 
   Report run() {
     std::int64_t tiles = 0;
-    for (std::int64_t index = 0; index < plan_.tiling.count(); ++index) {
-      const Tile tile = plan_.tiling.at(index);
-      if (tile.cells.size() > 0) compute(tile, downloader_ ? tiles++ % plan_.tile_buffers : 0);
-    }
+    plan_.for_each_tile(
+        [&](const Tile& tile) { compute(tile, downloader_ ? tiles++ % plan_.tile_buffers : 0); });
     start_download();
     for (const TileBuffer& slot : slots_) team_.wait(slot.download);
     queue_.drain();

@@ -98,18 +98,17 @@ TEST(Plan, RefusesLessThanTheLeastBudget) {
 }
 
 // How many times each cell of the result is written, when tiles are moved in random pieces.
-std::vector<int> count_writes(const Pairing& job, const Tiling& tiling, Random& random) {
+std::vector<int> count_writes(const Pairing& job, const Plan& plan, Random& random) {
   std::vector<int> writes(job.cells().size());
-  for (std::int64_t index = 0; index < tiling.count(); ++index) {
-    const Tile tile = tiling.at(index);
-    if (tile.cells.size() == 0) continue;
+  plan.for_each_tile([&](const Tile& tile) {
+    EXPECT_LE(tile.cells.size() * kBytes<double>, plan.tile_bytes);
     const Pieces pieces(tile.cells.size(), random.up_to(5000), random.up_to(5000));
     for (std::int64_t piece = 0; piece < pieces.count(); ++piece) {
       tile.for_each_run(pieces.at(piece), [&](std::int64_t offset, Range run) {
         for (std::int64_t i = 0; i < run.count; ++i) ++writes.at(offset + i);
       });
     }
-  }
+  });
   return writes;
 }
 
@@ -117,9 +116,9 @@ TEST(Tiling, WritesEveryWantedCellOnce) {
   Random random;
   for (int round = 0; round < 1000; ++round) {
     const Pairing job = random_job(random, 300);
-    const Tiling tiling = make_plan(job, random_demand(random), kKiB * random.up_to(1e4)).tiling;
-    const std::vector<int> writes = count_writes(job, tiling, random);
-    ASSERT_EQ(std::count(writes.begin(), writes.end(), 1), tiling.cells()) << round;
+    const Plan plan = make_plan(job, random_demand(random), kKiB * random.up_to(1e4));
+    const std::vector<int> writes = count_writes(job, plan, random);
+    ASSERT_EQ(std::count(writes.begin(), writes.end(), 1), plan.tiling.cells()) << round;
     const Cells cells = job.cells();
     for (std::int64_t column = 0; column < cells.columns; ++column) {
       const std::int64_t top = job.layout == Layout::symmetric ? column : cells.top(column);
@@ -128,6 +127,29 @@ TEST(Tiling, WritesEveryWantedCellOnce) {
       }
     }
   }
+}
+
+TEST(Plan, WidensTheStripsOfATriangle) {
+  const Operand x{nullptr, 10000, 1000, 10000, Element::float64, Order::by_column, Place::host};
+  const Pairing job{x, x, Layout::packed, Element::float64};
+  const Plan plan = make_plan(job, {16, 64, 1, 1e12}, kMiB * kMiB);
+  std::int64_t tiles = 0;
+  std::int64_t cells = 0;
+  plan.for_each_tile([&](const Tile& tile) {
+    EXPECT_EQ(tile.destination(0), cells);
+    EXPECT_LE(tile.cells.size() * kBytes<double>, plan.tile_bytes);
+    cells += tile.cells.size();
+    ++tiles;
+  });
+  EXPECT_EQ(cells, job.cells().size());
+  EXPECT_LE(tiles, ceil_div(cells, kMostTileCells) + 2);
+}
+
+TEST(Plan, CountsTheEmptyPartOfAThinTilesBlocks) {
+  const Operand x{nullptr, 1000000, 1000, 1000000, Element::float64, Order::by_column, Place::host};
+  const Pairing job{x, x.block({0, 1}, {0, 1000}), Layout::dense, Element::float64};
+  const Plan plan = make_plan(job, {16, 64, 1, 1e9}, kMiB * kMiB);
+  EXPECT_LE(32 * plan.tiling.tile_rows * plan.launch_depth, 1e9);
 }
 
 TEST(Tiling, OffsetsPassThirtyTwoBits) {
