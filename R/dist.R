@@ -9,15 +9,15 @@
 #' @param points A numeric matrix or data frame with a point in each row, or a vector of points on
 #'   a line. [gpustats-package] lists the other classes that work.
 #' @param method One of [dist()]'s `"euclidean"`, `"maximum"`, `"manhattan"`, `"canberra"`,
-#'   `"binary"` and `"minkowski"`; or `"sqeuclidean"`, `"cosine"`, `"correlation"`, `"spearman"`,
-#'   `"hamming"`, `"braycurtis"`, `"jaccard"`, `"hellinger"`, `"mahalanobis"`, `"jensenshannon"` or
-#'   `"haversine"`; or the start of one. See [gpustats-metrics].
+#'   `"binary"` and `"minkowski"`; or another of the [gpustats-metrics], such as `"correlation"` or
+#'   `"braycurtis"`; or the start of one.
 #' @param p The power of the Minkowski distance.
 #' @param diag,upper Whether `print()` shows the diagonal, and the upper triangle. They come after
 #'   `p`, as gputools has that third.
 #' @param device `"cuda"` runs on the GPU or fails with the reason. `"cpu"` never touches CUDA.
-#'   `"auto"` takes the GPU unless none is usable or the job is too small to gain; the first time
-#'   that it runs a large job on the CPU, it says why.
+#'   `"auto"` takes the one that should be faster, going by the job, the card's speed in double
+#'   precision and the CPU's threads; the first time that it runs a large job on the CPU, it says
+#'   why.
 #' @param precision `"double"`, or `"single"` for float arithmetic, which consumer cards run up to
 #'   64 times faster. Data that could overflow or underflow a float are still done in double. The
 #'   result is always stored as double.

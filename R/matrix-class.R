@@ -36,7 +36,8 @@
 #' Factorisations and models read it where it lies, and so do [gpuDist()], [gpuCrossDist()] and
 #' [gpuDistClust()] if it is finite, the precision double, and the metric one that takes rows as
 #' they are. `device = "auto"` then takes the GPU whatever the size. The others prepare their data
-#' on the host, and so start from a copy.
+#' on the host, and so start from a copy. So do distances of whole numbers on a card with slow
+#' doubles, since integer arithmetic is faster there.
 #'
 #' @section Other processes:
 #' [saveRDS()], and sending it to a worker, store its values, and leave a copy of them in host

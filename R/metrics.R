@@ -57,13 +57,30 @@
 #' * **Haversine** takes two columns, longitude and then latitude, in degrees. The sphere has the
 #'   Earth's mean radius, 6,371,008.8 m. Within 100 km of the antipode the error rises to 2e-8.
 #'
+#' @section Whole numbers:
+#' On a GPU, whole numbers take integer arithmetic in the Euclidean, squared Euclidean, Manhattan,
+#' maximum and Hamming metrics, however they are stored, and so do binary distances of any data.
+#' That gives the same answer as doubles, and is many times faster on a consumer card. It applies
+#' with either `precision`, unless a sum might reach `2^53`.
+#'
 #' @section Single precision:
-#' With `precision = "single"` the data are first rounded to about 7 digits, so centre columns
-#' whose mean is large beside their spread. The result is within a relative `(P + 4) * 2^-24` of
-#' the distances between the rounded rows, with a further 1e-5 for Minkowski, and twice that for
-#' Bray-Curtis and Jaccard. For cosine, correlation and Hellinger the bound is an absolute
-#' `(P + 8) * 2^-23`. Mahalanobis rounds the whitened rows. Spearman, Jensen-Shannon and haversine
-#' are always done in double.
+#' These bounds hold for any data, also with a large offset or with rows that are nearly equal.
+#' Within them, the result may depend on the device, the threads and the memory budget.
+#'
+#' | Metric | Relative error | And beside that |
+#' |---|---|---|
+#' | Euclidean, Manhattan, maximum | `(P + 270) * 2^-24` | The distance of rows `e` apart |
+#' | Squared Euclidean | Twice that | The same, in its square root |
+#' | Minkowski | `(P + 270) * 2^-24 + 1e-5` | The distance of rows `e` apart |
+#' | Canberra | `(P + 8) * 2^-24` | `P * 2^-44` |
+#' | Bray-Curtis, Jaccard | `(P + 8) * 2^-23` | `2^-43` |
+#' | Cosine, correlation | | `(P + 8) * 2^-23` |
+#'
+#' Here `e` is `2^-45` times the largest finite size in the data, and the rows differ by it in every
+#' column. Hellinger and Mahalanobis have the Euclidean bound on their rewritten rows. The other
+#' metrics are always done in double, as are Canberra, Minkowski, Bray-Curtis and Jaccard on the
+#' CPU. Pairs that differ by under 1% of the largest size take a slower way, so centre columns whose
+#' mean is large beside their spread.
 #'
 #' @examples
 #' genes <- t(as.matrix(mtcars))

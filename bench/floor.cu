@@ -64,7 +64,7 @@ struct Span {
 // Cuts a vector at the huge pages' boundaries.
 void add_spans(SEXP vector, bool is_result, std::vector<Span>& spans) {
   auto* start = static_cast<char*>(const_cast<void*>(DATAPTR_RO(vector)));
-  const char* end = start + Rf_xlength(vector) * (Rf_isReal(vector) ? sizeof(double) : sizeof(int));
+  const char* end = start + Rf_xlength(vector) * (TYPEOF(vector) == REALSXP ? 8 : 4);
   while (start < end) {
     const std::size_t to_boundary = kHugePage - reinterpret_cast<std::uintptr_t>(start) % kHugePage;
     spans.push_back({start, std::min<std::size_t>(to_boundary, end - start), is_result});

@@ -21,8 +21,9 @@ vector. All values must be finite.}
 \item{lag}{The number of lags, up to 500. There must be more than \code{3 * lag + 1} rows.}
 
 \item{device}{\code{"cuda"} runs on the GPU or fails with the reason. \code{"cpu"} never touches CUDA.
-\code{"auto"} takes the GPU unless none is usable or the job is too small to gain; the first time
-that it runs a large job on the CPU, it says why.}
+\code{"auto"} takes the one that should be faster, going by the job, the card's speed in double
+precision and the CPU's threads; the first time that it runs a large job on the CPU, it says
+why.}
 
 \item{precision}{\code{"double"}, or \code{"single"} for float arithmetic, which consumer cards run up to
 64 times faster. Data that could overflow or underflow a float are still done in double. The

@@ -27,9 +27,8 @@ If \code{NULL} they are the rows of \code{x}, and a row is not its own neighbour
 are.}
 
 \item{method}{One of \code{\link[=dist]{dist()}}'s \code{"euclidean"}, \code{"maximum"}, \code{"manhattan"}, \code{"canberra"},
-\code{"binary"} and \code{"minkowski"}; or \code{"sqeuclidean"}, \code{"cosine"}, \code{"correlation"}, \code{"spearman"},
-\code{"hamming"}, \code{"braycurtis"}, \code{"jaccard"}, \code{"hellinger"}, \code{"mahalanobis"}, \code{"jensenshannon"} or
-\code{"haversine"}; or the start of one. See \link{gpustats-metrics}.}
+\code{"binary"} and \code{"minkowski"}; or another of the \link{gpustats-metrics}, such as \code{"correlation"} or
+\code{"braycurtis"}; or the start of one.}
 
 \item{p}{The power of the Minkowski distance.}
 
@@ -37,8 +36,9 @@ are.}
 distance 0. uwot wants that.}
 
 \item{device}{\code{"cuda"} runs on the GPU or fails with the reason. \code{"cpu"} never touches CUDA.
-\code{"auto"} takes the GPU unless none is usable or the job is too small to gain; the first time
-that it runs a large job on the CPU, it says why.}
+\code{"auto"} takes the one that should be faster, going by the job, the card's speed in double
+precision and the CPU's threads; the first time that it runs a large job on the CPU, it says
+why.}
 
 \item{precision}{\code{"double"}, or \code{"single"} for float arithmetic, which consumer cards run up to
 64 times faster. Data that could overflow or underflow a float are still done in double. The

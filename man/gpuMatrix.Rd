@@ -86,7 +86,8 @@ Every function of the package takes a \code{gpuMatrix}. The products and \code{\
 Factorisations and models read it where it lies, and so do \code{\link[=gpuDist]{gpuDist()}}, \code{\link[=gpuCrossDist]{gpuCrossDist()}} and
 \code{\link[=gpuDistClust]{gpuDistClust()}} if it is finite, the precision double, and the metric one that takes rows as
 they are. \code{device = "auto"} then takes the GPU whatever the size. The others prepare their data
-on the host, and so start from a copy.
+on the host, and so start from a copy. So do distances of whole numbers on a card with slow
+doubles, since integer arithmetic is faster there.
 }
 
 \section{Other processes}{

@@ -67,14 +67,33 @@ Earth's mean radius, 6,371,008.8 m. Within 100 km of the antipode the error rise
 }
 }
 
+\section{Whole numbers}{
+
+On a GPU, whole numbers take integer arithmetic in the Euclidean, squared Euclidean, Manhattan,
+maximum and Hamming metrics, however they are stored, and so do binary distances of any data.
+That gives the same answer as doubles, and is many times faster on a consumer card. It applies
+with either \code{precision}, unless a sum might reach \code{2^53}.
+}
+
 \section{Single precision}{
 
-With \code{precision = "single"} the data are first rounded to about 7 digits, so centre columns
-whose mean is large beside their spread. The result is within a relative \code{(P + 4) * 2^-24} of
-the distances between the rounded rows, with a further 1e-5 for Minkowski, and twice that for
-Bray-Curtis and Jaccard. For cosine, correlation and Hellinger the bound is an absolute
-\code{(P + 8) * 2^-23}. Mahalanobis rounds the whitened rows. Spearman, Jensen-Shannon and haversine
-are always done in double.
+These bounds hold for any data, also with a large offset or with rows that are nearly equal.
+Within them, the result may depend on the device, the threads and the memory budget.\tabular{lll}{
+   Metric \tab Relative error \tab And beside that \cr
+   Euclidean, Manhattan, maximum \tab \code{(P + 270) * 2^-24} \tab The distance of rows \code{e} apart \cr
+   Squared Euclidean \tab Twice that \tab The same, in its square root \cr
+   Minkowski \tab \code{(P + 270) * 2^-24 + 1e-5} \tab The distance of rows \code{e} apart \cr
+   Canberra \tab \code{(P + 8) * 2^-24} \tab \code{P * 2^-44} \cr
+   Bray-Curtis, Jaccard \tab \code{(P + 8) * 2^-23} \tab \code{2^-43} \cr
+   Cosine, correlation \tab  \tab \code{(P + 8) * 2^-23} \cr
+}
+
+
+Here \code{e} is \code{2^-45} times the largest finite size in the data, and the rows differ by it in every
+column. Hellinger and Mahalanobis have the Euclidean bound on their rewritten rows. The other
+metrics are always done in double, as are Canberra, Minkowski, Bray-Curtis and Jaccard on the
+CPU. Pairs that differ by under 1\% of the largest size take a slower way, so centre columns whose
+mean is large beside their spread.
 }
 
 \examples{

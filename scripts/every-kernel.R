@@ -29,9 +29,9 @@ for (method in names(gpustats:::the$metrics)) {
 }
 check(gpuDist, clean, "minkowski", 3)
 check(gpuDist, gappy, "minkowski", 3)
-# Whole numbers in bytes, in several planes or plain words, and in words with gaps.
+# Whole numbers in bytes, in several planes or plain words, and in bytes and words with gaps.
 for (method in c("euclidean", "maximum", "manhattan", "hamming", "binary")) {
-  for (whole in list(clean, 1e5 * clean, 4 * gappy)) check(gpuDist, whole, method)
+  for (whole in list(clean, 1e5 * clean, 4 * gappy, 400 * gappy)) check(gpuDist, whole, method)
 }
 check(gpuCrossDist, matrix(1:3, 3, 33000), matrix(0:1, 2, 33000))
 for (method in c("euclidean", "sqeuclidean", "maximum", "manhattan", "correlation", "spearman")) {

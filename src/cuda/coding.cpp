@@ -83,17 +83,18 @@ Code find_codes(const Stored* __restrict values, std::int64_t count, Coder coder
 }
 
 Code find_codes(const Operand& column, const Coding& coding, std::uint32_t* codes) {
+  const int gap_bit = coding.packing == Packing::bytes_with_gaps ? 7 : 31;
   return with_values(column, [&](const auto* values) {
-    return coding.capacity() == 2
+    return coding.columns_per_word() >= kGapBits
                ? find_codes(values, column.rows, Presence{}, kGapBits, codes)
-               : find_codes(values, column.rows, Offset{coding.origin}, 31, codes);
+               : find_codes(values, column.rows, Offset{coding.origin}, gap_bit, codes);
   });
 }
 
 // Puts the codes of a word's `place`th column in it.
 void merge(const std::uint32_t* __restrict codes, std::int64_t count, const Coding& coding,
            int plane, int place, std::uint32_t* __restrict words) {
-  const bool bytes = coding.packing == Packing::bytes;
+  const bool bytes = coding.columns_per_word() == 4;
   const std::uint32_t mask = bytes ? UINT8_MAX : UINT32_MAX;
   const std::uint32_t kept = place == 0 ? 0 : UINT32_MAX;
   const int shift = bytes ? 8 * place : place;
@@ -107,11 +108,12 @@ void merge(const std::uint32_t* __restrict codes, std::int64_t count, const Codi
 int Coding::columns_per_word() const {
   if (packing == Packing::bits) return 32;
   if (packing == Packing::bits_with_gaps) return kGapBits;
-  return packing == Packing::bytes ? 4 : 1;
+  return packing == Packing::words ? 1 : 4;
 }
 
 std::int64_t Coding::capacity() const {
   if (packing == Packing::bytes) return std::int64_t{1} << 8 * planes;
+  if (packing == Packing::bytes_with_gaps) return 128;
   return packing == Packing::words ? kGapCode : 2;
 }
 
@@ -150,9 +152,11 @@ std::optional<Coding> choose_coding(Reduction reduction, const Survey& survey) {
     return Coding{survey.gaps ? Packing::bits_with_gaps : Packing::bits};
   }
   if (reduction == Reduction::none || !survey.whole) return std::nullopt;
-  const int most_planes = reduction == Reduction::squared_gaps ? kMostBytePlanes : 1;
-  for (int planes = survey.gaps ? most_planes + 1 : 1; planes <= most_planes + 1; ++planes) {
-    Coding coding = planes <= most_planes ? Coding{Packing::bytes, planes} : Coding{Packing::words};
+  for (Coding coding :
+       {Coding{Packing::bytes}, Coding{Packing::bytes, 2}, Coding{Packing::bytes, 3},
+        Coding{Packing::bytes_with_gaps}, Coding{Packing::words}}) {
+    if (survey.gaps && !coding.takes_gaps()) continue;
+    if (coding.planes > 1 && reduction != Reduction::squared_gaps) continue;
     const std::int64_t capacity = coding.capacity();
     const std::int64_t span = survey.highest - survey.lowest;
     if (span >= capacity) continue;

@@ -13,15 +13,15 @@
 namespace gpustats::cuda {
 
 enum class Packing {
-  bits,            // 32 columns, each 1 unless it is zero
-  bits_with_gaps,  // 16 such, and above them a bit for each that is 1 if it is not finite
-  bytes,           // 4 columns: one byte of value - origin, whose others are in further planes
-  words,           // value - origin, or kGapCode for NA and NaN
+  bits,             // 32 columns, each 1 unless it is zero
+  bits_with_gaps,   // 16 such, and above them a bit for each that is 1 if it is not finite
+  bytes,            // 4 columns: one byte of value - origin, whose others are in further planes
+  bytes_with_gaps,  // 4 columns: value - origin below 128, or 128 for NA and NaN
+  words,            // value - origin, or kGapCode for NA and NaN
 };
 
 constexpr std::uint32_t kGapCode = 1U << 31;
 constexpr int kGapBits = 16;
-constexpr int kMostBytePlanes = 3;
 // No 32-bit sum overflows in a launch on this many columns of words: 4 * 8192 * 255^2 < 2^31.
 constexpr std::int64_t kMostLaunchWords = 8192;
 
@@ -34,7 +34,7 @@ struct Coding {
   // Every code is below this.
   [[nodiscard]] std::int64_t capacity() const;
   [[nodiscard]] bool takes_gaps() const {
-    return packing == Packing::bits_with_gaps || packing == Packing::words;
+    return packing != Packing::bits && packing != Packing::bytes;
   }
 };
 

@@ -115,6 +115,23 @@ struct ByteMismatches : Summing {
   }
 };
 
+struct SquaredByteGaps : Summing {
+  GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
+    sums[0] = plus_byte_products(sums[0], byte_gaps(a, b), byte_gaps(a, b));
+  }
+};
+
+// A step on bytes, in which a missing value makes both of its column's zero.
+template <class Step>
+struct WithGaps : Step {
+  GPUSTATS_INLINE static void add(std::uint32_t* sums, std::uint32_t a, std::uint32_t b) {
+    const std::uint32_t gaps = (a | b) & 0x80808080;
+    const std::uint32_t usable = ~(gaps / 128 * UINT8_MAX);
+    Step::add(sums, a & usable, b & usable);
+    sums[1] += count_bits(gaps);
+  }
+};
+
 struct PlainWordGaps : Summing {
   GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
     sums[0] = plus_gap(sums[0], a, b);
@@ -147,13 +164,14 @@ struct WordGaps : Summing {
   GPUSTATS_INLINE static std::uint32_t low(Sum sum) { return static_cast<std::uint32_t>(sum); }
 };
 
-// Squared gaps of bytes are not among these: they are products, for the tensor cores.
+// Squared gaps of Packing::bytes are not among these: they are products, for the tensor cores.
 template <class Visit>
 void with_reduction(const Reducing& job, Visit visit) {
   if (job.packing == Packing::bits) return visit(BitPresences{});
   if (job.packing == Packing::bits_with_gaps) return visit(BitPresencesWithGaps{});
   const auto choose = [&](auto on_bytes, auto on_plain_words, auto on_words) {
     if (job.packing == Packing::bytes) return visit(on_bytes);
+    if (job.packing == Packing::bytes_with_gaps) return visit(WithGaps<decltype(on_bytes)>{});
     return job.plain ? visit(on_plain_words) : visit(on_words);
   };
   if (job.reduction == Reduction::gaps) {
@@ -166,6 +184,7 @@ void with_reduction(const Reducing& job, Visit visit) {
     const WordGaps<Reduction::mismatches> on_words;
     return choose(ByteMismatches{}, on_words, on_words);
   }
+  if (job.packing == Packing::bytes_with_gaps) return visit(WithGaps<SquaredByteGaps>{});
   visit(WordGaps<Reduction::squared_gaps>{});
 }
 

@@ -210,7 +210,7 @@ test_each_device("tiles large enough for the GPU's large blocks are right", {
 
 test_each_device("single precision is within the stated bounds", {
   x <- data_for("cosine", 90, 300)
-  relative <- c(sqeuclidean = 2, braycurtis = 2, jaccard = 2) * 570 * 2^-24
+  relative <- c(sqeuclidean = 570, braycurtis = 308, jaccard = 308) * 2^-23
   for (method in c(names(relative), "cosine", "correlation", "hellinger")) {
     single <- c(gpuDist(x, method, precision = "single"))
     double <- c(gpuDist(x, method))

@@ -19,7 +19,7 @@ takes_integers <- function(code) {
 
 test_each_device("whole numbers give dist()'s answer at the edges of each range", {
   top <- .Machine$integer.max
-  for (span in c(0, 2, 255, 256, 65535, 65536, 2^24 - 1, 2^24, top)) {
+  for (span in c(0, 2, 127, 128, 255, 256, 65535, 65536, 2^24 - 1, 2^24, top)) {
     for (lowest in c(0, -1, -top, top - span)) {
       x <- whole_matrix(9, 7, lowest, lowest + span)
       for (method in whole_methods) {
@@ -98,9 +98,9 @@ test_each_device("inputs that take several transfers, and two that differ in ran
 })
 
 test_each_device("Hamming distances of whole numbers", {
-  for (highest in c(2, 255, 256)) {
-    x <- sample(c(0, 1, 127, 128, highest), 20 * 35, replace = TRUE)
-    for (points in list(matrix(pmin(x, highest), 20), matrix(sprinkle(x, values = NA), 20))) {
+  for (highest in c(127, 255, 256)) {
+    x <- matrix(pmin(sample(c(0, 1, 127, 128, 256), 20 * 35, replace = TRUE), highest), 20)
+    for (points in list(x, sprinkle(x, values = NA))) {
       expect_identical(c(gpuDist(points, "hamming")), c(gpuDist(points + 0.5, "hamming")))
     }
   }
