@@ -9,19 +9,19 @@ allowed_bytes_in_all <- 64e6
 least_checkpoints <- 4L
 
 # What malloc keeps of freed memory varies by far more than a small leak, and R cannot give it back.
-heap_source <- "
+heap_source <- '
 #include <malloc.h>
-void trim_heap(double* used) {
+extern "C" void trim_heap(double* used) {
   malloc_trim(0);
-  struct mallinfo2 heap = mallinfo2();
+  const auto heap = mallinfo2();
   *used = heap.uordblks + heap.hblkhd;
-}"
+}'
 
 compile_heap_routine <- function() {
   top <- setwd(tempdir())
   on.exit(setwd(top))
-  writeLines(heap_source, "heap.c")
-  stopifnot(tools::Rcmd(c("SHLIB", "heap.c"), stdout = FALSE) == 0L)
+  writeLines(heap_source, "heap.cpp")
+  stopifnot(tools::Rcmd(c("SHLIB", "heap.cpp"), stdout = FALSE) == 0L)
   getNativeSymbolInfo("trim_heap", dyn.load(file.path(tempdir(), "heap.so")))
 }
 

@@ -6,7 +6,7 @@ filter <- c(args, ".")[[1L]]
 folders <- if (length(args) > 1L) args[-1L] else c("tests/testthat", "tests/configure")
 
 run <- function(folder) {
-  if (!any(grepl(filter, list.files(folder, "^test-")))) {
+  if (!any(grepl(filter, gsub("^test-|[.]R$", "", list.files(folder, "^test-"))))) {
     return(NULL)
   }
   reporter <- testthat::ProgressReporter$new(show_praise = FALSE, update_interval = Inf)
