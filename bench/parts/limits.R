@@ -104,7 +104,7 @@ bench_growth <- function() {
   sizes <- lapply(c(3000, 30000), function(rows) in_new_process(call("measure_growth", rows)))
   growth <- sizes[[2L]] / sizes[[1L]]
   do.call(rbind, lapply(c("time", "host", "device"), function(what) {
-    measure <- paste(what, if (what != "time") "memory", "grows by")
+    measure <- paste(what, if (what == "time") "grows by" else "memory grows by")
     figure("ten times the rows", measure, growth[[what]], at_most = round(growth[["result"]], 1))
   }))
 }
