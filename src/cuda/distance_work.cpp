@@ -115,10 +115,8 @@ DistanceWork::Attempt DistanceWork::try_coding(const std::optional<Coding>& codi
   const bool shared = job.right.same_as(job.left);
   Operand left = words_for(job.left, *coding, nullptr);
   Operand right = words_for(job.right, *coding, nullptr);
-  if (left.stride * kBytes < std::uint32_t >> kMostLineBytes ||
-      right.stride * kBytes < std::uint32_t >> kMostLineBytes) {
-    return Attempt::impossible;
-  }
+  const std::int64_t line_bytes = std::max(left.stride, right.stride) * kBytes<std::uint32_t>;
+  if (line_bytes > kMostLineBytes) return Attempt::impossible;
   left.data = memory_.borrow(bytes_of(left) + (shared ? 0 : bytes_of(right)));
   if (left.data == nullptr) return Attempt::impossible;
   right.data = static_cast<const char*>(left.data) + (shared ? 0 : bytes_of(left));
