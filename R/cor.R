@@ -177,7 +177,8 @@ correlate <- function(job, settings, workers = NULL) {
   on.exit(result <- NULL)
   span <- c(0, ncol(partners(job$variables)))
   native <- function(run) fill_correlations(result, job, is.null(job$variables$y), span, NULL, run)
-  warn_of_no_deviation(run_job(native, correlation_work(job, settings), settings)$no_deviation, settings$call)
+  outcome <- run_job(native, correlation_work(job, settings), settings)
+  warn_of_no_deviation(outcome$no_deviation, settings$call)
   result
 }
 

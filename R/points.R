@@ -73,14 +73,18 @@ prepare_points <- function(sets, metric, settings) {
 
 # Whether the kernel is to read a gpuMatrix where it lies: the host must have no need to look at it.
 reads_in_place <- function(x, metric, settings) {
-  is_direct <- !metric$checks && !metric$presences && metric$name != "mahalanobis"
-  if (!is_resident(x) || !is_direct || settings$device == "cpu" || settings$precision == "single") {
+  if (!is_resident(x) || starts_on_host(metric, settings)) {
     return(FALSE)
   }
   settings$verbose <- FALSE
   identical(whereabouts_cpp(x@values)$gpu, the$gpu) &&
     is.finite(run_algebra(list(x), Inf, settings, function(on) on$largest(x))) &&
     !gains_by_integers(x, metric)
+}
+
+starts_on_host <- function(metric, settings) {
+  metric$checks || metric$presences || metric$name == "mahalanobis" ||
+    settings$device == "cpu" || settings$precision == "single"
 }
 
 # Only the host makes codes of whole numbers. Where doubles are slow, that repays the round trip.

@@ -97,7 +97,7 @@ test_that("on a set-up that works, the doctor finds no fault and the self-test p
   expect_false(any(seen$doctor$status == "failed"))
   expect_identical(
     seen$doctor$finding[seen$doctor$check == "GPU 0"],
-    "Stand-in, compute capability 8.6, 8 GB, double precision at 1/64 of single"
+    "Stand-in, compute capability 8.6, 8 GB, double precision at 1/2 of single"
   )
   expect_true(all(seen$tests$passed) && setequal(seen$tests$device, c("cpu", "cuda")))
   expect_false(anyNA(seen$timings))
