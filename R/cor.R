@@ -158,7 +158,8 @@ correlation_work <- function(job, settings) {
   variables <- job$variables
   if (job$gaps == 0L && job$method != "kendall") {
     dim <- pair_attributes(variables)$dim
-    return(product_work(count_pairs(variables), count_observations(variables), dim, settings))
+    rows <- count_observations(variables)
+    return(product_work(count_pairs(variables), rows, dim, settings, count_values(variables)))
   }
   if (job$method == "pearson") {
     return(work_by_pair(variables, 3, blas = TRUE))

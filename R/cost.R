@@ -11,11 +11,11 @@ least_weighed_work <- 1e6
 # Instructions on doubles that a thread does in a second.
 thread_rates <- c(avx512 = 17e9, avx2 = 9e9, portable = 3e9)
 # A thread finishes and stores a cell in this time, and takes a square of this edge at least.
-cell_seconds <- 1e-8
+cell_seconds <- 1.5e-8
 least_tile_edge <- 48
 
 gpu_hertz <- 1.7e9
-gpu_latency <- 7e-5
+gpu_latency <- 1.5e-4
 # Into or out of R's memory. It takes several threads to fill the link.
 link_bytes_per_second <- 12e9
 thread_bytes_per_second <- 4e9
@@ -42,8 +42,8 @@ work_of_size <- function(instructions) {
   list(instructions = instructions, blas = FALSE)
 }
 
-product_work <- function(cells, depth, dim, settings) {
-  new_work(cells, depth, dim, 8 * (prod(dim) + depth * sum(dim)), settings$precision, blas = TRUE)
+product_work <- function(cells, depth, dim, settings, uploaded = prod(depth, sum(dim))) {
+  new_work(cells, depth, dim, 8 * (prod(dim) + uploaded), settings$precision, blas = TRUE)
 }
 
 # What the model needs to know of a GPU in ask_driver()'s list.

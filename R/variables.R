@@ -40,6 +40,10 @@ count_observations <- function(variables) {
   if (is.null(variables$rows)) nrow(variables$x) else length(variables$rows)
 }
 
+count_values <- function(variables) {
+  prod(count_observations(variables), sum(ncol(variables$x), ncol(variables$y)))
+}
+
 count_pairs <- function(variables) {
   prod(ncol(variables$x), ncol(partners(variables))) / if (is.null(variables$y)) 2 else 1
 }
@@ -108,7 +112,7 @@ work_by_pair <- function(variables, cost, unit = "double", blas = FALSE) {
   }
   rows <- count_observations(variables)
   dim <- pair_attributes(variables)$dim
-  bytes <- 8 * (pairs + rows * sum(dim))
+  bytes <- 8 * (pairs + count_values(variables))
   work <- new_work(pairs, 6 * rows * cost, dim, bytes, unit, blas, gpu = 1e-3)
   replace(work, "instructions", work$instructions / 6)
 }

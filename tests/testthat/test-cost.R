@@ -42,10 +42,18 @@ test_that("latency and the link keep some jobs on the CPU", {
   expect_false(takes_gpu(distance_work(reals[1:10, 1:2]), server))
   expect_false(takes_gpu(distance_work(reals[1:100, 1:10]), server))
   expect_true(takes_gpu(distance_work(reals[1:400, ]), server))
+  expect_true(takes_gpu(distance_work(matrix(0.5, 50000, 2)), server))
   by_vector <- product_work(1e4, 1e5, c(1e4, 1), list(precision = "double"))
   expect_false(takes_gpu(by_vector, server))
   expect_false(takes_gpu(tree_work(NULL, NULL, 200, NULL), server))
   expect_true(takes_gpu(tree_work(NULL, NULL, 3000, NULL), server))
+})
+
+test_that("jobs of over 2^31 values are weighed without overflow", {
+  product <- product_work(16e8, 40000L, c(40000L, 40000L), list(precision = "double"))
+  expect_identical(product$bytes, 3 * 8 * 16e8)
+  variables <- list(x = matrix(0, 0, 50000), rows = seq_len(50000))
+  expect_identical(work_by_pair(variables, 3)$bytes, 1.5 * 8 * 25e8)
 })
 
 test_that("a small job takes only a GPU that has been started, and says nothing", {
