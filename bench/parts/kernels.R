@@ -40,7 +40,7 @@ bench_kernels <- function() {
     "double manhattan" = time(x, "manhattan"), "single manhattan" = time(x, "manhattan", "single"),
     "bytes manhattan" = time(counts %% 256, "manhattan"),
     "counts manhattan" = time(counts, "manhattan"), binary = time(x, "binary"),
-    canberra = time(x, "canberra"),
+    canberra = time(x, "canberra"), "canberra on genotypes" = time(counts %% 3, "canberra"),
     device_floor(3 * choose(nrow(x), 2) * ncol(x), 0, 0)["arithmetic"]
   )
   note("kernels on wide", times)

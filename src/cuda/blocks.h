@@ -148,6 +148,24 @@ class Fetcher {
   Value held_[kFetches] = {};
 };
 
+// Whether `test` holds of any double that the block takes. Every thread must call it.
+template <class Block, class Test>
+__device__ __forceinline__ bool any_in_block(const Launch& launch, Test test) {
+  int found = 0;
+  const auto search = [&](const Operand& x, unsigned block) {
+    const std::int64_t row = std::int64_t{block} * Block::kEdge + threadIdx.x % Block::kEdge;
+    if (row >= x.rows) return;
+    const double* values = static_cast<const double*>(x.data) + row;
+    for (int k = thread_in_block() / Block::kEdge; k < static_cast<int>(x.columns);
+         k += kBlockThreads / Block::kEdge) {
+      found |= test(values[k * x.stride]) ? 1 : 0;
+    }
+  };
+  search(launch.left, blockIdx.x);
+  search(launch.right, blockIdx.y);
+  return __syncthreads_or(found) != 0;
+}
+
 // Calls `add(pair, a, b)` for each of the thread's pairs and of the launch's first `columns`.
 // Unrolling a costly step would only cost compile time.
 template <class Block, class Stored, class Value, bool kUnrolled, class Add>

@@ -5,6 +5,7 @@
 #include "core/float_pair.h"
 #include "core/metrics.h"
 #include "cuda/blocks.h"
+#include "cuda/canberra.h"
 #include "cuda/check.h"
 #include "cuda/kernels.h"
 
@@ -78,6 +79,27 @@ __device__ __forceinline__ void resume(const Launch& launch, Real (*sums)[kSums]
   });
 }
 
+template <class Stored, class Block, bool kScreen, class Metric, class Real>
+__device__ __forceinline__ void add_columns(const Arguments<Metric>& in,
+                                            Real (*sums)[Metric::kSums], int* dropped) {
+  if constexpr (std::is_same_v<Metric, Canberra> && std::is_same_v<Stored, double>) {
+    if (!any_in_block<Block>(in.launch, is_extreme)) {
+      sweep<Block, double, double, true>(
+          in.launch, in.columns(),
+          [&](int pair, double a, double b) { add_canberra(sums[pair][0], dropped[pair], a, b); });
+      return;
+    }
+  }
+  sweep<Block, Stored, Stored, kIsCheap<Metric>>(
+      in.launch, in.columns(), [&](int pair, Stored a, Stored b) {
+        if constexpr (kScreen) {
+          add_if_usable(in.metric, sums[pair], dropped[pair], a, b);
+        } else {
+          in.metric.add(sums[pair], a, b);
+        }
+      });
+}
+
 template <class Metric, class Stored, class Block, bool kScreen>
 __global__ void __launch_bounds__(kBlockThreads, 2)
     distance_kernel(const Arguments<Metric> in, bool only_doubts) {
@@ -98,14 +120,7 @@ __global__ void __launch_bounds__(kBlockThreads, 2)
   Real sums[Block::kPairs][Metric::kSums] = {};
   int dropped[Block::kPairs] = {};
   resume<Block>(launch, sums);
-  sweep<Block, Stored, Stored, kIsCheap<Metric>>(
-      launch, in.columns(), [&](int pair, Stored a, Stored b) {
-        if constexpr (kScreen) {
-          add_if_usable(in.metric, sums[pair], dropped[pair], a, b);
-        } else {
-          in.metric.add(sums[pair], a, b);
-        }
-      });
+  add_columns<Stored, Block, kScreen>(in, sums, dropped);
   Block::for_each_kept(launch.cells, [&](int pair, unsigned offset, auto i, auto j) {
     if (is_wanted(offset)) {
       settle<Stored>(in, sums[pair], static_cast<Real>(dropped[pair]), offset, i, j);

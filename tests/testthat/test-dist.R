@@ -25,6 +25,24 @@ test_each_device("every pair of special values follows dist()'s rules", {
   })
 })
 
+test_each_device("canberra rounds every quotient as dist() does", {
+  # Among these pairs are sums whose bits are all ones, the hardest to divide by.
+  near_one <- 1 + -40:40 * 2^-53
+  # A GPU has a shorter way to divide between 2^-400 and 2^400.
+  for (scale in 2^c(0, -1000, -400, -399, 399, 400, 1000)) {
+    expect_like_dist(c(near_one * scale, 0, NA), "canberra", info = paste("scale", scale))
+  }
+  x <- rnorm(1500) * 2^sample(-60:60, 1500, replace = TRUE)
+  expect_like_dist(x, "canberra")
+  expect_like_dist(rnorm(1500), "canberra")
+  counts <- sprinkle(matrix(rpois(100 * 70, 0.5), 100), values = NA)
+  for (extreme in c(Inf, 1e308, 1e-310)) {
+    for (cell in c(1, 3033, length(counts))) {
+      expect_like_dist(replace(counts, cell, extreme), "canberra", info = paste(extreme, cell))
+    }
+  }
+})
+
 test_each_device("a pair with no usable column is NA, not NaN", {
   for (method in all_methods) {
     distance <- c(gpuDist(rbind(c(NA, 1), c(1, NaN)), method))
