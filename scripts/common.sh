@@ -17,9 +17,9 @@ apt_install() {
   local as_root=()
   [ "$(id -u)" = 0 ] || as_root=(sudo)
   echo "Installing $*"
-  "${as_root[@]}" apt-get update -qq &&
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-      apt-get install -y -qq --no-install-recommends "$@" >"$scratch/apt.log"
+  [ -e "$scratch/apt.log" ] || "${as_root[@]}" apt-get update -qq || return
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "$@" >"$scratch/apt.log"
 }
 
 # need_commands COMMAND[=DEBIAN_PACKAGE]...

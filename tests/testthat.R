@@ -1,4 +1,4 @@
 library(testthat)
 library(gpustats)
 
-test_check("gpustats")
+test_check("gpustats", filter = Sys.getenv("GPUSTATS_TEST_FILTER", "."))
