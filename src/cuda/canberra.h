@@ -15,7 +15,7 @@ __device__ __forceinline__ bool is_extreme(double value) {
 
 // a / b, correctly rounded: Newton's steps find 1 / b so, and Markstein's then the quotient. The
 // first guess is made odd, since from a power of two they stall if b's bits are all ones.
-__device__ __forceinline__ double quotient(double a, double b) {
+__device__ __forceinline__ double rounded_quotient(double a, double b) {
   double inverse = 0;
   asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(b));
   inverse = __hiloint2double(__double2hiint(inverse), 1);
@@ -29,7 +29,7 @@ __device__ __forceinline__ double quotient(double a, double b) {
 // As add_if_usable() does for Canberra, where neither value is extreme.
 __device__ __forceinline__ void add_canberra(double& sum, int& dropped, double a, double b) {
   const double size = magnitude(a) + magnitude(b);
-  const double term = quotient(magnitude(a - b), size);
+  const double term = rounded_quotient(magnitude(a - b), size);
   // Read as a float, its high word is zero or NaN just when it is, and is cheaper to compare.
   const bool usable = __int_as_float(__double2hiint(size)) > 0;
   sum += usable ? term : 0;
