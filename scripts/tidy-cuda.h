@@ -3,7 +3,7 @@
 // What nvcc declares by itself, so that clang-tidy can read .cu files whatever the toolkit's
 // version. clang's own CUDA headers know only the toolkits that were out before it.
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTBEGIN(clang-diagnostic-reserved-*, readability-identifier-naming)
 #define __CUDACC__
 #include <__clang_cuda_builtin_vars.h>
 #include <cuda_runtime_api.h>
@@ -53,4 +53,4 @@ __device__ int max(int, int);
 __device__ float fmaf(float, float, float);
 __device__ float fmaxf(float, float);
 __device__ void* memcpy(void*, const void*, size_t);
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(clang-diagnostic-reserved-*, readability-identifier-naming)

@@ -112,7 +112,7 @@ test_that("the tests of the GPU's own host code pass on the stand-ins", {
   env <- c(
     stand_in_driver,
     R_LIBS = paste(c(copy, .libPaths()), collapse = ":"), GPUSTATS_TEST_GPU = "required",
-    STAND_IN_MEMORY = 128 * 2^20
+    GPUSTATS_TEST_WITHOUT = "cpu", STAND_IN_MEMORY = 128 * 2^20
   )
   withr::local_dir("../..")
   tests <- c("scripts/test.R", "qr|factorisations|lm|matrix|whole|cost", "tests/testthat")

@@ -12,7 +12,7 @@ skip_without_gpu <- function() {
 # One seeded test body for both devices. It runs with `gpustats.device` set, and sees `device`.
 test_each_device <- function(description, code) {
   code <- substitute(code)
-  for (device in c("cpu", "cuda")) {
+  for (device in setdiff(c("cpu", "cuda"), Sys.getenv("GPUSTATS_TEST_WITHOUT"))) {
     test <- bquote(testthat::test_that(.(paste0(description, " [", device, "]")), {
       if (.(device) == "cuda") skip_without_gpu()
       withr::local_options(gpustats.device = .(device))
