@@ -1,12 +1,9 @@
-# The cost model by which "auto" picks a device. Its figures are rough, and docs/performance.md says
-# how near they come.
+# The cost model by which "auto" picks a device. Its figures are rough ones, fitted to the timings
+# of `bench/run.R auto` on an H100.
 
 # Until the GPU has been started, which takes a few tenths of a second, only a job of this many
 # instructions starts it: a fifth of the classic benchmark.
 least_gpu_work <- 3e8
-
-# A smaller job of distances takes the CPU less time than the model would.
-least_weighed_work <- 1e6
 
 # Instructions on doubles that a thread does in a second.
 thread_rates <- c(avx512 = 17e9, avx2 = 9e9, portable = 3e9)
@@ -74,6 +71,12 @@ cpu_seconds <- function(work, threads, instruction_set) {
   max(work$cells / threads, tile) * (work$steps / rate + cell_seconds) + work$cpu
 }
 
+# Whether the CPU has such distances within about the GPU's latency. The full model takes long
+# enough to show in so brief a job.
+is_brief <- function(pairs, steps, threads) {
+  max(pairs / threads, min(pairs, least_tile_edge^2)) * (steps + 250) < 2e6
+}
+
 gpu_seconds <- function(work, threads, card) {
   cells <- max(work$cells, if (!work$blas) card$multiprocessors * least_block_cells)
   link <- min(link_bytes_per_second, threads * thread_bytes_per_second)
@@ -85,7 +88,8 @@ is_faster_on_gpu <- function(work, threads, card = current_card(),
   if (is.null(work$cells)) {
     return(work$instructions >= least_gpu_work)
   }
-  gpu_seconds(work, threads, card) < cpu_seconds(work, threads, instruction_set)
+  on_cpu <- cpu_seconds(work, threads, instruction_set)
+  on_cpu > gpu_latency && on_cpu > gpu_seconds(work, threads, card)
 }
 
 # Whether a sample is of whole numbers that are small enough for exact sums. Zeros say nothing, so

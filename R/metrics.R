@@ -128,7 +128,8 @@ metric_work <- function(metric, pairs, sets, settings, returned = pairs,
     return(work_of_size(Inf))
   }
   steps <- as.double(dim(x)[[2L]]) * metric$cost
-  if (pairs * (steps + 100) < least_weighed_work) {
+  # A search or a tree has more to do than its distances.
+  if (is_brief(pairs, steps, if (returned == pairs) settings$threads else 1)) {
     return(work_of_size(0))
   }
   bytes <- 8 * (sum(lengths(sets)) + returned)
@@ -136,7 +137,8 @@ metric_work <- function(metric, pairs, sets, settings, returned = pairs,
 }
 
 metric_unit <- function(metric, sets, settings) {
-  is_whole <- metric$reduces && looks_whole(sets[[1L]]) && looks_whole(sets[[length(sets)]])
+  is_whole <- metric$reduces && looks_whole(sets[[1L]]) &&
+    (length(sets) == 1L || looks_whole(sets[[2L]]))
   if (metric$presences || is_whole) {
     return("integer")
   }

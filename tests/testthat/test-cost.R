@@ -4,7 +4,7 @@ laptop <- made_up_card(6, 1 / 32, 61L)
 
 distance_work <- function(x, method = "euclidean", precision = "double") {
   metric <- check_metric(method, 2, "method", NULL)
-  metric_work(metric, choose(nrow(x), 2), list(x), list(precision = precision))
+  metric_work(metric, choose(nrow(x), 2), list(x), list(precision = precision, threads = 16))
 }
 
 takes_gpu <- function(work, card, threads = 16) {
@@ -47,6 +47,21 @@ test_that("latency and the link keep some jobs on the CPU", {
   expect_false(takes_gpu(by_vector, server))
   expect_false(takes_gpu(tree_work(NULL, NULL, 200, NULL), server))
   expect_true(takes_gpu(tree_work(NULL, NULL, 3000, NULL), server))
+})
+
+test_that("a job that is too brief to weigh would gain little on the GPU", {
+  withr::local_seed(1)
+  brief <- replicate(300, {
+    rows <- round(2^runif(1, 3, 10))
+    steps <- 3 * round(2^runif(1, 0, 11))
+    threads <- 2^sample(0:4, 1)
+    pairs <- choose(rows, 2)
+    work <- new_work(pairs, steps, c(rows, rows), 8 * (pairs + rows * steps / 3))
+    gain <- cpu_seconds(work, threads, "avx512") / gpu_seconds(work, threads, server)
+    if (is_brief(pairs, steps, threads)) gain else NA
+  })
+  expect_gt(sum(!is.na(brief)), 100)
+  expect_lt(max(brief, na.rm = TRUE), 1.3)
 })
 
 test_that("jobs of over 2^31 values are weighed without overflow", {
