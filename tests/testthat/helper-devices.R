@@ -63,7 +63,7 @@ endless_job <- function() {
 in_new_process <- function(code, shell = ":", through = "") {
   testthat::skip_on_os("windows")
   script <- withr::local_tempfile(fileext = ".R")
-  writeLines(deparse(code), script)
+  writeLines(c("options(cli.progress_show_after = 1e6)", deparse(code)), script)
   withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = ":"), R_TESTS = "")
   rscript <- file.path(R.home("bin"), "Rscript")
   command <- paste(shell, "&&", through, shQuote(rscript), shQuote(script))

@@ -21,7 +21,8 @@ test_each_device("Ctrl-C ends a job, leaks no thread or GPU memory, and the next
   skip_if_not(dir.exists("/proc/self/task"), "not Linux")
   holdings <- function() c(length(list.files("/proc/self/task")), gpustats:::gpu_usage_cpp())
   gc()
-  expect_identical(interrupt_a_job(), "interrupted")
+  # On a busy machine a signal may come before the job has started its threads.
+  expect_error(during_job(function(message) stop("enough")), "enough")
   before <- holdings()
   for (i in 1:3) expect_identical(interrupt_a_job(), "interrupted")
   expect_identical(holdings(), before)
