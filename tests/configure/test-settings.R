@@ -108,6 +108,17 @@ test_that("a build that fails after the probe leaves the CPU package, unless CUD
   expect_false(make_library(c(GPUSTATS_CUDA = "required"))$ok)
 })
 
+test_that("a build takes two cores, unless the user has chosen how many", {
+  jobs <- function(...) {
+    result <- configure_on(fake_machine(usual, env = c(GPUSTATS_CUDA = "off", ...)))
+    grep("^MAKEFLAGS", result$makevars, value = TRUE)
+  }
+  expect_identical(jobs(), "MAKEFLAGS = -j2")
+  expect_identical(jobs(MAKEFLAGS = "-s"), "MAKEFLAGS = -j2")
+  expect_length(jobs(MAKEFLAGS = "-s -j1"), 0)
+  expect_length(jobs(MAKE = "make --jobs=8"), 0)
+})
+
 test_that("macOS gets the CPU backend, with no OpenMP, libdl or GNU make syntax", {
   result <- expect_cpu_only(fake_machine(os = "darwin"), "Linux and Windows only", "For a GPU")
   expect_false(any(grepl("OPENMP|openmp|-ldl|%|[:+?]=|\\$\\((shell|wildcard)", result$makevars)))

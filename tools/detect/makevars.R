@@ -65,6 +65,13 @@ compile_rules <- function(objects, units, command) {
   }), use.names = FALSE)
 }
 
+# R builds on one core unless the user says otherwise, and CRAN allows two. GNU make heeds this
+# setting from 4.3.
+builds_on_two_cores <- function(machine) {
+  chosen <- variables(machine, c("MAKE", "MAKEFLAGS"))
+  machine$os == "linux" && !any(grepl("(^|\\s)(-j|--jobs)", chosen))
+}
+
 # `cuda` is "none", "strict" or "optional".
 makevars <- function(cuda, machine) {
   groups <- list(
@@ -76,6 +83,7 @@ makevars <- function(cuda, machine) {
   c(
     "# Written by configure.",
     "CXX_STD = CXX17",
+    if (builds_on_two_cores(machine)) "MAKEFLAGS = -j2",
     "PKG_CPPFLAGS = -I. -DRCPP_NO_MODULES -DRCPP_NO_RTTI -DRCPP_NO_SUGAR",
     "PKG_CXXFLAGS = $(CXX_VISIBILITY)",
     make_variable("PKG_LIBS", c("-pthread", loader_libraries(machine))),
