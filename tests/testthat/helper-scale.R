@@ -67,7 +67,7 @@ break_off <- function(code) {
 
 # The value of `code`, and the lines of its verbose message.
 with_account <- function(code) {
-  withr::local_options(gpustats.verbose = TRUE, gpustats.progress = FALSE)
+  withr::local_options(gpustats.verbose = TRUE)
   said <- testthat::capture_messages(value <- code)
   list(value = value, account = strsplit(said[[length(said)]], "\n *")[[1]])
 }

@@ -69,7 +69,6 @@ test_that("CUDA loads only when a GPU is used, and cuBLAS only for products", {
   skip_without_gpu()
   output <- in_new_process(quote({
     library(gpustats)
-    options(gpustats.progress = FALSE)
     loaded <- function() {
       maps <- readLines("/proc/self/maps")
       cat(any(grepl("gpustats_cuda|libcuda[.]", maps)), any(grepl("libcublas", maps)), "\n")

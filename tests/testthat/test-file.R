@@ -1,4 +1,4 @@
-withr::local_options(warnPartialMatchDollar = TRUE, gpustats.progress = FALSE)
+withr::local_options(warnPartialMatchDollar = TRUE)
 points <- withr::with_seed(1, normal_matrix(90, 7))
 rownames(points) <- paste0("p", 1:90)
 square <- function(x, ...) as.matrix(gpuDist(x, ...))
@@ -248,7 +248,7 @@ test_that("a disk that fills is an error, and the same call resumes once there i
   skip_if(status != 0, "no way to mount a small disk")
   ballast <- file.path(dirname(file), "ballast")
   said <- in_new_process(through = in_own_mounts, bquote({
-    options(gpustats.memory = 8 * 300 * 30, gpustats.progress = FALSE)
+    options(gpustats.memory = 8 * 300 * 30)
     .(short_parts)
     .(hook("take_step", bquote(if (count == 3) writeBin(raw(6e5), .(ballast)))))
     .(try_to_store(file))

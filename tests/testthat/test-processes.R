@@ -1,7 +1,6 @@
 test_each_device("mclapply() works after earlier use, and leaves the parent intact", {
   output <- in_new_process(bquote({
     library(gpustats)
-    options(gpustats.progress = FALSE)
     x <- matrix(sample(9, 1e6, replace = TRUE), 1000)
     compute <- function(...) list(c(gpuDist(x, ...)), gpuCrossprod(x, ...))
     expected <- compute(device = .(device))

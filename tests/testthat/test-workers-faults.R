@@ -2,7 +2,7 @@ points <- withr::with_seed(1, normal_matrix(300, 20))
 expected <- unname(as.matrix(gpuDist(points, device = "cpu")))
 # Steps of 20 columns of distances.
 withr::local_options(gpustats.memory = 8 * 300 * 20)
-withr::local_options(gpustats.wait = 0, gpustats.device = "cpu", gpustats.progress = FALSE)
+withr::local_options(gpustats.wait = 0, gpustats.device = "cpu")
 
 expect_worker_error <- function(code, pattern) {
   testthat::expect_error(code, pattern, class = "gpustats_error_worker")

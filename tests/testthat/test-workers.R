@@ -1,4 +1,4 @@
-withr::local_options(warnPartialMatchDollar = TRUE, gpustats.progress = FALSE)
+withr::local_options(warnPartialMatchDollar = TRUE)
 profile <- local_workers(2, environment())
 points <- withr::with_seed(1, normal_matrix(300, 20))
 
