@@ -71,8 +71,8 @@ cpu_seconds <- function(work, threads, instruction_set) {
   max(work$cells / threads, tile) * (work$steps / rate + cell_seconds) + work$cpu
 }
 
-# Whether the CPU has such distances within about the GPU's latency. The full model takes long
-# enough to show in so brief a job.
+# Whether the CPU has such distances within about the GPU's latency: cpu_seconds() in instructions
+# with AVX-512, where a cell costs about 250. The full model would show in so brief a job's time.
 is_brief <- function(pairs, steps, threads) {
   max(pairs / threads, min(pairs, least_tile_edge^2)) * (steps + 250) < 2e6
 }
@@ -89,6 +89,7 @@ is_faster_on_gpu <- function(work, threads, card = current_card(),
     return(work$instructions >= least_gpu_work)
   }
   on_cpu <- cpu_seconds(work, threads, instruction_set)
+  # The first test only saves a short job the time of the second.
   on_cpu > gpu_latency && on_cpu > gpu_seconds(work, threads, card)
 }
 
