@@ -167,7 +167,7 @@ __device__ __forceinline__ bool any_in_block(const Launch& launch, Test test) {
 }
 
 // Calls `add(pair, a, b)` for each of the thread's pairs and of the launch's first `columns`.
-// Unrolling a costly step would only cost compile time.
+// Unrolling a long step that branches would only cost compile time.
 template <class Block, class Stored, class Value, bool kUnrolled, class Add>
 __device__ __forceinline__ void sweep(const Launch& launch, int columns, Add add) {
   constexpr int kSlab = Block::kSlab;

@@ -79,6 +79,7 @@ __device__ __forceinline__ void resume(const Launch& launch, Real (*sums)[kSums]
   });
 }
 
+// Every metric has its own add(). Canberra alone has a faster step too, for blocks that allow it.
 template <class Stored, class Block, bool kScreen, class Metric, class Real>
 __device__ __forceinline__ void add_columns(const Arguments<Metric>& in,
                                             Real (*sums)[Metric::kSums], int* dropped) {
