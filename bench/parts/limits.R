@@ -36,7 +36,12 @@ interrupt_latency <- function(job, delay) {
   stamp <- tempfile()
   send <- sprintf("sleep %f; date +%%s.%%N >%s; kill -INT %d", delay, shQuote(stamp), Sys.getpid())
   system2("sh", c("-c", shQuote(send)), wait = FALSE)
-  answered <- tryCatch(repeat job(), interrupt = function(condition) as.double(Sys.time()))
+  run <- function() {
+    deadline <- Sys.time() + 30
+    while (Sys.time() < deadline) job()
+    stop("No SIGINT came. A background job may ignore it, so run this in the foreground.")
+  }
+  answered <- tryCatch(run(), interrupt = function(condition) as.double(Sys.time()))
   answered - as.double(readLines(stamp))
 }
 

@@ -53,12 +53,6 @@ with_hooks <- function(hooks, code) {
   code
 }
 
-interrupt <- quote(tools::pskill(Sys.getpid(), tools::SIGINT) && Sys.sleep(10))
-
-expect_interrupted <- function(code) {
-  testthat::expect_identical(tryCatch(code, interrupt = function(signal) "^C"), "^C")
-}
-
 # Leaves the result of `code` unfinished, by Ctrl-C in its third step.
 break_off <- function(code) {
   stop_third <- hook("take_step", bquote(if (count == 3) .(interrupt)))
@@ -113,4 +107,6 @@ hook_workers <- function(profile, name, code, frame = parent.frame()) {
   withr::defer(if (any_left()) on_workers(profile, undo_hooks), frame)
 }
 
-die <- quote(tools::pskill(Sys.getpid(), tools::SIGKILL))
+# Windows has no SIGKILL, but there any signal kills.
+kill_signal <- if (.Platform$OS.type == "windows") tools::SIGTERM else tools::SIGKILL
+die <- bquote(tools::pskill(Sys.getpid(), .(kill_signal)))

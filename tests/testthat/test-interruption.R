@@ -14,7 +14,7 @@ during_job <- function(action, job = endless_job) {
 interrupt_a_job <- function() {
   withr::local_options(gpustats.progress = FALSE)
   system2("sh", c("-c", shQuote(paste("sleep 0.5; kill -INT", Sys.getpid()))), wait = FALSE)
-  tryCatch(endless_job(), interrupt = function(condition) "interrupted")
+  endless_job()
 }
 
 test_each_device("Ctrl-C ends a job, leaks no thread or GPU memory, and the next call works", {
@@ -24,7 +24,7 @@ test_each_device("Ctrl-C ends a job, leaks no thread or GPU memory, and the next
   # On a busy machine a signal may come before the job has started its threads.
   expect_error(during_job(function(message) stop("enough")), "enough")
   before <- holdings()
-  for (i in 1:3) expect_identical(interrupt_a_job(), "interrupted")
+  for (i in 1:3) expect_interrupted(interrupt_a_job())
   expect_identical(holdings(), before)
   expect_like_dist(normal_matrix(300, 40))
 })

@@ -179,6 +179,7 @@ test_each_device("Ctrl-C cancels the parts under way, and the next call works", 
 })
 
 test_that("a task of the user's neither holds up a call nor is harmed by Ctrl-C in one", {
+  skip_without_ctrl_c()
   go <- withr::local_tempfile()
   theirs <- mirai::mirai(while (!file.exists(go)) Sys.sleep(0.02), go = go, .compute = profile)
   expect_same_with_workers(gpuKnn, points, 3)
