@@ -23,7 +23,7 @@ least_block_cells <- 1024
 #   cells, steps  it has so many independent values, each of so many instructions
 #   dim           of the matrix of which they are cells
 #   bytes         that cross the link
-#   unit          "double", "single", or "integer" for any short cut that only the GPU has
+#   unit          "double", "single", or "integer" for any short cut, which counts on a GPU alone
 #   blas          whether the GPU needs cuBLAS
 #   cpu, gpu      seconds beyond all that
 new_work <- function(cells, steps, dim, bytes, unit = "double", blas = FALSE, cpu = 0, gpu = 0) {

@@ -61,7 +61,8 @@
 #' On a GPU, whole numbers take integer arithmetic in the Euclidean, squared Euclidean, Manhattan,
 #' maximum and Hamming metrics, however they are stored, and so do binary distances of any data.
 #' That gives the same answer as doubles, and is many times faster on a consumer card. It applies
-#' with either `precision`, unless a sum might reach `2^53`.
+#' with either `precision`, unless a sum might reach `2^53`. The CPU has a similar short cut for
+#' the first four, where no sum can pass `2^24`.
 #'
 #' @section Single precision:
 #' These bounds hold for any data, also with a large offset or with rows that are nearly equal.

@@ -72,7 +72,8 @@ Earth's mean radius, 6,371,008.8 m. Within 100 km of the antipode the error rise
 On a GPU, whole numbers take integer arithmetic in the Euclidean, squared Euclidean, Manhattan,
 maximum and Hamming metrics, however they are stored, and so do binary distances of any data.
 That gives the same answer as doubles, and is many times faster on a consumer card. It applies
-with either \code{precision}, unless a sum might reach \code{2^53}.
+with either \code{precision}, unless a sum might reach \code{2^53}. The CPU has a similar short cut for
+the first four, where no sum can pass \code{2^24}.
 }
 
 \section{Single precision}{

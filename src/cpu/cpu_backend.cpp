@@ -8,6 +8,7 @@
 #include "core/arithmetic.h"
 #include "core/error.h"
 #include "core/metrics.h"
+#include "core/scan.h"
 #include "core/selection.h"
 #include "core/stopwatch.h"
 #include "cpu/agglomerate.h"
@@ -93,11 +94,15 @@ Tiling choose_tiling(const Pairing& job, Edges edges, int threads) {
   return {rows, columns, job.layout, edge, edge};
 }
 
-template <class Kernel>
-Report run_tiles(const Pairing& job, Edges edges, Sink& sink, const Call& call, Kernel kernel) {
+void check_on_host(const Pairing& job) {
   if (job.left.place != Place::host || job.right.place != Place::host) {
     throw Error(Failure::argument, "The CPU cannot read an operand that is on the GPU.");
   }
+}
+
+template <class Kernel>
+Report run_tiles(const Pairing& job, Edges edges, Sink& sink, const Call& call, Kernel kernel) {
+  check_on_host(job);
   const Tiling tiling = choose_tiling(job, edges, call.resources.threads);
   Team team(call, static_cast<double>(tiling.cells()) * static_cast<double>(job.depth()));
   Report report{};
@@ -122,6 +127,26 @@ Report run_tiles(const Pairing& job, Edges edges, Sink& sink, const Call& call, 
   return report;
 }
 
+// Whether floats, at twice the lanes, find the same sums: whole numbers that stay within 2^24.
+bool floats_are_exact(const DistanceJob& job, const Call& call) {
+  const Pairing& pairing = job.pairing;
+  check_on_host(pairing);
+  const auto columns = static_cast<double>(pairing.depth());
+  const bool repays_scan = std::min(pairing.left.rows, pairing.right.rows) >= 96 && columns >= 16;
+  bool exact = false;
+  Metrics::with_kernel(job.metric, job.p, [&](auto metric) {
+    using Metric = decltype(metric);
+    if constexpr (Metric::kSingle == Single::rounded && Metric::kReduction != Reduction::none) {
+      // Dropped columns are counted in a float too.
+      if (!repays_scan || columns > 0x1p24) return;
+      const auto span = span_if_whole_floats(pairing, call);
+      // No sum passes that of two rows that are the span apart in each column.
+      exact = span && Metric::doubtful_sum(*span, columns) <= 0x1p24;
+    }
+  });
+  return exact;
+}
+
 }  // namespace
 
 std::vector<std::string> instruction_sets() {
@@ -134,11 +159,14 @@ CpuBackend::CpuBackend(const std::string& instruction_set)
     : kernels_(find_kernels(instruction_set)) {}
 
 Report CpuBackend::distances(const DistanceJob& job, Sink& sink, const Call& call) {
-  Report report = run_tiles(job.pairing, kPackedEdges, sink, call,
-                            [&](const TileWork& work) { return kernels_->distances(job, work); });
+  const bool narrows = job.pairing.arithmetic == Element::float64 && floats_are_exact(job, call);
+  Report report = run_tiles(job.pairing, kPackedEdges, sink, call, [&](const TileWork& work) {
+    return kernels_->distances(job, narrows, work);
+  });
   Metrics::with(job.metric, [&](auto metric) {
     if (metric.kSingle == Single::paired) report.detour = Detour::doubles;
   });
+  if (narrows) report.detour = Detour::integers;
   return report;
 }
 

@@ -38,7 +38,7 @@ struct TileWork {
 // One instruction set's kernels. Each finishes a tile and says whether all it read was finite.
 struct Kernels {
   const char* name;
-  bool (*distances)(const DistanceJob& job, const TileWork& work);
+  bool (*distances)(const DistanceJob& job, bool floats_are_exact, const TileWork& work);
   bool (*product)(const Pairing& job, const TileWork& work);
 };
 

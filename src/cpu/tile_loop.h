@@ -73,13 +73,15 @@ class TileLoop {
     return found;
   }
 
+  // Sums become distances in the arithmetic of Final.
+  template <class Final = Lane<V>>
   void store(double missing) const {
     const Cells cells = work_.tile.cells;
     for (std::int64_t column = 0; column < cells.columns; ++column) {
       const Real* sums = sums_of(column);
       const std::int64_t top = cells.top(column);
       for (std::int64_t row = top; row < cells.rows; ++row) {
-        work_.scratch.column[row - top] = value_of(sums + row, row, column, missing);
+        work_.scratch.column[row - top] = value_of<Final>(sums + row, row, column, missing);
       }
       work_.sink.store({work_.tile.destination(column), cells.rows - top}, work_.scratch.column);
     }
@@ -193,17 +195,18 @@ class TileLoop {
     return reinterpret_cast<const Real*>(planes_ + column * column_vectors_);
   }
 
+  template <class Final>
   GPUSTATS_INLINE double value_of(const Real* cell, [[maybe_unused]] std::int64_t row,
                                   [[maybe_unused]] std::int64_t column,
                                   [[maybe_unused]] double missing) const {
     if constexpr (kIsDistance) {
       const std::int64_t plane = plane_vectors_ * kLanes;
-      Real sums[Metric::kSums];
+      Final sums[Metric::kSums];
       for (int i = 0; i < Metric::kSums; ++i) sums[i] = cell[i * plane];
-      const PairFacts<Real> pair{static_cast<Real>(columns()),
-                                 counts_dropped_ ? cell[Metric::kSums * plane] : 0,
-                                 {summary(job_.left, work_.tile.first_row + row),
-                                  summary(job_.right, work_.tile.first_column + column)}};
+      const PairFacts<Final> pair{static_cast<Final>(columns()),
+                                  counts_dropped_ ? cell[Metric::kSums * plane] : 0,
+                                  {summary(job_.left, work_.tile.first_row + row),
+                                   summary(job_.right, work_.tile.first_column + column)}};
       return distance_from(metric_, sums, pair, missing);
     } else {
       return *cell;
@@ -231,11 +234,16 @@ bool run_tile(const Metric& metric, const Pairing& job, const TileWork& work, do
 
 // A tile in which floats leave any pair in doubt is done again in double.
 template <class Isa, class Metric>
-bool metric_tile(const Metric& metric, const DistanceJob& job, const TileWork& work) {
+bool metric_tile(const Metric& metric, const DistanceJob& job, bool floats_are_exact,
+                 const TileWork& work) {
   if constexpr (Metric::kSingle == Single::rounded) {
-    if (job.pairing.arithmetic == Element::float32) {
+    if (floats_are_exact || job.pairing.arithmetic == Element::float32) {
       TileLoop<Isa, typename Isa::Floats, Metric> loop(metric, job.pairing, work);
       const bool finite = loop.add_columns();
+      if (floats_are_exact) {
+        loop.template store<double>(job.missing);
+        return finite;
+      }
       const auto columns = static_cast<double>(job.pairing.depth());
       const double doubtful = Metric::doubtful_sum(kDoubtfulGap * job.largest, columns);
       if (!loop.has_sum_under(static_cast<float>(doubtful))) {
@@ -249,10 +257,11 @@ bool metric_tile(const Metric& metric, const DistanceJob& job, const TileWork& w
 }
 
 template <class Isa>
-bool distance_tile(const DistanceJob& job, const TileWork& work) {
+bool distance_tile(const DistanceJob& job, bool floats_are_exact, const TileWork& work) {
   bool finite = true;
-  Metrics::with_kernel(job.metric, job.p,
-                       [&](const auto& metric) { finite = metric_tile<Isa>(metric, job, work); });
+  Metrics::with_kernel(job.metric, job.p, [&](const auto& metric) {
+    finite = metric_tile<Isa>(metric, job, floats_are_exact, work);
+  });
   return finite;
 }
 

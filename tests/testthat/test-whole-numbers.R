@@ -1,4 +1,4 @@
-# On a GPU these take integer arithmetic, whose codes change at the edges of some ranges.
+# These take integer arithmetic, whose form changes at the edges of some ranges.
 
 whole_methods <- c("euclidean", "manhattan", "maximum")
 
@@ -59,7 +59,7 @@ test_each_device("whole numbers in any shape, budget and storage", {
 })
 
 test_each_device("one value unlike the rest is noticed wherever it lies", {
-  x <- whole_matrix(40, 30, 0, 2)
+  x <- whole_matrix(96, 30, 0, 2)
   odd <- c(256, -1, 0.5, 1 + 2^-52, 5e-324, -0, 2^32 + 1, 2^52 + 2^51, 1e300, NA, NaN, Inf, -Inf)
   for (value in odd) {
     for (cell in c(2, length(x))) {
@@ -124,4 +124,41 @@ test_that("the GPU takes integer arithmetic wherever that is exact", {
   expect_false(takes_integers(gpuDist(whole_matrix(9, 33, 0, 2^24 - 1))))
   expect_false(takes_integers(gpuDist(replace(counts, 2, 0.5))))
   expect_false(takes_integers(gpuDist(counts, "canberra")))
+})
+
+test_that("the CPU takes whole numbers in floats just where they are exact", {
+  withr::local_options(gpustats.device = "cpu")
+  withr::local_seed(1)
+  expect_route <- function(x, method, narrowed) {
+    info <- paste(method, ncol(x), toString(range(x)))
+    for (points in list(x, as_integers(x), sprinkle(x, values = c(NA, NaN)))) {
+      expect_identical(takes_integers(gpuDist(points, method)), narrowed, info = info)
+      expected <- dist(points, method)
+      for_each_configuration("cpu", function(label) {
+        expect_like_dist(points, method, info = paste(info, label), expected = expected)
+      })
+    }
+  }
+  # The first of each pair has a sum of 2^24, and the second an odd one that is larger.
+  expect_route(whole_matrix(96, 16, -24, 1000), "euclidean", TRUE)
+  expect_route(whole_matrix(96, 17, -24, 999), "euclidean", FALSE)
+  expect_route(whole_matrix(96, 16, 0, 2^20), "manhattan", TRUE)
+  expect_route(whole_matrix(96, 17, 1, 2^20), "manhattan", FALSE)
+  expect_route(whole_matrix(96, 16, -2^23, 2^23), "maximum", TRUE)
+  expect_route(whole_matrix(96, 16, -2^23, 2^23 + 1), "maximum", FALSE)
+  for (sign in c(-1, 1)) {
+    expect_route(sign * whole_matrix(96, 300, 2^24 - 2, 2^24), "euclidean", TRUE)
+    expect_route(sign * whole_matrix(96, 300, 2^24 - 1, 2^24 + 1), "euclidean", FALSE)
+  }
+})
+
+test_each_device("the range of whole numbers is that of both sets, and of every part of each", {
+  x <- whole_matrix(100, 17, 0, 2)
+  for (y in list(x[100:1, ], x + 1023, x + 0.1)) {
+    expected <- unname(as.matrix(dist(rbind(x, y)))[1:100, 101:200])
+    expect_identical(gpuCrossDist(x, y), expected)
+    expect_identical(gpuCrossDist(y, x), t(expected))
+  }
+  long <- whole_matrix(96, 6000, 0, 2)
+  for (cell in c(1, length(long))) expect_like_dist(replace(long, cell, 4097))
 })
