@@ -48,11 +48,6 @@ void raise(std::atomic<bool>& flag) {
   if (!flag.load(std::memory_order_relaxed)) flag = true;
 }
 
-template <class Value>
-void raise_to(std::atomic<Value>& most, Value value) {
-  for (Value seen = most; seen < value;) most.compare_exchange_weak(seen, value);
-}
-
 // Of one column.
 struct Census {
   std::atomic<bool> infinite{false};
@@ -104,38 +99,12 @@ std::optional<double> largest_if_floats_fit(const Pairing& job, double degree, c
       below_least = std::min(below_least, size - 1);
     }
     if (below_least + 1 < lowest) raise(too_small);
-    raise_to(largest, most);
+    for (std::uint64_t seen = largest; seen < most;) largest.compare_exchange_weak(seen, most);
   };
   scan_lines(job.left, call, check);
   if (!job.right.same_as(job.left)) scan_lines(job.right, call, check);
   const auto size = same_bits<double>(largest.load());
   return too_small || size > highest ? std::nullopt : std::optional(size);
-}
-
-std::optional<double> span_if_whole_floats(const Pairing& job, const Call& call) {
-  constexpr double kLargest = 0x1p24;
-  constexpr double kRounder = 0x1.8p52;  // a sum with it keeps no fraction
-  std::atomic<bool> unfit{false};
-  std::atomic<double> most{-kLargest};
-  std::atomic<double> minus_least{-kLargest};
-  const auto check = [&](const auto* values, Range part, std::int64_t /*line*/) {
-    if (unfit) return;
-    double high = -kLargest;
-    double low = kLargest;
-    for (std::int64_t i = part.first; i < part.end(); ++i) {
-      const auto value = to_real<double>(values[i]);
-      if (std::fabs(value + kRounder - kRounder - value) > 0) return raise(unfit);
-      // NaN loses each comparison.
-      high = std::max(high, value);
-      low = std::min(low, value);
-    }
-    if (high > kLargest || low < -kLargest) raise(unfit);
-    raise_to(most, high);
-    raise_to(minus_least, -low);
-  };
-  scan_lines(job.right, call, check);
-  if (!unfit && !job.left.same_as(job.right)) scan_lines(job.left, call, check);
-  return unfit ? std::nullopt : std::optional(std::max(most + minus_least, 0.0));
 }
 
 std::vector<bool> rows_with_missing(const Operand& operand, const Call& call) {

@@ -15,9 +15,6 @@ namespace gpustats {
 // sums of terms that multiply up to `degree` (at least 1) of the operands' values or differences.
 std::optional<double> largest_if_floats_fit(const Pairing& job, double degree, const Call& call);
 
-// The largest value less the least, if all but NA and NaN are whole numbers up to 2^24 in size.
-std::optional<double> span_if_whole_floats(const Pairing& job, const Call& call);
-
 // The rows that hold R's NA. Other NaNs do not count.
 std::vector<bool> rows_with_missing(const Operand& operand, const Call& call);
 

@@ -8,9 +8,9 @@
 #include "core/arithmetic.h"
 #include "core/error.h"
 #include "core/metrics.h"
-#include "core/scan.h"
 #include "core/selection.h"
 #include "core/stopwatch.h"
+#include "core/survey.h"
 #include "cpu/agglomerate.h"
 #include "cpu/associations.h"
 #include "cpu/kernels.h"
@@ -20,6 +20,7 @@ namespace {
 
 constexpr std::int64_t kTilesPerThread = 4;
 constexpr std::int64_t kMostScratchBytes = 128 * kMiB;
+constexpr std::int32_t kMostExactFloat = 1 << 24;
 
 std::vector<const Kernels*> supported_kernels() {
   std::vector<const Kernels*> supported;
@@ -138,10 +139,14 @@ bool floats_are_exact(const DistanceJob& job, const Call& call) {
     using Metric = decltype(metric);
     if constexpr (Metric::kSingle == Single::rounded && Metric::kReduction != Reduction::none) {
       // Dropped columns are counted in a float too.
-      if (!repays_scan || columns > 0x1p24) return;
-      const auto span = span_if_whole_floats(pairing, call);
+      if (!repays_scan || pairing.depth() > kMostExactFloat) return;
+      Team team(call);
+      const Survey survey = survey_all(pairing, team);
+      if (!survey.whole || std::max(survey.highest, -survey.lowest) > kMostExactFloat) return;
+      const auto span =
+          static_cast<double>(std::max(survey.highest, survey.lowest) - survey.lowest);
       // No sum passes that of two rows that are the span apart in each column.
-      exact = span && Metric::doubtful_sum(*span, columns) <= 0x1p24;
+      exact = Metric::doubtful_sum(span, columns) <= kMostExactFloat;
     }
   });
   return exact;

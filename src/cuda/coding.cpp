@@ -11,7 +11,6 @@
 namespace gpustats::cuda {
 namespace {
 
-constexpr std::int64_t kLargestInteger = std::numeric_limits<std::int32_t>::max();
 // The rows whose codes and words stay in the first-level cache.
 constexpr std::int64_t kChunkRows = 1024;
 
@@ -115,36 +114,6 @@ std::int64_t Coding::capacity() const {
   if (packing == Packing::bytes) return std::int64_t{1} << 8 * planes;
   if (packing == Packing::bytes_with_gaps) return 128;
   return packing == Packing::words ? kGapCode : 2;
-}
-
-void Survey::add(double value) {
-  if (std::isnan(value)) {
-    gaps = true;
-  } else if (std::fabs(value) <= kLargestInteger && static_cast<std::int32_t>(value) == value) {
-    lowest = std::min(lowest, static_cast<std::int64_t>(value));
-    highest = std::max(highest, static_cast<std::int64_t>(value));
-  } else {
-    whole = false;
-  }
-}
-
-void Survey::add(const Survey& other) {
-  lowest = std::min(lowest, other.lowest);
-  highest = std::max(highest, other.highest);
-  gaps |= other.gaps;
-  whole &= other.whole;
-}
-
-void Survey::add(const Operand& host) {
-  Survey own;
-  with_values(host, [&](const auto* values) {
-    for (std::int64_t j = 0; j < host.columns && own.whole; ++j) {
-      for (std::int64_t i = 0; i < host.rows; ++i) {
-        own.add(to_real<double>(values[j * host.stride + i]));
-      }
-    }
-  });
-  add(own);
 }
 
 std::optional<Coding> choose_coding(Reduction reduction, const Survey& survey) {

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <optional>
 
 #include "core/metric.h"
 #include "core/operand.h"
+#include "core/survey.h"
 
 // Whole numbers, and which values are not zero, as codes in 32-bit words. A word holds the codes of
 // some adjacent columns of one row, and a coded operand is a matrix of words, stored by column.
@@ -36,19 +36,6 @@ struct Coding {
   [[nodiscard]] bool takes_gaps() const {
     return packing != Packing::bits && packing != Packing::bytes;
   }
-};
-
-// What some values are like.
-struct Survey {
-  std::int64_t lowest = std::numeric_limits<std::int32_t>::max();
-  std::int64_t highest = std::numeric_limits<std::int32_t>::min();
-  bool gaps = false;
-  bool is_sample = false;
-  bool whole = true;  // all but the gaps are whole numbers that R could store as integers
-
-  void add(double value);
-  void add(const Survey& other);
-  void add(const Operand& host);
 };
 
 // The narrowest coding of such values from which a kernel can make the reduction.

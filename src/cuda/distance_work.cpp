@@ -1,8 +1,6 @@
 #include "cuda/distance_work.h"
 
 #include <algorithm>
-#include <atomic>
-#include <vector>
 
 #include "core/metrics.h"
 #include "core/stopwatch.h"
@@ -12,7 +10,6 @@ namespace gpustats::cuda {
 namespace {
 
 constexpr std::int64_t kSampledValues = 61;
-constexpr std::int64_t kSurveyedPerTask = 64 * kKiB;
 // Floats have large blocks, and a tile needs several for each multiprocessor to keep all at work.
 constexpr std::int64_t kFloatCellsEach = std::int64_t{12} * 128 * 128;
 // The instructions for a word of each row, on a card with none that suit.
@@ -29,25 +26,10 @@ Survey survey_sample(const Pairing& job) {
   return survey;
 }
 
-Survey survey_all(const Operand& x, Team& team) {
-  const Blocks blocks(x.rows, x.columns, kSurveyedPerTask, kSurveyedPerTask);
-  std::vector<Survey> parts(team.size());
-  std::atomic<bool> whole{true};
-  team.run(blocks.count(), [&](std::int64_t block, int worker) {
-    if (whole) parts[worker].add(x.block(blocks.rows(block), blocks.columns(block)));
-    if (!parts[worker].whole) whole = false;
-  });
-  Survey all;
-  for (const Survey& part : parts) all.add(part);
-  return all;
-}
-
 // One that every value fits, where some did not fit the guess.
 std::optional<Coding> find_coding(const Pairing& job, Reduction reduction, Team& team) {
   if (reduction == Reduction::presences) return Coding{Packing::bits_with_gaps};
-  Survey survey = survey_all(job.left, team);
-  if (survey.whole && !job.right.same_as(job.left)) survey.add(survey_all(job.right, team));
-  return choose_coding(reduction, survey);
+  return choose_coding(reduction, survey_all(job, team));
 }
 
 Operand words_for(const Operand& x, const Coding& coding, const void* memory) {

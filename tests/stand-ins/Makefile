@@ -9,7 +9,7 @@ BLAS_MAJOR := $(shell sed -n 's/^.define CUBLAS_VER_MAJOR //p' $(CUDA_INCLUDE)/c
 SOLVER_MAJOR := $(shell sed -n 's/^ *.define CUSOLVER_VER_MAJOR //p' $(CUDA_INCLUDE)/cusolver_common.h)
 SYSTEM = $(patsubst %,src/core/%.cpp,shared_library_posix shared_library_windows)
 BACKEND = $(wildcard src/cuda/*.cpp) \
-  $(patsubst %,src/core/%.cpp,nvidia_driver plan selection team thread_pool)
+  $(patsubst %,src/core/%.cpp,nvidia_driver plan selection survey team thread_pool)
 KERNELS = $(patsubst %,$(HERE)/%.cpp,runtime cells kernels measures merges search)
 
 ifeq ($(OS),windows)

@@ -1,7 +1,8 @@
 loader_sources <- c("core/shared_library_posix.cpp", "core/shared_library_windows.cpp")
 # The parts of the core that the CUDA library needs a copy of.
 cuda_core_sources <- c(
-  "core/plan.cpp", "core/selection.cpp", "core/team.cpp", "core/thread_pool.cpp", loader_sources
+  "core/plan.cpp", "core/selection.cpp", "core/survey.cpp", "core/team.cpp", "core/thread_pool.cpp",
+  loader_sources
 )
 # They include <windows.h>, whose macros must reach no other file.
 system_sources <- c(loader_sources, "core/host.cpp")
