@@ -29,7 +29,7 @@ for (method in names(gpustats:::the$metrics)) {
 }
 check(gpuDist, clean, "minkowski", 3)
 check(gpuDist, gappy, "minkowski", 3)
-check(gpuDist, replace(gappy, 70, 1e300), "canberra")
+for (x in list(clean + 0.5, replace(gappy, 70, 1e300))) check(gpuDist, x, "canberra")
 # Whole numbers in bytes, in several planes or plain words, and in bytes and words with gaps.
 for (method in c("euclidean", "maximum", "manhattan", "hamming", "binary")) {
   for (whole in list(clean, 1e5 * clean, 4 * gappy, 400 * gappy)) check(gpuDist, whole, method)

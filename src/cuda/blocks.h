@@ -110,6 +110,13 @@ struct StagedColumn {
   }
 };
 
+// An operand's two slabs. Outside sweep(), so that a kernel with a choice of steps holds them once.
+template <class Block, class Value, bool kLeft>
+__device__ __forceinline__ auto& shared_slabs() {
+  __shared__ StagedColumn<Block, Value> slabs[2][Block::kSlab];
+  return slabs;
+}
+
 // One thread's part in moving a block's rows from global to shared memory, by way of registers.
 template <class Block, class Stored, class Value>
 class Fetcher {
@@ -171,8 +178,8 @@ __device__ __forceinline__ bool any_in_block(const Launch& launch, Test test) {
 template <class Block, class Stored, class Value, bool kUnrolled, class Add>
 __device__ __forceinline__ void sweep(const Launch& launch, int columns, Add add) {
   constexpr int kSlab = Block::kSlab;
-  __shared__ StagedColumn<Block, Value> left_slabs[2][kSlab];
-  __shared__ StagedColumn<Block, Value> right_slabs[2][kSlab];
+  auto& left_slabs = shared_slabs<Block, Value, true>();
+  auto& right_slabs = shared_slabs<Block, Value, false>();
   Fetcher<Block, Stored, Value> left(launch.left, blockIdx.x);
   Fetcher<Block, Stored, Value> right(launch.right, blockIdx.y);
   left.fetch(columns);

@@ -79,11 +79,17 @@ __device__ __forceinline__ void resume(const Launch& launch, Real (*sums)[kSums]
   });
 }
 
-// Every metric has its own add(). Canberra alone has a faster step too, for blocks that allow it.
+// Every metric has its own add(). Canberra alone has faster steps too, for blocks that allow them.
 template <class Stored, class Block, bool kScreen, class Metric, class Real>
 __device__ __forceinline__ void add_columns(const Arguments<Metric>& in,
                                             Real (*sums)[Metric::kSums], int* dropped) {
   if constexpr (std::is_same_v<Metric, Canberra> && std::is_same_v<Stored, double>) {
+    if (!any_in_block<Block>(in.launch, needs_care)) {
+      sweep<Block, double, double, true>(
+          in.launch, in.columns(),
+          [&](int pair, double a, double b) { sums[pair][0] += canberra_term(a, b); });
+      return;
+    }
     if (!any_in_block<Block>(in.launch, is_extreme)) {
       sweep<Block, double, double, true>(
           in.launch, in.columns(),

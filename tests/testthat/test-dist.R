@@ -43,6 +43,17 @@ test_each_device("canberra rounds every quotient as dist() does", {
   }
 })
 
+test_each_device("canberra notices one odd column among ordinary values", {
+  x <- normal_matrix(100, 70)
+  for (odd in c(0, NA, Inf, 1e308, 1e-310)) {
+    for (column in c(1, 33, 70)) {
+      marked <- x
+      marked[c(32, 100), column] <- odd
+      expect_like_dist(marked, "canberra", info = paste(odd, "in column", column))
+    }
+  }
+})
+
 test_each_device("a pair with no usable column is NA, not NaN", {
   for (method in all_methods) {
     distance <- c(gpuDist(rbind(c(NA, 1), c(1, NaN)), method))
