@@ -84,7 +84,8 @@ gpu_load <- function(gpu, x) {
   if (length(x) == 0L) {
     return(new_handle(NULL, c(0, 0)))
   }
-  dim <- if (has_two_dims(x)) dim(x) else c(length(x), 1L)
+  # Other packages give a `dist` the dim() of its square matrix.
+  dim <- if (is_gpu_matrix(x) || is.matrix(x)) dim(x) else c(length(x), 1L)
   if (is_gpu_matrix(x)) {
     place <- whereabouts_cpp(x@values)
     if (identical(place$gpu, gpu$run$gpu)) {

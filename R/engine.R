@@ -112,8 +112,9 @@ load_finite <- function(engine, x, arg, settings) {
 
 # `x operator y`, after which `x` is dropped.
 replace_matrix <- function(engine, x, operator, y) {
-  on.exit(engine$drop(x))
-  engine$map(operator, x, y)
+  result <- engine$map(operator, x, y)
+  engine$drop(x)
+  result
 }
 
 fetch_matrix <- function(engine, x, dimnames = NULL) {

@@ -21,8 +21,9 @@ standardise <- function(engine, x, center, scale, names) {
   }
   if (isTRUE(scale)) {
     column_sums <- function(cells) {
-      on.exit(engine$drop(cells))
-      engine$sums(cells, 2L, na_rm = TRUE)
+      sums <- engine$sums(cells, 2L, na_rm = TRUE)
+      engine$drop(cells)
+      sums
     }
     counts <- nrow(x) - column_sums(engine$map("is.na", x))
     scale <- named(sqrt(column_sums(engine$map("^", x, 2)) / pmax(counts - 1, 1)))

@@ -75,8 +75,12 @@ Rcpp::List run_on_arrays(const Rcpp::List& run, Use use) {
 Array array_of(const Rcpp::List& handle) {
   SEXP pointer = handle["pointer"];
   const Rcpp::NumericVector dim = handle["dim"];
-  return {pointer == R_NilValue ? nullptr : Owner(pointer).checked_get()->values,
-          static_cast<std::int64_t>(dim[0]), static_cast<std::int64_t>(dim[1])};
+  require_input(dim.size() == 2 && dim[0] >= 0 && dim[1] >= 0, "a matrix");
+  const Allocation* held = TYPEOF(pointer) == EXTPTRSXP ? Owner(pointer).get() : nullptr;
+  require_input(dim[0] * dim[1] <= (held == nullptr ? 0 : static_cast<double>(held->size)),
+                "as many values on the GPU as the dimensions call for");
+  return {held == nullptr ? nullptr : held->values, static_cast<std::int64_t>(dim[0]),
+          static_cast<std::int64_t>(dim[1])};
 }
 
 }  // namespace gpustats::r
@@ -112,8 +116,8 @@ Rcpp::List upload_cpp(const Rcpp::List& array, SEXP x, const Rcpp::List& run) {
 Rcpp::List download_cpp(SEXP result, const Rcpp::List& array, const Rcpp::List& run) {
   using namespace gpustats;
   const Array from = r::array_of(array);
+  MemorySink sink(r::doubles_of(result, from.size()), from.size());
   return r::run_on_arrays(run, [&](const CudaLibrary& library, const Call& call) {
-    MemorySink sink(REAL(result), Rf_xlength(result));
     return library.download(from, sink, call);
   });
 }

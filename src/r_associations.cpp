@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -9,6 +10,7 @@
 #include "core/scan.h"
 #include "core/significance.h"
 #include "core/strong_pairs.h"
+#include "r_bridge.h"
 #include "r_run.h"
 
 // The entry points for statistics of pairs of columns. r_run.h says what they have in common.
@@ -22,10 +24,14 @@ Sample sample_of(const Rcpp::List& variables) {
   SEXP y = variables["y"];
   Sample sample{x, y == R_NilValue ? x : matrix_of(y), y == R_NilValue, nullptr,
                 static_cast<std::int32_t>(x.rows)};
+  require_input(sample.y.rows == x.rows, "variables with the same rows");
   SEXP rows = variables["rows"];
   if (rows != R_NilValue) {
     sample.observations = Rf_length(rows);
-    sample.rows = static_cast<const std::int32_t*>(operand_of(rows, sample.observations, 1).data);
+    sample.rows = integers_of(rows, sample.observations);
+    require_input(std::all_of(sample.rows, sample.rows + sample.observations,
+                              [&](std::int32_t row) { return row >= 1 && row <= x.rows; }),
+                  "rows within the variables");
   }
   return sample;
 }
@@ -74,13 +80,14 @@ std::vector<int> gaps_cpp(SEXP x, bool infinite, const Rcpp::List& run) {
 // [[Rcpp::export(rng = false)]]
 Rcpp::List fill_cpp(SEXP result, double value, const Rcpp::List& run) {
   using namespace gpustats;
-  return r::on_host(run, [&](const Call& call) {
-    if (TYPEOF(result) == INTSXP) {
-      fill_fresh(INTEGER(result), Rf_xlength(result), static_cast<int>(value), call);
-    } else {
-      fill_fresh(REAL(result), Rf_xlength(result), value, call);
-    }
-  });
+  const std::int64_t size = Rf_xlength(result);
+  if (TYPEOF(result) == INTSXP) {
+    std::int32_t* values = r::integers_of(result, size);
+    return r::on_host(
+        run, [&](const Call& call) { fill_fresh(values, size, static_cast<int>(value), call); });
+  }
+  double* values = r::doubles_of(result, size);
+  return r::on_host(run, [&](const Call& call) { fill_fresh(values, size, value, call); });
 }
 
 // A span of the columns of `job`, which correlation_job() makes. If it is `symmetric`, they start
@@ -91,11 +98,14 @@ Rcpp::List cor_cpp(SEXP result, const Rcpp::List& job, bool symmetric,
   using namespace gpustats;
   Correlations wanted = r::correlations_of(job, run);
   wanted.design.covariance = Rcpp::as<int>(job["covariance"]);
-  const CorrelationCells cells{r::range_of(span), symmetric ? Layout::symmetric : Layout::dense,
+  const CorrelationCells cells{r::range_of(span, wanted.sample.y.columns),
+                               symmetric ? Layout::symmetric : Layout::dense,
                                Rcpp::as<bool>(job["pairwise"])};
+  const std::int64_t size =
+      cells.columns.count * (wanted.sample.x.columns - (symmetric ? cells.columns.first : 0));
+  MemorySink sink(r::doubles_of(result, size), size);
   CorrelationOutcome found{};
   Rcpp::List account = r::run_on_backend(run, [&](Backend& backend, const Call& call) {
-    MemorySink sink(REAL(result), Rf_xlength(result));
     found = r::with_records(wanted, shelf, call, [&](const Records& records) {
       return compute_correlations(backend, wanted, records, cells, sink, call);
     });
@@ -110,8 +120,10 @@ Rcpp::List cor_cpp(SEXP result, const Rcpp::List& job, bool symmetric,
 int basis_cpp(SEXP basis, SEXP covariates, const Rcpp::List& run) {
   using namespace gpustats;
   const Operand columns = r::matrix_of(covariates);
+  r::doubles_of(covariates, columns.rows * columns.columns);
+  double* values = r::doubles_of(basis, columns.rows * (columns.columns + 1));
   int terms = 0;
-  r::on_host(run, [&](const Call& call) { terms = write_basis(columns, REAL(basis), call); });
+  r::on_host(run, [&](const Call& call) { terms = write_basis(columns, values, call); });
   return terms;
 }
 
@@ -127,16 +139,20 @@ Rcpp::List strong_pairs_cpp(const Rcpp::List& job, const std::vector<double>& sp
   const Rcpp::List adjustment = job["adjustment"];
   const auto cuts = Rcpp::as<std::vector<double>>(job["cuts"]);
   const Operand covariates = r::matrix_of(adjustment["columns"]);
-  wanted.design.basis = REAL(adjustment["basis"]);
+  const std::int64_t observations = wanted.sample.observations;
+  const Range columns = r::range_of(span, wanted.sample.x.columns);
+  r::require_input(cuts.size() == 4, "four cuts");
   wanted.design.terms = Rcpp::as<int>(adjustment["terms"]);
-  wanted.design.covariates = static_cast<const double*>(covariates.data);
+  wanted.design.basis = r::doubles_of(adjustment["basis"], observations * wanted.design.terms);
+  wanted.design.covariates =
+      r::doubles_of(adjustment["columns"], observations * covariates.columns);
   wanted.design.covariate_count = static_cast<int>(covariates.columns);
   wanted.design.fewest_rows = static_cast<int>(cuts[3]);
   const auto allocate = [&](std::int64_t rows) {
-    const Rcpp::RObject table = new_table(static_cast<double>(rows));
-    const auto column = [&](int i) { return VECTOR_ELT(table, i); };
-    return PairTable{INTEGER(column(0)), INTEGER(column(1)), REAL(column(2)), INTEGER(column(3)),
-                     REAL(column(4))};
+    const Rcpp::List table = new_table(static_cast<double>(rows));
+    return PairTable{r::integers_of(table["i"], rows), r::integers_of(table["j"], rows),
+                     r::doubles_of(table["r"], rows), r::integers_of(table["n"], rows),
+                     r::doubles_of(table["p.value"], rows)};
   };
   StrongOutcome found{};
   std::vector<int> verdicts;
@@ -145,7 +161,7 @@ Rcpp::List strong_pairs_cpp(const Rcpp::List& job, const std::vector<double>& sp
       for (const Variable& one : records.variables())
         verdicts.push_back(static_cast<int>(one.verdict));
       return compute_strong_pairs(
-          backend, wanted, records, r::range_of(span),
+          backend, wanted, records, columns,
           {cuts[0], static_cast<std::int64_t>(cuts[1]), static_cast<std::int64_t>(cuts[2])},
           allocate, call);
     });
@@ -162,10 +178,13 @@ Rcpp::List t_cpp(SEXP result, SEXP correlations, SEXP counts, const Rcpp::List& 
   using namespace gpustats;
   const Operand coefficients = r::operand_of(correlations, Rf_xlength(correlations), 1);
   const Operand rows = r::operand_of(counts, Rf_xlength(counts), 1);
+  r::require_input(coefficients.element == Element::float64 && rows.element == Element::float64 &&
+                       (rows.rows == 1 || rows.rows == coefficients.rows),
+                   "doubles, with one count or one for each correlation");
+  double* values = r::doubles_of(result, coefficients.rows);
   bool beyond_one = false;
-  Rcpp::List account = r::on_host(run, [&](const Call& call) {
-    beyond_one = t_statistics(coefficients, rows, REAL(result), call);
-  });
+  Rcpp::List account = r::on_host(
+      run, [&](const Call& call) { beyond_one = t_statistics(coefficients, rows, values, call); });
   account["beyond_one"] = beyond_one;
   return account;
 }
@@ -178,8 +197,9 @@ Rcpp::List information_cpp(SEXP result, const Rcpp::List& variables, int bins, i
   Design design = plain_design(NA_REAL, sample.observations);
   design.terms = order;
   design.bins = bins;
+  const std::int64_t size = sample.x.columns * sample.y.columns;
+  MemorySink sink(r::doubles_of(result, size), size);
   return r::run_on_backend(run, [&](Backend& backend, const Call& call) {
-    MemorySink sink(REAL(result), Rf_xlength(result));
     return compute_information(backend, sample, design, sink, call);
   });
 }
@@ -189,8 +209,10 @@ Rcpp::List granger_cpp(SEXP statistics, SEXP p_values, const Rcpp::List& variabl
                        const Rcpp::List& run) {
   using namespace gpustats;
   const Sample sample = r::sample_of(variables);
+  const std::int64_t size = sample.x.columns * sample.y.columns;
+  MemorySink sink(r::doubles_of(statistics, size), size);
+  double* tails = r::doubles_of(p_values, size);
   return r::run_on_backend(run, [&](Backend& backend, const Call& call) {
-    MemorySink sink(REAL(statistics), Rf_xlength(statistics));
-    return compute_granger(backend, sample, lag, sink, REAL(p_values), call);
+    return compute_granger(backend, sample, lag, sink, tails, call);
   });
 }

@@ -1,6 +1,8 @@
 #include "r_bridge.h"
 
+#include <exception>
 #include <new>
+#include <string>
 
 #include "core/error.h"
 
@@ -29,6 +31,11 @@ const char* kind_name(Failure kind) {
   return kind == Failure::memory ? "memory" : "device";
 }
 
+void raise_in_r(const Error& error, SEXP call) {
+  const Rcpp::Function stop("stop_native", Rcpp::Environment::namespace_env("gpustats"));
+  stop(error.what(), kind_name(error.kind()), Rcpp::Language("quote", call));
+}
+
 }  // namespace
 
 void guarded(SEXP call, const std::function<void()>& body) {
@@ -40,10 +47,18 @@ void guarded(SEXP call, const std::function<void()>& body) {
     failure = error;
   } catch (const std::bad_alloc&) {
     failure = Error(Failure::memory, kOutOfHostMemory);
+  } catch (const std::exception& error) {
+    // Not R's long jumps, such as Ctrl-C: Rcpp carries those in exceptions of another type.
+    failure = unexpected_error(error);
   }
-  if (!failure) return;
-  const Rcpp::Function stop("stop_native", Rcpp::Environment::namespace_env("gpustats"));
-  stop(failure->what(), kind_name(failure->kind()), Rcpp::Language("quote", call));
+  if (failure) raise_in_r(*failure, call);
+}
+
+void require_input(bool condition, const char* expected) {
+  if (condition) return;
+  raise_in_r(Error(Failure::argument, std::string("Native code expected ") + expected +
+                                          ". Pass plain numeric matrices, with no class."),
+             R_NilValue);
 }
 
 std::optional<CudaLibrary>& cuda_library() {

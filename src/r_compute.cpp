@@ -9,6 +9,7 @@
 #include "core/metrics.h"
 #include "core/prepare.h"
 #include "core/tree.h"
+#include "r_bridge.h"
 #include "r_run.h"
 
 // The entry points that compute. r_run.h says what they have in common.
@@ -18,6 +19,7 @@ namespace {
 
 Operand factor_of(const Rcpp::List& factor) {
   const Rcpp::IntegerVector dim = factor["dim"];
+  require_input(dim.size() == 2, "a matrix");
   const Operand operand = operand_of(factor["values"], dim[0], dim[1]);
   return Rcpp::as<bool>(factor["transposed"]) ? operand.transposed() : operand;
 }
@@ -82,9 +84,11 @@ std::vector<int> prepare_cpp(SEXP result, SEXP points, const std::string& metric
                              const Rcpp::List& run) {
   using namespace gpustats;
   const Operand x = r::matrix_of(points);
+  const std::int64_t size = x.rows * rewritten_length(metric, x.columns);
+  double* rewritten = r::doubles_of(result, size);
   std::vector<int> verdicts;
   r::on_host(run, [&](const Call& call) {
-    const MemorySink huge_pages(REAL(result), Rf_xlength(result));
+    const MemorySink huge_pages(rewritten, size);
     for (const RowVerdict verdict : prepare_rows(metric, x, huge_pages.values(), call)) {
       verdicts.push_back(static_cast<int>(verdict));
     }
@@ -99,11 +103,12 @@ Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, bool packed, const std::vector<
                     const Rcpp::List& metric, const Rcpp::List& run) {
   using namespace gpustats;
   const bool within = y == R_NilValue;
-  const Range columns = r::range_of(span);
   const DistanceJob job = r::distance_job(r::matrix_of(x), r::matrix_of(within ? x : y),
                                           packed ? Layout::packed : Layout::dense, metric, run);
+  const Range columns = r::range_of(span, job.pairing.right.rows);
+  const std::int64_t size = job.pairing.for_columns(columns).cells().size();
+  MemorySink sink(r::doubles_of(result, size), size);
   return r::run_on_backend(run, [&](Backend& backend, const Call& call) {
-    MemorySink sink(REAL(result), Rf_xlength(result));
     const Outcome outcome = compute_distances(backend, job, columns, sink, call);
     for (std::int64_t j = 0; within && !packed && j < columns.count; ++j) {
       sink.values()[j * job.pairing.left.rows + columns.first + j] = 0;
@@ -121,8 +126,9 @@ Rcpp::List product_cpp(SEXP result, const Rcpp::List& a, const Rcpp::List& b,
   const Operand right = r::factor_of(b).transposed();
   const Layout layout = left.same_as(right) ? Layout::symmetric : Layout::dense;
   const Pairing job{left, right, layout, r::arithmetic_of(run)};
+  r::require_input(left.columns == right.columns, "factors that conform");
+  MemorySink sink(r::doubles_of(result, job.cells().size()), job.cells().size());
   return r::run_on_backend(run, [&](Backend& backend, const Call& call) {
-    MemorySink sink(REAL(result), Rf_xlength(result));
     return compute_product(backend, job, NA_REAL, sink, call);
   });
 }
@@ -135,11 +141,17 @@ Rcpp::List knn_cpp(SEXP indices, SEXP distances, SEXP x, SEXP query,
   using namespace gpustats;
   const NeighbourJob job{
       r::distance_job(r::matrix_of(x), r::matrix_of(query), Layout::dense, metric, run),
-      Rf_ncols(indices)};
-  const NeighbourTable table{INTEGER(indices), REAL(distances)};
+      r::matrix_of(indices).columns};
+  const Pairing& pairing = job.distances.pairing;
+  const auto role = static_cast<Self>(self);
+  r::require_input(
+      job.count > 0 && job.count + (role == Self::left_out ? 1 : 0) <= pairing.left.rows,
+      "no more neighbours than points");
+  const Range queries = r::range_of(span, pairing.right.rows);
+  const NeighbourTable table{r::integers_of(indices, queries.count * job.count),
+                             r::doubles_of(distances, queries.count * job.count)};
   return r::run_on_backend(run, [&](Backend& backend, const Call& call) {
-    return compute_neighbours(backend, job, r::range_of(span), static_cast<Self>(self), table,
-                              call);
+    return compute_neighbours(backend, job, queries, role, table, call);
   });
 }
 
@@ -160,9 +172,12 @@ Rcpp::List hclust_cpp(const Rcpp::List& tree, SEXP data, const Rcpp::List& metri
     job.given = r::operand_of(data, job.cells().size(), 1);
   } else {
     const Operand x = r::matrix_of(data);
+    r::require_input(x.rows == job.points, "a size for each point");
     job.distances = r::distance_job(x, x, Layout::packed, metric, run);
   }
-  const Tree parts{INTEGER(tree["merge"]), REAL(tree["height"]), INTEGER(tree["order"])};
+  const Tree parts{r::integers_of(tree["merge"], 2 * (job.points - 1)),
+                   r::doubles_of(tree["height"], job.points - 1),
+                   r::integers_of(tree["order"], job.points)};
   TreeOutcome found{};
   Rcpp::List account = r::run_on_backend(run, [&](Backend& backend, const Call& call) {
     found = compute_tree(backend, job, parts, call);
@@ -185,6 +200,9 @@ Rcpp::List kmeans_cpp(SEXP points, const Rcpp::NumericMatrix& start, bool draws,
                       most_iterations,          draws ? nullptr : values,
                       draws ? values : nullptr, draws ? start.ncol() : 1,
                       r::arithmetic_of(run),    NA_REAL};
+  r::require_input(job.clusters > 0 && job.clusters <= job.points.rows &&
+                       (draws || start.ncol() == job.points.columns),
+                   "centres that suit the points");
   KmeansOutcome found{};
   Rcpp::List account = r::run_on_backend(run, [&](Backend& backend, const Call& call) {
     found = compute_kmeans(backend, job, call);

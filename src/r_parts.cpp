@@ -8,6 +8,7 @@
 #include "core/host.h"
 #include "core/scan.h"
 #include "core/team.h"
+#include "r_bridge.h"
 #include "r_run.h"
 
 // The entry points that move the parts of a result: into the whole, and to and from files.
@@ -20,14 +21,21 @@ using Lock = Rcpp::XPtr<std::shared_ptr<void>>;
 
 std::int64_t value_bytes(SEXP x) { return TYPEOF(x) == REALSXP ? 8 : 4; }
 
-const char* bytes_of(SEXP x) { return static_cast<const char*>(operand_of(x, 0, 0).data); }
+// Of a raw, double, integer or logical vector that has at least so many bytes.
+const char* bytes_of(SEXP x, std::int64_t bytes) {
+  if (TYPEOF(x) != RAWSXP) {
+    return static_cast<const char*>(operand_of(x, ceil_div(bytes, value_bytes(x)), 1).data);
+  }
+  require_input(bytes <= Rf_xlength(x), "as many bytes as are to be written");
+  return reinterpret_cast<const char*>(RAW(x));
+}
 
 // Of a vector from allocate_cpp(), whose first touch is to be of huge pages.
 char* fresh_bytes_of(SEXP result) {
-  void* values = TYPEOF(result) == REALSXP ? static_cast<void*>(REAL(result)) : INTEGER(result);
-  const MemorySink huge_pages(static_cast<double*>(values),
-                              Rf_xlength(result) * value_bytes(result) / kBytes<double>);
-  return static_cast<char*>(values);
+  const std::int64_t bytes = Rf_xlength(result) * value_bytes(result);
+  char* values = const_cast<char*>(bytes_of(result, bytes));
+  const MemorySink huge_pages(reinterpret_cast<double*>(values), bytes / kBytes<double>);
+  return values;
 }
 
 }  // namespace
@@ -40,10 +48,15 @@ void paste_cpp(SEXP whole, SEXP part, double offset, double lines, double stride
   using namespace gpustats;
   const std::int64_t size = r::value_bytes(part);
   const std::int64_t count = Rf_xlength(part);
-  const char* from = r::bytes_of(part);
+  const std::int64_t length = lines < 1 ? 0 : count / static_cast<std::int64_t>(lines);
+  r::require_input(TYPEOF(whole) == TYPEOF(part) && offset >= 0 && stride >= 0 &&
+                       static_cast<double>(length) * lines == static_cast<double>(count) &&
+                       offset + (lines - 1) * stride + static_cast<double>(length) <=
+                           static_cast<double>(Rf_xlength(whole)),
+                   "a part that fits in the result");
+  const char* from = r::bytes_of(part, count * size);
+  char* to = r::fresh_bytes_of(whole) + static_cast<std::int64_t>(offset) * size;
   r::on_host(run, [&](const Call& call) {
-    char* to = r::fresh_bytes_of(whole) + static_cast<std::int64_t>(offset) * size;
-    const std::int64_t length = count / static_cast<std::int64_t>(lines);
     const Pieces pieces(count, kPageValues);
     Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
       const Range range = pieces.at(piece);
@@ -59,7 +72,9 @@ void paste_cpp(SEXP whole, SEXP part, double offset, double lines, double stride
 // [[Rcpp::export(rng = false)]]
 void mirror_cpp(SEXP result, const Rcpp::List& run) {
   using namespace gpustats;
-  r::on_host(run, [&](const Call& call) { mirror(REAL(result), Rf_nrows(result), call); });
+  const std::int64_t order = r::matrix_of(result).rows;
+  double* values = r::doubles_of(result, order * order);
+  r::on_host(run, [&](const Call& call) { mirror(values, order, call); });
 }
 
 // The four quarters of the fingerprint, the highest first.
@@ -88,7 +103,7 @@ void write_file_cpp(const std::string& path, double offset, SEXP values, double 
                     const Rcpp::List& run) {
   using namespace gpustats;
   const Range range{static_cast<std::int64_t>(offset), static_cast<std::int64_t>(bytes)};
-  const char* from = r::bytes_of(values);
+  const char* from = r::bytes_of(values, range.count);
   r::on_host(run, [&](const Call& call) { write_file(path, range, from, eager, call); });
 }
 
@@ -96,8 +111,8 @@ void write_file_cpp(const std::string& path, double offset, SEXP values, double 
 void read_file_cpp(const std::string& path, SEXP result, const Rcpp::List& run) {
   using namespace gpustats;
   const Range range{0, Rf_xlength(result) * r::value_bytes(result)};
-  r::on_host(run,
-             [&](const Call& call) { read_file(path, range, r::fresh_bytes_of(result), call); });
+  char* to = r::fresh_bytes_of(result);
+  r::on_host(run, [&](const Call& call) { read_file(path, range, to, call); });
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -38,6 +38,9 @@ Resources resources_of(const Rcpp::List& run) {
 }  // namespace
 
 Operand operand_of(SEXP x, std::int64_t rows, std::int64_t columns) {
+  require_input(TYPEOF(x) == REALSXP || TYPEOF(x) == INTSXP || TYPEOF(x) == LGLSXP, "numbers");
+  require_input(rows >= 0 && columns >= 0 && (columns == 0 || rows <= Rf_xlength(x) / columns),
+                "as many values as the dimensions call for");
   const void* data = nullptr;
   // An ALTREP vector may allocate here, and so fail.
   Rcpp::unwindProtect([&] {
@@ -49,10 +52,25 @@ Operand operand_of(SEXP x, std::int64_t rows, std::int64_t columns) {
 }
 
 Operand matrix_of(SEXP x) {
-  return TYPEOF(x) == VECSXP ? array_of(x).operand() : operand_of(x, Rf_nrows(x), Rf_ncols(x));
+  if (TYPEOF(x) == VECSXP) return array_of(x).operand();
+  require_input(Rf_isMatrix(x) == TRUE, "a matrix");
+  return operand_of(x, Rf_nrows(x), Rf_ncols(x));
 }
 
-Range range_of(const std::vector<double>& span) {
+double* doubles_of(SEXP x, std::int64_t size) {
+  require_input(TYPEOF(x) == REALSXP, "doubles");
+  return static_cast<double*>(const_cast<void*>(operand_of(x, size, 1).data));
+}
+
+std::int32_t* integers_of(SEXP x, std::int64_t size) {
+  require_input(TYPEOF(x) == INTSXP, "integers");
+  return static_cast<std::int32_t*>(const_cast<void*>(operand_of(x, size, 1).data));
+}
+
+Range range_of(const std::vector<double>& span, std::int64_t columns) {
+  require_input(span.size() == 2 && 0 <= span[0] && span[0] <= span[1] &&
+                    span[1] <= static_cast<double>(columns),
+                "a span within the result");
   return {static_cast<std::int64_t>(span[0]), static_cast<std::int64_t>(span[1] - span[0])};
 }
 
@@ -62,6 +80,7 @@ Element arithmetic_of(const Rcpp::List& run) {
 
 DistanceJob distance_job(const Operand& left, const Operand& right, Layout layout,
                          const Rcpp::List& metric, const Rcpp::List& run) {
+  require_input(left.columns == right.columns, "points with the same columns");
   return {{left, right, layout, arithmetic_of(run)},
           CHAR(STRING_ELT(metric["name"], 0)),
           Rcpp::as<double>(metric["power"]),

@@ -13,13 +13,19 @@
 
 namespace gpustats::r {
 
-// The values of a double, integer or logical vector, as a matrix with these dimensions.
+// Entry points reach the values of R's vectors only through the next four functions, which check
+// type and length.
+
+// The first values of a double, integer or logical vector, as a matrix with these dimensions.
 Operand operand_of(SEXP x, std::int64_t rows, std::int64_t columns);
 // Of such a matrix, or of an Array.
 Operand matrix_of(SEXP x);
+// The values of a double vector, and of an integer one, that has at least `size` of them.
+double* doubles_of(SEXP x, std::int64_t size);
+std::int32_t* integers_of(SEXP x, std::int64_t size);
 
-// A span is c(from, to), as R/spans.R describes it.
-Range range_of(const std::vector<double>& span);
+// A span is c(from, to), as R/spans.R describes it, within so many columns.
+Range range_of(const std::vector<double>& span, std::int64_t columns);
 
 Element arithmetic_of(const Rcpp::List& run);
 

@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <mutex>
+#include <thread>
 
 #include "core/error.h"
 #include "core/shared_library.h"
@@ -17,7 +18,8 @@ void invoke_checked(Function function, Argument... arguments) {
   if (status != 0) throw Error(static_cast<Failure>(status), message.text);
 }
 
-// Serves the library's callbacks, and keeps on this side the first exception that one throws.
+// Serves the library's callbacks, and keeps on this side the first exception that one throws. As in
+// Team, one from the calling thread comes before any other.
 class Bridge {
  public:
   // The sink is null for an operation that has none.
@@ -31,6 +33,7 @@ class Bridge {
     try {
       invoke_checked(function, arguments..., &call, &answer);
     } catch (...) {
+      if (callers_thrown_) std::rethrow_exception(callers_thrown_);
       if (thrown_) std::rethrow_exception(thrown_);
       throw;
     }
@@ -45,6 +48,9 @@ class Bridge {
       action(bridge);
       return 0;
     } catch (...) {
+      if (std::this_thread::get_id() == bridge.caller_ && !bridge.callers_thrown_) {
+        bridge.callers_thrown_ = std::current_exception();
+      }
       std::call_once(bridge.first_throw_, [&] { bridge.thrown_ = std::current_exception(); });
       return 1;
     }
@@ -65,6 +71,8 @@ class Bridge {
   const Call& call_;
   std::once_flag first_throw_;
   std::exception_ptr thrown_;
+  std::thread::id caller_ = std::this_thread::get_id();
+  std::exception_ptr callers_thrown_;
 };
 
 }  // namespace

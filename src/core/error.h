@@ -23,6 +23,11 @@ class Error : public std::runtime_error {
 constexpr const char* kOutOfHostMemory =
     "There is not enough memory for the working buffers. Remove large objects and try again.";
 
+inline Error unexpected_error(const std::exception& cause) {
+  return {Failure::device, std::string("The computation failed: ") + cause.what() +
+                               ". If this happens again, restart R."};
+}
+
 // Unwinds work that something else has ended. Whoever ended it holds the real exception.
 class Stopped : public std::exception {};
 

@@ -33,6 +33,15 @@ void write_rows(const std::vector<Row>& rows, double* corner, std::int64_t strid
 
 }  // namespace
 
+std::int64_t rewritten_length(std::string_view metric, std::int64_t columns) {
+  std::int64_t length = 0;
+  Metrics::for_each([&](auto one) {
+    if (metric == one.kName && one.kPreparation == Preparation::rewrite)
+      length = columns + one.kSummaries;
+  });
+  return length;
+}
+
 std::vector<RowVerdict> prepare_rows(std::string_view metric, const Operand& points,
                                      double* rewritten, const Call& call) {
   RowVerdict (*prepare)(Row&) = nullptr;

@@ -96,10 +96,11 @@ void Team::checkpoint() {
     }
     since_poll_.restart();
   }
-  if (stopped_) std::rethrow_exception(reason_);
+  if (stopped_) std::rethrow_exception(callers_reason_ ? callers_reason_ : reason_);
 }
 
 void Team::stop(std::exception_ptr reason) {
+  if (std::this_thread::get_id() == caller_ && !callers_reason_) callers_reason_ = reason;
   std::call_once(first_stop_, [&] { reason_ = std::move(reason); });
   stopped_ = true;
 }

@@ -15,7 +15,8 @@
 namespace gpustats {
 
 // The threads of one call. The first exception, from a task or from the monitor, stops every task
-// at its next checkpoint and is rethrown on the calling thread.
+// at its next checkpoint and is rethrown on the calling thread. One that the calling thread has
+// thrown itself comes before any other, since it may be Ctrl-C, which R must go on to handle.
 class Team {
  public:
   // Tasks in flight. Destroying it waits for those that are running and drops the others, so it
@@ -62,6 +63,7 @@ class Team {
   std::atomic<std::int64_t> unfinished_{0};
   std::once_flag first_stop_;
   std::exception_ptr reason_;
+  std::exception_ptr callers_reason_;
   std::atomic<bool> stopped_{false};
 };
 

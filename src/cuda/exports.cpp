@@ -64,7 +64,7 @@ std::int32_t guard(AbiMessage* message, Action action) noexcept {
   } catch (const std::bad_alloc&) {
     return fail(Failure::memory, kOutOfHostMemory, message);
   } catch (const std::exception& error) {
-    return fail(Failure::device, error.what(), message);
+    return fail(Failure::device, unexpected_error(error).what(), message);
   }
 }
 

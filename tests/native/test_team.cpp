@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <stdexcept>
+#include <thread>
 #include <vector>
 
 #include "core/team.h"
@@ -65,6 +66,31 @@ TEST(Team, AFailingTaskStopsTheOthersAndReachesTheCaller) {
 TEST(Team, TheMonitorStopsEveryTask) {
   Refusing monitor;
   expect_stop<std::domain_error>(monitor, [] {});
+}
+
+// Ctrl-C arrives, and before it has been thrown a task on another thread fails.
+TEST(Team, TheMonitorsExceptionComesBeforeATasks) {
+  struct Late final : Monitor {
+    std::atomic<bool> polled{false};
+    std::atomic<bool> stopped{false};
+    void poll(double /*fraction_done*/) override {
+      polled = true;
+      while (!stopped) std::this_thread::yield();
+      throw std::domain_error("stop");
+    }
+  } monitor;
+  Team team(Call{{0, 0, 3}, monitor});
+  std::atomic<bool> failed{false};
+  const auto task = [&](std::int64_t /*index*/, int worker) {
+    try {
+      while (worker == 0 || !monitor.polled || failed.exchange(true)) team.advance(0);
+    } catch (...) {
+      monitor.stopped = true;
+      throw;
+    }
+    throw std::range_error("failed");
+  };
+  EXPECT_THROW(team.run(3, task), std::domain_error);
 }
 
 }  // namespace

@@ -1,0 +1,62 @@
+# Entry points must refuse what R code should never give them, and not read or write past its end.
+
+test_each_device("a `dist` with the dim() that proxy gives it is read as distances", {
+  skip_if_not_installed("proxy")
+  seen <- in_new_process(bquote({
+    library(gpustats)
+    d <- dist(matrix(sin(seq_len(900)^2), 300))
+    expected <- abs(cmdscale(d))
+    loadNamespace("proxy")
+    cat(length(dim(d)), all.equal(abs(gpuCmdscale(d, device = .(device))), expected))
+  }))
+  expect_identical(seen, "2 TRUE")
+})
+
+test_each_device("every entry point checks the type and length of its inputs and outputs", {
+  x <- normal_matrix(6, 3)
+  metric <- gpustats:::check_metric("euclidean", 2, "", NULL)
+  linkage <- gpustats:::check_linkage("single", 0, "", NULL)
+  variables <- list(x = x, y = NULL, rows = NULL)
+  job <- list(variables = variables, method = "pearson", gaps = 0, covariance = 0, pairwise = FALSE)
+  with_rows <- replace(job, "variables", list(replace(variables, "rows", list(c(1L, 7L)))))
+  factor <- function(values, dim) list(values = values, dim = dim, transposed = FALSE)
+  tree <- function(n) list(merge = integer(2 * n - 2), height = double(n - 1), order = integer(n))
+  calls <- alist(
+    dist_cpp(double(14), x, NULL, TRUE, c(0, 6), metric, run),
+    dist_cpp(integer(15), x, NULL, TRUE, c(0, 6), metric, run),
+    dist_cpp(double(99), x, NULL, TRUE, c(0, 7), metric, run),
+    dist_cpp(double(99), x, x[, 1:2], FALSE, c(0, 6), metric, run),
+    dist_cpp(double(15), matrix("a", 6), NULL, TRUE, c(0, 6), metric, run),
+    prepare_cpp(double(18), x, "cosine", run),
+    product_cpp(double(35), factor(x, c(6, 3)), factor(x, c(3, 6)), run),
+    product_cpp(double(49), factor(x, c(7, 3)), factor(x, c(3, 7)), run),
+    product_cpp(double(99), factor(x, c(6, 3)), factor(x, c(2, 6)), run),
+    knn_cpp(matrix(0L, 6, 2), double(11), x, x, c(0, 6), 0L, metric, run),
+    knn_cpp(matrix(0L, 6, 7), double(42), x, x, c(0, 6), 0L, metric, run),
+    hclust_cpp(tree(6), double(14), list(), linkage, rep(1, 6), run),
+    hclust_cpp(tree(5), x, metric, linkage, rep(1, 6), run),
+    hclust_cpp(tree(7), x, metric, linkage, rep(1, 7), run),
+    kmeans_cpp(x, x[1:2, 1:2], 0L, 5L, run),
+    cor_cpp(double(8), job, TRUE, c(0, 3), NULL, run),
+    cor_cpp(double(9), with_rows, TRUE, c(0, 3), NULL, run),
+    basis_cpp(double(18), x, run),
+    t_cpp(double(3), double(3), double(2), run),
+    information_cpp(double(8), variables, 2L, 1L, run),
+    granger_cpp(double(9), double(8), variables, 1L, run),
+    paste_cpp(double(5), double(4), 2, 1, 0, run),
+    mirror_cpp(x, run),
+    write_file_cpp(tempfile(), 0, raw(3), 4, FALSE, run),
+    download_cpp(double(4), list(pointer = NULL, dim = c(2, 2)), run)
+  )
+  settings <- gpustats:::resolve_settings(device, "double", NULL)
+  given <- as.list(environment())
+  for (call in calls) {
+    native <- function(run) eval(call, c(given, list(run = run)), asNamespace("gpustats"))
+    expect_refused(gpustats:::run_on(device, native, settings), "^Native code expected")
+  }
+})
+
+test_that("any exception of native code becomes a classed error, and the next call works", {
+  expect_error(gpustats:::gaps_cpp(diag(2), TRUE, list(call = NULL)), class = "gpustats_error")
+  expect_identical(c(gpuDist(c(0, 3))), 3)
+})
