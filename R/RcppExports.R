@@ -97,8 +97,8 @@ hclust_cpp <- function(tree, data, metric, linkage, sizes, run) {
     .Call(`_gpustats_hclust_cpp`, tree, data, metric, linkage, sizes, run)
 }
 
-kmeans_cpp <- function(points, start, draws, most_iterations, run) {
-    .Call(`_gpustats_kmeans_cpp`, points, start, draws, most_iterations, run)
+kmeans_cpp <- function(points, start, trials, most_iterations, run) {
+    .Call(`_gpustats_kmeans_cpp`, points, start, trials, most_iterations, run)
 }
 
 ask_driver_cpp <- function() {
@@ -157,8 +157,8 @@ mirror_cpp <- function(result, run) {
     invisible(.Call(`_gpustats_mirror_cpp`, result, run))
 }
 
-fingerprint_cpp <- function(x, run) {
-    .Call(`_gpustats_fingerprint_cpp`, x, run)
+fingerprint_cpp <- function(x, count, run) {
+    .Call(`_gpustats_fingerprint_cpp`, x, count, run)
 }
 
 create_file_cpp <- function(path, run) {
@@ -169,8 +169,8 @@ write_file_cpp <- function(path, offset, values, bytes, eager, run) {
     invisible(.Call(`_gpustats_write_file_cpp`, path, offset, values, bytes, eager, run))
 }
 
-read_file_cpp <- function(path, result, run) {
-    invisible(.Call(`_gpustats_read_file_cpp`, path, result, run))
+read_file_cpp <- function(path, offset, result, run) {
+    invisible(.Call(`_gpustats_read_file_cpp`, path, offset, result, run))
 }
 
 flush_file_cpp <- function(path, run) {

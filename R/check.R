@@ -15,24 +15,42 @@ check_choice <- function(x, choices, what, call, first = character()) {
 }
 
 check_flag <- function(x, what, call) {
-  if (!(is.logical(x) || is.numeric(x)) || length(x) != 1L || is.na(x)) {
+  flag <- if (is.logical(x) && length(x) == 1L) as.vector(x) else as_number(x) != 0
+  if (is.na(flag)) {
     stop_argument(call, "%s must be TRUE or FALSE.", what)
   }
-  as.logical(x)
+  flag
 }
 
 check_whole_number <- function(x, lowest, highest, what, call) {
-  if (!is_number(x) || x < lowest || x > highest || x != trunc(x)) {
+  x <- as_number(x)
+  if (is.na(x) || x < lowest || x > highest || x != trunc(x)) {
     stop_argument(call, "%s must be a whole number from %d to %d.", what, lowest, highest)
   }
   as.integer(x)
 }
 
 check_tolerance <- function(x, what, call) {
-  if (!is_number(x) || x < 0) {
-    stop_argument(call, "%s must be a number that is not negative.", what)
+  check_number(x, function(x) x >= 0, what, "a number that is not negative", call)
+}
+
+# `rule` says in words what `is_valid()` accepts.
+check_number <- function(x, is_valid, what, rule, call) {
+  x <- as_number(x)
+  if (is.na(x) || !is_valid(x)) {
+    stop_argument(call, "%s must be %s.", what, rule)
   }
   x
+}
+
+# The numbers of a parameter as plain doubles, or NULL if it has other values, such as logical ones.
+as_doubles <- function(x) {
+  if (is.numeric(x)) as.double(if (is.object(x)) as_methods_describe(x, "parameter", NULL) else x)
+}
+
+# NA unless `x` is one number.
+as_number <- function(x) {
+  if (is.numeric(x) && length(x) == 1L) as_doubles(x) else NA_real_
 }
 
 is_string <- function(x) {
@@ -40,13 +58,13 @@ is_string <- function(x) {
 }
 
 is_number <- function(x) {
-  is.numeric(x) && length(x) == 1L && !is.na(x)
+  !is.na(as_number(x))
 }
 
-is_count <- function(x) {
-  is_number(x) && x >= 1 && x == trunc(x)
-}
-
-is_share <- function(x) {
-  is_number(x) && x >= 0 && x <= 1
+# The dots keep users' names from matching the first argument.
+warn_of_dots <- function(.call, ...) {
+  if (...length() > 0L) {
+    extra <- format_some(sQuote(allNames(match.call(expand.dots = FALSE)$...)), "extra argument")
+    warn(.call, "%s will be disregarded", extra)
+  }
 }

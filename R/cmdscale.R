@@ -3,8 +3,8 @@
 #' A fast [cmdscale()], also known as principal coordinates analysis, with the same result up to the
 #' sign of each axis.
 #'
-#' @param d A `"dist"` object, or a square matrix or [gpuMatrix()] of distances, with no missing or
-#'   infinite values.
+#' @param d A `"dist"` object, or a square matrix, `big.matrix` or [gpuMatrix()] of distances, with
+#'   no missing or infinite values.
 #' @param k The most dimensions to give, below the number of points.
 #' @param eig,x.ret Whether to give every eigenvalue, and the doubly centred squared distances.
 #' @param add Whether to add to the distances the least constant that makes them Euclidean
@@ -37,6 +37,9 @@ gpuCmdscale <- function(d, k = 2, eig = FALSE, add = FALSE, x.ret = FALSE,
 
   found <- run_algebra(list(given$values), 4 * given$size^3, settings, function(on) {
     distances <- load_distances(on, given, settings)
+    if (!is.finite(4 * given$size * on$largest(distances)^2)) {
+      stop_argument(call, "The squares of the distances in `d` overflow. Scale them down.")
+    }
     constant <- if (add) additive_constant(on, distances, call) else 0
     if (add) {
       distances <- on$map("*", on$map("+", distances, constant), 1 - diag(given$size))

@@ -4,10 +4,15 @@
 #' correlations is never held, so memory grows only with the data and the result.
 #'
 #' Each pair uses the rows in which both columns and all covariates are present. Its p-value is that
-#' of [cor.test()], with `exact = FALSE` for Spearman, and is not adjusted for multiple tests. With
+#' of [cor.test()], with `exact = FALSE` for Spearman. With
 #' `covariates`, `r` is the partial correlation, and the p-value is that of `x` in
 #' `lm(y ~ covariates + x)`. That makes a QTL scan, with traits in `x` and markers in `y`. As in
 #' `lm()`, a covariate that repeats others in a pair's rows costs no degree of freedom.
+#'
+#' **Do not pass `p.value` alone to [p.adjust()].** These pairs were picked from many more for their
+#' strength, so all of them would look significant. `adjust` counts every test that was made, as
+#' `p.adjust(n = attr(result, "tests"))` does. It takes the p-values of the pairs that were not
+#' kept as 1, so an adjusted value is never below the one that the whole matrix would give.
 #'
 #' Pairs that have no correlation, or no degree of freedom, are left out. A warning names the
 #' columns that are constant, are explained by the covariates, have no values, or hold an infinity.
@@ -35,22 +40,27 @@
 #'   out of `top`.
 #' @param max_pairs It is an error if `threshold` alone lets more pairs through than this, or than
 #'   fit in memory at 100 bytes each.
+#' @param adjust A method of [p.adjust()] other than Hommel's, such as `"BH"` for the false
+#'   discovery rate. The result then has the column `p.adjusted`.
 #' @inheritParams gpuDist
 #' @return A data frame in the order of the columns of `x`, with the strongest pair of each first:
 #'   \item{x, y}{The names of the two columns, or their numbers as text if they have none.}
 #'   \item{r}{Their correlation.}
 #'   \item{n}{The number of rows used.}
-#'   \item{p.value}{Two-sided.}
+#'   \item{p.value}{Two-sided, and not adjusted.}
 #'   \item{i, j}{The numbers of the two columns.}
+#'
+#'   Its attribute `"tests"` is the number of pairs of columns that were tested.
 #' @examples
-#' gpuCorPairs(mtcars, threshold = 0.85)
+#' gpuCorPairs(mtcars, threshold = 0.85, adjust = "BH")
 #' gpuCorPairs(airquality[1:4], top = 1)
 #' gpuCorPairs(iris[1], iris[2:4], top = 2, covariates = iris["Species"])
 #' @export
 gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = NULL,
                         method = "pearson", min_n = 3, max_pairs = 1e8,
                         device = getOption("gpustats.device", "auto"),
-                        precision = getOption("gpustats.precision", "double"), workers = NULL) {
+                        precision = getOption("gpustats.precision", "double"), workers = NULL,
+                        adjust = "none") {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
   workers <- check_workers(workers, call)
@@ -58,26 +68,49 @@ gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = 
   if (method == "spearman" && !is.null(covariates)) {
     stop_argument(call, "`covariates` need \"pearson\". To use ranks, rank the columns first.")
   }
-  check_cuts(threshold, top, max_pairs, call)
+  adjust <- check_choice(adjust, adjustments, "`adjust`", call)
+  asked <- check_cuts(threshold, top, max_pairs, call)
   variables <- as_variables(x, y, call)
   adjustment <- adjustment_for(covariates, nrow(variables$x), settings)
   variables["rows"] <- list(adjustment$rows)
   min_n <- check_whole_number(min_n, 3L, count_observations(variables), "`min_n`", call)
   job <- list(
     variables = variables, method = method, gaps = most_gaps(variables, settings),
-    adjustment = adjustment, max_pairs = max_pairs
+    adjustment = adjustment, max_pairs = asked$max_pairs
   )
-  job$cuts <- c(plan_cuts(job, threshold, top, max_pairs, settings), min_n = min_n)
+  job$cuts <- c(plan_cuts(job, asked$threshold, asked$top, settings), min_n = min_n)
 
   if (ncol(variables$x) == 0L || count_partners(variables) == 0L) {
-    table <- new_pair_table(0, call)
+    found <- list(table = new_pair_table(0, call))
   } else {
     found <- find_pairs(job, workers, settings)
     warn_of_left_out(variables, found$verdicts, !is.null(covariates), call)
-    table <- found$table
   }
+  table <- found$table
+  tests <- count_tests(variables, found$verdicts)
   names <- list(x = column_labels(variables$x), y = column_labels(partners(variables)))
-  list2DF(c(list(x = names$x[table$i], y = names$y[table$j]), table[c(3:5, 1:2)]))
+  structure(tests = tests, list2DF(c(
+    list(x = names$x[table$i], y = names$y[table$j]), table[c(3:5, 1:2)],
+    if (adjust != "none") list(p.adjusted = adjust_p_values(table, is.null(y), adjust, tests))
+  )))
+}
+
+# Hommel's method would need a p-value for every test.
+adjustments <- c("none", "BH", "fdr", "BY", "bonferroni", "holm", "hochberg")
+
+# The pairs of the columns that have correlations at all.
+count_tests <- function(variables, verdicts) {
+  is_fine <- verdicts == 0L
+  of_x <- sum(is_fine[seq_along(is_fine) <= ncol(variables$x)])
+  if (is.null(variables$y)) choose(of_x, 2) else prod(of_x, sum(is_fine) - of_x)
+}
+
+# A pair `within` one matrix may be in the table twice, but is one test.
+adjust_p_values <- function(table, within, method, tests) {
+  ends <- if (within) list(pmin(table$i, table$j), pmax(table$i, table$j)) else table[c("i", "j")]
+  pair <- ends[[1L]] + as.double(max(0L, ends[[1L]])) * ends[[2L]]
+  distinct <- !duplicated(pair)
+  stats::p.adjust(table$p.value[distinct], method, tests)[match(pair, pair[distinct])]
 }
 
 # The fields of PairTable, in src/core/strong_pairs.h.
@@ -122,19 +155,21 @@ check_cuts <- function(threshold, top, max_pairs, call) {
   if (is.null(threshold) && is.null(top)) {
     stop_argument(call, "Give `threshold`, `top` or both. For every pair, use gpuCor().")
   }
-  if (!is.null(threshold) && !is_share(threshold)) {
-    stop_argument(call, "`threshold` must be a number from 0 to 1. It applies to abs(r).")
+  check_count <- function(x, what) {
+    check_number(x, function(x) x >= 1 && x == trunc(x), what, "a whole number, 1 or more", call)
   }
-  if (!is.null(top) && !is_count(top)) {
-    stop_argument(call, "`top` must be a whole number, 1 or more.")
-  }
-  if (!is_count(max_pairs)) {
-    stop_argument(call, "`max_pairs` must be a whole number, 1 or more.")
-  }
+  list(
+    threshold = if (!is.null(threshold)) {
+      rule <- "a number from 0 to 1. It applies to abs(r)"
+      check_number(threshold, function(x) x >= 0 && x <= 1, "`threshold`", rule, call)
+    },
+    top = if (!is.null(top)) check_count(top, "`top`"),
+    max_pairs = check_count(max_pairs, "`max_pairs`")
+  )
 }
 
 # The fields of Cuts, in src/core/strong_pairs.h.
-plan_cuts <- function(job, threshold, top, max_pairs, settings) {
+plan_cuts <- function(job, threshold, top, settings) {
   variables <- job$variables
   top <- if (is.null(top)) 0 else max(min(top, count_partners(variables)), 0)
   listed <- top * ncol(variables$x)
@@ -150,12 +185,12 @@ plan_cuts <- function(job, threshold, top, max_pairs, settings) {
     paste0("A working copy of the data", if (top > 0) ", with the `top` pairs of each column,"),
     settings$call
   )
-  most <- min(max_pairs, .Machine$integer.max)
+  most <- min(job$max_pairs, .Machine$integer.max)
   if (top == 0 && bytes_per_pair * count_pairs(variables) >= least_checked_bytes) {
     room <- available_memory_cpp() - working_bytes - records
     most <- min(most, max(room, least_checked_bytes) %/% bytes_per_pair)
   }
-  c(threshold = if (is.null(threshold)) 0 else threshold[[1L]], top = top, most = most)
+  c(threshold = if (is.null(threshold)) 0 else threshold, top = top, most = most)
 }
 
 stop_too_many <- function(cuts, max_pairs, call) {

@@ -48,7 +48,7 @@ card_rates <- function(gpu) {
   lanes <- if (gpu$capability %in% c(60L, 70L, 72L, 75L, 80L)) 64 else 128
   single <- gpu$multiprocessors * lanes * gpu_hertz
   list(
-    multiprocessors = gpu$multiprocessors,
+    multiprocessors = gpu$multiprocessors, integrated = gpu$integrated,
     rates = c(double = single * gpu$double_rate, single = single, integer = 2 * single)
   )
 }

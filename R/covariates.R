@@ -73,7 +73,7 @@ as_groups <- function(x, arg, call) {
 }
 
 as_regressors <- function(part) {
-  if (is.factor(part)) outer(as.integer(part), seq_len(nlevels(part))[-1L], `==`) else unclass(part)
+  if (is.factor(part)) outer(as.integer(part), seq_len(nlevels(part))[-1L], `==`) else part
 }
 
 stop_too_wide <- function(widths, reason, call) {

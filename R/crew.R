@@ -17,7 +17,7 @@ check_workers <- function(workers, call) {
   if (is_forked()) {
     stop_argument(call, "`workers` can't be reached from a forked child. Call from the parent.")
   }
-  require_package("mirai", "2.5.3", "workers", call)
+  require_package("mirai", "2.6.1", "workers", call)
   if (!mirai::daemons_set(workers)) {
     stop_argument(
       call, "`workers` names %1$s, which has no daemons. Start them with %2$s.", deparse1(workers),

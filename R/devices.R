@@ -6,6 +6,11 @@
 #' Where `gpuAvailable()` is `FALSE`, [gpuDoctor()] gives the reason, as does the error of any call
 #' with `device = "cuda"`.
 #'
+#' Until a GPU is chosen, the first that will open is used. So where each GPU serves one process at
+#' a time ("exclusive process" mode), R takes one that is free, and holds it until R ends. After an
+#' error that ends CUDA for the process, such as a launch timeout, `gpuAvailable()` is `FALSE` until
+#' R is restarted.
+#'
 #' @param deviceId The `id` of a GPU in `gpuDevices()`. The first is 0.
 #' @return
 #' `gpuAvailable()`: `TRUE` or `FALSE`.
@@ -16,7 +21,7 @@
 #'
 #' `chooseGpu()`: the id in a list, as in gputools.
 #'
-#' `getGpuId()`: an integer, which is 0 until another GPU is chosen, even if there is none.
+#' `getGpuId()`: an integer, which is 0 until another GPU is in use, even if there is none.
 #' @examples
 #' gpuDevices()
 #' if (gpuAvailable()) {
@@ -58,7 +63,7 @@ getGpuId <- function() {
 
 select_gpu <- function(id) {
   if (id != the$gpu) {
-    the$gpu_is_open <- the$blas_is_open <- FALSE
+    the$gpu_is_open <- the$gpu_has_failed <- the$blas_is_open <- FALSE
     the$card <- NULL
   }
   the$gpu <- id
@@ -86,8 +91,9 @@ gpu_table <- function(driver) {
   )
 }
 
-# Opens the chosen GPU. Gives NULL, or a message that may not name the cause. Only success is
-# remembered: a GPU that is busy or full now may not be later.
+# Opens the GPU in use or, if that fails and the user has not chosen it, the next that will open.
+# Gives NULL, or a message that may not name the cause. Only success is remembered: a GPU that is
+# busy or full now may not be later.
 gpu_failure <- function() {
   if (is_forked() || !has_cuda_build()) {
     return("This process cannot use CUDA. Run gpuDoctor().")
@@ -95,16 +101,35 @@ gpu_failure <- function() {
   if (the$gpu_is_open) {
     return(NULL)
   }
+  failure <- open_gpu(the$gpu)
+  if (is.null(failure) || the$gpu_is_chosen || the$gpu_has_failed) {
+    return(failure)
+  }
+  others <- setdiff(usable_gpus(), the$gpu)
+  if (is.null(Find(function(id) is.null(open_gpu(id)), others))) failure
+}
+
+open_gpu <- function(id) {
   tryCatch(
     {
       open_cuda_library()
-      open_gpu_cpp(the$gpu)
+      open_gpu_cpp(id)
+      select_gpu(id)
       the$gpu_is_open <- TRUE
+      the$gpu_has_failed <- FALSE
       NULL
     },
     gpustats_error_device = conditionMessage,
     gpustats_error_memory = conditionMessage
   )
+}
+
+# The next use opens the GPU again, and so learns whether the failure has ended CUDA.
+note_gpu_failure <- function() {
+  if (the$gpu_is_open) {
+    the$gpu_is_open <- FALSE
+    the$gpu_has_failed <- TRUE
+  }
 }
 
 # Why the chosen GPU cannot be used and what to do about it, or NULL if it can.

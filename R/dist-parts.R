@@ -23,14 +23,14 @@ distance_part <- function(data, span, site) {
   outcome <- site$compute(function(run) {
     dist_cpp(values, data$sets[[1L]], y, site$task$triangular, span, data$metric, run)
   })
-  list(values = list(distances = values), warns = outcome$dropped_infinities)
+  list(values = list(distances = values), warns = outcome$warns)
 }
 
 store_distances <- function(sets, dimnames, metric, scale, settings) {
   identity <- identify_distances(sets, metric, settings)
   task <- distance_task(sets, metric, FALSE, settings)
   stored <- store_parts(task, dimnames, identity, scale, settings)
-  warn_of_infinities(stored$warns, settings$call)
+  warn_of_metric(stored$warns, metric, settings$call)
   stored$matrix
 }
 
@@ -48,6 +48,6 @@ gather_distances <- function(sets, attributes, metric, workers, settings) {
   ledger <- gather_parts(
     task, start, add, list(identify_distances(sets, metric, settings), labels), workers, settings
   )
-  warn_of_infinities(ledger$warns, settings$call)
+  warn_of_metric(ledger$warns, metric, settings$call)
   hand_over(ledger, "distances")
 }

@@ -26,6 +26,9 @@
 #' @param overwrite Whether to replace a result that is at `file` already.
 #' @param workers The name of a mirai compute profile, such as `"default"`, whose daemons are to do
 #'   the work. See [gpustats-scaling].
+#' @param use For the metrics `"correlation"` and `"spearman"`: `"everything"` makes every distance
+#'   of a row with a missing value `NA`, with a warning. `"pairwise.complete.obs"` correlates each
+#'   pair of rows over the columns in which both are present, as [cor()] does.
 #' @return An object of class `"dist"`. With `file`, the square matrix of distances as a
 #'   `big.matrix`, with zeros on its diagonal and the row names of `points`.
 #' @seealso [gpuDistClust()] and [gpuKnn()], which never bring all the distances into R.
@@ -40,14 +43,15 @@
 gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = FALSE,
                     device = getOption("gpustats.device", "auto"),
                     precision = getOption("gpustats.precision", "double"),
-                    file = NULL, overwrite = FALSE, workers = NULL) {
+                    file = NULL, overwrite = FALSE, workers = NULL, use = "everything") {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
   scale <- resolve_scale(file, overwrite, workers, call)
-  metric <- check_metric(method, p, "`method`", call)
+  metric <- check_metric(method, p, "`method`", call, use)
   check_flag(diag, "`diag`", call)
   check_flag(upper, "`upper`", call)
   points <- as_points(points, "points", call, resident = is.null(scale))
+  metric <- settle_pairwise(metric, list(points))
   size <- nrow(points)
   labels <- dimnames(points)[[1L]]
   if (!is.null(scale$file)) {
@@ -55,7 +59,8 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
   }
   attributes <- list(
     Size = size, Labels = labels, Diag = diag, Upper = upper, method = metric$name,
-    p = if (metric$name == "minkowski") p, call = match.call(), class = "dist"
+    p = if (metric$name == "minkowski") (if (is.object(p)) metric$power else p),
+    call = match.call(), class = "dist"
   )
   if (!is.null(scale)) {
     return(gather_distances(list(points = points), attributes, metric, scale$workers, settings))
@@ -66,7 +71,7 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
   result <- new_result(pairs, attributes, call)
   on.exit(result <- NULL)
   native <- function(run) dist_cpp(result, points_for(x, run), NULL, TRUE, c(0, size), metric, run)
-  run_metric_job(native, metric_work(metric, pairs, list(x), settings), settings)
+  run_metric_job(native, metric, metric_work(metric, pairs, list(x), settings), settings)
   result
 }
 
@@ -88,12 +93,13 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
 gpuCrossDist <- function(x, y, method = "euclidean", p = 2,
                          device = getOption("gpustats.device", "auto"),
                          precision = getOption("gpustats.precision", "double"),
-                         file = NULL, overwrite = FALSE, workers = NULL) {
+                         file = NULL, overwrite = FALSE, workers = NULL, use = "everything") {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
   scale <- resolve_scale(file, overwrite, workers, call)
-  metric <- check_metric(method, p, "`method`", call)
+  metric <- check_metric(method, p, "`method`", call, use)
   sets <- as_two_sets(x, y, c("x", "y"), call, resident = is.null(scale))
+  metric <- settle_pairwise(metric, sets)
   names <- list(rownames(sets$x), rownames(sets$y))
   if (!is.null(scale$file)) {
     return(store_distances(sets, names, metric, scale, settings))
@@ -111,6 +117,6 @@ gpuCrossDist <- function(x, y, method = "euclidean", p = 2,
     span <- c(0, dim[[2L]])
     dist_cpp(result, points_for(sets$x, run), points_for(sets$y, run), FALSE, span, metric, run)
   }
-  run_metric_job(native, metric_work(metric, prod(dim), sets, settings), settings)
+  run_metric_job(native, metric, metric_work(metric, prod(dim), sets, settings), settings)
   result
 }

@@ -27,6 +27,7 @@ examine <- function(setup) {
     findings,
     # After a failure above, this could only say the same less well.
     if (!any(findings$status == "failed")) run(list(check_start)),
+    run(list(check_watchdog, check_math_variables)),
     run(list(check_toolkit_libraries, check_solver, check_cudnn)),
     run(list(check_compilers, check_cpu, check_install))
   ))
@@ -43,12 +44,30 @@ run_check <- function(check, setup) {
 }
 
 check_start <- function(setup) {
+  # Another package's error may have ended CUDA since it was opened.
+  note_gpu_failure()
   failure <- gpu_failure()
   if (is.null(failure)) {
     finding("Start", "ok", sprintf("GPU %d is ready for use", the$gpu))
   } else {
     failed_with("Start", failure)
   }
+}
+
+check_watchdog <- function(setup) {
+  ids <- which(vapply(setup$driver$gpus, function(gpu) isTRUE(gpu$watchdog), NA)) - 1L
+  finding("Watchdog", "note", sprintf(paste(
+    "GPU %d has a watchdog, as for a display, which ends a kernel after a few seconds.",
+    "Only the factorisation of a very large matrix should take that long"
+  ), ids))
+}
+
+check_math_variables <- function(setup) {
+  set <- variables(setup$machine, "NVIDIA_TF32_OVERRIDE|CUBLAS_.*EMULAT.*")
+  finding("Variable", "note", sprintf(
+    "%s=%s can change the arithmetic of cuBLAS and cuSOLVER. Run gpuSelfTest(), or unset it",
+    names(set), set
+  ))
 }
 
 check_toolkit_libraries <- function(setup) {

@@ -75,6 +75,11 @@ gpu_cholesky <- function(gpu, x) {
     gpu$precision <- "double"
     factor <- gpu_upper(gpu, x)
     minor <- gpu_step(gpu, "solver", "cholesky", factor, single = single)
+    # The cuSOLVER of CUDA 12.0.0 may fail without saying so, but its diagonal shows it.
+    if (minor == 0L) {
+      diagonal <- gpu_cells(gpu, factor, (seq_len(nrow(x)) - 1) * (nrow(x) + 1) + 1)
+      minor <- match(FALSE, is.finite(diagonal) & diagonal > 0, 0L)
+    }
     if (minor == 0L) {
       # cuSOLVER may use the other triangle as workspace.
       gpu_step(gpu, "triangles", "", factor, 1, 0)

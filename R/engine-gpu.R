@@ -1,9 +1,13 @@
 # The engine of the GPU: its operations on cells. R/engine-gpu-solver.R and R/engine-gpu-qr.R have
 # the factorisations.
-gpu_engine <- function(run) {
+gpu_engine <- function(run, uses) {
   collect_if_due()
   gpu <- new_ledger(run)
   gpu$arrays <- list()
+  # A library needs memory to start, which the job's arrays might otherwise take.
+  if (uses != "kernels") {
+    gpu_step(gpu, "start", uses)
+  }
   bind_operations(state = gpu, list(
     load = gpu_load, fetch = gpu_fetch, keep = gpu_keep, drop = gpu_drop, map = gpu_map,
     pick = gpu_pick, cells = gpu_cells, transpose = gpu_transpose, unpack = gpu_unpack,

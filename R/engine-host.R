@@ -1,6 +1,8 @@
 # The engine of the CPU: base R's own operators and its LAPACK and LINPACK, and our products.
-host_engine <- function(run) {
+host_engine <- function(run, uses) {
   host <- new_ledger(run)
+  # Its factorisations are in double, and so are the products that go with them.
+  host$product_precision <- if (uses == "cuSOLVER") "double" else run$precision
   bind_operations(state = host, list(
     load = function(host, x) as_plain(x),
     fetch = host_fetch,
@@ -9,7 +11,10 @@ host_engine <- function(run) {
     map = host_map,
     pick = host_pick,
     cells = function(host, x, positions) as.double(as_plain(x)[positions]),
-    transpose = function(host, x) t(as_plain(x)),
+    transpose = function(host, x) {
+      require_host_room(host, length(x))
+      t(as_plain(x))
+    },
     unpack = function(host, d) {
       require_memory(64 * length(d), "The square matrix of distances", host$run$call)
       unname(as.matrix(d))
@@ -24,7 +29,9 @@ host_engine <- function(run) {
       list(qr = host_fetch(host, qr$factors, attributes), qraux = qr$qraux)
     },
     least_squares = host_least_squares,
-    pseudo_inverse = function(host, qr) backsolve(qr.R(qr$whole), t(qr.Q(qr$whole))),
+    pseudo_inverse = function(host, qr) {
+      factorise_on_host(host, qr$factors, 5, backsolve(qr.R(qr$whole), t(qr.Q(qr$whole))))
+    },
     solve = host_solve,
     cholesky = function(host, x) {
       factorise_on_host(host, x, 1, chol(x), stop_not_positive)
@@ -42,9 +49,14 @@ host_engine <- function(run) {
   ))
 }
 
+require_host_room <- function(host, values) {
+  require_memory(8 * values, "The result", host$run$call)
+}
+
 host_fetch <- function(host, x, attributes = NULL) {
+  require_host_room(host, if (is.double(x)) 0 else length(x))
   x <- as_plain(x)
-  storage.mode(x) <- "double"
+  if (!is.double(x)) storage.mode(x) <- "double"
   attributes(x) <- attributes
   x
 }
@@ -53,12 +65,12 @@ host_keep <- function(host, x, type, dimnames) {
   dim <- dim(x)
   x <- as_plain(x)
   attributes(x) <- NULL
-  storage.mode(x) <- type
+  if (typeof(x) != type) storage.mode(x) <- type
   new_gpu_matrix(x, dim, dimnames, type, host$run)
 }
 
 host_map <- function(host, operator, x, y = NULL, dim = base::dim(x)) {
-  require_memory(16 * prod(dim), "The result", host$run$call)
+  require_host_room(host, 2 * prod(dim))
   spread <- function(operand) {
     operand <- as_plain(operand)
     if (identical(nrow(operand), 1L)) rep(c(operand), each = dim[[1L]]) else as.vector(operand)
@@ -71,7 +83,10 @@ host_map <- function(host, operator, x, y = NULL, dim = base::dim(x)) {
 
 host_pick <- function(host, x, rows = NULL, columns = NULL) {
   all_if_null <- function(index, extent) if (is.null(index)) seq_len(extent) else index
-  as_plain(x)[all_if_null(rows, nrow(x)), all_if_null(columns, ncol(x)), drop = FALSE]
+  rows <- all_if_null(rows, nrow(x))
+  columns <- all_if_null(columns, ncol(x))
+  require_host_room(host, prod(length(rows), length(columns)))
+  as_plain(x)[rows, columns, drop = FALSE]
 }
 
 host_sums <- function(host, x, margin, mean = FALSE, na_rm = FALSE) {
@@ -83,7 +98,8 @@ host_product <- function(host, a, b, form, dims = list(a = dim(a), b = dim(b))) 
   factors <- product_factors(as_plain(a), as_plain(b), form, dims)
   result <- new_result(prod(factors$dim), list(dim = factors$dim), host$run$call)
   # An empty operand brings even a job for the GPU here.
-  enter(host, product_cpp(result, factors$left, factors$right, replace(host$run, "device", "cpu")))
+  run <- replace(host$run, c("device", "precision"), list("cpu", host$product_precision))
+  enter(host, product_cpp(result, factors$left, factors$right, run))
   result
 }
 
@@ -91,9 +107,7 @@ host_product <- function(host, a, b, form, dims = list(a = dim(a), b = dim(b))) 
 # so an error says that the matrix does not have the factorisation.
 factorise_on_host <- function(host, x, copies, code, complain = stop_not_converged) {
   require_memory(8 * length(x) * copies, "Factorising the matrix", host$run$call)
-  withCallingHandlers(code, error = function(error) {
-    complain(conditionMessage(error), host$run$call)
-  })
+  replace_errors(code, function(reason) complain(reason, host$run$call))
 }
 
 host_qr <- function(host, x, tol) {
@@ -111,8 +125,10 @@ host_least_squares <- function(host, x, y, tol) {
 }
 
 host_solve <- function(host, a, b, tol) {
-  b <- if (is.null(b)) diag(nrow(a)) else as.matrix(b)
-  factorise_on_host(host, a, 1 + ncol(b) / ncol(a), solve.default(a, b, tol), stop_singular)
+  copies <- if (is.null(b)) 3 else 1 + NCOL(b) / ncol(a)
+  factorise_on_host(host, a, copies, complain = stop_singular, {
+    solve.default(a, if (is.null(b)) base::diag(nrow(a)) else as.matrix(b), tol)
+  })
 }
 
 host_eigen <- function(host, x, count) {

@@ -26,8 +26,9 @@
 #   eigen(x, count)             list(values, vectors): every value, and the first `count` vectors
 #   svd(x, nu, nv)              list(d, u, v)
 
-# The value of `compute(engine)`. "auto" takes the GPU for `operands` that are there already.
-run_algebra <- function(operands, work, settings, compute) {
+# The value of `compute(engine)`. "auto" takes the GPU for `operands` that are there already. The job
+# `uses` "cuSOLVER", with cuBLAS; "cuBLAS"; or "kernels" of our own alone.
+run_algebra <- function(operands, work, settings, compute, uses = "cuSOLVER") {
   operands <- Filter(Negate(is.null), operands)
   if (any(vapply(operands, is_resident, NA))) {
     require_parent(settings$call)
@@ -38,12 +39,14 @@ run_algebra <- function(operands, work, settings, compute) {
   on.exit(value <- NULL)
   native <- function(run) {
     run$asked <- settings$device
-    engine <- if (run$device == "cuda" && !has_empty) gpu_engine(run) else host_engine(run)
+    new_engine <- if (run$device == "cuda" && !has_empty) gpu_engine else host_engine
+    engine <- new_engine(run, uses)
     on.exit(engine$close())
     value <<- compute(engine)
     engine$account()
   }
-  run_job(native, work_of_size(if (has_empty) 0 else work), settings)
+  work <- work_of_size(if (has_empty) 0 else work)
+  withCallingHandlers(run_job(native, work, settings), error = stop_if_out_of_memory)
   value
 }
 
@@ -84,28 +87,26 @@ account_of <- function(ledger) {
 
 # `x` for an engine: a gpuMatrix, or else a vector or matrix of numbers that has no class.
 as_operand <- function(x, arg, call) {
-  x <- as_numbers(x, arg, call, resident = TRUE)
-  if (is.object(x) && !is_gpu_matrix(x)) {
-    attributes(x) <- attributes(x)[intersect(names(attributes(x)), c("dim", "dimnames", "names"))]
-  }
-  x
+  as_numbers(x, arg, call, resident = TRUE)
 }
 
 # The same, where a vector is a column.
 as_matrix_operand <- function(x, arg, call) {
   x <- as_operand(x, arg, call)
-  if (has_two_dims(x)) x else as.matrix(x)
+  if (has_two_dims(x)) x else as_one_column(x)
 }
 
 has_two_dims <- function(x) {
   length(dim(x)) == 2L
 }
 
-# `x` in the engine. It is an error, which names the columns at fault, unless `x` is finite.
-load_finite <- function(engine, x, arg, settings) {
+# `x` in the engine. It is an error, which names the columns at fault, unless the rows of `x` that
+# are `used` are finite.
+load_finite <- function(engine, x, arg, settings, used = TRUE) {
   loaded <- engine$load(x)
   if (!is.finite(engine$largest(loaded))) {
-    require_finite_columns(as.matrix(x), arg, "Drop such rows, or fill them in.", settings)
+    rows <- if (all(used)) as.matrix(x) else as.matrix(x)[used, , drop = FALSE]
+    require_finite_columns(rows, arg, "Drop such rows, or fill them in.", settings)
   }
   loaded
 }

@@ -21,7 +21,8 @@
 #' applies only to the GPU.
 #'
 #' @param x A numeric matrix, data frame or [gpuMatrix()], with no missing or infinite values.
-#'   `gpuChol()` reads only the upper triangle.
+#'   `gpuChol()` reads only the upper triangle. As [qr()] does, `gpuQr()` takes a fitted
+#'   model too, and gives the decomposition that it holds.
 #' @param tol The share of a column's norm below which it counts as dependent on those before it.
 #'   The default is `1e-4` in single precision.
 #' @param pivot Only `FALSE`: the GPU has no Cholesky factorisation with pivots.
@@ -43,6 +44,9 @@ gpuQr <- function(x, tol = 1e-07, device = getOption("gpustats.device", "auto"),
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
   tol <- if (missing(tol)) default_tol(settings) else check_tolerance(tol, "`tol`", call)
+  if (!missing(x) && inherits(x, "lm")) {
+    return(as_argument_errors(qr(x), call))
+  }
   x <- as_matrix_operand(x, "x", call)
   if (length(x) == 0L) {
     return(qr.default(as.matrix(x), tol))
@@ -169,7 +173,8 @@ stop_not_positive <- function(reason, call) {
 }
 
 stop_not_converged <- function(reason, call) {
-  stop_gpustats(
-    sprintf("The factorisation failed (%s). Try another `device`.", reason), "device", call
-  )
+  stop_gpustats(kind = "device", call = call, sprintf(
+    "The factorisation failed (%s). %s", reason,
+    "If the values or their products may overflow, scale them down. If not, try another `device`."
+  ))
 }

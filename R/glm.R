@@ -43,7 +43,7 @@ gpuGlm <- function(formula, family = gaussian, data, weights, subset, na.action,
   }
   fit <- call_modeller(call, formula, parent.frame(), fitter, function(inner, fitter) {
     inner <- inner[c(TRUE, names(inner)[-1L] %in% names(formals(stats::glm)))]
-    inner[[1L]] <- quote(stats::glm)
+    inner[[1L]] <- stats::glm
     inner$control <- control
     inner$method <- if (is_ours) fitter else method
     inner
@@ -82,18 +82,16 @@ gpuGlm.fit <- function(x, y, weights = rep(1, nobs), start = NULL, # nolint: obj
 
 check_control <- function(control, settings) {
   call <- settings$call
-  control <- as_argument_errors(call = call, {
+  as_argument_errors(call = call, {
     do.call(gpuGlm.control, c(list(settings$precision == "single"), control))
   })
-  check_whole_number(floor(control$maxit), 1L, .Machine$integer.max, "`maxit`", call)
-  check_flag(if (is.atomic(control$trace)) as.logical(control$trace), "`trace`", call)
-  control
 }
 
 # `given` has the weights, the offset and the three kinds of start, any of which may be NULL.
 fit_generalised <- function(x, y, given, family, control, intercept, singular_ok, settings) {
   call <- settings$call
   x <- as_design(x, call)
+  require_room_for_fit(x, 1, 20, call)
   control <- check_control(control, settings)
   intercept <- check_flag(intercept, "`intercept`", call)
   singular_ok <- check_flag(singular_ok, "`singular.ok`", call)
@@ -109,7 +107,7 @@ fit_generalised <- function(x, y, given, family, control, intercept, singular_ok
 
   work <- 4 * factorisation_work(x)
   last <- run_algebra(list(x), work, settings, function(on) {
-    design <- load_finite(on, x, "x", settings)
+    design <- load_finite(on, x, "x", settings, as.vector(model$weights > 0))
     check <- function(qr) require_full_rank(qr, x, singular_ok, call)
     last <- reweight(on, design, model, control, check)
     parts <- c("qr", "rank", "qraux", "pivot", "tol")
@@ -138,19 +136,25 @@ as_glm_model <- function(x, y, given, family, call) {
     stop_argument(call, "`y` is missing. Pass a response for each row of `x`.")
   }
   rows <- nrow(x)
-  y <- if (is.factor(y)) require_rows(y, "y", rows, call) else as_observations(y, "y", rows, call)
+  require_rows(y, "y", rows, call)
+  weights <- as_weights(given$weights, "weights", rows, call)
+  used <- if (is.null(weights)) TRUE else as.vector(weights > 0)
+  read <- function(values, arg) as_observations(values, arg, rows, call, used)
+  if (!is.factor(y)) y <- read(y, "y")
   column <- function(arg, otherwise = NULL) {
-    values <- drop(as_observations(given[[arg]], arg, rows, call))
+    values <- base::drop(read(given[[arg]], arg))
+    if (NCOL(values) > 1L) {
+      stop_argument(call, "`%s` must be one number for each row.", arg)
+    }
     if (is.null(values)) otherwise else values
   }
   if (length(given$offset) == 1L) {
     given$offset <- rep(given$offset, rows)
   }
-  weights <- as_weights(given$weights, "weights", rows, call)
   variables <- list2env(parent = asNamespace("stats"), list(
     x = x, y = y, nobs = rows, family = family, n = NULL, offset = column("offset", rep(0, rows)),
     weights = if (is.null(weights)) rep(1, rows) else weights,
-    start = check_start_values(c(given$start), ncol(x), call), etastart = column("etastart"),
+    start = check_start_values(as_plain(given$start), ncol(x), call), etastart = column("etastart"),
     mustart = column("mustart")
   ))
   given_mean <- variables$mustart
@@ -169,7 +173,7 @@ check_start_values <- function(start, columns, call) {
   if (!is.null(start) && !(is.numeric(start) && length(start) == columns)) {
     stop_argument(call, "length of 'start' should equal %d: give one for each column.", columns)
   }
-  start
+  as_doubles(start)
 }
 
 warn_of_glm <- function(last, model) {

@@ -14,8 +14,8 @@
 #' The arithmetic is always in double. Beside the result, the call holds `lag + 1` copies of the
 #' data. `"auto"` takes the GPU from 2,000 pairs.
 #'
-#' @param x The causes: a numeric matrix, data frame or `ts` with a series in each column, or a
-#'   vector. All values must be finite.
+#' @param x The causes: a numeric matrix, data frame, `ts`, `zoo` or `xts` with a series in each
+#'   column, or a vector. All values must be finite.
 #' @param y The effects, likewise, at the same times. If `NULL`, they are the columns of `x`.
 #' @param lag The number of lags, up to 500. There must be more than `3 * lag + 1` rows.
 #' @inheritParams gpuDist
@@ -59,9 +59,31 @@ check_series <- function(x, y, variables, lag, call) {
   if (is.null(y) && ncol(variables$x) < 2L) {
     stop_argument(call, "`x` must have two or more series, as its columns. Or pass `y`.")
   }
-  if (stats::is.ts(x) && stats::is.ts(y) && !isTRUE(all.equal(stats::tsp(x), stats::tsp(y)))) {
-    stop_argument(
-      call, "`x` and `y` are series of different times. Align them with ts.intersect()."
-    )
+  check_times(times_of(x), times_of(y), call)
+}
+
+# Those of a ts, zoo or xts series, with their `kind`; or NULL.
+times_of <- function(x) {
+  if (stats::is.ts(x)) {
+    list(kind = "ts", values = c(stats::time(x)))
+  } else if (inherits(x, "zoo")) {
+    index <- attr(x, "index")
+    # xts stores seconds, whatever class it shows them in.
+    kind <- if (inherits(x, "xts")) "POSIXct" else oldClass(index)[1L]
+    list(kind = kind, values = as.vector(unclass(index)))
+  }
+}
+
+check_times <- function(x, y, call) {
+  if (is.null(x) || is.null(y)) {
+    return()
+  }
+  if (!identical(x$kind, y$kind)) {
+    warn(call, "The times of `x` and `y` are of different kinds, so rows are paired by position.")
+  } else if (!isTRUE(all.equal(x$values, y$values, tolerance = 1e-5, scale = 1))) {
+    stop_argument(call, paste(
+      "`x` and `y` are series of different times.",
+      "Align them with ts.intersect(), or with merge(all = FALSE) for zoo and xts."
+    ))
   }
 }

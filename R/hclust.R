@@ -28,7 +28,7 @@
 #' itself exchanged the sizes in `"ward"`, and gave single linkage for `"flexible group"`.
 #'
 #' @param distances A `"dist"` object, as from [dist()], [gpuDist()] or [as.dist()], with no missing
-#'   or infinite value.
+#'   or infinite value. Or the `big.matrix` that `gpuDist(file = )` gives.
 #' @param method,clustmethod A linkage, or the start of one.
 #' @param members As in [hclust()]: `NULL`, or the size of the cluster that each point stands for.
 #' @param beta For the two flexible linkages, from -1 to below 1. The default is gputools'; -0.25
@@ -50,6 +50,9 @@ gpuHclust <- function(distances, method = "complete", members = NULL, beta = 0.5
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
   linkage <- check_linkage(method, beta, "`method`", call)
+  if (!missing(distances) && is_big_matrix(distances, "distances", call)) {
+    distances <- read_big_distances(distances, "distances", call)
+  }
   size <- check_distances(distances, call)
   sizes <- check_members(members, size, call)
   tree <- grow_tree(distances, NULL, linkage, sizes, settings)
@@ -61,16 +64,24 @@ gpuHclust <- function(distances, method = "complete", members = NULL, beta = 0.5
 gpuDistClust <- function(points, distmethod = "euclidean", clustmethod = "complete", p = 2,
                          beta = 0.5, members = NULL,
                          device = getOption("gpustats.device", "auto"),
-                         precision = getOption("gpustats.precision", "double")) {
+                         precision = getOption("gpustats.precision", "double"),
+                         use = "everything") {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
-  metric <- check_metric(distmethod, p, "`distmethod`", call)
+  if (is_string(distmethod) && distmethod %in% c(linkage_rules, names(linkage_aliases))) {
+    stop_argument(
+      call, "`distmethod` is the metric, and \"%1$s\" is a linkage. Pass `clustmethod = \"%1$s\"`.",
+      distmethod
+    )
+  }
+  metric <- check_metric(distmethod, p, "`distmethod`", call, use)
   linkage <- check_linkage(clustmethod, beta, "`clustmethod`", call)
   refuse_distances(points, "points", "Pass them to gpuHclust().", call)
   points <- as_points(points, "points", call, resident = TRUE)
   require_two_points(nrow(points), "points", call)
   require_columns(points, "points", call)
   sizes <- check_members(members, nrow(points), call)
+  metric <- settle_pairwise(metric, list(points))
   x <- prepare_points(list(points = points), metric, settings)$points
   tree <- grow_tree(x, metric, linkage, sizes, settings)
   as_hclust(tree, rownames(points), linkage, match.call(), metric$name)
@@ -89,12 +100,31 @@ check_linkage <- function(method, beta, what, call) {
     method, c(linkage_rules, names(linkage_aliases)), what, call,
     first = base_linkages
   )
-  if (!is_number(beta) || beta < -1 || beta >= 1) {
-    stop_argument(call, "`beta` must be a number from -1 to below 1.")
-  }
+  is_valid <- function(beta) beta >= -1 && beta < 1
+  beta <- check_number(beta, is_valid, "`beta`", "a number from -1 to below 1", call)
   rule <- if (name %in% linkage_rules) name else linkage_aliases[[name]]
   code <- match(rule, linkage_rules) - 1L
   list(name = name, rule = code, squares = name == "ward.D2", beta = beta)
+}
+
+# The "dist" object of a square big.matrix, which is read a column at a time.
+read_big_distances <- function(big, arg, call) {
+  size <- nrow(big)
+  first_row <- unname(big[1L, ])
+  if (!isTRUE(all.equal(first_row, c(0, unname(big[, 1L])[-1L])))) {
+    stop_argument(
+      call, "`%s` is a big.matrix, but not a symmetric one with zeros on its diagonal. %s", arg,
+      "For points, use gpuDistClust()."
+    )
+  }
+  values <- new_result(size * (size - 1) / 2, NULL, call, sprintf("A copy of `%s`", arg))
+  done <- 0
+  for (column in seq_len(size - 1L)) {
+    values[(done + 1):(done + size - column)] <- big[(column + 1L):size, column]
+    done <- done + size - column
+  }
+  attributes(values) <- list(Size = size, Labels = rownames(big), class = "dist")
+  values
 }
 
 # Returns the number of points. As in hclust(), the class is not looked at.
@@ -129,10 +159,11 @@ check_members <- function(members, size, call) {
   if (is.null(members)) {
     return(rep(1, size))
   }
-  if (!is.numeric(members) || length(members) != size || !all(is.finite(members) & members > 0)) {
+  members <- as_doubles(members)
+  if (length(members) != size || !all(is.finite(members) & members > 0)) {
     stop_argument(call, "`members` must be NULL or %d numbers above 0, one for each point.", size)
   }
-  as.double(members)
+  members
 }
 
 # The CPU's merges take time for each pair, and the GPU's for each point.
@@ -154,22 +185,26 @@ grow_tree <- function(data, metric, linkage, sizes, settings) {
   pairs <- size * (size - 1) / 2
   tree <- list(merge = matrix(0L, size - 1L, 2L), height = double(size - 1L), order = integer(size))
   native <- function(run) {
-    if (run$device == "cpu") {
-      require_memory(8 * pairs, sprintf("Clustering %s points", format_count(size)), call)
-    }
+    copies <- (run$device == "cpu") + isTRUE(metric$pairwise)
+    require_memory(8 * pairs * copies, sprintf("Clustering %s points", format_count(size)), call)
     hclust_cpp(tree, points_for(data, run), as.list(metric), linkage, sizes, run)
   }
-  outcome <- run_metric_job(native, tree_work(data, metric, size, settings), settings)
-  stop_if_not_finite(outcome$failure, if (is.null(metric)) "distances" else "points", linkage, call)
+  outcome <- run_metric_job(native, metric, tree_work(data, metric, size, settings), settings)
+  stop_if_not_finite(outcome$failure, metric, linkage, call)
   tree
 }
 
-stop_if_not_finite <- function(failure, arg, linkage, call) {
+stop_if_not_finite <- function(failure, metric, linkage, call) {
+  arg <- if (is.null(metric)) "distances" else "points"
   if (failure[[1L]] == 1) {
+    remedy <- if (any(metric$name %in% correlation_metrics) && !metric$pairwise) {
+      paste(pairwise_remedy, "A row that is constant has no correlation, and must go.")
+    } else {
+      "Drop such points, fill in their missing values, or scale down values that overflow."
+    }
     stop_argument(
       call, "In `%s`, the distance between points %d and %d is NA, NaN or infinite%s. %s",
-      arg, failure[[2L]], failure[[3L]], if (linkage$squares) " once squared" else "",
-      "Drop such points, or fill in their missing values."
+      arg, failure[[2L]], failure[[3L]], if (linkage$squares) " once squared" else "", remedy
     )
   }
   if (failure[[1L]] > 1) {

@@ -1,6 +1,7 @@
 # A double, integer or logical vector or array with the values of `x`. One that is so already is
 # not copied. `arg` is the name of the user's argument. With `resident`, a gpuMatrix stays one.
-as_numbers <- function(x, arg, call, resident = FALSE) {
+# Otherwise the result has no class, and so no methods, unless it is to `keep_class`.
+as_numbers <- function(x, arg, call, resident = FALSE, keep_class = FALSE) {
   if (missing(x)) {
     stop_argument(call, "`%s` is missing. Pass a numeric matrix or data frame.", arg)
   }
@@ -9,8 +10,10 @@ as_numbers <- function(x, arg, call, resident = FALSE) {
   }
   if (is.object(x)) {
     x <- unpack_object(x, arg, call)
+    if (!keep_class) x <- without_class(x)
   }
   if (is.raw(x)) {
+    require_memory(4 * length(x), sprintf("As integers, `%s`", arg), call)
     storage.mode(x) <- "integer"
   }
   if (!typeof(x) %in% c("double", "integer", "logical")) {
@@ -25,53 +28,131 @@ as_numbers <- function(x, arg, call, resident = FALSE) {
   x
 }
 
+# R makes no copy of the values for this, nor for the next.
+without_class <- function(x) {
+  if (is.object(x)) {
+    attributes(x) <- attributes(x)[intersect(names(attributes(x)), c("dim", "dimnames", "names"))]
+  }
+  x
+}
+
+# As as.matrix() does for a vector or an array with no class.
+as_one_column <- function(x, names = base::names(x)) {
+  attributes(x) <- list(dim = c(length(x), 1L), dimnames = if (!is.null(names)) list(names, NULL))
+  x
+}
+
+# These are not unpacked, since the points could as well be their features as their samples.
+container_hints <- c(
+  ExpressionSet = paste(
+    "an ExpressionSet.",
+    "Pass exprs() of it for a row per feature, or t(exprs()) for a row per sample."
+  ),
+  SummarizedExperiment = paste(
+    "a SummarizedExperiment.",
+    "Pass assay() of it for a row per feature, or t(assay()) for a row per sample."
+  ),
+  Seurat = paste(
+    "a Seurat object.",
+    "Pass Embeddings() of it for a row per cell, or GetAssayData() for a row per feature."
+  ),
+  phyloseq = "a phyloseq object. Pass otu_table() of it, or t() of that if its taxa are in rows."
+)
+
 unpack_object <- function(x, arg, call) {
   if (is.factor(x)) {
     stop_not_numbers(x, arg, call)
   }
-  # Not unpacked, since the points could as well be its features as its samples.
-  if (inherits(x, "ExpressionSet")) {
-    stop_argument(
-      call, "`%s` is an ExpressionSet. %s", arg,
-      "Pass exprs() of it for a row per feature, or t(exprs()) for a row per sample."
-    )
+  hints <- container_hints[inherits(x, names(container_hints), which = TRUE) > 0L]
+  if (length(hints) > 0L) {
+    stop_argument(call, "`%s` is %s", arg, hints[[1L]])
   }
-  if (inherits(x, "integer64")) {
-    return(integer64_to_double(x, arg, call))
+  if (inherits(x, "otu_table") && isTRUE(x@taxa_are_rows)) {
+    warn(call, paste(
+      "`%1$s` has its taxa in rows, and is read so: its rows are taxa, not samples.",
+      "Pass t(%1$s) for a row per sample, or as(%1$s, \"matrix\") to keep a row per taxon."
+    ), arg)
   }
-  if (is.atomic(x) && !isS4(x) && !inherits(x, c("dist", "ftable"))) {
-    return(x)
+  if (!is.atomic(x) || isS4(x) || inherits(x, c("dist", "ftable"))) {
+    x <- as_dense_matrix(x, arg, call)
   }
+  if (is.object(x)) as_methods_describe(x, arg, call) else x
+}
+
+as_dense_matrix <- function(x, arg, call) {
   if (is.data.frame(x)) {
     x <- check_columns(x, arg, call)
   }
-  shape <- if (inherits(x, "dist")) rep(attr(x, "Size"), 2L) else c(NROW(x), NCOL(x))
-  what <- sprintf("As a dense %s matrix, `%s`", paste(format_count(shape), collapse = " x "), arg)
-  require_memory(8 * prod(shape), what, call)
-  dense <- tryCatch(as.matrix(x), error = function(error) {
+  refuse <- function(reason) {
     stop_argument(
-      call, "`%s` can't be made a matrix (%s). Pass a numeric matrix or data frame.",
-      arg, conditionMessage(error)
+      call, "`%s` can't be made a matrix (%s). Pass a numeric matrix or data frame.", arg, reason
     )
+  }
+  dense <- replace_errors(with = refuse, {
+    is_big <- is_big_matrix(x, arg, call)
+    shape <- if (inherits(x, "dist")) rep(attr(x, "Size"), 2L) else c(NROW(x), NCOL(x))
+    what <- sprintf("As a dense %s matrix, `%s`", paste(format_count(shape), collapse = " x "), arg)
+    require_memory(8 * prod(shape), what, call)
+    if (is_big) x[, , drop = FALSE] else as.matrix(x)
   })
-  if (is.list(dense)) stop_not_numbers(x, arg, call) else dense
+  if (!is.atomic(dense)) {
+    stop_not_numbers(x, arg, call)
+  }
+  if (isS4(dense)) dense@.Data else dense
 }
 
+# One that has been saved, or sent to another process, no longer points to its values.
+is_big_matrix <- function(x, arg, call) {
+  is_big <- isS4(x) && inherits(x, "big.matrix")
+  if (is_big && bigmemory::is.nil(x@address)) {
+    stop_argument(
+      call, "`%s` is a big.matrix of another session. Open it with bigmemory::attach.big.matrix().",
+      arg
+    )
+  }
+  is_big
+}
+
+# Native code reads what a vector or array stores, but its class may mean something else by that.
+# This gives `x` itself if the two agree.
+as_methods_describe <- function(x, arg, call) {
+  stored <- without_class(x)
+  if (inherits(x, "integer64")) {
+    return(integer64_to_double(x, arg, call))
+  }
+  extents <- function(x) as.double(if (is.null(dim(x))) length(x) else dim(x))
+  if (!identical(extents(x), extents(stored))) {
+    stop_argument(
+      call, "`%s` is %s, whose dim() or length() differs from what it stores. %s", arg,
+      describe_kind(x), "Pass a plain numeric matrix."
+    )
+  }
+  require_memory(4 * length(stored), sprintf("Finding the missing values of `%s`", arg), call)
+  marks <- is.na(x)
+  hidden <- if (length(marks) == length(stored)) which(without_class(marks))
+  hidden <- hidden[!is.na(stored[hidden])]
+  if (length(hidden) == 0L) x else replace(stored, hidden, NA)
+}
+
+# Its columns then have no class.
 check_columns <- function(frame, arg, call) {
   numeric <- vapply(frame, function(column) is.numeric(column) || is.logical(column), NA)
   if (!all(numeric)) {
+    is_text <- vapply(frame, function(column) is.character(column) || is.factor(column), NA)
+    remedies <- c(
+      "Drop such a column, or make it the row names if it is a label.",
+      if (any(is_text)) {
+        "If it holds numbers with decimal commas, read the file again with `dec = \",\"`."
+      },
+      if (!all(numeric | is_text)) "For a date or a time, as.numeric() gives its number."
+    )
     stop_argument(
       call, "`%s` must have only numeric columns, but %s. %s", arg,
-      describe_columns(frame, which(!numeric)),
-      paste(
-        "Drop such a column, or make it the row names if it is a label.",
-        "If it holds numbers with decimal commas, read the file again with `dec = \",\"`."
-      )
+      describe_columns(frame, which(!numeric)), paste(remedies, collapse = " ")
     )
   }
-  wide <- which(vapply(frame, inherits, NA, "integer64"))
-  for (i in wide) {
-    frame[[i]] <- integer64_to_double(frame[[i]], arg, call)
+  for (i in which(vapply(frame, is.object, NA))) {
+    frame[[i]] <- without_class(as_methods_describe(frame[[i]], arg, call))
   }
   frame
 }
@@ -90,7 +171,7 @@ integer64_to_double <- function(x, arg, call) {
     stop_argument(call, "`%s` holds 64-bit integers. Install the package bit64 to read them.", arg)
   }
   values <- as.double(x)
-  attributes(values) <- attributes(unclass(x))
+  attributes(values) <- attributes(without_class(x))
   values
 }
 

@@ -6,11 +6,12 @@
 #' are `identical()` to those of `kmeans(algorithm = "Lloyd")`, whatever the device and the threads.
 #' The sums of squares are added in another order, and are within 1e-12 times `totss`.
 #'
-#' Two things differ on purpose. Given a number of clusters, it picks the first centres by
-#' k-means++, from R's random numbers: each is a row, drawn with a chance in proportion to its
-#' squared distance from the nearest centre so far. And where [kmeans()] leaves an empty cluster
-#' with a centre of `NaN`, this gives it the point that is farthest from its own centre, with a
-#' warning if you chose the centres.
+#' Three things differ on purpose. `iter.max` is higher, since Lloyd's algorithm takes many more
+#' iterations than Hartigan and Wong's, which is the default of [kmeans()]. Given a number of clusters,
+#' it picks the first centres by k-means++, from R's random numbers: each is a row, drawn with a
+#' chance in proportion to its squared distance from the nearest centre so far. And where [kmeans()]
+#' leaves an empty cluster with a centre of `NaN`, this gives it the point that is farthest from its
+#' own centre, with a warning if you chose the centres.
 #'
 #' @param x A numeric matrix or data frame with a point in each row, or a vector of points on a
 #'   line. It must have no missing or infinite value.
@@ -21,52 +22,61 @@
 #' @param algorithm `"Lloyd"`, or `"Forgy"`, which is the same. The other two of [kmeans()] move one
 #'   point at a time, which a GPU cannot speed up.
 #' @param trace Ignored, as [kmeans()] ignores it for this algorithm.
+#' @param init If `centers` is a number: `"kmeans++"`, or `"greedy"`, which draws
+#'   `2 + floor(log(centers))` rows for each centre and keeps the one that leaves the least sum of
+#'   squares. That takes longer to start, and finds well-separated clusters far more often.
 #' @inheritParams gpuDist
 #' @return An object of class `"kmeans"`.
 #' @references Arthur, D. and Vassilvitskii, S. (2007) k-means++: the advantages of careful seeding.
 #'   *Proceedings of the 18th ACM-SIAM Symposium on Discrete Algorithms*, 1027-1035.
 #' @examples
 #' set.seed(1)
-#' fit <- gpuKmeans(iris[1:4], 3, iter.max = 50, nstart = 5)
+#' fit <- gpuKmeans(iris[1:4], 3, nstart = 5, init = "greedy")
 #' table(fit$cluster, iris$Species)
 #'
 #' start <- iris[c(1, 51, 101), 1:4]
 #' all.equal(gpuKmeans(iris[1:4], start), kmeans(iris[1:4], start, algorithm = "Lloyd"))
 #' @export
-gpuKmeans <- function(x, centers, iter.max = 10L, nstart = 1L, algorithm = "Lloyd", trace = FALSE,
+gpuKmeans <- function(x, centers, iter.max = 1000L, nstart = 1L, algorithm = "Lloyd", trace = FALSE,
                       device = getOption("gpustats.device", "auto"),
-                      precision = getOption("gpustats.precision", "double")) {
+                      precision = getOption("gpustats.precision", "double"), init = "kmeans++") {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
   check_choice(algorithm, c("Lloyd", "Forgy"), "`algorithm`", call)
+  init <- check_choice(init, c("kmeans++", "greedy"), "`init`", call)
   iterations <- check_whole_number(iter.max, 1L, .Machine$integer.max - 1L, "`iter.max`", call)
   nstart <- check_whole_number(nstart, 1L, .Machine$integer.max, "`nstart`", call)
   x <- as_points(x, "x", call)
   require_columns(x, "x", call)
-  start <- check_centres(centers, x, nstart, call)
-  require_memory(48 * nrow(x), sprintf("Clustering %s points", format_count(nrow(x))), call)
+  start <- check_centres(centers, x, nstart, init, call)
+  require_memory(64 * nrow(x), sprintf("Clustering %s points", format_count(nrow(x))), call)
 
-  passes <- min(iterations, 10) * if (start$draws) nstart else 1
+  passes <- min(iterations, usual_iterations) * if (start$trials > 0L) nstart else 1
   dim <- c(nrow(x), nrow(start$values))
   work <- new_work(
     prod(dim), passes * ncol(x) * the$metrics$sqeuclidean$cost, dim,
     8 * length(x) + 16 * passes * nrow(x), settings$precision,
     gpu = 3e-4 * passes
   )
-  native <- function(run) kmeans_cpp(x, start$values, start$draws, iterations, run)
+  native <- function(run) kmeans_cpp(x, start$values, start$trials, iterations, run)
   fit <- run_job(native, work, settings)$fit
-  if (fit$refilled && !start$draws) {
+  if (fit$refilled && start$trials == 0L) {
     warn(call, "empty cluster: it was given the point farthest from its centre")
   }
   converged <- fit$iterations <= iterations
   if (!converged) {
-    warn(call, "did not converge in %d iteration%s", iterations, if (iterations > 1L) "s" else "")
+    unit <- ngettext(iterations, "iteration", "iterations")
+    warn(call, "did not converge in %d %s. Raise `iter.max`.", iterations, unit)
   }
   as_kmeans(fit, x, converged)
 }
 
-# The `values` are centres, or with `draws` a column of uniform numbers for each start.
-check_centres <- function(centers, x, nstart, call) {
+# For choosing a device.
+usual_iterations <- 20
+
+# list(values, trials). With no trials, the values are centres. Otherwise they have a column for
+# each start, of so many uniform numbers for each cluster.
+check_centres <- function(centers, x, nstart, init, call) {
   if (missing(centers)) {
     stop_argument(call, "`centers` is missing. Pass the number of clusters, or their centres.")
   }
@@ -76,8 +86,10 @@ check_centres <- function(centers, x, nstart, call) {
   centres <- as_points(centers, "centers", call)
   if (length(centres) == 1L) {
     count <- check_whole_number(c(centres), 1L, nrow(x), "`centers`, as a count of clusters,", call)
-    require_memory(8 * count * nstart, "The random numbers for `nstart` starts", call)
-    return(list(values = matrix(stats::runif(prod(count, nstart)), count), draws = TRUE))
+    trials <- if (init == "greedy") 2L + as.integer(log(count)) else 1L
+    size <- prod(count, trials, nstart)
+    require_memory(16 * size, "The random numbers for `nstart` starts", call)
+    return(list(values = matrix(stats::runif(size), ncol = nstart), trials = trials))
   }
   check_same_columns(x, centres, c("x", "centers"), call)
   if (!nrow(centres) %in% seq_len(nrow(x)) || !all(is.finite(centres)) || anyDuplicated(centres)) {
@@ -85,7 +97,7 @@ check_centres <- function(centers, x, nstart, call) {
       call, "`centers` must have from 1 to %d rows, all distinct, and only finite values.", nrow(x)
     )
   }
-  list(values = centres, draws = FALSE)
+  list(values = centres + 0, trials = 0L)
 }
 
 as_kmeans <- function(fit, x, converged) {

@@ -33,18 +33,19 @@
 #' @export
 gpuKnn <- function(x, k, query = NULL, method = "euclidean", p = 2, self = FALSE,
                    device = getOption("gpustats.device", "auto"),
-                   precision = getOption("gpustats.precision", "double"), workers = NULL) {
+                   precision = getOption("gpustats.precision", "double"), workers = NULL,
+                   use = "everything") {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
   workers <- check_workers(workers, call)
-  metric <- check_metric(method, p, "`method`", call)
+  metric <- check_metric(method, p, "`method`", call, use)
   self <- check_self(self, query, call)
   refuse_distances(x, "x", "Pass the points that they came from.", call)
   x <- as_points(x, "x", call)
   sets <- if (self == "absent") as_two_sets(x, query, c("x", "query"), call) else list(x = x)
   require_columns(x, "x", call)
   k <- check_neighbour_count(k, nrow(x) - (self == "left out"), call)
-  job <- list(k = k, self = self, metric = metric)
+  job <- list(k = k, self = self, metric = settle_pairwise(metric, sets))
   nearest <- find_neighbours(sets, job, workers, settings)
   on.exit(nearest <- NULL)
   if (anyNA(nearest$nn.dist[, k])) {
@@ -65,7 +66,9 @@ find_neighbours <- function(sets, job, workers, settings) {
     ))
   }
   dim <- pair_dim(sets)
-  compute <- function(native) run_metric_job(native, neighbour_work(job, settings), settings)
+  compute <- function(native) {
+    run_metric_job(native, job$metric, neighbour_work(job, settings), settings)
+  }
   found <- neighbours_of_span(job, c(0, dim[[2L]]), compute, settings$call)
   hand_over_neighbours(found)
 }
@@ -92,7 +95,7 @@ gather_neighbours <- function(job, identity, workers, settings) {
     paste_part(ledger, receipt$values, receipt$span[[1L]], job$k, dim[[2L]], settings)
   }
   ledger <- gather_parts(task, start, add, identity, workers, settings)
-  warn_of_infinities(ledger$warns, settings$call)
+  warn_of_metric(ledger$warns, job$metric, settings$call)
   hand_over_neighbours(ledger)
 }
 
@@ -113,7 +116,7 @@ hand_over_neighbours <- function(found) {
 
 neighbour_part <- function(job, span, site) {
   found <- neighbours_of_span(job, span, site$compute, site$settings$call)
-  list(values = hand_over_neighbours(found), warns = found$dropped_infinities)
+  list(values = hand_over_neighbours(found), warns = found$warns)
 }
 
 # For a span of the queries. `compute(native)` runs the job.
@@ -125,7 +128,7 @@ neighbours_of_span <- function(job, span, compute, call) {
   native <- function(run) {
     knn_cpp(found$nn.index, found$nn.dist, job$sets$x, query, span, self, job$metric, run)
   }
-  found$dropped_infinities <- compute(native)$dropped_infinities
+  found$warns <- compute(native)$warns
   found
 }
 

@@ -21,14 +21,15 @@
 #' @param singular.ok Whether dependent columns are allowed.
 #' @param useSingle If it is given, it decides `precision`.
 #' @param offset A part of the fitted values that is known.
-#' @param w,wt Weights, which are not negative.
+#' @param w,wt Weights, which are not negative. Except in `gpuLsfit()`, a row of weight 0 may hold
+#'   any values, infinite ones too.
 #' @param tol,tolerance As `tol` in [gpuQr()]: by default `1e-7`, or `1e-4` in single precision.
 #' @param intercept Whether to add a column of ones to `x`.
 #' @param yname Names for the responses.
 #' @param ... For `gpuLm()`, `tol`.
 #' @inheritParams gpuDist
 #' @inheritSection gpuQr Devices and accuracy
-#' @return What the base function returns. The class of `gpuLm()`'s result also has `"gpuLm"`.
+#' @return What the base function returns. The class of `gpuLm()`'s result ends with `"gpuLm"`.
 #' @examples
 #' fit <- gpuLm(mpg ~ wt + factor(cyl), mtcars)
 #' summary(fit)
@@ -45,22 +46,18 @@ gpuLm <- function(formula, data, subset, weights, na.action, method = "qr", mode
   call <- match.call()
   settings <- model_settings(if (!missing(useSingle)) useSingle, device, precision, call)
   fitter <- function(x, y, w = NULL, offset = NULL, singular.ok, tol = default_tol(settings), ...) {
-    chkDots(...)
+    warn_of_dots(call, ...)
     fit_linear(x, y, w, offset, tol, singular.ok, settings)
   }
   fit <- call_modeller(call, formula, parent.frame(), fitter, function(inner, fitter) {
     # lm() has no argument for its fitters, but its help page names them.
-    modeller <- stats::lm
-    environment(modeller) <- list2env(
-      list(lm.fit = fitter, lm.wfit = fitter),
-      parent = environment(modeller)
-    )
-    inner[[1L]] <- modeller
+    inner[[1L]] <- with_substitutes(stats::lm, lm.fit = fitter, lm.wfit = fitter)
     inner[!allNames(inner) %in% c("useSingle", "device", "precision")]
   })
   if (inherits(fit, "lm")) {
     fit$call <- call
-    class(fit) <- append(class(fit), "gpuLm", length(class(fit)) - 1L)
+    # It comes last, since sandwich and broom know a plain linear model by its first class.
+    class(fit) <- c(class(fit), "gpuLm")
   }
   fit
 }
@@ -77,19 +74,20 @@ gpuLm.fit <- function(x, y, w = NULL, offset = NULL, method = "qr", # nolint: ob
   if (!identical(method, "qr")) {
     warn(call, "method = '%s' is not supported. Using 'qr'", toString(method))
   }
-  chkDots(...)
+  warn_of_dots(call, ...)
   fit_linear(x, y, w, offset, tol, singular.ok, settings)
 }
 
 fit_linear <- function(x, y, weights, offset, tol, singular_ok, settings) {
   call <- settings$call
   x <- as_design(x, call)
-  y <- as_responses(y, nrow(x), call)
+  require_room_for_fit(x, 1, 8 * if (missing(y)) 1 else NCOL(y), call)
   weights <- as_weights(weights, "w", nrow(x), call)
-  offset <- as_offset(offset, y, call)
-  check_tolerance(tol, "`tol`", call)
-  singular_ok <- check_flag(singular_ok, "`singular.ok`", call)
   used <- if (is.null(weights)) rep(TRUE, nrow(x)) else as.vector(weights > 0)
+  y <- as_responses(y, used, call)
+  offset <- as_offset(offset, y, used, call)
+  tol <- check_tolerance(tol, "`tol`", call)
+  singular_ok <- check_flag(singular_ok, "`singular.ok`", call)
   if (ncol(x) == 0L || !any(used)) {
     return(fit_nothing(as.matrix(x), y, weights, offset))
   }
@@ -99,11 +97,11 @@ fit_linear <- function(x, y, weights, offset, tol, singular_ok, settings) {
   about <- if (all(used)) matrix_attributes(x) else attributes_of_rows(x, used)
   work <- prod(dim(x), min(dim(x)) + 2 * NCOL(y))
   fit <- run_algebra(list(x), work, settings, function(on) {
-    design <- load_finite(on, x, "x", settings)
+    design <- load_finite(on, x, "x", settings, used)
     responses <- matrix(target, nrow(x))[used, , drop = FALSE]
     fit <- weighted_fit(on, design, responses, root, used, tol)
     require_full_rank(fit$qr, x, singular_ok, call)
-    fit$residuals <- all_residuals(on, design, target, fit, root, used)
+    fit <- with_all_residuals(on, design, target, fit, root, used)
     fit$qr <- as_qr(on, fit$qr, about, c("qr", "qraux", "pivot", "tol", "rank"), tol = tol)
     fit
   })
@@ -111,21 +109,22 @@ fit_linear <- function(x, y, weights, offset, tol, singular_ok, settings) {
 }
 
 # A matrix only if it has several columns.
-as_responses <- function(y, rows, call) {
+as_responses <- function(y, used, call) {
   if (!missing(y) && length(y) == 0L) {
     stop_argument(call, "`y` is empty. Pass a response for each row of `x`.")
   }
-  y <- as_observations(y, "y", rows, call)
-  if (NCOL(y) == 1L && has_two_dims(y)) drop(y) else y
+  y <- as_observations(y, "y", length(used), call, used)
+  if (NCOL(y) == 1L && has_two_dims(y)) base::drop(y) else y
 }
 
 # One number, one for each row, or one for each value of `y`.
-as_offset <- function(offset, y, call) {
-  offset <- as_observations(offset, "offset", if (length(offset) == 1L) 1L else NROW(y), call)
+as_offset <- function(offset, y, used, call) {
+  if (length(offset) == 1L) used <- TRUE
+  offset <- as_observations(offset, "offset", length(used), call, used)
   if (NCOL(offset) > 1L && NCOL(offset) != NCOL(y)) {
     stop_argument(call, "`offset` must have one column, or one for each response.")
   }
-  if (has_two_dims(offset) && ncol(offset) == 1L) drop(offset) else offset
+  if (has_two_dims(offset) && ncol(offset) == 1L) base::drop(offset) else offset
 }
 
 # There is no column or no row to fit.
@@ -145,6 +144,9 @@ as_lm_fit <- function(fit, x, target, weights, offset) {
   residuals <- fit$residuals
   attributes(residuals) <- attributes(target)
   fitted <- target - residuals
+  if (!is.null(fit$predictions)) {
+    fitted[rep_len(as.vector(weights == 0), length(fitted))] <- fit$predictions
+  }
   effects <- by_response(fit$effects, effect_names(names, fit$qr, nrow(fit$effects)))
   if (NROW(effects) == NROW(target)) {
     attributes(effects) <- c(attributes(effects), other_attributes(target))

@@ -7,20 +7,23 @@ gpuLsfit <- function(x, y, wt = NULL, intercept = TRUE, useSingle = FALSE,
   call <- sys.call()
   settings <- model_settings(if (!missing(useSingle)) useSingle, device, precision, call)
   useSingle <- settings$precision == "single"
-  check_tolerance(tolerance, "`tolerance`", call)
+  tolerance <- check_tolerance(tolerance, "`tolerance`", call)
   intercept <- check_flag(intercept, "`intercept`", call)
-  x <- with_named_columns(as.matrix(as_design(x, call)), intercept, call)
+  x <- as_design(x, call)
   y <- require_cells(as_operand(y, "y", call), "y", call)
+  require_room_for_fit(x, 2, 2 + 8 * NCOL(y), call)
+  x <- with_named_columns(as.matrix(x), intercept, call)
   y <- require_rows(as.matrix(y), "y", nrow(x), call)
   yname <- response_names(yname, ncol(y), call)
   wt <- if (!is.null(wt)) require_rows(as.vector(as_operand(wt, "wt", call)), "wt", nrow(x), call)
 
   complete <- complete_rows(x, y, wt, call)
+  as_observations(y, "y", nrow(x), call, complete)
+  as_observations(wt, "wt", nrow(x), call, complete)
   if (!all(complete)) {
     x <- x[complete, , drop = FALSE]
     y <- y[complete, , drop = FALSE]
   }
-  as_observations(y, "y", nrow(x), call)
   root <- if (!is.null(wt)) sqrt(as_weights(wt[complete], "wt", nrow(x), call))
   fit <- fit_keeping_rows(x, y, root, tolerance, settings)
   if (fit$qr$rank < ncol(x)) {
@@ -89,7 +92,7 @@ fit_keeping_rows <- function(x, y, root, tol, settings) {
     fit <- weighted_fit(on, design, unname(y), root, TRUE, tol)
     if (!is.null(root)) {
       fit$residuals <- fit$residuals[root > 0, , drop = FALSE]
-      fit$residuals <- all_residuals(on, design, y, fit, root[root > 0], root > 0)
+      fit <- with_all_residuals(on, design, y, fit, root[root > 0], root > 0)
     }
     names <- if (fit$qr$rank < ncol(x)) list(NULL, colnames(x)) else dimnames(x)
     about <- list(dim = dim(x), dimnames = names)

@@ -65,6 +65,7 @@
 #'   tcrossprod,gpuMatrix,gpuMatrix-method rowSums,gpuMatrix-method colSums,gpuMatrix-method
 #'   rowMeans,gpuMatrix-method colMeans,gpuMatrix-method sweep,gpuMatrix-method
 #'   solve,ANY,gpuMatrix-method show,gpuMatrix-method diag,gpuMatrix-method drop,gpuMatrix-method
+#'   norm,gpuMatrix,ANY-method
 #' @import methods
 #' @export
 gpuMatrix <- function(x, device = getOption("gpustats.device", "auto"),
@@ -101,7 +102,7 @@ new_gpu_matrix <- function(values, dim, dimnames, type, run) {
 
 keep_matrix <- function(x, settings) {
   work <- if (settings$device == "auto" && gpuAvailable()) Inf else 0
-  kept <- run_algebra(list(x), work, settings, function(on) {
+  kept <- run_algebra(list(x), work, settings, uses = "kernels", function(on) {
     on$keep(x, type_of(x), dimnames(x))
   })
   with_attributes_of(kept, x)
@@ -142,7 +143,8 @@ operator_settings <- function(operands, call) {
 
 # An operation that takes a few passes over its operands.
 run_operator <- function(operands, call, compute) {
-  run_algebra(operands, max(lengths(operands)), operator_settings(operands, call), compute)
+  settings <- operator_settings(operands, call)
+  run_algebra(operands, max(lengths(operands)), settings, compute, uses = "kernels")
 }
 
 # Those beside a matrix's shape and names, such as scale()'s.

@@ -13,10 +13,6 @@ with_plain_matrices <- function(x) {
   as_plain(x)
 }
 
-has_gpu_matrix <- function(x) {
-  is_gpu_matrix(x) || is.list(x) && !is.object(x) && any(vapply(x, has_gpu_matrix, NA))
-}
-
 # `result`, as a gpuMatrix if it is a matrix of numbers.
 kept_like <- function(result, operands, call) {
   if (is.matrix(result) && !is.object(result) && (is.numeric(result) || is.logical(result))) {
@@ -64,6 +60,11 @@ all.equal.gpuMatrix <- function(target, current, ...) {
 
 #' @export
 isSymmetric.gpuMatrix <- function(object, ...) isSymmetric(as.matrix(object), ...)
+
+#' @exportMethod norm
+setMethod("norm", c("gpuMatrix", "ANY"), function(x, type, ...) {
+  on_copies(base::norm, sys.call(), x, if (missing(type)) "O" else type)
+})
 
 #' @export
 c.gpuMatrix <- function(...) on_copies(c, sys.call(), ...)

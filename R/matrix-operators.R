@@ -23,6 +23,19 @@ setMethod("Ops", c("gpuMatrix", "missing"), function(e1, e2) {
   operate("*", e1, if (operator == "-") -1L else 1L, sys.call())
 })
 
+# R looks for S4 methods before it loads the package of an object that has just been read, and for S3
+# methods afterwards. So these serve the first operation in such a process.
+#' @export
+Ops.gpuMatrix <- function(e1, e2) {
+  operator <- get(dispatched_generic(), baseenv())
+  if (missing(e2)) operator(e1) else operator(e1, e2)
+}
+
+#' @rawNamespace if (getRversion() >= "4.3.0") S3method(matrixOps, gpuMatrix, first_product)
+first_product <- function(x, y = NULL, ...) {
+  get(dispatched_generic(), baseenv())(x, y)
+}
+
 operate <- function(operator, e1, e2, call) {
   operands <- list(as_operand(e1, "e1", call), as_operand(e2, "e2", call))
   dim <- dim(Find(is_gpu_matrix, operands))
@@ -38,15 +51,20 @@ operate <- function(operator, e1, e2, call) {
   })
   # Only arithmetic passes on other attributes.
   if (is.logical(empty)) {
-    return(result)
+    return(as_condition(result))
   }
   do.call(with_attributes_of, c(list(result), Filter(has_two_dims, operands)))
+}
+
+# `if` and `while` take no S4 object, so a logical result of one cell is an ordinary matrix.
+as_condition <- function(x) {
+  if (length(x) == 1L) as.matrix(x) else x
 }
 
 check_recycling <- function(operands, dim, call) {
   size <- prod(dim)
   for (x in operands) {
-    if (!is.null(dim(x)) && !identical(as.integer(dim(x)), dim) || length(x) > max(size, 1)) {
+    if (!is.null(dim(x)) && !identical(as.integer(dim(x)), dim) || size > 0 && length(x) > size) {
       stop_argument(
         call, "non-conformable arrays: %s and %s. Give them one shape, or see sweep().",
         format_shape(operands[[1L]]), format_shape(operands[[2L]])
@@ -62,7 +80,7 @@ map_cells <- function(x, operator, type, call) {
   mapped <- run_operator(list(x), call, function(on) {
     on$keep(on$map(operator, x), type, dimnames(x))
   })
-  if (type == "logical") mapped else with_attributes_of(mapped, x)
+  if (type == "logical") as_condition(mapped) else with_attributes_of(mapped, x)
 }
 
 #' @export
@@ -109,7 +127,7 @@ Math.gpuMatrix <- function(x, ...) {
   math <- get(generic, baseenv())
   more <- list(...)
   if (generic == "log" && length(more) == 1L && is_number(more[[1L]])) {
-    return(log_to_base(x, more[[1L]]))
+    return(log_to_base(x, as_number(more[[1L]])))
   }
   if (generic %in% gpu_functions && all(vapply(more, identical, NA, 0))) {
     return(map_cells(x, generic, typeof(math(vector(x@type))), call))

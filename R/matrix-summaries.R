@@ -59,7 +59,8 @@ setMethod("colMeans", "gpuMatrix", function(x, na.rm = FALSE, dims = 1, ...) {
 #' @export
 scale.gpuMatrix <- function(x, center = TRUE, scale = TRUE) {
   call <- sys.call()
-  check_standards(center, scale, ncol(x), "`scale`", call)
+  center <- check_standard(center, ncol(x), "`center`", call)
+  scale <- check_standard(scale, ncol(x), "`scale`", call)
   if (isFALSE(center) && isFALSE(scale)) {
     return(x)
   }

@@ -25,12 +25,35 @@ stop_too_large <- function(bytes, what, reason, call) {
   stop_gpustats(message, "memory", call)
 }
 
+# R's errors for a lack of memory have no class, so they are known by their text, in any language.
+out_of_memory_formats <- c(
+  "cannot allocate vector of size %0.1f Gb", "cannot allocate memory block of size %0.f Tb",
+  "vector memory exhausted (limit reached?)", "cons memory exhausted (limit reached?)",
+  "memory exhausted (limit reached?)", "vector memory limit of %0.1f %s reached, see mem.maxVSize()",
+  "could not allocate memory", "std::bad_alloc"
+)
+
+# A handler for errors.
+stop_if_out_of_memory <- function(error) {
+  if (inherits(error, "gpustats_error")) {
+    return()
+  }
+  pieces <- strsplit(gettext(out_of_memory_formats, domain = "R"), "%[0-9.$]*[fs]")
+  phrases <- vapply(pieces, function(one) one[[which.max(nchar(one))]], "")
+  said <- conditionMessage(error)
+  if (any(vapply(phrases, grepl, NA, said, fixed = TRUE, useBytes = TRUE))) {
+    message <- "There is not enough memory (%s). Use a part of the data, or get more memory."
+    stop_gpustats(sprintf(message, said), "memory")
+  }
+}
+
 # A vector for native code to fill; until then its values are arbitrary. The caller clears its
 # variable on exit, or R would count that reference and copy the result at its first edit.
 new_result <- function(length, attributes, call, name = "The result", integer = FALSE) {
   delayedAssign("what", sprintf("%s, %s values,", name, format_count(length)))
   bytes <- length * if (integer) 4 else 8
   require_memory(bytes, what, call)
+  the$untouched_bytes <- the$untouched_bytes + bytes
   withCallingHandlers(allocate_cpp(length, attributes, integer), error = function(error) {
     stop_too_large(bytes, what, paste0("R says: ", conditionMessage(error)), call)
   })

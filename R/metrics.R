@@ -94,28 +94,64 @@ NULL
 
 base_metrics <- c("euclidean", "maximum", "manhattan", "canberra", "binary", "minkowski")
 
-# The metric's row of the table in src/core/metrics.h, with its `power`.
-check_metric <- function(method, p, what, call) {
+# The metric's row of the table in src/core/metrics.h, with its `power`, and whether it is to be
+# `pairwise`: see settle_pairwise().
+check_metric <- function(method, p, what, call, use = "everything") {
   if (is_string(method) && startsWith(method, "euclidi") && startsWith("euclidian", method)) {
     method <- "euclidean"
   }
-  name <- check_choice(method, names(the$metrics), what, call, first = base_metrics)
-  c(the$metrics[[name]], power = if (name == "minkowski") check_power(p, call) else 0)
+  name <- check_choice(method, c(names(the$metrics), "pearson"), what, call, first = base_metrics)
+  metric <- the$metrics[[if (name == "pearson") "correlation" else name]]
+  c(metric, power = check_power(p, name, call), pairwise = check_use(use, metric, call))
 }
 
-# As dist() reads it: the first element, as a number.
-check_power <- function(p, call) {
-  power <- if (is.atomic(p) && length(p) > 0L) suppressWarnings(as.double(p[[1L]])) else NA
-  if (!is.finite(power) || power <= 0) {
-    stop_argument(call, "`p` must be a finite number above 0.")
+# As dist() reads it: the first element, as a number. 0 for a metric that has no power.
+check_power <- function(p, name, call) {
+  order <- "The third argument of gpuDist() is `p`, so give `diag` and `upper` by name."
+  is_flag <- isTRUE(p) || isFALSE(p)
+  if (name != "minkowski") {
+    if (is_flag) warn(call, "`p` is %s, and is not used. %s", p, order)
+    return(0)
+  }
+  power <- if (is.character(p)) suppressWarnings(as.double(p))[1L] else as_doubles(p)[1L]
+  if (!isTRUE(is.finite(power) && power > 0)) {
+    stop_argument(call, paste(c("`p` must be a finite number above 0.", order[is_flag]), collapse = " "))
   }
   power
 }
 
-# run_job() for a job that computes distances from prepared `sets` of points.
-run_metric_job <- function(native, work, settings) {
+correlation_metrics <- c("correlation", "spearman")
+
+# Whether `use` asks for correlations over each pair's own columns.
+check_use <- function(use, metric, call) {
+  use <- check_choice(use, c("everything", "pairwise.complete.obs"), "`use`", call)
+  if (use == "everything" || metric$name %in% correlation_metrics) {
+    return(use != "everything")
+  }
+  if (metric$rewrites || metric$name == "mahalanobis") {
+    stop_argument(
+      call, "\"%s\" takes whole rows, and so no `use = \"%s\"`. Fill in the missing values.",
+      metric$name, use
+    )
+  }
+  FALSE
+}
+
+# A metric stays `pairwise` only for `sets` of points that have missing values. Native code then
+# takes their rows as they are, through the correlations of gpuCor().
+settle_pairwise <- function(metric, sets) {
+  metric$pairwise <- metric$pairwise && ncol(sets[[1L]]) > 1L && any(vapply(sets, anyNA, NA))
+  if (metric$pairwise) {
+    metric$cost <- if (metric$name == "spearman") 300 else 18
+    metric[c("checks", "rewrites", "single", "embeds")] <- FALSE
+  }
+  metric
+}
+
+# run_job() for a job that computes distances by this metric.
+run_metric_job <- function(native, metric, work, settings) {
   outcome <- run_job(native, work, settings)
-  warn_of_infinities(outcome$dropped_infinities, settings$call)
+  warn_of_metric(outcome$warns, metric, settings$call)
   outcome
 }
 
@@ -146,12 +182,24 @@ metric_unit <- function(metric, sets, settings) {
   if (metric$single) settings$precision else "double"
 }
 
-warn_of_infinities <- function(dropped, call) {
-  if (dropped) {
-    warn(call, "treating non-finite values as NA")
+# Each metric has one warning that native code can call for: see Outcome in src/core/drivers.h.
+warn_of_metric <- function(warns, metric, call) {
+  if (!warns) {
+    return()
   }
+  warn(call, if (metric$name == "binary") {
+    "treating non-finite values as NA"
+  } else if (metric$pairwise) {
+    "the standard deviation is zero in the columns that some pairs share, so they are NA apart"
+  } else {
+    lower <- if (metric$name == "minkowski") ", or lower `p`"
+    paste0("Some distances between finite points overflow to Inf. Scale the data down", lower, ".")
+  })
 }
 
 metric_arguments <- function(metric) {
-  c(list(method = metric$name), if (metric$name == "minkowski") list(p = metric$power))
+  c(
+    list(method = metric$name), if (metric$name == "minkowski") list(p = metric$power),
+    if (metric$pairwise) list(use = "pairwise.complete.obs")
+  )
 }

@@ -1,20 +1,40 @@
 # What the model functions share.
 
-# The defaults that gputools' signatures name.
-# nolint start: object_name_linter.
-gpuLm.defaultTol <- function(useSingle = FALSE) {
-  if (useSingle) 1e-4 else 1e-7
+#' The defaults of the model functions
+#'
+#' What [gpuLm()], [gpuGlm()] and their relatives use unless told otherwise, under gputools' names.
+#'
+#' @param useSingle Whether the fit is in single precision.
+#' @param epsilon,maxit,trace As in [glm.control()].
+#' @return `gpuLm.defaultTol()` gives the tolerance of the QR factorisation, `gpuGlm.defaultEps()`
+#'   that of convergence, and `gpuGlm.control()` a list like that of `glm.control()`.
+#' @examples
+#' gpuLm.defaultTol(useSingle = TRUE)
+#' gpuGlm(am ~ wt, binomial, mtcars, control = gpuGlm.control(maxit = 50))
+#' @export
+gpuLm.defaultTol <- function(useSingle = FALSE) { # nolint: object_name_linter.
+  if (check_flag(useSingle, "`useSingle`", sys.call())) 1e-4 else 1e-7
 }
 
-gpuGlm.defaultEps <- function(useSingle = FALSE) {
-  if (useSingle) 1e-5 else 1e-8
+#' @rdname gpuLm.defaultTol
+#' @export
+gpuGlm.defaultEps <- function(useSingle = FALSE) { # nolint: object_name_linter.
+  if (check_flag(useSingle, "`useSingle`", sys.call())) 1e-5 else 1e-8
 }
 
-gpuGlm.control <- function(useSingle = FALSE, epsilon = gpuGlm.defaultEps(useSingle), maxit = 25,
-                           trace = FALSE) {
-  stats::glm.control(epsilon, maxit, trace)
+#' @rdname gpuLm.defaultTol
+#' @export
+gpuGlm.control <- function(useSingle = FALSE, # nolint: object_name_linter.
+                           epsilon = gpuGlm.defaultEps(useSingle), maxit = 25, trace = FALSE) {
+  call <- sys.call()
+  is_valid <- function(maxit) maxit >= 1 && maxit <= .Machine$integer.max
+  check_flag(if (is.atomic(trace)) as.logical(trace), "`trace`", call)
+  list(
+    epsilon = check_number(epsilon, function(x) x > 0, "`epsilon`", "a number above 0", call),
+    maxit = check_number(maxit, is_valid, "`maxit`", "a number of iterations, 1 or more", call),
+    trace = trace
+  )
 }
-# nolint end
 
 # `use_single` is NULL unless the user gave it, and then it decides the precision.
 model_settings <- function(use_single, device, precision, call) {
@@ -22,60 +42,6 @@ model_settings <- function(use_single, device, precision, call) {
     precision <- if (check_flag(use_single, "`useSingle`", call)) "single" else "double"
   }
   resolve_settings(device, precision, call)
-}
-
-# Evaluates in `frame` the user's `call` of a formula interface as one of `modeller`, which is lm()
-# or glm(). `fitter` is the function that it is to fit with, and `install(modeller_call, fitter)`
-# makes it do so.
-call_modeller <- function(call, formula, frame, fitter, install) {
-  is_fitting <- FALSE
-  inner <- install(call, function(...) {
-    list(...)
-    is_fitting <<- TRUE
-    on.exit(is_fitting <<- FALSE)
-    fitter(...)
-  })
-  as_argument_errors(call = call, is_ours = function() is_fitting, {
-    eval(with_plain_arguments(inner, if (!missing(formula)) formula), frame)
-  })
-}
-
-# model.frame() takes no gpuMatrix. In this `call` of it or of a modeller, whose `formula` has been
-# evaluated, it finds an ordinary matrix in place of each.
-with_plain_arguments <- function(call, formula) {
-  if (inherits(formula, "formula")) {
-    in_frame <- names(call) %in% c("subset", "weights", "offset", "etastart", "mustart")
-    formula <- with_plain_variables(formula, c(all.vars(formula), all.names(call[in_frame])))
-  }
-  call$formula <- formula
-  if (!is.null(call[["data"]])) {
-    call$data <- as.call(list(plain_data, call$data))
-  }
-  call
-}
-
-plain_data <- function(data) {
-  if (is_gpu_matrix(data)) as.data.frame(data) else with_plain_matrices(data)
-}
-
-# The variables are read anew at each use, as by update(), and no copy is kept.
-with_plain_variables <- function(formula, names) {
-  home <- environment(formula)
-  # A name may be one of `data`, and here that of an argument that is missing or faulty.
-  is_held <- function(name) has_gpu_matrix(tryCatch(get0(name, home), error = function(error) NULL))
-  held <- Filter(is_held, unique(names))
-  if (length(held) > 0L) {
-    environment(formula) <- new.env(parent = home)
-  }
-  for (name in held) {
-    makeActiveBinding(name, plain_reader(name, home), environment(formula))
-  }
-  formula
-}
-
-plain_reader <- function(name, home) {
-  list(name, home)
-  function() with_plain_matrices(get(name, home))
 }
 
 as_design <- function(x, call) {
@@ -96,24 +62,36 @@ require_rows <- function(values, arg, rows, call) {
   values
 }
 
-# An ordinary vector or matrix of finite numbers with so many rows, or NULL for NULL.
-as_observations <- function(values, arg, rows, call) {
+# A vector or matrix with so many rows, of which those `used` are finite; or NULL for NULL. It keeps
+# a class such as "ts", which base R passes on to the residuals.
+as_observations <- function(values, arg, rows, call, used = TRUE) {
   if (!missing(values) && is.null(values)) {
     return(NULL)
   }
-  values <- require_rows(as_numbers(values, arg, call), arg, rows, call)
-  if (!all(is.finite(values))) {
-    faulty <- unique((which(!is.finite(values)) - 1) %% rows + 1)
-    stop_argument(
-      call, "`%s` has a missing or infinite value in %s. Drop such rows, or fill them in.",
-      arg, format_rows(sort(faulty))
-    )
-  }
+  values <- require_rows(as_numbers(values, arg, call, keep_class = TRUE), arg, rows, call)
+  require_no_rows(!is.finite(without_class(values)) & used, arg, seq_len(rows), call)
   values
 }
 
+# `faulty` marks values in the rows with these `labels`.
+require_no_rows <- function(faulty, arg, labels, call) {
+  if (any(faulty)) {
+    rows <- sort(unique((which(faulty) - 1) %% length(labels) + 1))
+    stop_argument(
+      call, "`%s` has a missing or infinite value in %s. Drop such rows, or fill them in.",
+      arg, format_rows(labels[rows])
+    )
+  }
+}
+
+# A fit holds about so many copies of the design, and so many vectors with a value for each row.
+require_room_for_fit <- function(x, copies, vectors, call) {
+  what <- sprintf("Fitting a model to %s values", format_shape(x))
+  require_memory(8 * (copies * length(x) + vectors * nrow(x)), what, call)
+}
+
 as_weights <- function(weights, arg, rows, call) {
-  weights <- drop(as_observations(weights, arg, rows, call))
+  weights <- base::drop(as_observations(weights, arg, rows, call))
   if (!is.null(weights) && (length(weights) != rows || any(weights < 0))) {
     stop_argument(call, "`%s` must be one number for each row, and none may be negative.", arg)
   }
@@ -144,15 +122,17 @@ zero_for_na <- function(coefficients) {
   replace(coefficients, is.na(coefficients), 0)
 }
 
-# The residuals of every row of `y`, not weighted, from a weighted_fit() in which `root` is not 0.
-all_residuals <- function(engine, x, y, fit, root, used) {
+# A weighted_fit() in which `root` is not 0, with the `residuals` of every row of `y`, not weighted,
+# and the `predictions` for the rows that were not used.
+with_all_residuals <- function(engine, x, y, fit, root, used) {
   residuals <- matrix(as.double(y), nrow(x))
   residuals[used, ] <- if (is.null(root)) fit$residuals else fit$residuals / root
   if (!all(used)) {
     fitted <- engine$product(engine$pick(x, which(!used)), zero_for_na(fit$coefficients), "product")
-    residuals[!used, ] <- residuals[!used, ] - engine$fetch(fitted)
+    fit$predictions <- engine$fetch(fitted)
+    residuals[!used, ] <- residuals[!used, ] - fit$predictions
   }
-  residuals
+  replace(fit, "residuals", list(residuals))
 }
 
 require_full_rank <- function(qr, x, singular_ok, call) {

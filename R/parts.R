@@ -106,7 +106,7 @@ write_steps <- function(site, span, seconds, report) {
   task <- site$task
   flush <- function() run_on_host(function(run) flush_file_cpp(task$path, run), site$settings)
   deadline <- now() + seconds
-  written <- list(span = span[c(1L, 1L)], warns = FALSE)
+  written <- list(span = span[c(1L, 1L)], warns = FALSE, checksums = character())
   repeat {
     before <- count_cells(task, written$span)
     rest <- c(written$span[[2L]], span[[2L]])
@@ -117,7 +117,10 @@ write_steps <- function(site, span, seconds, report) {
       write_file_cpp(task$path, bytes[[1L]], part$values[[1L]], diff(bytes), TRUE, run)
     }
     run_on_host(write, site$settings)
-    written <- list(span = c(span[[1L]], part$span[[2L]]), warns = written$warns || part$warns)
+    written$span[[2L]] <- part$span[[2L]]
+    written$warns <- written$warns || part$warns
+    checksum <- fingerprint(part$values[[1L]], diff(bytes) / 8, site$settings)
+    written$checksums[format_spans(rbind(part$span))] <- checksum
     report(count_cells(task, written$span))
     if (part$span[[2L]] == span[[2L]] || now() >= deadline) break
   }
@@ -127,7 +130,8 @@ write_steps <- function(site, span, seconds, report) {
 
 # Does as much of `span` as takes about `seconds`, from its start, and calls `report(cells)` now and
 # then. The receipt has the `span` that was done, whether it `warns`, the `device`, the
-# `seconds` that it took, and its `values`, unless they are safely in the task's file.
+# `seconds` that it took, and its `values`; or, once those are safely in the task's file, the
+# `checksums` of its panels, named by their spans.
 work_on <- function(site, span, seconds, settings, report = function(cells) NULL) {
   site$settings <- settings
   started <- now()

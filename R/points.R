@@ -1,20 +1,31 @@
 # A matrix with a point in each row. A vector is points on a line.
 as_points <- function(x, arg, call, resident = FALSE) {
-  x <- as_numbers(x, arg, call, resident)
-  if (has_two_dims(x)) x else as.matrix(x)
+  x <- as_labelled_numbers(x, arg, call, resident)
+  if (has_two_dims(x)) x else as_one_column(x)
+}
+
+# As in dist(), the times of a zoo or xts series name its rows.
+as_labelled_numbers <- function(x, arg, call, resident) {
+  if (!missing(x) && inherits(x, "zoo") && is.matrix(x)) {
+    x <- as.matrix(x)
+  }
+  as_numbers(x, arg, call, resident)
 }
 
 # Two sets of points with the same columns, in a list named by `args`. Beside a matrix that has as
 # many columns as it has values, a vector is one point, as `x[1, ]` is.
 as_two_sets <- function(x, y, args, call, resident = FALSE) {
-  sets <- list(as_numbers(x, args[[1L]], call, resident), as_numbers(y, args[[2L]], call, resident))
+  sets <- list(
+    as_labelled_numbers(x, args[[1L]], call, resident),
+    as_labelled_numbers(y, args[[2L]], call, resident)
+  )
   sets <- Map(function(own, other) {
     if (has_two_dims(own)) {
       own
     } else if (has_two_dims(other) && ncol(other) > 1L && length(own) == ncol(other)) {
       matrix(own, 1L, dimnames = list(NULL, names(own)))
     } else {
-      as.matrix(own)
+      as_one_column(own)
     }
   }, sets, rev(sets))
   check_same_columns(sets[[1L]], sets[[2L]], args, call)
@@ -61,6 +72,9 @@ prepare_points <- function(sets, metric, settings) {
       sets[[arg]] <- as_plain(sets[[arg]])
     }
   }
+  if (metric$pairwise) {
+    require_memory(24 * sum(lengths(sets)), "A working copy of the data", settings$call)
+  }
   if (!metric$checks && metric$name != "mahalanobis") {
     return(sets)
   }
@@ -78,12 +92,12 @@ reads_in_place <- function(x, metric, settings) {
   }
   settings$verbose <- FALSE
   identical(whereabouts_cpp(x@values)$gpu, the$gpu) &&
-    is.finite(run_algebra(list(x), Inf, settings, function(on) on$largest(x))) &&
+    is.finite(run_algebra(list(x), Inf, settings, function(on) on$largest(x), uses = "kernels")) &&
     !gains_by_integers(x, metric)
 }
 
 starts_on_host <- function(metric, settings) {
-  metric$checks || metric$presences || metric$name == "mahalanobis" ||
+  metric$checks || metric$presences || metric$pairwise || metric$name == "mahalanobis" ||
     settings$device == "cpu" || settings$precision == "single"
 }
 
@@ -112,9 +126,13 @@ prepare_rows <- function(x, arg, metric, settings) {
     )
   }
   dim <- if (metric$rewrites) dim(x) + c(0L, metric$summaries) else c(0L, 0L)
+  # Each thread holds eight rows, and room to sort one.
+  threads <- min(settings$threads, ceiling(nrow(x) / 8))
+  held <- ncol(x) * (min(nrow(x), 8 * threads) + 2 * threads)
+  require_memory(8 * (prod(dim) + held), sprintf("A working copy of `%s`", arg), call)
   rewritten <- new_result(prod(dim), list(dim = dim), call, sprintf("A copy of `%s`", arg))
   verdicts <- run_on("cpu", function(run) prepare_cpp(rewritten, x, metric$name, run), settings)
-  rows_that_are <- function(verdict) which(verdicts == c(degenerate = 2L, illegal = 3L)[[verdict]])
+  rows_that_are <- function(verdict) which(verdicts == match(verdict, row_verdicts) - 1L)
   if (length(rows_that_are("illegal")) > 0L) {
     stop_argument(
       call, "For \"%s\", each row of `%s` must hold %s. Mend or drop %s.",
@@ -125,35 +143,16 @@ prepare_rows <- function(x, arg, metric, settings) {
     rows <- format_rows(rows_that_are("degenerate"))
     warn(call, "In %s of `%s`, %s.", rows, arg, metric$degeneracy)
   }
+  if (metric$name %in% correlation_metrics && any(verdicts != 0L) && anyNA(x)) {
+    warn(
+      call, "In %s of `%s`, a value is missing, so their distances are NA. %s",
+      format_rows(rows_that_are("missing")), arg, pairwise_remedy
+    )
+  }
   if (metric$rewrites) rewritten else x
 }
 
-# A function that maps points to where Euclidean distances are the Mahalanobis distances of `x`.
-# Our own product treats every row alike, as a BLAS need not, so duplicates stay 0 apart.
-whitener <- function(x, arg, settings) {
-  require_columns(x, arg, settings$call)
-  require_memory(32 * length(x), sprintf("Whitening `%s`", arg), settings$call)
-  complete <- x[is.finite(rowSums(x)), , drop = FALSE]
-  if (nrow(complete) < 2L) {
-    stop_argument(settings$call, "For \"mahalanobis\", `%s` needs two or more complete rows.", arg)
-  }
-  centre <- colMeans(complete)
-  centred <- function(y) y - rep(centre, each = nrow(y))
-  axes <- svd(centred(complete), nu = 0L)
-  deviations <- axes$d / sqrt(nrow(complete) - 1)
-  kept <- deviations > .Machine$double.eps^0.25 * max(deviations[[1L]], 1)
-  if (any(deviations[!kept] > 1e-12 * max(deviations[[1L]], abs(centre)))) {
-    warn(settings$call, paste(
-      "`%1$s` hardly varies in some directions, which are left out.",
-      "If its columns are only on small or unequal scales, pass `scale(%1$s)`."
-    ), arg)
-  }
-  # One axis is kept in any case, so that points that do not vary are 0 apart.
-  weights <- ifelse(kept, 1 / deviations, 0)[seq_len(max(sum(kept), 1L))]
-  map <- axes$v[, seq_along(weights), drop = FALSE] * rep(weights, each = ncol(x))
-  function(y) {
-    white <- multiply(centred(y), map, "product", settings)
-    white[!is.finite(rowSums(y)), ] <- NA
-    white
-  }
-}
+# In the order of RowVerdict, in src/core/metric.h.
+row_verdicts <- c("fine", "missing", "degenerate", "illegal")
+
+pairwise_remedy <- "To use the columns that each pair has, pass `use = \"pairwise.complete.obs\"`."

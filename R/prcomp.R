@@ -37,21 +37,22 @@ gpuPrcomp.default <- function(x, retx = TRUE, center = TRUE,
                               precision = getOption("gpustats.precision", "double")) {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
-  chkDots(...)
+  warn_of_dots(call, ...)
   x <- require_cells(as_matrix_operand(x, "x", call), "x", call)
   retx <- check_flag(retx, "`retx`", call)
-  check_standards(center, scale., ncol(x), "`scale.`", call)
+  center <- check_standard(center, ncol(x), "`center`", call)
+  scale <- check_standard(scale., ncol(x), "`scale.`", call)
   count <- min(dim(x), if (!is.null(rank.)) {
     check_whole_number(rank., 1L, .Machine$integer.max, "`rank.`", call)
   })
   if (!is.null(tol)) {
-    check_tolerance(tol, "`tol`", call)
+    tol <- check_tolerance(tol, "`tol`", call)
   }
 
   work <- 4 * factorisation_work(x)
   run_algebra(list(x), work, settings, function(on) {
-    standard <- standardise(on, load_finite(on, x, "x", settings), center, scale., colnames(x))
-    require_standardised(on, standard, x, call)
+    standard <- standardise(on, load_finite(on, x, "x", settings), center, scale, colnames(x))
+    require_standardised(on, standard, x, isTRUE(center) && isTRUE(scale), call)
     found <- on$svd(standard$x, 0L, count)
     sdev <- found$d / sqrt(max(1, nrow(x) - 1))
     kept <- seq_len(min(count, if (!is.null(tol)) sum(sdev > tol * sdev[[1L]])))
@@ -69,12 +70,22 @@ gpuPrcomp.default <- function(x, retx = TRUE, center = TRUE,
   })
 }
 
-require_standardised <- function(engine, standard, x, call) {
-  if (any(standard$scale == 0, na.rm = TRUE)) {
+# `by_deviation` says that the scales are the columns' standard deviations.
+require_standardised <- function(engine, standard, x, by_deviation, call) {
+  constant <- which(standard$scale == 0)
+  if (by_deviation) {
+    # The rounding of its mean can leave a constant column with a tiny deviation.
+    tiny <- which(standard$scale <= 1e-9 * abs(standard$center))
+    constant <- union(constant, Filter(function(j) diff(range(x[, j])) == 0, tiny))
+  }
+  if (length(constant) > 0L) {
     stop_argument(
       call, "cannot rescale a constant/zero column to unit variance. Drop %s of `x`.",
-      format_columns(x, which(standard$scale == 0))
+      format_columns(x, sort(constant))
     )
+  }
+  if (by_deviation && any(is.infinite(standard$scale))) {
+    stop_argument(call, "The squares of `x` overflow. Scale it down.")
   }
   if (!is.finite(engine$largest(standard$x))) {
     stop_argument(call, "`center` and `scale.` must leave `x` finite. Check their values.")
@@ -117,5 +128,6 @@ numeric_design <- function(frame, call) {
   used <- which(rowSums(as.matrix(attr(terms, "factors"))) > 0)
   # A logical variable would get a column for each of its values.
   frame[used] <- lapply(check_columns(frame[used], "data", call), `+`, 0)
+  check_model_frame(frame, call)
   stats::model.matrix(terms, frame)
 }

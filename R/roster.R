@@ -53,14 +53,19 @@ supply <- function(crew, task) {
   crew$roster <- crew$roster[has_input(crew$roster)]
 }
 
-# Returns whether all `present` workers still are.
+# Returns whether all `present` workers still are, and answer.
 hand_task_over <- function(crew, task, standing, present) {
   sent <- send(crew, "take", task = task, device = crew$settings$device)
-  await(crew, function() !mirai::unresolved(sent) || census(crew)$connections < present)
+  due <- now() + crew$most_silence
+  is_settled <- function() !mirai::unresolved(sent) || now() > due
+  await(crew, function() is_settled() || census(crew)$connections < present)
   # The one that it was meant for may have died, and the message would then wait for ever.
   all_present <- census(crew)$connections >= present
   if (!all_present) cancel(standing)
-  await(crew, function() !mirai::unresolved(sent))
+  await(crew, is_settled)
+  if (mirai::unresolved(sent)) {
+    return(FALSE)
+  }
   reply <- reply_to(sent)
   stop_on_failure(list(reply), crew)
   if (is.null(reply)) note_loss(crew, -1) else enrol(crew, list(reply))

@@ -26,7 +26,11 @@ prefers_gpu <- function(work, settings) {
   if (gpuAvailable() && is_faster_on_gpu(work, settings$threads)) {
     return(TRUE)
   }
-  say_cpu_once(if (gpuAvailable()) why_gpu_is_slower(work) else gpu_problem())
+  if (the$gpu_has_failed) {
+    warn_of_gpu_failure(gpu_problem(), settings$call)
+  } else {
+    say_cpu_once(if (gpuAvailable()) why_gpu_is_slower(work) else gpu_problem())
+  }
   FALSE
 }
 
@@ -53,6 +57,11 @@ run_on_host <- function(native, settings) {
 
 # The memory that a job lacks may be that of gpuMatrix objects that R has yet to collect.
 run_on_gpu <- function(native, work, settings) {
+  # Such a GPU takes the host's memory, of which the system does not yet count the result's share.
+  if (isTRUE(current_card()$integrated)) {
+    available <- available_memory_cpp() - working_bytes - the$untouched_bytes
+    settings$memory <- min(settings$memory, max(available, 1))
+  }
   run <- function() run_on("cuda", native, settings)
   outcome <- if (gpu_usage_cpp()[["arrays"]] == 0) {
     run()
@@ -65,14 +74,24 @@ run_on_gpu <- function(native, work, settings) {
   outcome
 }
 
+# NULL if the CPU must take over. That is said once if the GPU is full or lacks something, and is a
+# warning every time if it has failed.
 run_on_gpu_if_possible <- function(native, work, settings) {
   fall_back <- function(error) {
     if (work$instructions >= least_gpu_work) say_cpu_once(conditionMessage(error))
   }
   tryCatch(
     run_on_gpu(native, work, settings),
-    gpustats_error_device = fall_back, gpustats_error_memory = fall_back
+    gpustats_error_unsupported = fall_back, gpustats_error_memory = fall_back,
+    gpustats_error_device = function(error) {
+      warn_of_gpu_failure(conditionMessage(error), settings$call)
+    }
   )
+}
+
+warn_of_gpu_failure <- function(problem, call) {
+  warn(call, "The GPU failed, so the CPU took over. %s", problem, class = "gpustats_warning_device")
+  NULL
 }
 
 # `problem` is evaluated only if it is said.
@@ -91,7 +110,10 @@ say_cpu_once <- function(problem, worker = NULL) {
 run_on <- function(device, native, settings) {
   label <- if (device == "cuda") "Computing on the GPU" else "Computing on the CPU"
   progress <- new_progress(label, settings$progress)
-  on.exit(progress$close())
+  on.exit({
+    the$untouched_bytes <- 0
+    progress$close()
+  })
   settings$device <- device
   if (is.null(settings$tick)) {
     settings$tick <- progress$tick

@@ -44,7 +44,7 @@ unstow <- function(x, settings, last = FALSE) {
   rapply(x, classes = "gpustats_ticket", how = "replace", function(path) {
     ticket <- attr(path, "ticket")
     values <- new_result(ticket$length, ticket["dim"], settings$call, "A copy", ticket$integer)
-    run_on_host(function(run) read_file_cpp(path, values, run), settings)
+    run_on_host(function(run) read_file_cpp(path, 0, values, run), settings)
     if (last) remove_files(path)
     values
   })

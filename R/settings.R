@@ -37,11 +37,10 @@ thread_count <- function(call = NULL) {
 }
 
 memory_budget <- function(call) {
-  bytes <- getOption("gpustats.memory", Inf)
-  if (!is_number(bytes) || bytes <= 0) {
-    stop_argument(call, "The option `gpustats.memory` must be a number of bytes, such as 2e9.")
-  }
-  as.double(bytes)
+  check_number(
+    getOption("gpustats.memory", Inf), function(bytes) bytes > 0, "The option `gpustats.memory`",
+    "a number of bytes, such as 2e9", call
+  )
 }
 
 is_forked <- function() {

@@ -7,7 +7,8 @@
 #' Single precision gives way to double for a square `x` that it cannot solve to one digit.
 #'
 #' @param x A numeric matrix, data frame or [gpuMatrix()], with at least as many rows as columns,
-#'   and no missing or infinite values.
+#'   and no missing or infinite values. Or a result of [qr()] or [gpuQr()], which [solve()] then
+#'   uses on the CPU.
 #' @param y A vector, or a matrix with a right-hand side in each column. `NULL` is the identity.
 #' @param tol For a square `x`, the least reciprocal condition number; by default
 #'   `.Machine$double.eps`. For any other, as in [gpuQr()].
@@ -21,7 +22,14 @@
 #' @export
 gpuSolve <- function(x, y = NULL, tol = NULL, device = getOption("gpustats.device", "auto"),
                      precision = getOption("gpustats.precision", "double")) {
-  solve_system(x, y, tol, c("x", "y"), resolve_settings(device, precision, sys.call()))
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  if (!missing(x) && inherits(x, "qr")) {
+    b <- if (!is.null(y)) list(as_numbers(y, "y", call))
+    solution <- as_argument_errors(do.call(base::solve, c(list(x), b)), call)
+    return(if (is_gpu_matrix(y)) kept_like(solution, list(y), call) else solution)
+  }
+  solve_system(x, y, tol, c("x", "y"), settings)
 }
 
 # `args` names the first two arguments to the user.
@@ -34,7 +42,7 @@ solve_system <- function(x, y, tol, args, settings) {
   if (is.null(tol)) {
     tol <- if (is_square) .Machine$double.eps else default_tol(settings)
   }
-  check_tolerance(tol, "`tol`", call)
+  tol <- check_tolerance(tol, "`tol`", call)
 
   work <- factorisation_work(x) / 3 + prod(dim(x), if (is.null(y)) ncol(x) else NCOL(y))
   run_algebra(list(x, y), work, settings, function(on) {

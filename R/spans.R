@@ -1,12 +1,12 @@
 # A span is c(from, to): the columns of a result after the first `from`, up to and including the
-# `to`th. Several spans that do not overlap are the rows of a matrix.
+# `to`th. Several spans are the rows of a matrix. They may overlap only in the next two functions.
 
 no_spans <- matrix(0, 0L, 2L)
 
 # The spans that `spans` leave out of the first `extent` columns, in order.
 spans_outside <- function(spans, extent) {
   spans <- spans[order(spans[, 1L]), , drop = FALSE]
-  outside <- cbind(c(0, spans[, 2L]), c(spans[, 1L], extent), deparse.level = 0L)
+  outside <- cbind(c(0, cummax(spans[, 2L])), c(spans[, 1L], extent), deparse.level = 0L)
   outside[outside[, 1L] < outside[, 2L], , drop = FALSE]
 }
 

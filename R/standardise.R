@@ -1,13 +1,14 @@
 # What scale() does, on an engine.
 
-# `what` names `scale` to the user.
-check_standards <- function(center, scale, columns, what, call) {
-  Map(list(center, scale), c("`center`", what), f = function(values, name) {
-    is_flag <- isTRUE(values) || isFALSE(values)
-    if (!is_flag && !(is.numeric(values) && length(values) == columns)) {
-      stop_argument(call, "%s must be TRUE, FALSE or %d numbers, one a column.", name, columns)
-    }
-  })
+# TRUE, FALSE, or a number for each column.
+check_standard <- function(values, columns, what, call) {
+  if (isTRUE(values) || isFALSE(values)) {
+    return(values)
+  }
+  if (!is.numeric(values) || length(values) != columns) {
+    stop_argument(call, "%s must be TRUE, FALSE or %d numbers, one a column.", what, columns)
+  }
+  if (is.object(values)) stats::setNames(as_doubles(values), names(values)) else values
 }
 
 # list(x, center, scale), where the last two are the values used, or NULL. `x` is spent.

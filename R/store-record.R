@@ -4,9 +4,9 @@ store_format <- "1"
 identity_fields <- c("Function", "Data", "Arguments")
 
 # No other run has this name for its values, so a worker that is still busy with one cannot spoil
-# these. It leaves R's random numbers alone.
+# these: runs of one file take turns, and this is the microsecond at which one began.
 new_store_id <- function() {
-  basename(tempfile(sprintf("%016.0f", 1e6 * now())))
+  sprintf("%016.0f", floor(1e6 * as.double(Sys.time())))
 }
 
 is_store_id <- function(text) {
@@ -16,55 +16,63 @@ is_store_id <- function(text) {
 format_store_record <- function(ledger) {
   fields <- c(
     Format = store_format, ledger$identity, Id = ledger$id, Warns = ledger$warns,
-    Done = format_spans(ledger$done)
+    Done = format_spans(ledger$done),
+    Checksums = toString(paste(names(ledger$checksums), ledger$checksums))
   )
   charToRaw(paste0(names(fields), ": ", fields, "\n", collapse = ""))
 }
 
-write_store_record <- function(path, ledger, settings) {
-  replace_files(path, list(format_store_record(ledger)), settings)
+write_store_record <- function(file, ledger, settings) {
+  paths <- store_paths(file)
+  stage_file(paths$new_record, format_store_record(ledger), paths$progress, settings)
+  rename_file(paths$new_record, paths$progress, settings$call)
 }
 
-# NULL if there is no record; list(fault); or list(id, identity, warns, done). `done` is NULL unless
-# it fits a result of this many columns.
+# NULL if there is no record; list(fault); or list(id, identity, warns, done, checksums). `done` is
+# NULL unless it fits a result of this many columns.
 read_store_record <- function(path, columns) {
   if (!file.exists(path)) {
     return(NULL)
   }
-  wanted <- c("Format", identity_fields, "Id", "Warns", "Done")
+  wanted <- c("Format", identity_fields, "Id", "Warns", "Done", "Checksums")
   unreadable <- function(condition) stats::setNames(rep(NA_character_, length(wanted)), wanted)
   fields <- tryCatch(read.dcf(path, wanted)[1L, ], error = unreadable, warning = unreadable)
   if (isTRUE(fields[["Format"]] != store_format)) {
     return(list(fault = "in the format of a later gpustats, which can resume it"))
   }
-  if (anyNA(fields) || !is_store_id(fields[["Id"]])) {
+  if (anyNA(fields[wanted != "Checksums"]) || !is_store_id(fields[["Id"]])) {
     return(list(fault = "whose record is damaged"))
   }
+  # Version 0.1.0 wrote none.
+  checksums <- unlist(strsplit(stats::na.omit(fields[["Checksums"]]), ", ", fixed = TRUE))
   list(
     id = fields[["Id"]], identity = fields[identity_fields], warns = fields[["Warns"]] == "TRUE",
-    done = parse_spans(fields[["Done"]], columns)
+    done = parse_spans(fields[["Done"]], columns),
+    checksums = stats::setNames(sub(".* ", "", checksums), sub(" .*", "", checksums))
   )
 }
 
-# `contents` is a list of raw vectors. `first()` is called when they are all safely on the disk.
-replace_files <- function(paths, contents, settings, first = function() NULL) {
-  fresh <- sprintf("%s.%d.new", paths, Sys.getpid())
-  on.exit(remove_files(fresh))
-  for (i in seq_along(paths)) {
-    run_on_host(settings = settings, function(run) {
-      create_file_cpp(fresh[[i]], run)
-      write_file_cpp(fresh[[i]], 0, contents[[i]], length(contents[[i]]), FALSE, run)
-      flush_file_cpp(fresh[[i]], run)
-    })
-  }
-  first()
-  for (i in seq_along(paths)) rename_file(fresh[[i]], paths[[i]], settings$call)
+# Puts raw `contents` safely on the disk at `path`, to be renamed to `target`.
+stage_file <- function(path, contents, target, settings) {
+  remove_files(path)
+  run_on_host(settings = settings, function(run) {
+    create_file_cpp(path, run)
+    write_file_cpp(path, 0, contents, length(contents), FALSE, run)
+    flush_file_cpp(path, run)
+  })
+  copy_permissions(target, path)
+}
+
+# With those of `more`, if `from` exists.
+copy_permissions <- function(from, to, more = "0") {
+  if (file.exists(from)) Sys.chmod(to, file.mode(from) | more, use_umask = FALSE)
 }
 
 # R warns of a failure, with the system's reason.
 rename_file <- function(from, to, call) {
   tryCatch(file.rename(from, to), warning = function(failure) {
-    stop_disk(call, paste0("R says: ", conditionMessage(failure), "."))
+    remedy <- "Close whatever has that file open, such as a big.matrix, or choose another `file`."
+    stop_disk(call, paste0("R says: ", conditionMessage(failure), "."), remedy)
   })
 }
 

@@ -1,5 +1,8 @@
 # A result on disk. docs/scaling.md describes its files.
 
+# File systems allow 255, and the name of the unfinished values is 25 longer.
+most_name_bytes <- 230L
+
 # Returns the absolute path, which is the one that workers are given.
 check_file <- function(file, overwrite, call) {
   if (!is_string(file) || !grepl("[^/\\]$", file)) {
@@ -12,6 +15,13 @@ check_file <- function(file, overwrite, call) {
     stop_argument(call, "`file` is in \"%s\", which is not a folder. Create it first.", folder)
   }
   file <- file.path(folder, basename(file))
+  name_bytes <- nchar(basename(file), "bytes")
+  if (name_bytes > most_name_bytes) {
+    stop_argument(
+      call, "The name of `file` has %d bytes, and the limit is %d. Choose a shorter name.",
+      name_bytes, most_name_bytes
+    )
+  }
   folders <- Filter(dir.exists, c(file, store_paths(file)))
   if (length(folders) > 0L || folder == "/dev") {
     culprit <- c(folders, file)[[1L]]
@@ -27,7 +37,9 @@ check_file <- function(file, overwrite, call) {
 store_paths <- function(file) {
   suffixes <- c(
     descriptor = ".desc", record = ".gpustats",
-    progress = ".partial.gpustats", lock = ".partial.lock"
+    progress = ".partial.gpustats", lock = ".partial.lock",
+    new_descriptor = ".partial.desc.next", new_record = ".partial.record.next",
+    old_descriptor = ".partial.desc.old", old_values = ".gpustats.old"
   )
   lapply(suffixes, function(suffix) paste0(file, suffix))
 }
@@ -75,11 +87,15 @@ store_parts <- function(task, dimnames, identity, scale, settings) {
   ledger <- open_store(task, identity, scale, settings)
   task$path <- partial_path(scale$file, ledger$id)
   on.exit(if (nrow(ledger$done) == 0L) remove_files(c(task$path, paths$progress)), TRUE, FALSE)
-  ledger$save <- function(receipt) write_store_record(paths$progress, ledger, settings)
+  ledger$save <- function(receipt = NULL) {
+    ledger$checksums <- c(ledger$checksums, receipt$checksums)
+    write_store_record(scale$file, ledger, settings)
+  }
   ledger$keep <- function() "What was done is kept on disk."
   if (nrow(ledger$done) == 0L) {
     ledger$save()
     run_on_host(function(run) create_file_cpp(task$path, run), settings)
+    copy_permissions(scale$file, task$path, more = "600")
   }
   run_parts(task, ledger, scale$workers, settings)
   resumably(ledger, publish(task, dimnames, ledger, scale, settings))
@@ -88,16 +104,17 @@ store_parts <- function(task, dimnames, identity, scale, settings) {
 
 # Returns a function that unlocks it. So does the end of the process.
 lock_store <- function(file, settings) {
-  path <- store_paths(file)$lock
-  lock <- run_on_host(function(run) lock_file_cpp(path, run), settings)
+  paths <- store_paths(file)
+  lock <- run_on_host(function(run) lock_file_cpp(paths$lock, run), settings)
   if (is.null(lock)) {
     stop_argument(
       settings$call, "Another call is writing \"%s\". Let it end, or choose another `file`.", file
     )
   }
   function() {
+    remove_files(paths[c("new_descriptor", "new_record", "old_descriptor")])
     unlock_file_cpp(lock)
-    remove_files(path)
+    remove_files(paths$lock)
   }
 }
 
@@ -116,12 +133,29 @@ open_store <- function(task, identity, scale, settings) {
   if (is.null(obstacle) && length(earlier$done) > 0L && file.exists(partial)) {
     done <- 8 * task$rows * count_columns(earlier$done)
     require_disk(task, max(stored_bytes_cpp(partial), done), scale$file, call)
-    return(list2env(earlier))
+    return(list2env(without_damaged_panels(earlier, partial, task, settings)))
   }
   abandoned <- list_partials(scale$file)
   require_disk(task, sum(vapply(abandoned, stored_bytes_cpp, 0)), scale$file, call)
   remove_files(abandoned)
   list2env(list(id = new_store_id(), identity = identity, done = no_spans, warns = FALSE))
+}
+
+# A record in which the panels that no longer match their checksums are not done.
+without_damaged_panels <- function(record, partial, task, settings) {
+  for (name in names(record$checksums)) {
+    span <- parse_spans(name, max(record$done, 0))
+    if (length(span) != 2L) next
+    values <- new_result(task$rows * count_columns(span), NULL, settings$call, "A panel")
+    offset <- 8 * task$rows * span[[1L]]
+    run_on_host(function(run) read_file_cpp(partial, offset, values, run), settings)
+    if (fingerprint(values, length(values), settings) != record$checksums[[name]]) {
+      left <- rbind(spans_outside(record$done, task$columns), span)
+      record$done <- spans_outside(left, task$columns)
+      record$checksums <- record$checksums[names(record$checksums) != name]
+    }
+  }
+  record
 }
 
 # NULL if there is none, or if the values have been deleted and there is nothing to lose.
@@ -156,32 +190,4 @@ require_disk <- function(task, taken, file, call) {
       format_count(task$columns), format_bytes(bytes), dirname(file), format_bytes(available)
     ))
   }
-}
-
-# In an order that a kill can end anywhere: the values get their name last, and in one step.
-publish <- function(task, dimnames, ledger, scale, settings) {
-  paths <- store_paths(scale$file)
-  descriptor <- big_matrix_descriptor(scale$file, task$rows, task$columns, dimnames)
-  contents <- list(format_store_record(ledger), serialize(descriptor, NULL))
-  replace_files(c(paths$record, paths$descriptor), contents, settings, first = function() {
-    if (!scale$overwrite) refuse_to_overwrite(scale$file, settings$call)
-    remove_files(scale$file)
-  })
-  rename_file(task$path, scale$file, settings$call)
-  remove_files(paths$progress)
-}
-
-# bigmemory makes a descriptor only along with a new file.
-big_matrix_descriptor <- function(file, rows, columns, dimnames) {
-  # It keeps the bytes of a name, and drops its encoding.
-  names <- lapply(list(dimnames[[1L]], dimnames[[2L]]), function(x) {
-    if (!is.null(x)) ifelse(Encoding(x) == "latin1", enc2native(x), x)
-  })
-  class <- methods::getClass("big.matrix.descriptor", where = asNamespace("bigmemory"))
-  methods::new(class, description = list(
-    sharedType = "FileBacked", filename = basename(file), dirname = paste0(dirname(file), "/"),
-    totalRows = rows, totalCols = columns, rowOffset = c(0, rows), colOffset = c(0, columns),
-    nrow = rows, ncol = columns, rowNames = names[[1L]], colNames = names[[2L]],
-    type = "double", separated = FALSE
-  ))
 }

@@ -20,12 +20,12 @@ gpuTtest <- function(goodPairs, coeffs, device = getOption("gpustats.device", "a
                      precision = getOption("gpustats.precision", "double")) {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
-  as_doubles <- function(x, arg) {
+  read <- function(x, arg) {
     x <- if (!missing(x) && inherits(x, "dist")) unclass(x) else as_numbers(x, arg, call)
     if (is.double(x)) x else as.double(x)
   }
-  counts <- as_doubles(goodPairs, "goodPairs")
-  coeffs <- as_doubles(coeffs, "coeffs")
+  counts <- read(goodPairs, "goodPairs")
+  coeffs <- read(coeffs, "coeffs")
   if (length(coeffs) == 1L) {
     coeffs <- rep_len(coeffs, length(counts))
   }

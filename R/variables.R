@@ -6,11 +6,13 @@ as_variables <- function(x, y, call) {
   read <- function(value, arg) {
     # As in cor(), distances are one variable: that gives the cophenetic correlation.
     if (!missing(value) && inherits(value, "dist")) {
-      value <- as.vector(value)
+      attributes(value) <- NULL
     }
     as_numbers(value, arg, call)
   }
-  as_columns <- function(value) if (is.null(value) || is.matrix(value)) value else matrix(value)
+  as_columns <- function(value) {
+    if (is.null(value) || is.matrix(value)) value else as_one_column(value, names = NULL)
+  }
   x <- read(x, "x")
   y <- if (!is.null(y)) read(y, "y")
   variables <- list(

@@ -75,13 +75,15 @@ work_for_caller <- function(request) {
     select_gpu(seat$gpu)
   }
   settings <- worker_settings(request$device, request$settings, seat$sharers)
-  on_cpu <- NULL
+  on_cpu <- gpu_failure <- NULL
   receipt <- withCallingHandlers(
     work_on(the$site, request$span, request$seconds, settings),
-    gpustats_message_cpu = function(message) on_cpu <<- message$problem
+    gpustats_message_cpu = function(message) on_cpu <<- message$problem,
+    gpustats_warning_device = function(warning) gpu_failure <<- conditionMessage(warning)
   )
   receipt$device <- paste(request$worker, "on", receipt$device)
   receipt$on_cpu <- on_cpu
+  receipt$gpu_failure <- gpu_failure
   stowed <- stow(receipt, request$folder, settings)
   if (is.null(stowed)) receipt else stowed
 }

@@ -19,16 +19,31 @@ call_roll <- function(crew) {
   sent <- send_around(
     crew, census(crew)$connections, "enlist", stowed = crew$stowed, device = crew$settings$device
   )
-  await(crew, function() !any(is_unanswered(sent)))
+  due <- now() + least_patience
+  await(crew, function() sum(is_unanswered(sent)) <= if (now() > due) length(sent) - 1L else 0L)
+  sent <- sent[!is_unanswered(sent)]
   note_replies(crew, lapply(sent, reply_to), rep(-1, length(sent)))
+}
+
+# A worker that has been stopped, or whose machine hangs, stays connected. So a part is overdue after
+# this many seconds, or four times those that it was given, and an idle worker may then do it too.
+least_patience <- 5
+
+is_overdue <- function(flights) {
+  vapply(flights, `[[`, 0, "due") < now()
 }
 
 # Until all is done, no worker is left, or one needs the input by message.
 keep_busy <- function(crew, task, ledger, accept, tally) {
   flights <- offer(crew, task, ledger$done, list(), tally$part_seconds())
-  while (length(flights) > 0L) {
+  is_held_up <- function() all(is_overdue(flights)) && !all(has_input(crew$roster))
+  can_take_over <- function() {
+    any(is_overdue(flights)) && crew$counts$connections > length(flights) &&
+      all(has_input(crew$roster)) && !is.null(next_span(task, ledger$done, flights, 1L, 1L))
+  }
+  while (length(flights) > 0L && count_columns(ledger$done) < task$columns && !is_held_up()) {
     sent <- lapply(flights, `[[`, "sent")
-    await(crew, function() !all(is_unanswered(sent)))
+    await(crew, function() !all(is_unanswered(sent)) || can_take_over() || is_held_up())
     back <- !is_unanswered(sent)
     replies <- lapply(sent[back], reply_to)
     firsts <- spans_of(flights[back])[, 1L]
@@ -39,14 +54,25 @@ keep_busy <- function(crew, task, ledger, accept, tally) {
       done <- rbind(ledger$done, spans_of(receipts))
       flights <- offer(crew, task, done, flights, tally$part_seconds())
     }
-    for (receipt in receipts) {
-      if (!is.null(receipt$on_cpu)) say_cpu_once(receipt$on_cpu, receipt$worker)
-      accept(unstow(receipt, crew$settings, last = TRUE))
-      crew$fruitless <- 0
-    }
+    for (receipt in receipts) take_in(receipt, crew, ledger, accept)
     note_replies(crew, replies, firsts)
     flights <- offer(crew, task, ledger$done, flights, tally$part_seconds())
   }
+}
+
+# Of two workers that have done the same columns, the first counts.
+take_in <- function(receipt, crew, ledger, accept) {
+  if (!is.null(receipt$on_cpu)) say_cpu_once(receipt$on_cpu, receipt$worker)
+  if (!is.null(receipt$gpu_failure) && !receipt$worker %in% crew$failed) {
+    crew$failed <- c(crew$failed, receipt$worker)
+    text <- sprintf("On worker %s: %s", receipt$worker, receipt$gpu_failure)
+    warn(crew$settings$call, "%s", text, class = "gpustats_warning_device")
+  }
+  span <- receipt$span
+  if (!any(ledger$done[, 1L] < span[[2L]] & span[[1L]] < ledger$done[, 2L])) {
+    accept(unstow(receipt, crew$settings, last = TRUE))
+  }
+  crew$fruitless <- 0
 }
 
 spans_of <- function(parts) {
@@ -68,21 +94,31 @@ note_replies <- function(crew, replies, subjects) {
   }
 }
 
-# Adds to the parts under way one for each idle worker. Each is list(span, sent).
+# Adds to the parts under way one for each idle worker. Each is list(span, sent, due).
 offer <- function(crew, task, done, flights, seconds) {
   workers <- if (all(has_input(crew$roster))) census(crew)$connections else 0L
   settings <- crew$settings[c("precision", "memory")]
   settings$most_threads <- getOption("gpustats.threads")
   for (idle in rev(seq_len(max(workers - length(flights), 0L)))) {
-    span <- next_offer(task, rbind(done, spans_of(flights)), workers, idle)
+    span <- next_span(task, done, flights, workers, idle)
     if (is.null(span)) break
     sent <- send(
       crew, "work", span = span, seconds = seconds, settings = settings,
       seats = list_seats(crew$roster), stowed = crew$stowed, device = crew$settings$device
     )
-    flights <- c(flights, list(list(span = span, sent = sent)))
+    due <- now() + max(least_patience, 4 * seconds)
+    flights <- c(flights, list(list(span = span, sent = sent, due = due)))
   }
   flights
+}
+
+# Columns that nobody has, or else some of an overdue part.
+next_span <- function(task, done, flights, workers, idle) {
+  span <- next_offer(task, rbind(done, spans_of(flights)), workers, idle)
+  if (!is.null(span)) {
+    return(span)
+  }
+  next_offer(task, rbind(done, spans_of(flights[!is_overdue(flights)])), workers, idle)
 }
 
 # A worker's share of what is not `taken`, so that offers shrink and all end together. They shrink

@@ -27,7 +27,7 @@ double precision as a fraction of single. It has no rows in a forked child.
 
 \code{chooseGpu()}: the id in a list, as in gputools.
 
-\code{getGpuId()}: an integer, which is 0 until another GPU is chosen, even if there is none.
+\code{getGpuId()}: an integer, which is 0 until another GPU is in use, even if there is none.
 }
 \description{
 \code{gpuAvailable()} says whether \code{device = "cuda"} would work. \code{gpuDevices()} lists the GPUs.
@@ -36,6 +36,11 @@ double precision as a fraction of single. It has no rows in a forked child.
 \details{
 Where \code{gpuAvailable()} is \code{FALSE}, \code{\link[=gpuDoctor]{gpuDoctor()}} gives the reason, as does the error of any call
 with \code{device = "cuda"}.
+
+Until a GPU is chosen, the first that will open is used. So where each GPU serves one process at
+a time ("exclusive process" mode), R takes one that is free, and holds it until R ends. After an
+error that ends CUDA for the process, such as a launch timeout, \code{gpuAvailable()} is \code{FALSE} until
+R is restarted.
 }
 \examples{
 gpuDevices()

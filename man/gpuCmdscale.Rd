@@ -16,8 +16,8 @@ gpuCmdscale(
 )
 }
 \arguments{
-\item{d}{A \code{"dist"} object, or a square matrix or \code{\link[=gpuMatrix]{gpuMatrix()}} of distances, with no missing or
-infinite values.}
+\item{d}{A \code{"dist"} object, or a square matrix, \code{big.matrix} or \code{\link[=gpuMatrix]{gpuMatrix()}} of distances, with
+no missing or infinite values.}
 
 \item{k}{The most dimensions to give, below the number of points.}
 

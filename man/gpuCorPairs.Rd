@@ -15,7 +15,8 @@ gpuCorPairs(
   max_pairs = 1e+08,
   device = getOption("gpustats.device", "auto"),
   precision = getOption("gpustats.precision", "double"),
-  workers = NULL
+  workers = NULL,
+  adjust = "none"
 )
 }
 \arguments{
@@ -52,14 +53,19 @@ result is always stored as double.}
 
 \item{workers}{The name of a mirai compute profile, such as \code{"default"}, whose daemons are to do
 the work. See \link{gpustats-scaling}.}
+
+\item{adjust}{A method of \code{\link[=p.adjust]{p.adjust()}} other than Hommel's, such as \code{"BH"} for the false
+discovery rate. The result then has the column \code{p.adjusted}.}
 }
 \value{
 A data frame in the order of the columns of \code{x}, with the strongest pair of each first:
 \item{x, y}{The names of the two columns, or their numbers as text if they have none.}
 \item{r}{Their correlation.}
 \item{n}{The number of rows used.}
-\item{p.value}{Two-sided.}
+\item{p.value}{Two-sided, and not adjusted.}
 \item{i, j}{The numbers of the two columns.}
+
+Its attribute \code{"tests"} is the number of pairs of columns that were tested.
 }
 \description{
 The pairs of columns whose correlation is large in size, with p-values. The matrix of all
@@ -67,10 +73,15 @@ correlations is never held, so memory grows only with the data and the result.
 }
 \details{
 Each pair uses the rows in which both columns and all covariates are present. Its p-value is that
-of \code{\link[=cor.test]{cor.test()}}, with \code{exact = FALSE} for Spearman, and is not adjusted for multiple tests. With
+of \code{\link[=cor.test]{cor.test()}}, with \code{exact = FALSE} for Spearman. With
 \code{covariates}, \code{r} is the partial correlation, and the p-value is that of \code{x} in
 \code{lm(y ~ covariates + x)}. That makes a QTL scan, with traits in \code{x} and markers in \code{y}. As in
 \code{lm()}, a covariate that repeats others in a pair's rows costs no degree of freedom.
+
+\strong{Do not pass \code{p.value} alone to \code{\link[=p.adjust]{p.adjust()}}.} These pairs were picked from many more for their
+strength, so all of them would look significant. \code{adjust} counts every test that was made, as
+\code{p.adjust(n = attr(result, "tests"))} does. It takes the p-values of the pairs that were not
+kept as 1, so an adjusted value is never below the one that the whole matrix would give.
 
 Pairs that have no correlation, or no degree of freedom, are left out. A warning names the
 columns that are constant, are explained by the covariates, have no values, or hold an infinity.
@@ -84,7 +95,7 @@ which pairs reach \code{threshold}, depend on neither \code{device} nor \code{pr
 are equal to within the rounding of \code{precision} may be taken in either order.
 }
 \examples{
-gpuCorPairs(mtcars, threshold = 0.85)
+gpuCorPairs(mtcars, threshold = 0.85, adjust = "BH")
 gpuCorPairs(airquality[1:4], top = 1)
 gpuCorPairs(iris[1], iris[2:4], top = 2, covariates = iris["Species"])
 }

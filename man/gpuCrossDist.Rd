@@ -13,7 +13,8 @@ gpuCrossDist(
   precision = getOption("gpustats.precision", "double"),
   file = NULL,
   overwrite = FALSE,
-  workers = NULL
+  workers = NULL,
+  use = "everything"
 )
 }
 \arguments{
@@ -43,6 +44,10 @@ is resumed. See \link{gpustats-scaling}.}
 
 \item{workers}{The name of a mirai compute profile, such as \code{"default"}, whose daemons are to do
 the work. See \link{gpustats-scaling}.}
+
+\item{use}{For the metrics \code{"correlation"} and \code{"spearman"}: \code{"everything"} makes every distance
+of a row with a missing value \code{NA}, with a warning. \code{"pairwise.complete.obs"} correlates each
+pair of rows over the columns in which both are present, as \code{\link[=cor]{cor()}} does.}
 }
 \value{
 A matrix with a row for each row of \code{x} and a column for each row of \code{y}, named by their

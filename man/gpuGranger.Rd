@@ -13,8 +13,8 @@ gpuGranger(
 )
 }
 \arguments{
-\item{x}{The causes: a numeric matrix, data frame or \code{ts} with a series in each column, or a
-vector. All values must be finite.}
+\item{x}{The causes: a numeric matrix, data frame, \code{ts}, \code{zoo} or \code{xts} with a series in each
+column, or a vector. All values must be finite.}
 
 \item{y}{The effects, likewise, at the same times. If \code{NULL}, they are the columns of \code{x}.}
 

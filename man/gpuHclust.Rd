@@ -22,12 +22,13 @@ gpuDistClust(
   beta = 0.5,
   members = NULL,
   device = getOption("gpustats.device", "auto"),
-  precision = getOption("gpustats.precision", "double")
+  precision = getOption("gpustats.precision", "double"),
+  use = "everything"
 )
 }
 \arguments{
 \item{distances}{A \code{"dist"} object, as from \code{\link[=dist]{dist()}}, \code{\link[=gpuDist]{gpuDist()}} or \code{\link[=as.dist]{as.dist()}}, with no missing
-or infinite value.}
+or infinite value. Or the \code{big.matrix} that \code{gpuDist(file = )} gives.}
 
 \item{method, clustmethod}{A linkage, or the start of one.}
 
@@ -51,6 +52,10 @@ a line. \link{gpustats-package} lists the other classes that work.}
 \item{distmethod}{One of the \link{gpustats-metrics}, or the start of one.}
 
 \item{p}{The power of the Minkowski distance.}
+
+\item{use}{For the metrics \code{"correlation"} and \code{"spearman"}: \code{"everything"} makes every distance
+of a row with a missing value \code{NA}, with a warning. \code{"pairwise.complete.obs"} correlates each
+pair of rows over the columns in which both are present, as \code{\link[=cor]{cor()}} does.}
 }
 \value{
 An object of class \code{"hclust"}, for \code{\link[=plot]{plot()}}, \code{\link[=cutree]{cutree()}}, \code{\link[=as.dendrogram]{as.dendrogram()}} and so on.

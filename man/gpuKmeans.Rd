@@ -7,12 +7,13 @@
 gpuKmeans(
   x,
   centers,
-  iter.max = 10L,
+  iter.max = 1000L,
   nstart = 1L,
   algorithm = "Lloyd",
   trace = FALSE,
   device = getOption("gpustats.device", "auto"),
-  precision = getOption("gpustats.precision", "double")
+  precision = getOption("gpustats.precision", "double"),
+  init = "kmeans++"
 )
 }
 \arguments{
@@ -39,6 +40,10 @@ why.}
 \item{precision}{\code{"double"}, or \code{"single"} for float arithmetic, which consumer cards run up to
 64 times faster. Data that could overflow or underflow a float are still done in double. The
 result is always stored as double.}
+
+\item{init}{If \code{centers} is a number: \code{"kmeans++"}, or \code{"greedy"}, which draws
+\code{2 + floor(log(centers))} rows for each centre and keeps the one that leaves the least sum of
+squares. That takes longer to start, and finds well-separated clusters far more often.}
 }
 \value{
 An object of class \code{"kmeans"}.
@@ -51,15 +56,16 @@ From the same centres, and in double precision on x86-64, \code{cluster}, \code{
 are \code{identical()} to those of \code{kmeans(algorithm = "Lloyd")}, whatever the device and the threads.
 The sums of squares are added in another order, and are within 1e-12 times \code{totss}.
 
-Two things differ on purpose. Given a number of clusters, it picks the first centres by
-k-means++, from R's random numbers: each is a row, drawn with a chance in proportion to its
-squared distance from the nearest centre so far. And where \code{\link[=kmeans]{kmeans()}} leaves an empty cluster
-with a centre of \code{NaN}, this gives it the point that is farthest from its own centre, with a
-warning if you chose the centres.
+Three things differ on purpose. \code{iter.max} is higher, since Lloyd's algorithm takes many more
+iterations than Hartigan and Wong's, which is the default of \code{\link[=kmeans]{kmeans()}}. Given a number of clusters,
+it picks the first centres by k-means++, from R's random numbers: each is a row, drawn with a
+chance in proportion to its squared distance from the nearest centre so far. And where \code{\link[=kmeans]{kmeans()}}
+leaves an empty cluster with a centre of \code{NaN}, this gives it the point that is farthest from its
+own centre, with a warning if you chose the centres.
 }
 \examples{
 set.seed(1)
-fit <- gpuKmeans(iris[1:4], 3, iter.max = 50, nstart = 5)
+fit <- gpuKmeans(iris[1:4], 3, nstart = 5, init = "greedy")
 table(fit$cluster, iris$Species)
 
 start <- iris[c(1, 51, 101), 1:4]

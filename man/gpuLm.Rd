@@ -79,7 +79,8 @@ why.}
 64 times faster. Data that could overflow or underflow a float are still done in double. The
 result is always stored as double.}
 
-\item{w, wt}{Weights, which are not negative.}
+\item{w, wt}{Weights, which are not negative. Except in \code{gpuLsfit()}, a row of weight 0 may hold
+any values, infinite ones too.}
 
 \item{tol, tolerance}{As \code{tol} in \code{\link[=gpuQr]{gpuQr()}}: by default \code{1e-7}, or \code{1e-4} in single precision.}
 
@@ -88,7 +89,7 @@ result is always stored as double.}
 \item{yname}{Names for the responses.}
 }
 \value{
-What the base function returns. The class of \code{gpuLm()}'s result also has \code{"gpuLm"}.
+What the base function returns. The class of \code{gpuLm()}'s result ends with \code{"gpuLm"}.
 }
 \description{
 Fast versions of \code{\link[=lm]{lm()}}, of \code{\link[=lm.fit]{lm.fit()}} and \code{\link[=lm.wfit]{lm.wfit()}} in one, and of \code{\link[=lsfit]{lsfit()}}, with the

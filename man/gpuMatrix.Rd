@@ -25,6 +25,7 @@
 \alias{show,gpuMatrix-method}
 \alias{diag,gpuMatrix-method}
 \alias{drop,gpuMatrix-method}
+\alias{norm,gpuMatrix,ANY-method}
 \title{A matrix that stays on the GPU}
 \usage{
 gpuMatrix(

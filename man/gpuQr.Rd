@@ -39,7 +39,8 @@ gpuSvd(
 }
 \arguments{
 \item{x}{A numeric matrix, data frame or \code{\link[=gpuMatrix]{gpuMatrix()}}, with no missing or infinite values.
-\code{gpuChol()} reads only the upper triangle.}
+\code{gpuChol()} reads only the upper triangle. As \code{\link[=qr]{qr()}} does, \code{gpuQr()} takes a fitted
+model too, and gives the decomposition that it holds.}
 
 \item{tol}{The share of a column's norm below which it counts as dependent on those before it.
 The default is \code{1e-4} in single precision.}

@@ -14,7 +14,8 @@ gpuSolve(
 }
 \arguments{
 \item{x}{A numeric matrix, data frame or \code{\link[=gpuMatrix]{gpuMatrix()}}, with at least as many rows as columns,
-and no missing or infinite values.}
+and no missing or infinite values. Or a result of \code{\link[=qr]{qr()}} or \code{\link[=gpuQr]{gpuQr()}}, which \code{\link[=solve]{solve()}} then
+uses on the CPU.}
 
 \item{y}{A vector, or a matrix with a right-hand side in each column. \code{NULL} is the identity.}
 

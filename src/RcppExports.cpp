@@ -307,16 +307,16 @@ BEGIN_RCPP
 END_RCPP
 }
 // kmeans_cpp
-Rcpp::List kmeans_cpp(SEXP points, const Rcpp::NumericMatrix& start, bool draws, int most_iterations, const Rcpp::List& run);
-RcppExport SEXP _gpustats_kmeans_cpp(SEXP pointsSEXP, SEXP startSEXP, SEXP drawsSEXP, SEXP most_iterationsSEXP, SEXP runSEXP) {
+Rcpp::List kmeans_cpp(SEXP points, SEXP start, int trials, int most_iterations, const Rcpp::List& run);
+RcppExport SEXP _gpustats_kmeans_cpp(SEXP pointsSEXP, SEXP startSEXP, SEXP trialsSEXP, SEXP most_iterationsSEXP, SEXP runSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type points(pointsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type start(startSEXP);
-    Rcpp::traits::input_parameter< bool >::type draws(drawsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type start(startSEXP);
+    Rcpp::traits::input_parameter< int >::type trials(trialsSEXP);
     Rcpp::traits::input_parameter< int >::type most_iterations(most_iterationsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(kmeans_cpp(points, start, draws, most_iterations, run));
+    rcpp_result_gen = Rcpp::wrap(kmeans_cpp(points, start, trials, most_iterations, run));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -456,13 +456,14 @@ BEGIN_RCPP
 END_RCPP
 }
 // fingerprint_cpp
-std::vector<int> fingerprint_cpp(SEXP x, const Rcpp::List& run);
-RcppExport SEXP _gpustats_fingerprint_cpp(SEXP xSEXP, SEXP runSEXP) {
+std::vector<int> fingerprint_cpp(SEXP x, double count, const Rcpp::List& run);
+RcppExport SEXP _gpustats_fingerprint_cpp(SEXP xSEXP, SEXP countSEXP, SEXP runSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type count(countSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(fingerprint_cpp(x, run));
+    rcpp_result_gen = Rcpp::wrap(fingerprint_cpp(x, count, run));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -491,13 +492,14 @@ BEGIN_RCPP
 END_RCPP
 }
 // read_file_cpp
-void read_file_cpp(const std::string& path, SEXP result, const Rcpp::List& run);
-RcppExport SEXP _gpustats_read_file_cpp(SEXP pathSEXP, SEXP resultSEXP, SEXP runSEXP) {
+void read_file_cpp(const std::string& path, double offset, SEXP result, const Rcpp::List& run);
+RcppExport SEXP _gpustats_read_file_cpp(SEXP pathSEXP, SEXP offsetSEXP, SEXP resultSEXP, SEXP runSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< double >::type offset(offsetSEXP);
     Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    read_file_cpp(path, result, run);
+    read_file_cpp(path, offset, result, run);
     return R_NilValue;
 END_RCPP
 }
@@ -592,10 +594,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_steady_seconds_cpp", (DL_FUNC) &_gpustats_steady_seconds_cpp, 0},
     {"_gpustats_paste_cpp", (DL_FUNC) &_gpustats_paste_cpp, 6},
     {"_gpustats_mirror_cpp", (DL_FUNC) &_gpustats_mirror_cpp, 2},
-    {"_gpustats_fingerprint_cpp", (DL_FUNC) &_gpustats_fingerprint_cpp, 2},
+    {"_gpustats_fingerprint_cpp", (DL_FUNC) &_gpustats_fingerprint_cpp, 3},
     {"_gpustats_create_file_cpp", (DL_FUNC) &_gpustats_create_file_cpp, 2},
     {"_gpustats_write_file_cpp", (DL_FUNC) &_gpustats_write_file_cpp, 6},
-    {"_gpustats_read_file_cpp", (DL_FUNC) &_gpustats_read_file_cpp, 3},
+    {"_gpustats_read_file_cpp", (DL_FUNC) &_gpustats_read_file_cpp, 4},
     {"_gpustats_flush_file_cpp", (DL_FUNC) &_gpustats_flush_file_cpp, 2},
     {"_gpustats_lock_file_cpp", (DL_FUNC) &_gpustats_lock_file_cpp, 2},
     {"_gpustats_unlock_file_cpp", (DL_FUNC) &_gpustats_unlock_file_cpp, 1},

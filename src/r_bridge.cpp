@@ -27,6 +27,7 @@ class Running {
 const char* kind_name(Failure kind) {
   if (kind == Failure::argument) return "argument";
   if (kind == Failure::library) return "library";
+  if (kind == Failure::unsupported) return "unsupported";
   if (kind == Failure::disk) return "disk";
   return kind == Failure::memory ? "memory" : "device";
 }

@@ -7,6 +7,7 @@
 #include "core/knn.h"
 #include "core/memory_sink.h"
 #include "core/metrics.h"
+#include "core/pairwise_distances.h"
 #include "core/prepare.h"
 #include "core/tree.h"
 #include "r_bridge.h"
@@ -22,6 +23,19 @@ Operand factor_of(const Rcpp::List& factor) {
   require_input(dim.size() == 2, "a matrix");
   const Operand operand = operand_of(factor["values"], dim[0], dim[1]);
   return Rcpp::as<bool>(factor["transposed"]) ? operand.transposed() : operand;
+}
+
+// run_on_backend() for a job of distances. `metric` may be empty.
+Rcpp::List run_for_metric(const Rcpp::List& metric, const Rcpp::List& run,
+                          const std::function<Outcome(Backend&, const Call&)>& compute) {
+  if (metric.size() == 0 || !Rcpp::as<bool>(metric["pairwise"]))
+    return run_on_backend(run, compute);
+  return run_on_backend(run, [&](Backend& backend, const Call& call) {
+    PairwiseDistances pairwise(backend);
+    Outcome outcome = compute(pairwise, call);
+    outcome.warns = pairwise.no_deviation();
+    return outcome;
+  });
 }
 
 }  // namespace
@@ -108,7 +122,7 @@ Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, bool packed, const std::vector<
   const Range columns = r::range_of(span, job.pairing.right.rows);
   const std::int64_t size = job.pairing.for_columns(columns).cells().size();
   MemorySink sink(r::doubles_of(result, size), size);
-  return r::run_on_backend(run, [&](Backend& backend, const Call& call) {
+  return r::run_for_metric(metric, run, [&](Backend& backend, const Call& call) {
     const Outcome outcome = compute_distances(backend, job, columns, sink, call);
     for (std::int64_t j = 0; within && !packed && j < columns.count; ++j) {
       sink.values()[j * job.pairing.left.rows + columns.first + j] = 0;
@@ -150,7 +164,7 @@ Rcpp::List knn_cpp(SEXP indices, SEXP distances, SEXP x, SEXP query,
   const Range queries = r::range_of(span, pairing.right.rows);
   const NeighbourTable table{r::integers_of(indices, queries.count * job.count),
                              r::doubles_of(distances, queries.count * job.count)};
-  return r::run_on_backend(run, [&](Backend& backend, const Call& call) {
+  return r::run_for_metric(metric, run, [&](Backend& backend, const Call& call) {
     return compute_neighbours(backend, job, queries, role, table, call);
   });
 }
@@ -179,7 +193,7 @@ Rcpp::List hclust_cpp(const Rcpp::List& tree, SEXP data, const Rcpp::List& metri
                    r::doubles_of(tree["height"], job.points - 1),
                    r::integers_of(tree["order"], job.points)};
   TreeOutcome found{};
-  Rcpp::List account = r::run_on_backend(run, [&](Backend& backend, const Call& call) {
+  Rcpp::List account = r::run_for_metric(metric, run, [&](Backend& backend, const Call& call) {
     found = compute_tree(backend, job, parts, call);
     return found.outcome;
   });
@@ -188,20 +202,27 @@ Rcpp::List hclust_cpp(const Rcpp::List& tree, SEXP data, const Rcpp::List& metri
   return account;
 }
 
-// `start` is the first centres, or else with `draws` a column of uniform numbers for each start.
-// The account has `fit`, with the fields of Clustering and the total sum of squares.
+// `start` is the first centres if `trials` is 0. Otherwise each of its columns has the draws of one
+// start. The account has `fit`, with the fields of Clustering and the total sum of squares.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List kmeans_cpp(SEXP points, const Rcpp::NumericMatrix& start, bool draws,
-                      int most_iterations, const Rcpp::List& run) {
+Rcpp::List kmeans_cpp(SEXP points, SEXP start, int trials, int most_iterations,
+                      const Rcpp::List& run) {
   using namespace gpustats;
   using Rcpp::Named;
-  const double* values = start.begin();
-  const KmeansJob job{r::matrix_of(points),     start.nrow(),
-                      most_iterations,          draws ? nullptr : values,
-                      draws ? values : nullptr, draws ? start.ncol() : 1,
-                      r::arithmetic_of(run),    NA_REAL};
+  const Operand given = r::matrix_of(start);
+  const double* values = r::doubles_of(start, given.rows * given.columns);
+  const bool draws = trials > 0;
+  const KmeansJob job{r::matrix_of(points),
+                      draws ? given.rows / trials : given.rows,
+                      most_iterations,
+                      draws ? nullptr : values,
+                      draws ? values : nullptr,
+                      trials,
+                      draws ? given.columns : 1,
+                      r::arithmetic_of(run),
+                      NA_REAL};
   r::require_input(job.clusters > 0 && job.clusters <= job.points.rows &&
-                       (draws || start.ncol() == job.points.columns),
+                       (draws || given.columns == job.points.columns),
                    "centres that suit the points");
   KmeansOutcome found{};
   Rcpp::List account = r::run_on_backend(run, [&](Backend& backend, const Call& call) {

@@ -18,11 +18,12 @@ Rcpp::List ask_driver_cpp() {
   using Rcpp::Named;
   Rcpp::List gpus;
   for (const gpustats::Gpu& gpu : driver.gpus) {
-    gpus.push_back(Rcpp::List::create(Named("name") = gpu.name,
-                                      Named("capability") = gpu.capability,
-                                      Named("memory") = static_cast<double>(gpu.memory_bytes),
-                                      Named("multiprocessors") = gpu.multiprocessors,
-                                      Named("double_rate") = 1.0 / gpu.single_to_double_ratio));
+    gpus.push_back(
+        Rcpp::List::create(Named("name") = gpu.name, Named("capability") = gpu.capability,
+                           Named("memory") = static_cast<double>(gpu.memory_bytes),
+                           Named("multiprocessors") = gpu.multiprocessors,
+                           Named("double_rate") = 1.0 / gpu.single_to_double_ratio,
+                           Named("watchdog") = gpu.watchdog, Named("integrated") = gpu.integrated));
   }
   return Rcpp::List::create(Named("file") = driver.file, Named("status") = driver.status,
                             Named("version") = driver.cuda_version, Named("gpus") = gpus);

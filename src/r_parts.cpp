@@ -77,11 +77,11 @@ void mirror_cpp(SEXP result, const Rcpp::List& run) {
   r::on_host(run, [&](const Call& call) { mirror(values, order, call); });
 }
 
-// The four quarters of the fingerprint, the highest first.
+// The four quarters of the fingerprint of the first `count` values, the highest first.
 // [[Rcpp::export(rng = false)]]
-std::vector<int> fingerprint_cpp(SEXP x, const Rcpp::List& run) {
+std::vector<int> fingerprint_cpp(SEXP x, double count, const Rcpp::List& run) {
   using namespace gpustats;
-  const Operand values = r::operand_of(x, Rf_xlength(x), 1);
+  const Operand values = r::operand_of(x, static_cast<std::int64_t>(count), 1);
   std::vector<int> quarters;
   r::on_host(run, [&](const Call& call) {
     const std::uint64_t sum = fingerprint(values, call);
@@ -108,9 +108,9 @@ void write_file_cpp(const std::string& path, double offset, SEXP values, double 
 }
 
 // [[Rcpp::export(rng = false)]]
-void read_file_cpp(const std::string& path, SEXP result, const Rcpp::List& run) {
+void read_file_cpp(const std::string& path, double offset, SEXP result, const Rcpp::List& run) {
   using namespace gpustats;
-  const Range range{0, Rf_xlength(result) * r::value_bytes(result)};
+  const Range range{static_cast<std::int64_t>(offset), Rf_xlength(result) * r::value_bytes(result)};
   char* to = r::fresh_bytes_of(result);
   r::on_host(run, [&](const Call& call) { read_file(path, range, to, call); });
 }

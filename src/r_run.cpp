@@ -109,7 +109,7 @@ Rcpp::List run_on_backend(const Rcpp::List& run,
           Named("compute") = report.compute, Named("download") = report.download),
       Named("precision") = single ? "single" : "double",
       Named("integers") = report.detour == Detour::integers, Named("filtered") = report.filtered,
-      Named("dropped_infinities") = outcome.dropped_infinities);
+      Named("warns") = outcome.warns);
 }
 
 Rcpp::List on_host(const Rcpp::List& run, const std::function<void(const Call&)>& act) {

@@ -10,7 +10,7 @@
 
 namespace gpustats {
 
-constexpr std::int32_t kAbiVersion = 6;
+constexpr std::int32_t kAbiVersion = 7;
 
 // A function's status is 0, a Failure with its text in AbiMessage, or this: a callback said stop.
 constexpr std::int32_t kAbiStopped = -1;

@@ -1,7 +1,9 @@
 #include "core/drivers.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <cstring>
 #include <optional>
 #include <vector>
 
@@ -43,6 +45,32 @@ void mark_missing(double* values, const Pairing& job, double missing, const Call
     }
   });
 }
+
+// Notes whether any value on its way to the target is infinite.
+class InfinityDetector final : public ForwardingSink {
+ public:
+  using ForwardingSink::ForwardingSink;
+
+  void store(Range run, const double* values) override {
+    target().store(run, values);
+    // In vectors, which at -O2 compilers do not find themselves.
+    typedef double Pair __attribute__((vector_size(2 * sizeof(double))));
+    const Pair infinities{kInfinity, kInfinity};
+    auto found = Pair{} == infinities;
+    for (std::int64_t i = 0; i + 1 < run.count; i += 2) {
+      Pair pair;
+      std::memcpy(&pair, values + i, sizeof(pair));
+      found |= pair == infinities;
+    }
+    const bool last = run.count > 0 && values[run.count - 1] == kInfinity;
+    if (found[0] != 0 || found[1] != 0 || last) found_ = true;
+  }
+
+  [[nodiscard]] bool found() const { return found_; }
+
+ private:
+  std::atomic<bool> found_{false};
+};
 
 }  // namespace
 
@@ -88,12 +116,20 @@ void settle_arithmetic(DistanceJob& job, const Call& call) {
 Outcome run_with_metric(DistanceJob& job, const Call& call, const std::function<Report()>& run) {
   settle_arithmetic(job, call);
   const Report report = run();
-  bool dropped_infinities = false;
+  bool warns = false;
   Metrics::with(job.metric, [&](auto metric) {
-    dropped_infinities = metric.kReduction == Reduction::presences && report.saw_non_finite != 0 &&
-                         infinity_meets_number(job.pairing, call);
+    warns = metric.kReduction == Reduction::presences && report.saw_non_finite != 0 &&
+            infinity_meets_number(job.pairing, call);
   });
-  return {report, job.pairing.arithmetic, dropped_infinities};
+  return {report, job.pairing.arithmetic, warns};
+}
+
+// R lets an operand stay on the device only if it is finite.
+bool has_no_infinity(const Pairing& job, const Call& call) {
+  const auto has_none = [&](const Operand& x) {
+    return x.place == Place::device || !any_infinite(x, call);
+  };
+  return has_none(job.left) && has_none(job.right);
 }
 
 Outcome compute_distances(Backend& backend, DistanceJob job, Range columns, Sink& sink,
@@ -105,8 +141,11 @@ Outcome compute_distances(Backend& backend, DistanceJob job, Range columns, Sink
     store_constant(sink, size, job.missing, call);
     return {{}, pairing.arithmetic, false};
   }
-  return run_with_metric(job, call,
-                         [&] { return backend.distances(job.for_columns(columns), sink, call); });
+  InfinityDetector detector(sink);
+  Outcome outcome = run_with_metric(
+      job, call, [&] { return backend.distances(job.for_columns(columns), detector, call); });
+  outcome.warns |= detector.found() && has_no_infinity(job.pairing, call);
+  return outcome;
 }
 
 Outcome compute_product(Backend& backend, Pairing job, double missing, MemorySink& sink,

@@ -13,8 +13,10 @@ namespace gpustats {
 
 struct Outcome {
   Report report;
-  Element arithmetic;       // float64 even where float32 was asked for, if the data need it
-  bool dropped_infinities;  // binary distances treated an infinity as NA, of which R warns
+  Element arithmetic;  // float64 even where float32 was asked for, if the data need it
+  // Whether R is to give the metric's warning: binary distances treated an infinity as NA, a
+  // pairwise correlation met a constant, or any other distance of finite values overflowed.
+  bool warns;
 };
 
 // Copies the lower triangle of a square matrix to the upper. That also makes the symmetry exact.
@@ -28,6 +30,9 @@ void settle_arithmetic(DistanceJob& job, const Call& call);
 
 // Sets the arithmetic of a job of distances, calls `run`, and accounts for what it reports.
 Outcome run_with_metric(DistanceJob& job, const Call& call, const std::function<Report()>& run);
+
+// Whether an infinite distance can only have come from overflow.
+bool has_no_infinity(const Pairing& job, const Call& call);
 
 // Those columns of the result. The arithmetic and the warning are decided by the whole job.
 Outcome compute_distances(Backend& backend, DistanceJob job, Range columns, Sink& sink,

@@ -9,7 +9,8 @@ namespace gpustats {
 
 // What R is told went wrong. Zero is kept for success across the CUDA library's C edge.
 // A shared library that does not load is a device error to the user, with a remedy that R adds.
-enum class Failure : std::int32_t { argument = 1, memory, device, library, disk };
+// So is a job that this set-up does not support, though nothing has failed.
+enum class Failure : std::int32_t { argument = 1, memory, device, library, disk, unsupported };
 
 class Error : public std::runtime_error {
  public:

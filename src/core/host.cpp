@@ -5,12 +5,14 @@
 #include <limits>
 #include <optional>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #ifdef _WIN32
 #include <windows.h>
 #else
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 #endif
@@ -92,6 +94,20 @@ double machine_headroom([[maybe_unused]] const std::string& root) {
 #endif
 }
 
+// What `ulimit -v` and `ulimit -d` leave.
+double process_headroom([[maybe_unused]] const std::string& root) {
+  double headroom = kUnlimited;
+#ifdef __linux__
+  for (const auto& [resource, key] : {std::pair{RLIMIT_AS, "VmSize:"}, {RLIMIT_DATA, "VmData:"}}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) continue;
+    const double used = 1024 * read_field(root + "/proc/self/status", key).value_or(0);
+    headroom = std::min(headroom, static_cast<double>(limit.rlim_cur) - used);
+  }
+#endif
+  return std::max(headroom, 0.0);
+}
+
 }  // namespace
 
 int allowed_processors() {
@@ -120,10 +136,10 @@ double processor_quota(const std::string& root) {
 }
 
 double available_memory(const std::string& root) {
-  return std::min(
-      {machine_headroom(root), cgroup_headroom(root, {"", "memory.max", "memory.current", ""}),
-       cgroup_headroom(root,
-                       {"memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"})});
+  return std::min({machine_headroom(root), process_headroom(root),
+                   cgroup_headroom(root, {"", "memory.max", "memory.current", ""}),
+                   cgroup_headroom(root, {"memory", "memory.limit_in_bytes",
+                                          "memory.usage_in_bytes", "total_"})});
 }
 
 double available_disk(const std::string& folder) {

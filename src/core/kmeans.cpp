@@ -52,33 +52,33 @@ class Lloyd {
         distances_(distances),
         points_(job.points),
         call_(call),
-        all_passes_(static_cast<double>(
-            job.starts * (job.most_iterations + (job.centres == nullptr ? job.clusters : 0)))),
+        all_passes_(
+            static_cast<double>(job.starts * (job.most_iterations + job.trials * job.clusters))),
         team_(call, all_passes_),
         held_(backend, job.points, job.arithmetic, call),
         nearest_(job.points.rows) {}
 
   [[nodiscard]] const Report& report() const { return report_; }
 
-  // k-means++: each centre is a point, drawn by its squared distance to the nearest one so far.
+  // k-means++: each centre is a point, drawn by its squared distance to the nearest one so far. Of
+  // several trials, the one that leaves the least sum of those distances is kept.
   std::vector<double> seed(const double* draws) {
     std::vector<double> centres(job_.clusters * points_.columns);
     Minima gaps(points_.rows);
-    for (std::int64_t c = 0; c < job_.clusters; ++c) {
-      const auto first = static_cast<std::int64_t>(draws[c] * static_cast<double>(points_.rows));
-      const std::int64_t point =
-          c == 0 ? std::min(first, points_.rows - 1) : gaps.draw(draws[c], team_);
+    for (std::int64_t c = 0; c < job_.clusters; ++c, draws += job_.trials) {
+      const auto first = static_cast<std::int64_t>(*draws * static_cast<double>(points_.rows));
+      std::int64_t point = c == 0 ? std::min(first, points_.rows - 1) : gaps.draw(*draws, team_);
       if (point < 0) {
         too_few_points(job_.arithmetic == Element::float32 ? " in single precision" : "");
+      }
+      if (c > 0 && job_.trials > 1) {
+        point = best_of_trials(draws, gaps);
+      } else if (c + 1 < job_.clusters) {
+        add_centre(point, gaps);
       }
       for (std::int64_t k = 0; k < points_.columns; ++k) {
         centres[k * job_.clusters + c] = value_at(points_, point, k);
       }
-      if (c + 1 == job_.clusters) break;
-      const Operand newest = view(centres).block({c, 1}, {0, points_.columns});
-      pass([&](const Call& call) {
-        return backend_.distances(squared_distances(held_.operand(), newest), gaps, call);
-      });
     }
     return centres;
   }
@@ -87,12 +87,21 @@ class Lloyd {
     Clustering fit;
     fit.centres = std::move(centres);
     fit.cluster.assign(points_.rows, -1);
+    double sum_at_last_refill = kInfinity;
     for (fit.iterations = 1; fit.iterations <= job_.most_iterations; ++fit.iterations) {
       if (!assign(fit)) break;
       fit.sizes.assign(job_.clusters, 0);
       for (const std::int32_t cluster : fit.cluster) ++fit.sizes[cluster];
-      if (!refill_empty_clusters(points_, nearest_.data(), fit, team_)) too_few_points("");
+      // Each refill lowers the sum of squares, unless the points differ only as much as the
+      // rounding of their means. The same cluster could then run empty for ever.
+      bool stalled = false;
+      if (std::find(fit.sizes.begin(), fit.sizes.end(), 0) != fit.sizes.end()) {
+        const double sum = sum_of_nearest();
+        stalled = sum >= std::exchange(sum_at_last_refill, sum) && std::isfinite(sum);
+        if (!refill_empty_clusters(points_, nearest_.data(), fit, team_)) too_few_points("");
+      }
       move_centres(fit);
+      if (stalled) break;
     }
     sum_squares(fit);
     return fit;
@@ -108,7 +117,50 @@ class Lloyd {
     return fit;
   }
 
+  // The sum of squares about the mean. R sums that mean in long double, and a second pass over the
+  // deviations from the centre of the `one` cluster gives the same digits.
+  double total_squares(Clustering one) {
+    const std::vector<double> drifts =
+        sum_by_cluster(one, [&](double value, std::int64_t k) { return value - one.centres[k]; });
+    for (std::int64_t k = 0; k < points_.columns; ++k) one.centres[k] += drifts[k] / one.sizes[0];
+    sum_squares(one);
+    return one.within[0];
+  }
+
  private:
+  // Lowers each point's gap to its squared distance from this point.
+  void add_centre(std::int64_t point, Minima& gaps) {
+    std::vector<double> centre(points_.columns);
+    for (std::int64_t k = 0; k < points_.columns; ++k) centre[k] = value_at(points_, point, k);
+    const DistanceJob job =
+        squared_distances(held_.operand(), host_matrix(centre.data(), 1, points_.columns));
+    pass([&](const Call& call) { return backend_.distances(job, gaps, call); });
+  }
+
+  // Adds the best point as a centre, and returns it. Not all the gaps are zero.
+  std::int64_t best_of_trials(const double* draws, Minima& gaps) {
+    std::int64_t best = -1;
+    double least = kInfinity;
+    Minima best_gaps(0);
+    for (std::int64_t trial = 0; trial < job_.trials; ++trial) {
+      const std::int64_t point = gaps.draw(draws[trial], team_);
+      Minima tried(gaps.values());
+      add_centre(point, tried);
+      const double total = tried.total(team_);
+      if (best >= 0 && total >= least) continue;
+      best = point;
+      least = total;
+      best_gaps.swap(tried);
+    }
+    gaps.swap(best_gaps);
+    return best;
+  }
+
+  [[nodiscard]] double sum_of_nearest() const {
+    return std::accumulate(nearest_.data(), nearest_.data() + points_.rows, 0.0,
+                           [](double sum, const Neighbour& one) { return sum + one.distance; });
+  }
+
   [[nodiscard]] Operand view(const std::vector<double>& centres) const {
     return host_matrix(centres.data(), job_.clusters, points_.columns);
   }
@@ -219,7 +271,7 @@ KmeansOutcome compute_kmeans(Backend& backend, KmeansJob job, const Call& call) 
   job.arithmetic = distances.pairing.arithmetic;
   Lloyd lloyd(backend, job, distances, call);
   Clustering best = lloyd.fit_one_cluster();
-  const double total = total_within(best);
+  const double total = lloyd.total_squares(best);
   // No sum of squared distances to one of the points is over n + 1 times the total.
   if (!std::isfinite(total * static_cast<double>(job.points.rows + 1))) {
     throw Error(Failure::argument, "The squared distances within `x` overflow. Scale it down.");
@@ -227,7 +279,7 @@ KmeansOutcome compute_kmeans(Backend& backend, KmeansJob job, const Call& call) 
   for (std::int64_t start = 0; start < job.starts && job.clusters > 1; ++start) {
     Clustering fit = lloyd.fit(
         job.centres == nullptr
-            ? lloyd.seed(job.draws + start * job.clusters)
+            ? lloyd.seed(job.draws + start * job.clusters * job.trials)
             : std::vector<double>(job.centres, job.centres + job.clusters * job.points.columns));
     if (start == 0 || total_within(fit) < total_within(best)) best = std::move(fit);
   }

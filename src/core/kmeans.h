@@ -12,10 +12,11 @@ struct KmeansJob {
   Operand points;  // stored by column; at least one column, and a row for each cluster
   std::int64_t clusters;
   std::int64_t most_iterations;
-  // Either the first centres, stored by column, or a uniform number in [0, 1) for each cluster of
-  // each start, from which k-means++ picks them.
+  // Either the first centres, stored by column, or `trials` uniform numbers in [0, 1) for each
+  // cluster of each start, from which k-means++ picks them.
   const double* centres;
   const double* draws;
+  std::int64_t trials;
   std::int64_t starts;
   Element arithmetic;
   double missing;

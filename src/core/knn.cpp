@@ -1,6 +1,7 @@
 #include "core/knn.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/memory_sink.h"
 #include "core/metrics.h"
@@ -12,6 +13,7 @@ namespace {
 
 // A task writes this many rows of the table, so that it fills whole cache lines.
 constexpr std::int64_t kQueriesPerTask = 256;
+constexpr std::int64_t kRanksPerCheckpoint = 4 * kKiB;
 
 // Brings a point to the front of its own list. Its duplicates may have crowded it out of there,
 // and then the last of them gives way.
@@ -35,12 +37,14 @@ Outcome compute_neighbours(Backend& backend, NeighbourJob job, Range queries, Se
     job.distances.pairing.arithmetic = Element::float64;
   });
   Buffer<Neighbour> lists(queries.count * job.count);
-  const Outcome outcome = run_with_metric(job.distances, call, [&] {
+  Outcome outcome = run_with_metric(job.distances, call, [&] {
     return backend.neighbours({job.distances.for_columns(queries), job.count}, lists.sink(), call);
   });
 
   const Pieces pieces(queries.count, kQueriesPerTask);
-  Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
+  std::atomic<bool> infinite{false};
+  Team team(call);
+  team.run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
     const Range rows = pieces.at(piece);
     for (std::int64_t query = rows.first; query < rows.end() && self != Self::absent; ++query) {
       put_self_first(lists.data() + query * job.count, job.count, queries.first + query);
@@ -51,9 +55,12 @@ Outcome compute_neighbours(Backend& backend, NeighbourJob job, Range queries, Se
         const std::int64_t cell = (rank - skipped) * queries.count + query;
         table.indices[cell] = static_cast<std::int32_t>(neighbour.index) + 1;
         table.distances[cell] = neighbour.distance;
+        if (neighbour.distance == kInfinity) infinite = true;
       }
+      if (rank % kRanksPerCheckpoint == 0) team.advance(0);
     }
   });
+  outcome.warns |= infinite && has_no_infinity(job.distances.pairing, call);
   return outcome;
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 
 #include "core/stream_copy.h"
 #include "core/team.h"
@@ -19,20 +18,10 @@ constexpr std::int64_t kSmallPageValues = 4 * kKiB / kBytes<double>;
 // malloc() recycles smaller blocks within its heap, where the advice would outlive the result.
 constexpr std::int64_t kLeastAdvisedValues = 32 * kMiB / kBytes<double>;
 
-// glibc hands freed heap back to the system beyond twice the largest block that it has seen freed,
-// up to this size. After each garbage collection, a loop of small calls would then first touch
-// every result anew, at a third of its time. One such block, never touched, ends that.
-bool let_heap_keep_freed_results() {
-  void* volatile block = std::malloc(31 * kMiB);
-  std::free(block);
-  return true;
-}
-
 }  // namespace
 
 MemorySink::MemorySink(double* values, std::int64_t size)
     : values_(values), is_large_(size >= kLeastAdvisedValues) {
-  [[maybe_unused]] static const bool once = let_heap_keep_freed_results();
   if (!is_large_) return;
 #ifdef __linux__
   const std::int64_t head = (kPageValues - page_phase()) % kPageValues;

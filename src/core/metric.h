@@ -26,6 +26,7 @@ struct PairFacts {
   }
 };
 
+class Team;
 using Row = std::vector<double>;
 enum class RowVerdict { fine, missing, degenerate, illegal };
 enum class Preparation { none, check, rewrite };
@@ -63,7 +64,7 @@ struct MetricDefaults {
   static constexpr int kColumns = 0;
   // 1 if prepare() appends a summary of the row. That column goes to finish(), not to add().
   static constexpr int kSummaries = 0;
-  static RowVerdict prepare(Row& /*row*/) { return RowVerdict::fine; }
+  static RowVerdict prepare(Row& /*row*/, Team& /*team*/) { return RowVerdict::fine; }
 
   // Whether the distance rises with the Euclidean one between the rows, each multiplied by its
   // embedding_scale(). core/filter.h then needs that, and squared_reach().

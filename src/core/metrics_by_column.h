@@ -211,7 +211,7 @@ struct BrayCurtis : MetricDefaults {
   static constexpr const char* kRule = kAbundanceRule;
   static constexpr const char* kDegeneracy = "all values are zero, so two of them have no distance";
 
-  static RowVerdict prepare(Row& row) { return check_abundances(row); }
+  static RowVerdict prepare(Row& row, Team& /*team*/) { return check_abundances(row); }
   template <class V, class X>
   GPUSTATS_INLINE void add(V* sums, X a, X b) const {
     sums[0] += magnitude(a - b);

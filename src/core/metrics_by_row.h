@@ -47,7 +47,7 @@ struct Cosine : Angular {
 
   // Its error is bounded absolutely, so no pair is in doubt.
   static double doubtful_sum(double /*gap*/, double /*columns*/) { return 0; }
-  static RowVerdict prepare(Row& row) {
+  static RowVerdict prepare(Row& row, Team& /*team*/) {
     return scale_to_unit_range(row) ? append_sum_of_squares(row) : RowVerdict::missing;
   }
   // On small counts r^2 is a quotient of two exact numbers, so equal distances come out equal.
@@ -69,10 +69,10 @@ struct Correlation : Cosine {
   static constexpr const char* kName = "correlation";
   static constexpr const char* kDegeneracy = kNoDeviation;
 
-  static RowVerdict prepare(Row& row) {
+  static RowVerdict prepare(Row& row, Team& team) {
     if (!scale_to_unit_range(row)) return RowVerdict::missing;
     centre_times_length(row);
-    return Cosine::prepare(row);
+    return Cosine::prepare(row, team);
   }
 };
 
@@ -83,8 +83,8 @@ struct Spearman : Angular {
   static constexpr Single kSingle = Single::never;
   static constexpr const char* kDegeneracy = kNoDeviation;
 
-  static RowVerdict prepare(Row& row) {
-    if (!to_centred_ranks(row)) return RowVerdict::missing;
+  static RowVerdict prepare(Row& row, Team& team) {
+    if (!to_centred_ranks(row, team)) return RowVerdict::missing;
     const double freedom = static_cast<double>(row.size()) - 1;
     const RowVerdict verdict = append_sum_of_squares(row);
     row.back() = std::sqrt(row.back() / freedom);
@@ -109,7 +109,7 @@ struct Hellinger : Euclidean {
   static constexpr const char* kRule = kAbundanceRule;
   static constexpr const char* kDegeneracy = kNoShares;
 
-  static RowVerdict prepare(Row& row) {
+  static RowVerdict prepare(Row& row, Team& /*team*/) {
     const RowVerdict verdict = to_shares(row);
     for (double& share : row) share = std::sqrt(share);
     return verdict;
@@ -130,7 +130,7 @@ struct JensenShannon : RewrittenRows {
   static constexpr const char* kRule = kAbundanceRule;
   static constexpr const char* kDegeneracy = kNoShares;
 
-  static RowVerdict prepare(Row& row) { return to_shares(row); }
+  static RowVerdict prepare(Row& row, Team& /*team*/) { return to_shares(row); }
   // a / m = 1 + t and b / m = 1 - t, which keeps the digits of rows that are nearly equal.
   template <class V, class X>
   GPUSTATS_INLINE void add(V* sums, X a, X b) const {
@@ -157,7 +157,7 @@ struct Haversine : RewrittenRows {
   static constexpr double kEarthMetres = 6371008.8;  // the mean radius
   static constexpr double kRadiansPerDegree = 3.14159265358979323846 / 180;
 
-  static RowVerdict prepare(Row& row) {
+  static RowVerdict prepare(Row& row, Team& /*team*/) {
     const double latitude = std::fabs(row[1]);
     if (std::fabs(row[0]) > 360 || latitude > 90) return RowVerdict::illegal;
     row.push_back(std::sin((90 - latitude) * kRadiansPerDegree));

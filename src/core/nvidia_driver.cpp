@@ -18,6 +18,8 @@ constexpr const char* kDriverName = "libcuda.so.1";
 constexpr int kSymbolNotFound = 500;
 enum Attribute : int {
   kMultiprocessors = 16,
+  kKernelTimeout = 17,
+  kIntegrated = 18,
   kCapabilityMajor = 75,
   kCapabilityMinor = 76,
   kSingleToDoubleRatio = 87,
@@ -43,9 +45,13 @@ Gpu describe_gpu(const SharedLibrary& library, int device) {
   call(library, "cuDeviceGetName", &name[0], static_cast<int>(sizeof(name)) - 1, device);
   std::size_t bytes = 0;
   call(library, "cuDeviceTotalMem_v2", &bytes, device);
-  return {name, static_cast<std::int64_t>(bytes),
+  return {name,
+          static_cast<std::int64_t>(bytes),
           10 * attribute(kCapabilityMajor) + attribute(kCapabilityMinor),
-          attribute(kMultiprocessors), attribute(kSingleToDoubleRatio)};
+          attribute(kMultiprocessors),
+          attribute(kSingleToDoubleRatio),
+          attribute(kKernelTimeout) == 1,
+          attribute(kIntegrated) == 1};
 }
 
 }  // namespace

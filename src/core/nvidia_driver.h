@@ -15,6 +15,8 @@ struct Gpu {
   int capability;  // 86 for 8.6
   int multiprocessors;
   int single_to_double_ratio;
+  bool watchdog;    // a kernel that runs for seconds is ended, as where the GPU drives a display
+  bool integrated;  // its memory is the host's
 };
 
 struct NvidiaDriver {

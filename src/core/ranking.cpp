@@ -29,6 +29,7 @@ Ranking::Ranking(const std::vector<double>& values, Team* team) : team_(team) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     entries_[count] = {coarse_key(values[i] - origin), static_cast<std::int32_t>(i)};
     count += std::isnan(values[i]) ? 0 : 1;
+    if ((i + 1) % kPageValues == 0) checkpoint();
   }
   entries_.resize(count);
   sort_by_key();
@@ -51,11 +52,15 @@ void Ranking::sort_by_key() {
   for (int digit = 0; digit < 4; ++digit) {
     std::uint32_t total = 0;
     for (std::uint32_t& place : places[digit]) total += std::exchange(place, total);
-    for (const Entry& entry : entries_) {
-      moved[places[digit][entry.key >> 8 * digit & 255]++] = entry;
+    const Pieces pieces(size(), kPageValues);
+    for (std::int64_t piece = 0; piece < pieces.count(); ++piece) {
+      const Range range = pieces.at(piece);
+      for (std::int64_t i = range.first; i < range.end(); ++i) {
+        moved[places[digit][entries_[i].key >> 8 * digit & 255]++] = entries_[i];
+      }
+      if (pieces.count() > 1) checkpoint();
     }
     entries_.swap(moved);
-    if (size() > kPageValues) checkpoint();
   }
 }
 

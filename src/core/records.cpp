@@ -12,12 +12,13 @@ namespace {
 void read_column(const Sample& sample, const Operand& matrix, std::int64_t column, Row& values) {
   values.resize(sample.observations);
   with_values(matrix.block({0, matrix.rows}, {column, 1}), [&](const auto* stored) {
-    if (sample.rows == nullptr) {
+    const std::int64_t step = matrix.by_row() ? matrix.stride : 1;
+    if (sample.rows == nullptr && step == 1) {
       for (std::size_t i = 0; i < values.size(); ++i) values[i] = to_real<double>(stored[i]);
       return;
     }
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      values[i] = to_real<double>(stored[sample.rows[i] - 1]);
+    for (std::int64_t i = 0; i < sample.observations; ++i) {
+      values[i] = to_real<double>(stored[(sample.rows == nullptr ? i : sample.rows[i] - 1) * step]);
     }
   });
 }

@@ -49,8 +49,8 @@ void centre_times_length(Row& row) {
   for (double& value : row) value = static_cast<double>(row.size()) * value - total;
 }
 
-bool to_centred_ranks(Row& row) {
-  const Ranking ranking(row);
+bool to_centred_ranks(Row& row, Team& team) {
+  const Ranking ranking(row, &team);
   if (ranking.size() < static_cast<std::int64_t>(row.size())) return false;
   ranking.put_centred_ranks(row);
   return true;

@@ -19,7 +19,7 @@ bool scale_to_unit_range(Row& row);
 // n (x - mean(x)), which is exact on counts.
 void centre_times_length(Row& row);
 // Average ranks, less their mean. False if a value is missing.
-bool to_centred_ranks(Row& row);
+bool to_centred_ranks(Row& row, Team& team);
 // `degenerate` if it is zero.
 RowVerdict append_sum_of_squares(Row& row);
 

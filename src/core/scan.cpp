@@ -132,12 +132,28 @@ std::vector<std::int32_t> count_gaps(const Operand& operand, bool infinite, cons
   return counts;
 }
 
+std::int32_t most_gaps_in_a_row(const Operand& operand, const Call& call) {
+  std::vector<std::atomic<std::int32_t>> counts(operand.rows);
+  scan(operand, call, [&](auto stored, std::int64_t row, std::int64_t /*column*/) {
+    if (std::isnan(to_real<double>(stored))) ++counts[row];
+  });
+  return counts.empty() ? 0 : std::max_element(counts.begin(), counts.end())->load();
+}
+
 bool all_finite(const Operand& operand, const Call& call) {
   std::atomic<bool> other{false};
   scan(operand, call, [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {
     if (!std::isfinite(to_real<double>(stored))) raise(other);
   });
   return !other;
+}
+
+bool any_infinite(const Operand& operand, const Call& call) {
+  std::atomic<bool> found{false};
+  scan(operand, call, [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {
+    if (std::isinf(to_real<double>(stored))) raise(found);
+  });
+  return found;
 }
 
 // A sum, so that threads can take the terms in any order.

@@ -21,7 +21,11 @@ std::vector<bool> rows_with_missing(const Operand& operand, const Call& call);
 // The number of values in each column that are NA or NaN, or with `infinite` not finite.
 std::vector<std::int32_t> count_gaps(const Operand& operand, bool infinite, const Call& call);
 
+// The most values in any row that are NA or NaN.
+std::int32_t most_gaps_in_a_row(const Operand& operand, const Call& call);
+
 bool all_finite(const Operand& operand, const Call& call);
+bool any_infinite(const Operand& operand, const Call& call);
 
 // Of the values in one column and their order, however they are stored. It tells data apart by
 // accident, not against design. Records of results on disk hold it, so it must never change.

@@ -33,9 +33,14 @@ class Heaps final : public UnpagedSink {
                     });
   }
 
-  const Neighbour* sorted(Range queries) {
+  // As std::sort_heap(), with checkpoints.
+  const Neighbour* sorted(Range queries, Team& team) {
     for (std::int64_t query = queries.first; query < queries.end(); ++query) {
-      std::sort_heap(&lists_[query * count_], &lists_[query * count_] + count_, kBefore);
+      Neighbour* heap = &lists_[query * count_];
+      for (std::int64_t left = count_; left > 1; --left) {
+        std::pop_heap(heap, heap + left, kBefore);
+        if (left % kNeighboursPerTask == 0) team.advance(0);
+      }
     }
     return &lists_[queries.first * count_];
   }
@@ -80,7 +85,7 @@ Report select_on_host(const Selection& selection, const Columns& columns, Sink& 
     team.run(shares.count(), [&](std::int64_t share, int /*worker*/) {
       const Range lists = shares.at(share);
       store_records(sink, {(batch.first + lists.first) * count, lists.count * count},
-                    heaps.sorted(lists));
+                    heaps.sorted(lists, team));
     });
   }
   return report;

@@ -17,6 +17,9 @@ const char* remedy(cudaError_t status) {
     case cudaErrorNoKernelImageForDevice:
     case cudaErrorUnsupportedPtxVersion:
       return "Reinstall gpustats on this machine, to build code for its GPU.";
+    case cudaErrorLaunchTimeout:
+      return "The watchdog of a display ended it, so restart R, and choose a GPU that drives no "
+             "display or `device = \"cpu\"`.";
     case cudaErrorCallRequiresNewerDriver:
       return "Update the NVIDIA driver.";
     default:

@@ -100,7 +100,7 @@ const AbiTable kTable{
       return guard(message, [&] { write(open_cusolver().file_of("cusolverDnCreate"), file); });
     },
     [](std::int32_t device, AbiMessage* message) {
-      return guard(message, [&] { backend().open(device); });
+      return guard(message, [&] { backend().open(device).require_alive(); });
     },
     operate<DistanceJob, &CudaBackend::distances>,
     operate<Pairing, &CudaBackend::product>,

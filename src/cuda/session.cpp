@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <exception>
+#include <string>
 
 #include "core/error.h"
 #include "cuda/kernels.h"
@@ -35,12 +36,29 @@ MemoryState memory_state() {
   return {static_cast<std::int64_t>(free), static_cast<std::int64_t>(total)};
 }
 
+// cuBLAS and cuSOLVER take some hundreds of MB as they start, and if those are lacking they say
+// only that they did not start.
+template <class Start>
+void start_library(const char* name, Start start) {
+  constexpr std::int64_t kAmpleBytes = 512 * kMiB;
+  try {
+    start();
+  } catch (const Error& error) {
+    if (error.kind() != Failure::device || memory_state().free >= kAmpleBytes) throw;
+    throw Error(Failure::memory, std::string("The GPU has too little free memory to start ") +
+                                     name +
+                                     ". Close other programs that use it, or remove gpuMatrix "
+                                     "objects that are no longer needed.");
+  }
+}
+
 }  // namespace
 
 Session::Session(int device)
     : device_(device),
       multiprocessors_(attribute(cudaDevAttrMultiProcessorCount, device)),
       cooperates_(attribute(cudaDevAttrCooperativeLaunch, device) != 0),
+      integrated_(attribute(cudaDevAttrIntegrated, device) == 1),
       clock_hertz_(1e3 * attribute(cudaDevAttrClockRate, device)),
       single_to_double_ratio_(attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, device)) {
   make_current();
@@ -51,14 +69,22 @@ Session::Session(int device)
 
 void Session::make_current() const { check(cudaSetDevice(device_), "open the GPU"); }
 
+void Session::require_alive() const {
+  const cudaError_t status = cudaStreamSynchronize(compute_stream());
+  if (status == cudaSuccess) return;
+  throw Error(Failure::device, std::string("An earlier error has ended CUDA in this process: ") +
+                                   cudaGetErrorString(status) +
+                                   ". To use the GPU again, restart R.");
+}
+
 const Blas& Session::blas() {
   make_current();
-  if (!blas_) blas_.emplace(compute_stream());
+  if (!blas_) start_library("cuBLAS", [&] { blas_.emplace(compute_stream()); });
   return *blas_;
 }
 
 const Solver& Session::solver() {
-  if (!solver_) solver_ = make_solver(compute_stream());
+  if (!solver_) start_library("cuSOLVER", [&] { solver_ = make_solver(compute_stream()); });
   return *solver_;
 }
 
@@ -110,6 +136,8 @@ void Session::require_room(std::int64_t bytes, const Resources& resources) const
 }
 
 std::int64_t Session::unused_bytes() const {
+  // CUDA counts the host's page cache as used there, so R puts what is available into the budget.
+  if (integrated_) return total_bytes_ - kHeadroomBytes;
   return memory_state().free + workspace_.bytes() - kHeadroomBytes;
 }
 

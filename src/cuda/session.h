@@ -37,6 +37,8 @@ class Session {
   [[nodiscard]] int device() const { return device_; }
   // Every thread must do this before it calls CUDA.
   void make_current() const;
+  // After some errors, such as a launch timeout, every CUDA call of the process fails.
+  void require_alive() const;
 
   [[nodiscard]] cudaStream_t compute_stream() const { return compute_stream_.get(); }
   [[nodiscard]] Channel channel(int worker) const {
@@ -90,6 +92,7 @@ class Session {
   int device_;
   int multiprocessors_;
   bool cooperates_;
+  bool integrated_;  // its memory is the host's
   double clock_hertz_;
   int single_to_double_ratio_;
   std::int64_t total_bytes_ = 0;

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/error.h"
 #include "cuda/step_context.h"
 
 #define GPUSTATS_FIND(name) library_.function<decltype(name)>(#name)
@@ -36,7 +37,14 @@ class Staging {
   void run_with_workspace(Size size, Routine routine, Argument... arguments) {
     std::size_t device_bytes = 0;
     std::size_t host_bytes = 0;
-    check_solver(size(arguments..., &device_bytes, &host_bytes), "plan a factorisation");
+    const cusolverStatus_t planned = size(arguments..., &device_bytes, &host_bytes);
+    // The arguments are valid. cuSOLVER 12 says this of eigenvalues from an order of about 25,000.
+    if (planned == CUSOLVER_STATUS_INVALID_VALUE) {
+      throw Error(Failure::unsupported,
+                  "The matrix is too large for this version of cuSOLVER. Use `device = \"cpu\"`, "
+                  "or reinstall gpustats with a newer CUDA toolkit.");
+    }
+    check_solver(planned, "plan a factorisation");
     auto* device = in_.scratch<char>(static_cast<std::int64_t>(device_bytes));
     host_.resize(host_bytes);
     check_solver(routine(arguments..., device, device_bytes, host_.data(), host_bytes, info_),
@@ -122,10 +130,14 @@ class Cusolver final : public Solver {
     const Array& y = in.step.arrays[0];
     const cudaDataType type = type_of(in);
     const Staging arrays(in, 2);
-    check_solver(GPUSTATS_FIND(cusolverDnXgetrs)(
-                     handle_.get(), params_.get(), operation, y.rows, y.columns, type, arrays[1],
-                     y.rows, as_pivots(in.step.arrays[2]), type, arrays[0], y.rows, arrays.info()),
-                 "solve on the GPU");
+    const Operand all = on_device(y.operand(), arrays[0], in.step.arithmetic);
+    in.solve_in_pieces(all, [&](const Operand& piece) {
+      check_solver(GPUSTATS_FIND(cusolverDnXgetrs)(
+                       handle_.get(), params_.get(), operation, y.rows, piece.columns, type,
+                       arrays[1], y.rows, as_pivots(in.step.arrays[2]), type,
+                       const_cast<void*>(piece.data), y.rows, arrays.info()),
+                   "solve on the GPU");
+    });
     return arrays.finish();
   }
 

@@ -5,6 +5,7 @@
 #include "core/step.h"
 #include "cuda/cells.h"
 #include "cuda/download.h"
+#include "cuda/launch_queue.h"
 #include "cuda/reservation.h"
 #include "cuda/session.h"
 
@@ -24,6 +25,23 @@ class StepContext {
 
   void each(const CellTask& task, std::int64_t count) const {
     launch_cells(task, count, session.compute_stream());
+  }
+
+  // Calls `solve` on as many of the right-hand sides `y` at a time as make one launch. Each takes
+  // up to rows^2 multiplications.
+  template <class Solve>
+  void solve_in_pieces(const Operand& y, Solve solve) const {
+    constexpr std::int64_t kRoundColumns = 32;
+    const auto terms =
+        static_cast<std::int64_t>(session.instruction_rate(step.arithmetic) * kLaunchSeconds);
+    const Pieces pieces(y.columns, round_up(1 + terms / y.rows / y.rows, kRoundColumns));
+    if (pieces.count() == 1) return solve(y);
+    Team team(call, static_cast<double>(pieces.count()));
+    LaunchQueue queue(session.compute_stream(), team);
+    for (std::int64_t i = 0; i < pieces.count(); ++i) {
+      queue.submit(1, [&] { solve(y.block({0, y.rows}, pieces.at(i))); });
+    }
+    queue.drain();
   }
 
   // The step's one word on the device, through which kernels report. It starts at 0.

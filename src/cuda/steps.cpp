@@ -147,8 +147,14 @@ void mirror(StepContext& in) {
 void backsolve(StepContext& in) {
   const Operand triangle = in.step.arrays[1].operand();
   const bool transposed = std::string_view(in.step.variant) == "R'";
-  in.session.blas().backsolve(transposed ? triangle.transposed() : triangle,
-                              in.step.arrays[0].operand());
+  in.solve_in_pieces(in.step.arrays[0].operand(), [&](const Operand& piece) {
+    in.session.blas().backsolve(transposed ? triangle.transposed() : triangle, piece);
+  });
+}
+
+void start(StepContext& in) {
+  if (std::string_view(in.step.variant) == "cuSOLVER") in.session.solver();
+  in.session.blas();
 }
 
 void fold_rows(StepContext& in) { fold_lines(in, true); }
@@ -166,6 +172,7 @@ struct Routine {
 };
 
 constexpr Routine kRoutines[] = {
+    {"start", with_no_answer<start>},
     {"map", map},
     {"pick", with_no_answer<each_cell<Pick, 0, 1, 2, 3>>},
     {"pad", with_no_answer<each_cell<Pad, 0, 1>>},

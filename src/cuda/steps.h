@@ -10,6 +10,7 @@ namespace gpustats::cuda {
 // Runs a routine to its end and returns its answer, which is 0 unless this says otherwise.
 //
 //   routine       arrays                       variant         answer
+//   start         none                         "cuBLAS", or "cuSOLVER" for both
 //   map           to, x, y                     an operator     1 if R would warn
 //   pick          to, from, rows, columns
 //   pad           to, from

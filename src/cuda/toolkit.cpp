@@ -46,7 +46,7 @@ SharedLibrary open_cusolver() {
 }
 #else
 SharedLibrary open_cusolver() {
-  throw Error(Failure::device,
+  throw Error(Failure::unsupported,
               "Factorisations and models need cuSOLVER, which the toolkit that built gpustats "
               "lacked. Add cuSOLVER and its headers to that toolkit, and reinstall gpustats.");
 }

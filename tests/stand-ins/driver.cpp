@@ -2,6 +2,7 @@
 //   STAND_IN_VERSION  the newest CUDA that it runs, as 13000
 //   STAND_IN_GPUS     compute capabilities, as "61 86"
 //   STAND_IN_STATUS   what cuInit() returns
+//   STAND_IN_WATCHDOG, STAND_IN_INTEGRATED  if set, each GPU has that attribute
 
 #include <cstddef>
 #include <iterator>
@@ -57,6 +58,8 @@ GPUSTATS_EXPORT int cuDeviceTotalMem_v2(std::size_t* bytes, int /*device*/) {
 GPUSTATS_EXPORT int cuDeviceGetAttribute(int* value, int attribute, int device) {
   const int capability = capabilities().at(device);
   *value = 2;
+  if (attribute == 17) *value = setting("STAND_IN_WATCHDOG", "").empty() ? 0 : 1;
+  if (attribute == 18) *value = setting("STAND_IN_INTEGRATED", "").empty() ? 0 : 1;
   if (attribute == 75) *value = capability / 10;
   if (attribute == 76) *value = capability % 10;
   return 0;

@@ -67,9 +67,35 @@ test_each_device("the data frame has names, r, n and cor.test()'s p-value", {
     x = "a", y = c("1", "b"), n = 3:4, i = 1L, j = 1:2
   ))
   expect_equal(pairs$p.value, c(0, 0.6))
-  expect_identical(gpuCorPairs(mtcars, threshold = 0.99), pairs[0, ])
-  expect_identical(gpuCorPairs(1:5, top = 1), pairs[0, ])
-  expect_identical(gpuCorPairs(diag(3), matrix(0, 3, 0), top = 1), pairs[0, ])
+  expect_identical(gpuCorPairs(mtcars, threshold = 0.99), structure(pairs[0, ], tests = 55))
+  none <- structure(pairs[0, ], tests = 0)
+  expect_identical(gpuCorPairs(1:5, top = 1), none)
+  expect_identical(gpuCorPairs(diag(3), matrix(0, 3, 0), top = 1), none)
+})
+
+test_each_device("adjusted p-values count every test, and not only the pairs that are kept", {
+  noise <- normal_matrix(20, 300)
+  pairs <- gpuCorPairs(noise, threshold = 0.5, adjust = "BH")
+  expect_identical(attr(pairs, "tests"), choose(300, 2))
+  expect_true(nrow(pairs) > 500 && all(p.adjust(pairs$p.value, "BH") < 0.05))
+  expect_false(any(pairs$p.adjusted < 0.05))
+
+  x <- noise[, 1:40] + 3 * cbind(noise[, rep(300, 8)], matrix(0, 20, 32))
+  every <- gpuCorPairs(x, threshold = 0)
+  key <- function(pairs) paste(pmin(pairs$i, pairs$j), pmax(pairs$i, pairs$j))
+  for (method in c("BH", "BY", "holm", "bonferroni")) {
+    expected <- setNames(p.adjust(every$p.value, method), key(every))
+    strong <- gpuCorPairs(x, threshold = 0.8, adjust = method)
+    expect_equal(strong$p.adjusted, unname(expected[key(strong)]))
+    # Here each pair appears twice.
+    twice <- gpuCorPairs(x, top = 39, adjust = method)
+    expect_equal(twice$p.adjusted, unname(expected[key(twice)]))
+    few <- gpuCorPairs(x, top = 1, adjust = method)
+    expect_true(all(few$p.adjusted >= expected[key(few)] * (1 - 1e-12)))
+  }
+  with_constant <- quietly(gpuCorPairs(cbind(x[, 1:3], 1), cbind(NA, x), top = 1))
+  expect_identical(attr(with_constant, "tests"), 120)
+  expect_refused(gpuCorPairs(x, top = 1, adjust = "hommel"), "`adjust`")
 })
 
 test_each_device("a correlation that is the threshold exactly reaches it", {

@@ -223,3 +223,32 @@ test_that("a factorisation that does not fit is an error on \"cuda\", and moves 
   expect_close(gpuChol(x[1:9, 1:9], device = "cuda"), chol(x[1:9, 1:9]))
   expect_lte(gpustats:::gpu_usage_cpp()[["arrays"]], before)
 })
+
+test_each_device("a constant column cannot be scaled, however its mean is rounded", {
+  for (rows in c(1000, 5000)) {
+    x <- cbind(a = rnorm(rows), b = 14.62)
+    expect_refused(gpuPrcomp(x, scale. = TRUE), "constant.*column 2")
+  }
+  expect_length(gpuPrcomp(cbind(1e12 + 1:5, 5:1), scale. = TRUE)$sdev, 2)
+})
+
+test_each_device("squares that overflow are named as the cause", {
+  expect_refused(gpuCmdscale(dist(1:5) * 1e160), "overflow. Scale them down")
+  expect_refused(gpuPrcomp(normal_matrix(9, 2) * 1e160, scale. = TRUE), "overflow")
+})
+
+test_that("on the CPU, single precision changes no factorisation or model", {
+  x <- normal_matrix(50, 4)
+  both <- function(f, ...) lapply(c("single", "double"), function(p) f(..., device = "cpu", precision = p))
+  do.call(expect_identical, both(gpuPrcomp, x))
+  do.call(expect_identical, both(gpuLm.fit, x, x[, 1]^2, rep(0:1, 25), tol = 1e-7))
+})
+
+test_each_device("gpuQr() takes a fitted model, and gpuSolve() a decomposition", {
+  fit <- lm(mpg ~ wt, mtcars)
+  expect_identical(gpuQr(fit), qr(fit))
+  x <- normal_matrix(4, 4)
+  expect_close(gpuSolve(gpuQr(x), 1:4), solve(x, 1:4))
+  expect_close(gpuSolve(qr(x)), solve(x))
+  expect_close(as.matrix(gpuSolve(qr(x), gpuMatrix(x))), diag(4))
+})

@@ -46,7 +46,7 @@ test_each_device("odd shapes, a gpuMatrix and single precision go to disk as to 
   resident <- withr::with_options(list(gpustats.memory = NULL), gpuMatrix(points))
   expect_identical(stored(gpuDist, resident), square(points))
   # One value that a float cannot hold puts every panel in double.
-  y <- replace(points, 90, 1e200)
+  y <- replace(points, 90, 1e100)
   expect_identical(stored(gpuCrossDist, points, y, precision = "single"), gpuCrossDist(points, y))
   expect_warning(stored(gpuDist, replace(points, 1, Inf), "binary"), "non-finite values as NA")
   expect_refused(stored(gpuDist, points[0, ]), "empty")

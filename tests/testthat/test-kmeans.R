@@ -44,7 +44,7 @@ test_each_device("running out of iterations warns as kmeans() does", {
   start <- iris[1:3, 1:4]
   needed <- gpuKmeans(iris[1:4], start, 100)$iter
   for (iterations in c(1, needed - 1, needed)) expect_like_lloyd(iris[1:4], start, iterations)
-  expect_warning(gpuKmeans(iris[1:4], start, 1), "^did not converge in 1 iteration$")
+  expect_warning(gpuKmeans(iris[1:4], start, 1), "^did not converge in 1 iteration. Raise `iter")
   expect_warning(gpuKmeans(iris[1:4], start, needed - 1), "did not converge in .* iterations")
   expect_no_warning(gpuKmeans(iris[1:4], start, needed))
 })
@@ -101,7 +101,48 @@ test_each_device("single precision finds clear clusters too, and R's methods tak
   expect_output(print(fit), "3 clusters of sizes 200, 200, 200")
 })
 
+test_each_device("the default number of iterations is enough", {
+  x <- scale(quakes)
+  expect_no_warning(iterations <- replicate(20, gpuKmeans(x, 5)$iter))
+  expect_gt(max(iterations), 20)
+})
+
+test_each_device("points that differ only by rounding do not refill a cluster for ever", {
+  x <- rep(c(0.3, 0.1 + 0.2, 1), each = 10)
+  fit <- with_warnings(gpuKmeans(x, unique(x), 1000))
+  expect_identical(fit$value[c("size", "iter")], list(size = rep(10L, 3), iter = 3L))
+  expect_match(fit$warnings, "^empty cluster")
+  for (trial in 1:20) {
+    x <- sample(runif(1) * (1 + 0:4 * 2^-52), 200, replace = TRUE)
+    expect_lt(quietly(gpuKmeans(x, sample(2:4, 1)))$iter, 50)
+  }
+})
+
+test_each_device("greedy seeding keeps the best of its draws, and so finds separate clusters", {
+  x <- normal_matrix(200, 2)
+  draws <- matrix(withr::with_seed(2, runif(3 * 6)), 3)
+  gaps_of <- function(rows) do.call(pmin, lapply(rows, function(i) colSums((t(x) - x[i, ])^2)))
+  rows <- floor(draws[[1]] * nrow(x)) + 1
+  for (centre in 2:6) {
+    shares <- cumsum(gaps_of(rows)) / sum(gaps_of(rows))
+    tried <- findInterval(draws[, centre], shares) + 1
+    rows <- c(rows, tried[[which.min(vapply(tried, function(i) sum(gaps_of(c(rows, i))), 0))]])
+  }
+  expect_identical(withr::with_seed(2, gpuKmeans(x, 6, init = "greedy")), gpuKmeans(x, x[rows, ]))
+
+  blobs <- 10 * as.matrix(expand.grid(1:5, 1:5))[rep(1:25, 20), ] + normal_matrix(500, 2)
+  found <- function(init) sum(replicate(25, all(gpuKmeans(blobs, 25, init = init)$size == 20)))
+  expect_gte(found("greedy"), 19)
+  expect_lte(found("kmeans++"), 8)
+})
+
+test_each_device("a large mean costs the total sum of squares no digits", {
+  x <- 1.7e9 + normal_matrix(50000, 2)
+  expect_equal(quietly(gpuKmeans(x, 2, 1))$totss, sum(scale(x, scale = FALSE)^2), tolerance = 1e-12)
+})
+
 test_that("bad arguments are named", {
+  expect_refused(gpuKmeans(1:3, 2, init = "random"), "`init`")
   for (bad in c(NA, NaN, Inf)) expect_refused(gpuKmeans(c(1, bad, 3), 2), "`x` must have no NA")
   expect_refused(gpuKmeans(c(1L, NA, 3L), 2), "`x` must have no NA")
   expect_refused(gpuKmeans(c(1, 2, 1e200), 2), "overflow")

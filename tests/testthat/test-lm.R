@@ -42,8 +42,8 @@ test_each_device("gpuLm() gives lm()'s object", {
   expect_like_lm(lm(mpg ~ wt + I(wt + 1e-5 * hp), cars, tol = 1e-2))
   expect_like_lm(lm(Nile ~ time(Nile)))
   expect_like_lm(lm(mpg ~ wt, cars, method = "model.frame"))
-  expect_s3_class(gpuLm(mpg ~ wt, cars), c("gpuLm", "lm"), exact = TRUE)
-  expect_s3_class(gpuLm(cbind(mpg, hp) ~ wt, cars), c("mlm", "gpuLm", "lm"), exact = TRUE)
+  expect_s3_class(gpuLm(mpg ~ wt, cars), c("lm", "gpuLm"), exact = TRUE)
+  expect_s3_class(gpuLm(cbind(mpg, hp) ~ wt, cars), c("mlm", "lm", "gpuLm"), exact = TRUE)
 })
 
 test_each_device("gpuLm() fits where it is told to, and finds its variables as lm() does", {
@@ -197,4 +197,55 @@ test_each_device("bad input to a linear model is a classed error that names it",
   expect_refused(gpuLm.fit(x, 1:4, useSingle = "yes"), "`useSingle`")
   error <- expect_refused(gpuLm(mpg ~ absent, mtcars), "absent")
   expect_identical(conditionCall(error), quote(gpuLm(formula = mpg ~ absent, data = mtcars)))
+})
+
+test_each_device("sandwich and broom take the fit for a plain linear model", {
+  skip_if_not_installed("sandwich")
+  skip_if_not_installed("broom")
+  formula <- mpg ~ wt + hp + qsec + drat
+  fit <- gpuLm(formula, mtcars)
+  expected <- lm(formula, mtcars)
+  clustered <- sandwich::vcovCL(fit, cluster = ~carb)
+  expect_equal(clustered, sandwich::vcovCL(expected, cluster = ~carb))
+  expect_equal(sqrt(clustered[[1]]), 8.796, tolerance = 1e-4)
+  expect_equal(expect_no_warning(broom::tidy(fit)), broom::tidy(expected))
+  expect_equal(expect_no_warning(broom::glance(fit)), broom::glance(expected))
+})
+
+test_each_device("a row of weight 0 may hold anything", {
+  data <- data.frame(x = 1:6, y = c(2, 0, 5, 3, 0, 7))
+  fit <- gpuLm(log(y) ~ x, data, weights = y)
+  expect_equal(unname(coef(fit)), c(0.6905478, 0.2057941), tolerance = 1e-6)
+  parts <- c("coefficients", "residuals", "fitted.values", "effects", "df.residual")
+  formulas <- c(log(y) ~ x, x ~ log(y), x ~ y + offset(log(y)), cbind(log(y), x^2) ~ x)
+  for (formula in formulas) {
+    environment(formula) <- environment()
+    actual <- gpuLm(formula, data, weights = y)
+    expect_close(actual[parts], lm(formula, data, weights = y)[parts], info = format(formula))
+  }
+  w <- c(1, 0, 1, 1, 2, 1, 1)
+  x <- cbind(1, c(1, Inf, 2, 3, 4, 5, 6))
+  y <- c(0, NA, 1, 0, 1, 1, 0)
+  expect_close(gpuLm.fit(x, y, w)[parts], lm.wfit(x, y, w)[parts])
+  expect_close(
+    gpuGlm.fit(x, y, w, family = binomial())$coefficients,
+    glm.fit(x, y, w, family = binomial())$coefficients
+  )
+})
+
+test_each_device("a faulty value is named by its variable, and by its row in the user's data", {
+  expect_refused(gpuLm(log(Ozone - 1) ~ Wind, airquality), "^`log.Ozone - 1.` has .* in row 21[.]")
+  expect_refused(gpuGlm(Wind ~ log(Ozone - 1), data = airquality), "^`log.Ozone - 1.` .* row 21[.]")
+  expect_refused(gpuPrcomp(~ Wind + log(Ozone - 1), airquality), "^`log.Ozone - 1.` .* row 21[.]")
+  expect_refused(gpuLm(Wind ~ Ozone, airquality, offset = log(Ozone - 1)), "^`offset` .* row 21[.]")
+  expect_refused(gpuLm(mpg ~ log(hp - 52), mtcars), "row Honda Civic")
+  expect_refused(quietly(gpuLsfit(airquality$Wind, log(airquality$Ozone - 1))), "`y` .* row 21[.]")
+  unused <- cbind(mtcars[1:3], z = Inf)
+  expect_close(coef(gpuLm(mpg ~ . - z, unused)), coef(lm(mpg ~ . - z, unused)))
+})
+
+test_that("the defaults that the usage names are exported", {
+  expect_identical(gpustats::gpuLm.defaultTol(), 1e-7)
+  expect_identical(gpustats::gpuGlm.defaultEps(TRUE), 1e-5)
+  expect_identical(gpustats::gpuGlm.control(maxit = 50), glm.control(maxit = 50))
 })

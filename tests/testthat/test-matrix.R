@@ -281,3 +281,26 @@ test_each_device("a name among the arguments is the user's, whatever it is", {
     }
   }
 })
+
+test_each_device("an empty matrix recycles, one cell is a condition, and norm() works", {
+  expect_identical(as.matrix(gpuMatrix(matrix(0, 3, 0)) + 1:3), matrix(0, 3, 0) + 1:3)
+  one <- crossprod(gpuMatrix(c(0.1, 0.2)))
+  expect_true(if (one < 1 && !is.na(one) && is.finite(one)) TRUE)
+  x <- normal_matrix(4, 3)
+  expect_identical(norm(gpuMatrix(x)), norm(x))
+  for (type in c("I", "F", "M", "2")) expect_identical(norm(gpuMatrix(x), type), norm(x, type))
+})
+
+test_each_device("a saved matrix works at once in a process that has not loaded the package", {
+  file <- withr::local_tempfile()
+  saveRDS(gpuMatrix(diag(2)), file)
+  # Before 4.3, R has no S3 dispatch for products.
+  firsts <- c(alist(g * 2, 1 + g + g - 1, -g * -2), if (getRversion() >= "4.3") quote(g %*% g * 2))
+  for (first in firsts) {
+    said <- in_new_process(bquote({
+      g <- readRDS(.(file))
+      cat(as.matrix(suppressMessages(.(first))))
+    }))
+    expect_identical(said, "2 0 0 2")
+  }
+})

@@ -118,10 +118,50 @@ test_each_device("mahalanobis takes the covariance of x, and says what it leaves
   expected <- apply(y, 1, function(point) sqrt(mahalanobis(x, point, cov(x))))
   actual <- gpuCrossDist(rbind(x, NA, Inf), y, "mah")
   expect_equal(actual, rbind(expected, NA, NA), tolerance = 1e-12)
-  expect_warning(gpuDist(x * 1e-6, "mah"), "pass `scale(points)`", fixed = TRUE)
-  expect_warning(gpuDist(cbind(x, 1e7 * rnorm(150)), "mah"), class = "gpustats_warning")
+  nearly <- cbind(x, x %*% 1:4 + 1e-6 * rnorm(150))
+  expect_warning(gpuDist(nearly, "mah"), "nearly linear combinations", class = "gpustats_warning")
   expect_identical(c(gpuDist(matrix(1, 3, 2), "mah")), c(0, 0, 0))
   expect_refused(gpuDist(rbind(1:2, NA), "mah"), "two or more complete rows")
+})
+
+test_each_device("mahalanobis does not depend on the units of the columns", {
+  x <- cbind(c(21, 54, 33, 87, 45, 120) * 1000, c(0.02, 0.09, 0.11, 0.03, 0.07, 0.05))
+  expected <- expect_no_warning(c(gpuDist(x, "mahalanobis")))
+  expect_equal(expected[1:3], c(2.451735, 2.754402, 1.928281), tolerance = 1e-6)
+  for (units in list(c(1e-9, 1e-9), c(1e200, 1e-200))) {
+    expect_equal(c(gpuDist(x * rep(units, each = 6), "mah")), expected, tolerance = 1e-13)
+  }
+  rounding <- rep(c(0.3, 0.1 + 0.2), 3)
+  expect_equal(c(gpuDist(cbind(x, rounding, 0), "mah")), expected, tolerance = 1e-13)
+})
+
+test_each_device("mahalanobis in several blocks of columns is that of the pseudo-inverse", {
+  skip_if_not_installed("MASS")
+  x <- normal_matrix(4000, 100) %*% normal_matrix(100, 100)
+  y <- normal_matrix(3, 200)
+  for (x in list(x, cbind(x, x %*% normal_matrix(100, 100)))) {
+    scaled <- scale(x)
+    queries <- y[, seq_len(ncol(x))]
+    at <- scale(queries, attr(scaled, "scaled:center"), attr(scaled, "scaled:scale"))
+    inverse <- MASS::ginv(cor(x), 1e-12)
+    expected <- apply(at, 1, function(point) sqrt(mahalanobis(scaled, point, inverse, TRUE)))
+    expect_close(expect_no_warning(gpuCrossDist(x, queries, "mah")), expected, 1e-7)
+  }
+})
+
+test_each_device("a distance that overflows is Inf, as in dist(), with a warning", {
+  x <- matrix(900 * runif(60), 20)
+  expect_warning(distances <- gpuDist(x, "minkowski", 150), "overflow.*lower `p`")
+  expect_identical(is.infinite(c(distances)), is.infinite(c(dist(x, "minkowski", p = 150))))
+  expect_warning(gpuKnn(x, 19, method = "minkowski", p = 150), "overflow")
+  expect_refused(gpuDistClust(x, "minkowski", p = 150), "overflow")
+  for (method in c("euclidean", "sqeuclidean", "manhattan", "maximum")) {
+    expect_warning(gpuCrossDist(c(1, NA, 1e308), -1e308, method), "overflow")
+    expect_no_warning(gpuDist(c(1, 2, Inf), method))
+  }
+  expect_warning(gpuDist(gpuMatrix(x * 1e160)), "overflow")
+  expect_warning(gpuKnn(x * 1e160, 2), "overflow")
+  expect_no_warning(gpuDist(x, "minkowski", 100))
 })
 
 test_each_device("jensenshannon matches SciPy, and keeps the digits of near duplicates", {

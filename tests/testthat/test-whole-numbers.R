@@ -156,8 +156,9 @@ test_each_device("the range of whole numbers is that of both sets, and of every 
   x <- whole_matrix(100, 17, 0, 2)
   for (y in list(x[100:1, ], x + 1023, x + 0.1)) {
     expected <- unname(as.matrix(dist(rbind(x, y)))[1:100, 101:200])
-    expect_identical(gpuCrossDist(x, y), expected)
-    expect_identical(gpuCrossDist(y, x), t(expected))
+    bound <- if (gpustats:::dist_is_unfused()) 0 else 1e-15
+    expect_lte(worst_error(gpuCrossDist(x, y), expected), bound)
+    expect_lte(worst_error(gpuCrossDist(y, x), t(expected)), bound)
   }
   long <- whole_matrix(96, 6000, 0, 2)
   for (cell in c(1, length(long))) expect_like_dist(replace(long, cell, 4097))

@@ -1,5 +1,7 @@
 # Machine code does not carry over between these chips, which are Jetsons and the like, and others.
 tegra <- c(53L, 62L, 72L, 87L, 88L, 101L, 110L)
+# The first with dp4a, and with integer tensor cores. Code for 6.0 or 7.0 would run without them.
+integer_units <- c(61L, 75L)
 
 # What to compile for, from the capabilities `wanted` and those that nvcc `supports`.
 #   cubins    machine code, which runs on its own major version, from its minor upward
@@ -9,7 +11,7 @@ tegra <- c(53L, 62L, 72L, 87L, 88L, 101L, 110L)
 choose_targets <- function(wanted, supports, arch) {
   if (length(wanted) == 0L) {
     first_of_major <- !duplicated(supports %/% 10L)
-    cubins <- supports[first_of_major | (arch == "aarch64" & supports %in% tegra)]
+    cubins <- supports[first_of_major | supports %in% integer_units | (arch == "aarch64" & supports %in% tegra)]
     return(list(cubins = cubins, ptx = max(supports[first_of_major])))
   }
   nearest <- vapply(wanted, function(capability) {

@@ -1,0 +1,65 @@
+# Gives a finished result on disk its name. A kill may end this anywhere: `file` exists only when it
+# is whole, and the descriptor opens either the old result or the new one.
+publish <- function(task, dimnames, ledger, scale, settings) {
+  paths <- store_paths(scale$file)
+  call <- settings$call
+  descriptor <- big_matrix_descriptor(scale$file, task$rows, task$columns, dimnames)
+  stage_file(paths$new_record, format_store_record(ledger), paths$record, settings)
+  stage_file(paths$new_descriptor, serialize(descriptor, NULL), paths$descriptor, settings)
+  if (!scale$overwrite) refuse_to_overwrite(scale$file, call)
+  replaces <- file.exists(scale$file)
+  if (replaces) replace_values(task$path, scale$file, settings)
+  rename_file(paths$new_record, paths$record, call)
+  rename_file(paths$new_descriptor, paths$descriptor, call)
+  if (!replaces) rename_file(task$path, scale$file, call)
+  remove_files(paths[c("old_values", "progress")])
+}
+
+# Two files cannot be replaced in one step. So the old descriptor is first pointed at a hard link to
+# the old values. Where that cannot be done it is moved aside, so that it never opens the new ones.
+replace_values <- function(partial, file, settings) {
+  paths <- store_paths(file)
+  call <- settings$call
+  install <- function(descriptor) {
+    stage_file(paths$old_descriptor, serialize(descriptor, NULL), paths$descriptor, settings)
+    rename_file(paths$old_descriptor, paths$descriptor, call)
+  }
+  old <- suppressWarnings(tryCatch(readRDS(paths$descriptor), error = function(error) NULL))
+  opens <- if (inherits(old, "big.matrix.descriptor")) old@description$filename
+  undo <- function() NULL
+  if (identical(opens, basename(file)) && relink(file, paths$old_values)) {
+    diverted <- old
+    diverted@description$filename <- basename(paths$old_values)
+    install(diverted)
+    undo <- function() {
+      install(old)
+      remove_files(paths$old_values)
+    }
+  } else if (file.exists(paths$descriptor) && !identical(opens, basename(paths$old_values))) {
+    rename_file(paths$descriptor, paths$old_descriptor, call)
+    undo <- function() rename_file(paths$old_descriptor, paths$descriptor, call)
+  }
+  copy_permissions(file, partial)
+  withCallingHandlers(rename_file(partial, file, call), error = function(error) undo())
+}
+
+# Whether `link` could be made a second name for `file`.
+relink <- function(file, link) {
+  remove_files(link)
+  suppressWarnings(file.link(file, link))
+}
+
+# bigmemory makes a descriptor only along with a new file.
+big_matrix_descriptor <- function(file, rows, columns, dimnames) {
+  # It keeps the bytes of a name, and drops its encoding.
+  names <- lapply(list(dimnames[[1L]], dimnames[[2L]]), function(x) {
+    if (!is.null(x)) ifelse(Encoding(x) == "latin1", enc2native(x), x)
+  })
+  class <- methods::getClass("big.matrix.descriptor", where = asNamespace("bigmemory"))
+  methods::new(class, description = list(
+    sharedType = "FileBacked", filename = basename(file), dirname = paste0(dirname(file), "/"),
+    totalRows = rows, totalCols = columns, rowOffset = c(0, rows), colOffset = c(0, columns),
+    nrow = rows, ncol = columns, rowNames = names[[1L]], colNames = names[[2L]],
+    type = "double", separated = FALSE
+  ))
+}

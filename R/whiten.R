@@ -1,0 +1,88 @@
+# Mahalanobis distances are the Euclidean distances between whitened points.
+
+# A function that maps points to where Euclidean distances are the Mahalanobis distances of `x`.
+# Our own product treats every row alike, as a BLAS need not, so duplicates stay 0 apart.
+whitener <- function(x, arg, settings) {
+  require_columns(x, arg, settings$call)
+  require_memory(48 * length(x), sprintf("Whitening `%s`", arg), settings$call)
+  complete <- x[finite_rows(x), , drop = FALSE]
+  if (nrow(complete) < 2L) {
+    stop_argument(settings$call, "For \"mahalanobis\", `%s` needs two or more complete rows.", arg)
+  }
+  # Each column gets mean 0 and length 1 first, so that its unit does not matter.
+  units <- vapply(seq_len(ncol(x)), function(j) column_unit(complete[, j]), c(mean = 0, length = 0))
+  standardised <- function(y) {
+    (y - rep(units["mean", ], each = nrow(y))) / rep(units["length", ], each = nrow(y))
+  }
+  standard <- standardised(complete)
+  found <- orthonormalise(standard, .Machine$double.eps^0.25, settings)
+  rounding <- 1e-12 * max(1, abs(units["mean", ]) / units["length", ] * sqrt(nrow(complete)))
+  if (found$left_out > rounding) {
+    warn(settings$call, paste(
+      "Some columns of `%s` are nearly linear combinations of others.",
+      "The directions in which it hardly varies are left out."
+    ), arg)
+  }
+  map <- least_norm_map(standard, found, settings) * sqrt(nrow(complete) - 1)
+  function(y) {
+    white <- multiply(standardised(y), map, "product", settings)
+    white[!finite_rows(y), ] <- NA
+    white
+  }
+}
+
+finite_rows <- function(x) {
+  is.finite(base::rowSums(x * 0))
+}
+
+# The mean, and the length of the deviations from it. That is Inf for a column that varies no more
+# than rounding does, which so becomes zeros.
+column_unit <- function(values) {
+  centre <- mean(values)
+  largest <- max(abs(values - centre))
+  is_constant <- largest <= 4 * .Machine$double.eps * abs(centre)
+  c(centre, if (is_constant) Inf else largest * sqrt(sum(((values - centre) / largest)^2)))
+}
+
+# Ctrl-C must wait for LAPACK, so it gets blocks of columns with about this many multiplications.
+block_multiplications <- 3e7
+
+# Block Gram-Schmidt. Gives list(basis, map, left_out), where `basis` is orthonormal and equals
+# `x %*% map`. It lacks the directions that are shorter than `tol`, of which the longest is `left_out`.
+orthonormalise <- function(x, tol, settings) {
+  times <- function(a, b, form = "product") multiply(a, b, form, settings)
+  basis <- matrix(0, nrow(x), 0L)
+  map <- matrix(0, ncol(x), 0L)
+  left_out <- 0
+  width <- ceiling(sqrt(block_multiplications / nrow(x)))
+  for (columns in split(seq_len(ncol(x)), (seq_len(ncol(x)) - 1L) %/% width)) {
+    block <- x[, columns, drop = FALSE]
+    block_map <- matrix(0, ncol(x), length(columns))
+    block_map[cbind(columns, seq_along(columns))] <- 1
+    # The second round takes out what rounding has left of the first.
+    for (round in seq_len(if (ncol(basis) > 0L) 2L else 0L)) {
+      along <- times(basis, block, "crossprod")
+      block <- block - times(basis, along)
+      block_map <- block_map - times(map, along)
+    }
+    axes <- svd(block, nu = 0L)
+    kept <- axes$d > tol
+    left_out <- max(left_out, axes$d[!kept])
+    scaled <- axes$v[, kept, drop = FALSE] * rep(1 / axes$d[kept], each = length(columns))
+    basis <- cbind(basis, times(block, scaled))
+    map <- cbind(map, times(block_map, scaled))
+  }
+  list(basis = basis, map = map, left_out = left_out)
+}
+
+# If the columns of `x` are dependent, many maps take it to the basis, and they differ on other
+# points. This is the one of the pseudo-inverse: L (L'L)^-1, with L = t(x) %*% basis.
+least_norm_map <- function(x, found, settings) {
+  rank <- ncol(found$map)
+  # One column is kept in any case, so that points that do not vary are 0 apart.
+  if (rank == 0L || rank == ncol(x)) {
+    return(if (rank == 0L) matrix(0, ncol(x), 1L) else found$map)
+  }
+  loadings <- orthonormalise(multiply(x, found$basis, "crossprod", settings), 0, settings)
+  multiply(loadings$basis, loadings$map, "tcrossprod", settings)
+}

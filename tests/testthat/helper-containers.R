@@ -1,0 +1,62 @@
+# The sweep of test-containers.R. It runs in a process of its own, since its packages change what
+# base R does to a `dist`, and hide some of its functions.
+
+container_packages <- c(
+  "Matrix", "proxy", "DelayedArray", "bit64", "haven", "xts", "phyloseq", "bigmemory", "data.table"
+)
+
+# By package, functions that put the values of a matrix, or of a vector, in one of its classes.
+containers <- function() {
+  by_column <- function(x, wrap) {
+    if (is.matrix(x)) list2DF(lapply(as.data.frame(x), wrap)) else wrap(unname(x))
+  }
+  list(
+    Matrix = function(x) Matrix::Matrix(x, sparse = TRUE),
+    Matrix = function(x) Matrix::Matrix(x, sparse = FALSE),
+    proxy = function(x) structure(x, class = "crossdist"),
+    DelayedArray = function(x) DelayedArray::DelayedArray(as.matrix(x)) + 0,
+    bit64 = function(x) structure(bit64::as.integer64(x), dim = dim(x), dimnames = dimnames(x)),
+    bit64 = function(x) by_column(x, bit64::as.integer64),
+    haven = function(x) by_column(x, function(v) haven::labelled_spss(v, na_values = -99)),
+    xts = function(x) xts::xts(x, as.Date("2020-01-01") + seq_len(NROW(x))),
+    phyloseq = function(x) phyloseq::otu_table(as.matrix(x), taxa_are_rows = FALSE),
+    bigmemory = function(x) bigmemory::as.big.matrix(as.matrix(x)),
+    data.table = function(x) data.table::as.data.table(x)
+  )
+}
+
+# How the export's answer differs when `arg` is in a container, or NULL if it does not.
+container_difference <- function(name, arguments, arg, wrap, expected) {
+  value <- arguments[[arg]]
+  wrapped <- if (arg == "data") as.data.frame(wrap(as.matrix(value))) else wrap(value)
+  actual <- try_export(name, replace(arguments, arg, list(wrapped)))
+  said <- c(if (inherits(actual$value, "error")) conditionMessage(actual$value), actual$warnings)
+  c(said, difference(numbers_in(actual$value), expected, 1e-10))[1]
+}
+
+# Prints each difference, and then how many cases there were.
+sweep_containers <- function(packages) {
+  plain <- sapply(computing_functions(), simplify = FALSE, function(name) {
+    arguments <- valid_arguments(name)
+    list(arguments = arguments, numbers = numbers_in(try_export(name, arguments)$value))
+  })
+  for (package in sample(packages)) {
+    suppressPackageStartupMessages(library(package, character.only = TRUE, warn.conflicts = FALSE))
+  }
+  wraps <- c(base = identity, containers()[names(containers()) %in% packages])
+  count <- 0
+  for (name in names(plain)) {
+    arguments <- plain[[name]]$arguments
+    is_data <- vapply(arguments, function(x) length(x) > 2 && !is.language(x), NA)
+    for (arg in names(which(is_data))) {
+      # A `dist` has no container, and of the others a model takes only data frames.
+      usable <- switch(arg, distances = "base", data = c("base", "bit64", "haven"), names(wraps))
+      for (i in which(names(wraps) %in% usable)) {
+        found <- container_difference(name, arguments, arg, wraps[[i]], plain[[name]]$numbers)
+        writeLines(sprintf("%s, `%s` from %s: %s", name, arg, names(wraps)[[i]], found[!is.na(found)]))
+        count <- count + 1
+      }
+    }
+  }
+  cat(count, "cases\n")
+}

@@ -1,0 +1,61 @@
+# A valid call of every export, for the tests that sweep them all. Arguments get their values by
+# name, so a new function is covered as soon as it is exported.
+
+exported_functions <- function() {
+  sort(grep("^[a-z]*[cgG]pu[A-Z]?", getNamespaceExports("gpustats"), value = TRUE))
+}
+
+# Those that compute on data, and so take a `precision`.
+computing_functions <- function() {
+  Filter(function(name) "precision" %in% argument_names(name), exported_functions())
+}
+
+argument_names <- function(name) {
+  method <- get0(paste0(name, ".default"), asNamespace("gpustats"))
+  setdiff(names(formals(if (is.null(method)) getExportedValue("gpustats", name) else method)), "...")
+}
+
+# The data are whole numbers, which every container can hold, in a positive definite matrix.
+valid_arguments <- function(name, size = 12) {
+  labels <- paste0("v", seq_len(size))
+  x <- withr::with_seed(1, crossprod(matrix(sample(5, 2 * size^2, TRUE), ncol = size)))
+  dimnames(x) <- list(labels, labels)
+  by_name <- list(
+    x = x, points = x, a = x, b = x, y = x[, size:1] %% 7, d = as.matrix(stats::dist(x)) %/% 1,
+    distances = stats::dist(x), k = 3, centers = 3, lag = 1, top = 2, goodPairs = 9,
+    coeffs = c(0.1, -0.5), formula = v1 ~ v2 + v3, data = as.data.frame(x), sizes = 4
+  )
+  colnames(by_name$y) <- labels
+  design <- list(x = x[, 2:4], y = x[, 1])
+  special <- switch(name,
+    gpuLm = ,
+    gpuGlm = list(x = FALSE, y = TRUE),
+    gpuLm.fit = ,
+    gpuGlm.fit = ,
+    gpuLsfit = design
+  )
+  arguments <- by_name[intersect(argument_names(name), names(by_name))]
+  replace(arguments, names(special), special)
+}
+
+# list(value, warnings), where the value may be an error. Nothing is printed.
+try_export <- function(name, arguments) {
+  # By name, as a user would call it, since formula interfaces evaluate their calls again.
+  symbols <- sapply(names(arguments), function(arg) as.name(paste0(".", arg)), simplify = FALSE)
+  scope <- stats::setNames(arguments, paste0(".", names(arguments), recycle0 = TRUE))
+  scope <- list2env(scope, parent = asNamespace("gpustats"))
+  if (inherits(scope$.formula, "formula")) environment(scope$.formula) <- scope
+  utils::capture.output(outcome <- suppressMessages(withr::with_seed(1, with_warnings(
+    tryCatch(eval(as.call(c(as.name(name), symbols)), scope), error = identity)
+  ))))
+  outcome
+}
+
+# The numbers in a result, without its names, classes or calls.
+numbers_in <- function(x) {
+  if (is.list(x)) {
+    return(unlist(lapply(unclass(x), numbers_in), use.names = FALSE))
+  }
+  if (isS4(x)) x <- as.matrix(x)
+  if (is.numeric(x) || is.logical(x)) as.double(unclass(x))
+}

@@ -1,0 +1,53 @@
+# Beside the exports, what takes other routes on the GPU.
+budget_cases <- function(size) {
+  exports <- Filter(function(name) "device" %in% argument_names(name), computing_functions())
+  cases <- lapply(exports, function(name) list(name = name, arguments = valid_arguments(name, size)))
+  with <- function(name, ...) {
+    list(list(name = name, arguments = utils::modifyList(valid_arguments(name, size), list(...))))
+  }
+  x <- valid_arguments("gpuDist", size)$points / 7
+  gappy <- replace(x, c(2, 99), NA)
+  c(
+    cases, with("gpuDist", points = x), with("gpuDist", points = gpuMatrix(x)),
+    with("gpuDist", points = gappy, method = "spearman", use = "pairwise"),
+    with("gpuDistClust", points = gappy, distmethod = "correlation", use = "pairwise"),
+    with("gpuCor", x = gappy, use = "pairwise"), with("gpuCor", method = "kendall"),
+    with("gpuCorPairs", top = NULL, threshold = 0.3, covariates = seq_len(size)),
+    with("gpuCmdscale", d = dist(x), k = 7), with("gpuCmdscale", add = TRUE, eig = TRUE),
+    with("gpuPrcomp", scale. = TRUE), with("gpuSolve", x = x[, 1:9], y = NULL),
+    with("gpuLm.fit", w = rep(0:1, size / 2)), with("gpuMatMult", a = gpuMatrix(x)),
+    with("gpuKmeans", init = "greedy"), with("gpuChol", precision = "single")
+  )
+}
+
+test_that("at any budget, a call on the GPU gives its answer or the memory error, and leaks nothing", {
+  skip_without_gpu()
+  withr::local_options(gpustats.device = "cuda")
+  arrays <- function() gpustats:::gpu_usage_cpp()[["arrays"]]
+  for (case in budget_cases(48)) {
+    expected <- abs(numbers_in(try_export(case$name, case$arguments)$value))
+    gc()
+    before <- arrays()
+    # Steps of a fifth, until five in a row have had room.
+    budget <- 512
+    successes <- 0
+    faults <- character()
+    while (successes < 5 && budget < 2^30) {
+      budget <- 1.2 * budget
+      held <- arrays()
+      outcome <- withr::with_options(list(gpustats.memory = budget), try_export(case$name, case$arguments))
+      is_refused <- inherits(outcome$value, "gpustats_error_memory")
+      successes <- if (is_refused) 0 else successes + 1
+      fault <- if (is_refused) {
+        if (arrays() > held) "an array outlives the error"
+      } else {
+        difference(abs(numbers_in(outcome$value)), expected, 1e-9)
+      }
+      faults <- c(faults, sprintf("%.0f bytes: %s", budget, c(fault, outcome$warnings)))
+    }
+    rm(outcome)
+    gc()
+    expect_identical(faults, character(), info = case$name)
+    expect_identical(c(successes, arrays()), c(5, before), info = case$name)
+  }
+})
