@@ -22,7 +22,8 @@
 gpuBenchmark <- function(largest = 4096, seconds = 2) {
   call <- sys.call()
   largest <- check_whole_number(largest, 32L, 32768L, "`largest`", call)
-  if (!is_number(seconds) || seconds <= 0) {
+  seconds <- as_number(seconds)
+  if (is.na(seconds) || seconds <= 0) {
     stop_argument(call, "`seconds` must be a number above 0.")
   }
   # A bad option is an error here, not the early end of every series.

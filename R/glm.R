@@ -123,7 +123,7 @@ check_family <- function(family, call) {
     family <- as_argument_errors(family(), call)
   }
   needed <- c("linkinv", "variance", "mu.eta", "dev.resids", "aic")
-  if (!is.list(family) || !all(vapply(family[needed], is.function, NA))) {
+  if (!is.list(family) || !all(vapply(unclass(family)[needed], is.function, NA))) {
     stop_argument(call, "`family` must be a family object, such as binomial() or poisson().")
   }
   family
@@ -149,7 +149,7 @@ as_glm_model <- function(x, y, given, family, call) {
     if (is.null(values)) otherwise else values
   }
   if (length(given$offset) == 1L) {
-    given$offset <- rep(given$offset, rows)
+    given$offset <- rep(as_numbers(given$offset, "offset", call), rows)
   }
   variables <- list2env(parent = asNamespace("stats"), list(
     x = x, y = y, nobs = rows, family = family, n = NULL, offset = column("offset", rep(0, rows)),

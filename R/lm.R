@@ -72,7 +72,7 @@ gpuLm.fit <- function(x, y, w = NULL, offset = NULL, method = "qr", # nolint: ob
   settings <- model_settings(if (!missing(useSingle)) useSingle, device, precision, call)
   useSingle <- settings$precision == "single"
   if (!identical(method, "qr")) {
-    warn(call, "method = '%s' is not supported. Using 'qr'", toString(method))
+    warn(call, "method = '%s' is not supported. Using 'qr'", if (is_string(method)) method else "?")
   }
   warn_of_dots(call, ...)
   fit_linear(x, y, w, offset, tol, singular.ok, settings)

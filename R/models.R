@@ -68,7 +68,8 @@ as_observations <- function(values, arg, rows, call, used = TRUE) {
   if (!missing(values) && is.null(values)) {
     return(NULL)
   }
-  values <- require_rows(as_numbers(values, arg, call, keep_class = TRUE), arg, rows, call)
+  values <- as_numbers(values, arg, call, keep_class = arg == "y" || is.numeric(values))
+  require_rows(values, arg, rows, call)
   require_no_rows(!is.finite(without_class(values)) & used, arg, seq_len(rows), call)
   values
 }

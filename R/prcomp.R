@@ -106,6 +106,9 @@ gpuPrcomp.formula <- function(formula, data = NULL, subset, na.action, ...,
                               precision = getOption("gpustats.precision", "double")) {
   call <- match.call()
   call[[1L]] <- quote(gpuPrcomp)
+  if (missing(formula)) {
+    stop_argument(call, "`x` is a formula. Pass it first and with no name, or as `formula`.")
+  }
   if (length(formula) != 2L) {
     stop_argument(call, "`formula` has a response. Leave its left side empty.")
   }

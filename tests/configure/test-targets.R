@@ -23,7 +23,11 @@ test_that("a login node gets every major architecture, plus PTX", {
   )
   expect_identical(
     targets_for(integer(), "12.4", "aarch64"),
-    "sm_50, sm_53, sm_60, sm_62, sm_70, sm_72, sm_80, sm_87, sm_90, PTX 90"
+    "sm_50, sm_53, sm_60, sm_61, sm_62, sm_70, sm_72, sm_75, sm_80, sm_87, sm_90, PTX 90"
+  )
+  # With 6.1 and 7.5, GTX 10 cards and the T4 keep their integer instructions.
+  expect_identical(
+    targets_for(integer(), "12.4"), "sm_50, sm_60, sm_61, sm_70, sm_75, sm_80, sm_90, PTX 90"
   )
 })
 
@@ -97,8 +101,11 @@ test_that("GPUs that CUDA_VISIBLE_DEVICES hides are built for all the same", {
 })
 
 test_that("nvidia-smi stands in for the driver's version too", {
-  machine <- fake_machine(usual)
-  smi <- sh_script("[ $# = 0 ] && echo '| 550.54  CUDA Version: 12.4   |' || echo 8.6")
-  put(in_root(machine, "/usr/bin/nvidia-smi"), smi)
-  expect_cpu_only(machine, "runs CUDA 12.4 at most", "driver 580")
+  # Drivers from 610 print the second.
+  for (words in c("CUDA Version", "CUDA UMD Version")) {
+    machine <- fake_machine(usual)
+    smi <- sh_script(sprintf("[ $# = 0 ] && echo '| 550.54  %s: 12.4   |' || echo 8.6", words))
+    put(in_root(machine, "/usr/bin/nvidia-smi"), smi)
+    expect_cpu_only(machine, "runs CUDA 12.4 at most", "driver 580")
+  }
 })

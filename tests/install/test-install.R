@@ -83,7 +83,7 @@ test_that("an old driver, a mismatched one and a hidden GPU each get their own m
 test_that("a GPU that has no code, or is busy, gets its own message", {
   no_code <- c(stand_in_driver, STAND_IN_GPUS = "75", STAND_IN_NO_CODE = "yes")
   expect_diagnosis(library, no_code, "no code for GPU 0.*7.5.*sm_61", "^Reinstall", use_stand_in())
-  busy <- c(stand_in_driver, STAND_IN_BUSY = "yes")
+  busy <- c(stand_in_driver, STAND_IN_BUSY = "0")
   expect_diagnosis(library, busy, "^Can't ", "^Close the program", use_stand_in())
 })
 
@@ -104,6 +104,91 @@ test_that("on a set-up that works, the doctor finds no fault and the self-test p
   expect_identical(seen$gpus$double_rate, 1 / 2)
 })
 
+# The value of `code` on the stand-ins, with these variables set.
+on_stand_ins <- function(code, ...) {
+  in_r(library, env = c(stand_in_driver, ...), call("{", use_stand_in(), substitute(code)))
+}
+
+test_that("in exclusive-process mode the next free GPU is taken, unless one was chosen", {
+  seen <- on_stand_ins(STAND_IN_GPUS = "86 86 86", STAND_IN_BUSY = "0 1", list(
+    c(gpuDist(c(0, 3), device = "cuda")), getGpuId(), chooseGpu(1), gpuAvailable(), getGpuId()
+  ))
+  expect_identical(seen, list(3, 2L, list(1L), FALSE, 1L))
+})
+
+test_that("after an error that ends CUDA, the GPU is not available, and the advice is to restart", {
+  seen <- on_stand_ins(STAND_IN_GPUS = "86 86", {
+    before <- gpuAvailable()
+    Sys.setenv(STAND_IN_TIMEOUT = "yes")
+    first <- cuda_error(gpuDist(1:3, device = "cuda"))
+    x <- matrix(1, 700, 700)
+    warned <- replicate(2, tryCatch(gpuMatMult(x, x), gpustats_warning_device = conditionMessage))
+    doctor <- gpuDoctor()
+    list(
+      available = c(before, gpuAvailable()), first = first, warned = warned,
+      doctor = paste(doctor[doctor$check == "Start", ], collapse = " ")
+    )
+  })
+  expect_identical(seen$available, c(TRUE, FALSE))
+  expect_match(seen$first, "watchdog.*restart R")
+  expect_match(seen$warned, "earlier error has ended CUDA.*restart R")
+  expect_match(seen$doctor, "failed .*ended CUDA.*restart R")
+})
+
+test_that("the doctor shows a watchdog, and the variables that change cuBLAS's arithmetic", {
+  checks <- function(doctor) doctor$finding[doctor$check %in% c("Watchdog", "Variable")]
+  expect_length(checks(on_stand_ins(gpuDoctor())), 0)
+  found <- checks(on_stand_ins(
+    gpuDoctor(),
+    STAND_IN_WATCHDOG = "yes", NVIDIA_TF32_OVERRIDE = "1", CUBLAS_EMULATE_DOUBLE_PRECISION = "1"
+  ))
+  expect_setequal(
+    sub("[ ].*", "", found), c("GPU", "NVIDIA_TF32_OVERRIDE=1", "CUBLAS_EMULATE_DOUBLE_PRECISION=1")
+  )
+})
+
+test_that("a large inverse is solved for in pieces that a watchdog allows", {
+  # The stand-in's 50 ms hold about 3e9 multiplications.
+  error <- on_stand_ins(STAND_IN_MOST_SIDES = "1400", {
+    x <- diag(seq_len(1600))
+    x[1, ] <- 1
+    max(abs(gpuSolve(x, device = "cuda") - solve(x)))
+  })
+  expect_lt(error, 1e-14)
+})
+
+test_that("cuBLAS starts before a job's arrays, and its failure on a full card is the memory error", {
+  seen <- on_stand_ins(STAND_IN_BLAS_STATUS = "1", STAND_IN_MEMORY = 2^28, {
+    suppressMessages(trace("new_array", quote(stop("An array came first.")), where = gpuQr))
+    calls <- alist(gpuQr(diag(3), device = "cuda"), gpuMatMult(1, 1, device = "cuda"))
+    lapply(calls, function(call) tryCatch(eval(call), gpustats_error_memory = conditionMessage))
+  })
+  expect_match(unlist(seen), "too little free memory to start cuBLAS")
+  roomy <- on_stand_ins(cuda_error(gpuMatMult(1, 1, device = "cuda")), STAND_IN_BLAS_STATUS = "1")
+  expect_match(roomy, "start cuBLAS.*status 1")
+})
+
+test_that("a GPU that shares the host's memory gets what is available, less the result", {
+  seen <- on_stand_ins(STAND_IN_INTEGRATED = "yes", {
+    x <- matrix(runif(6000), 2000)
+    is_right <- identical(c(gpuDist(x, device = "cuda")), c(dist(x)))
+    available <- function(root = "") gpustats:::working_bytes + 8 * choose(2000, 2) + 1e6
+    assignInNamespace("available_memory_cpp", available, "gpustats")
+    gpuDist(x, device = "cuda")
+    c(is_right, gpustats:::gpu_usage_cpp()[["last_call"]] <= 1e6)
+  })
+  expect_identical(seen, c(TRUE, TRUE))
+})
+
+test_that("cuSOLVER 12's refusal of a size is named, and its silent failure in potrf is found", {
+  refused <- on_stand_ins(cuda_error(gpuEigen(diag(3), device = "cuda")), STAND_IN_PLAN_STATUS = "3")
+  expect_match(refused, "too large for this version of cuSOLVER")
+  silent <- on_stand_ins(STAND_IN_NO_INFO = "yes", {
+    tryCatch(gpuChol(diag(c(1, -1, 1)), device = "cuda"), gpustats_error_argument = conditionMessage)
+  })
+  expect_match(silent, "not positive definite .the leading minor of order 2")
+})
+
 test_that("the tests of the GPU's own host code pass on the stand-ins", {
   copy <- withr::local_tempdir()
   file.copy(file.path(library, "gpustats"), copy, recursive = TRUE)
@@ -115,7 +200,8 @@ test_that("the tests of the GPU's own host code pass on the stand-ins", {
     GPUSTATS_TEST_WITHOUT = "cpu", STAND_IN_MEMORY = 128 * 2^20
   )
   withr::local_dir("../..")
-  tests <- c("scripts/test.R", "qr|factorisations|lm|matrix|whole|cost", "tests/testthat")
+  files <- "qr|factorisations|lm|matrix|whole|cost|budget|pairwise|native|devices"
+  tests <- c("scripts/test.R", files, "tests/testthat")
   answer <- with_env(env, "Rscript", tests)
   expect_true(answer$ok, info = paste(answer$output, collapse = "\n"))
 })

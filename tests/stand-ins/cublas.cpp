@@ -1,5 +1,6 @@
 // cuBLAS's products and triangular solves, as plain loops.
 //   STAND_IN_BIAS  is added to every cell, to stand for a faulty card
+//   STAND_IN_BLAS_STATUS  what cublasCreate() returns
 
 #include <cstdint>
 #include <string>
@@ -32,7 +33,9 @@ int multiply(int transpose_a, int transpose_b, int rows, int columns, int depth,
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" int cublasLtCreate();
 
-GPUSTATS_EXPORT int cublasCreate_v2(void** /*handle*/) { return cublasLtCreate(); }
+GPUSTATS_EXPORT int cublasCreate_v2(void** /*handle*/) {
+  return cublasLtCreate() + std::stoi(setting("STAND_IN_BLAS_STATUS", "0"));
+}
 GPUSTATS_EXPORT int cublasDestroy_v2(void* /*handle*/) { return 0; }
 GPUSTATS_EXPORT int cublasSetStream_v2(void* /*handle*/, void* /*stream*/) { return 0; }
 

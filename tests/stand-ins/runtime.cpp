@@ -1,13 +1,17 @@
 // The CUDA runtime, on the host: device memory is malloc's, and every stream's work is done at
 // once. With the kernels it turns the host code of src/cuda into a library that needs no GPU.
-//   STAND_IN_BUSY    if set, the GPU is in another program's exclusive use
-//   STAND_IN_MEMORY  the card's bytes
+//   STAND_IN_BUSY        the ids of the GPUs that are in another program's exclusive use, as "0 2"
+//   STAND_IN_MEMORY      the card's bytes
+//   STAND_IN_INTEGRATED  if set, they are the host's, and page cache leaves none of them free
+//   STAND_IN_TIMEOUT     once set, a launch has timed out, which ends CUDA for the process
 
 #include <cuda_runtime_api.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <string>
 
 #include "core/nvidia_driver.h"
 #include "one_process.h"
@@ -15,12 +19,20 @@
 
 namespace {
 
+std::atomic<int> current_device{0};
+
 cudaError_t start() {
   abort_if_forked();
   static const int status = gpustats::ask_nvidia_driver().status;
-  return setting("STAND_IN_BUSY", "").empty() ? static_cast<cudaError_t>(status)
-                                              : cudaErrorDevicesUnavailable;
+  static std::atomic<bool> ended{false};
+  if (!setting("STAND_IN_TIMEOUT", "").empty()) ended = true;
+  if (ended) return cudaErrorLaunchTimeout;
+  const bool busy =
+      setting("STAND_IN_BUSY", "").find(std::to_string(current_device)) != std::string::npos;
+  return busy ? cudaErrorDevicesUnavailable : static_cast<cudaError_t>(status);
 }
+
+bool is_integrated() { return !setting("STAND_IN_INTEGRATED", "").empty(); }
 
 template <class Handle>
 cudaError_t allocate(Handle* handle, size_t bytes) {
@@ -42,18 +54,22 @@ size_t card_bytes() { return std::stoull(setting("STAND_IN_MEMORY", "1073741824"
 }  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-cudaError_t cudaSetDevice(int /*device*/) { return start(); }
+cudaError_t cudaSetDevice(int device) {
+  current_device = device;
+  return start();
+}
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t /*status*/) { return "the stand-in says no"; }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
   *value = attribute == cudaDevAttrClockRate ? 1'000'000 : 2;
+  if (attribute == cudaDevAttrIntegrated) *value = is_integrated() ? 1 : 0;
   return start();
 }
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   *total = card_bytes();
-  *free = *total - device_bytes;
+  *free = is_integrated() ? 0 : *total - device_bytes;
   return start();
 }
 

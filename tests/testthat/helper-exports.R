@@ -23,7 +23,8 @@ valid_arguments <- function(name, size = 12) {
   by_name <- list(
     x = x, points = x, a = x, b = x, y = x[, size:1] %% 7, d = as.matrix(stats::dist(x)) %/% 1,
     distances = stats::dist(x), k = 3, centers = 3, lag = 1, top = 2, goodPairs = 9,
-    coeffs = c(0.1, -0.5), formula = v1 ~ v2 + v3, data = as.data.frame(x), sizes = 4
+    coeffs = c(0.1, -0.5), formula = v1 ~ v2 + v3, data = as.data.frame(x), largest = 32,
+    seconds = 1e-3
   )
   colnames(by_name$y) <- labels
   design <- list(x = x[, 2:4], y = x[, 1])

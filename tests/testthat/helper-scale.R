@@ -72,7 +72,6 @@ workers_in <- function(account) {
 
 # Starts daemons that dial in over TCP on the loopback interface, and returns their profile.
 local_workers <- function(count, frame = parent.frame()) {
-  # In 2.5.3, on_workers() hangs at its second call to a lone daemon.
   skip_without("mirai", "2.6.1")
   profile <- basename(tempfile("test"))
   mirai::daemons(url = "tcp://127.0.0.1:0", .compute = profile)

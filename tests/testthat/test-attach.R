@@ -12,7 +12,7 @@ test_that("other packages' classes keep their methods, in either order of attach
       is_right <- function(call, m) {
         all.equal(c(as.matrix(eval(call))), c(eval(call, list(m = x), baseenv())))
       }
-      held <- c(DelayedArray(x), if (.(order[[2]]) == "gpustats") list(gpuMatrix(x)))
+      held <- c(list(DelayedArray(x)), if (.(order[[2]]) == "gpustats") list(gpuMatrix(x)))
       cat(unique(unlist(lapply(c(list(Matrix(x)), held), function(m) lapply(calls, is_right, m)))))
     }))
     expect_identical(said, "TRUE", info = order[[1]])
@@ -29,7 +29,7 @@ test_that("base R's functions behave as before, and errors in their arguments ke
       sweep(diag(2), 1, 0:1, "twice")
     }
     setClass("own", representation(a = "numeric"))
-    suppressMessages(setMethod("diag", "own", function(x, ...) "own"))
+    suppressMessages(setMethod("diag", "own", function(x, nrow, ncol, names) "own"))
     cat(
       identical(diag(, 2), base::diag(2)), identical(local_function(), 2 * base::diag(2)),
       diag(new("own")) == "own", all(sweep(MARGIN = 1, STATS = 1:2, x = gpuMatrix(1:2)) == 0)

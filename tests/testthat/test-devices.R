@@ -83,3 +83,27 @@ test_that("CUDA loads only when a GPU is used, and cuBLAS only for products", {
   }))
   expect_identical(trimws(output), c("FALSE FALSE", "TRUE FALSE", "TRUE TRUE"))
 })
+
+test_that("under \"auto\", a GPU that fails is a warning every time, and one that is full is not", {
+  skip_without_gpu()
+  local_state("said_cpu", FALSE)
+  local_state("card", made_up_card(1000, 1 / 2))
+  withr::local_options(gpustats.threads = 1)
+  x <- normal_matrix(800, 500)
+  expected <- c(gpuDist(x, device = "cpu"))
+  failing <- function(kind) {
+    hook("dist_cpp", bquote(if (arguments[[7]]$device == "cuda") {
+      gpustats:::stop_native("It broke.", .(kind), NULL)
+    }))
+  }
+  for (again in 1:2) {
+    expect_warning(
+      distances <- with_hooks(c(failing("device")), gpuDist(x)), "GPU failed.*It broke",
+      class = "gpustats_warning_device"
+    )
+    expect_identical(c(distances), expected)
+  }
+  expect_message(with_hooks(c(failing("memory")), gpuDist(x)), "running on the CPU")
+  expect_silent(with_hooks(c(failing("memory")), gpuDist(x)))
+  expect_true(gpuAvailable())
+})

@@ -269,3 +269,85 @@ test_that("a limit on the size of files is an error, and not the end of R", {
   said <- in_new_process(try_to_store(local_result_file()), "ulimit -f 500")
   expect_match(said, "File too large")
 })
+
+# Replaces a result whose rows are named "old", after these hooks, with one named "new".
+replace_old_result <- function(file, ...) {
+  gpuDist(c(old1 = 0, old2 = 1, old3 = 5), file = file, overwrite = TRUE)
+  with_hooks(c(...), gpuDist(c(new1 = 0, new2 = 7), file = file, overwrite = TRUE))
+}
+
+which_result <- function(file) {
+  opened <- whole(bigmemory::attach.big.matrix(paste0(file, ".desc")))
+  if (identical(opened, square(c(new1 = 0, new2 = 7)))) {
+    return("new")
+  }
+  if (identical(opened, square(c(old1 = 0, old2 = 1, old3 = 5)))) "old" else "neither"
+}
+
+test_that("a kill at any step of overwriting leaves the old result or the new, and no stray file", {
+  skip_on_os("windows")
+  file <- local_result_file()
+  left <- character()
+  for (step in c("rename_file", "remove_files")) {
+    for (call in seq_len(20)) {
+      gpuDist(c(old1 = 0, old2 = 1, old3 = 5), file = file, overwrite = TRUE)
+      expect_setequal(files_beside(file), paste0("result.bk", c("", ".desc", ".gpustats")))
+      child <- parallel::mcparallel(with_hooks(
+        c(hook(step, bquote(if (count == .(call)) .(die)))),
+        nrow(gpuDist(c(new1 = 0, new2 = 7), file = file, overwrite = TRUE))
+      ))
+      survived <- !is.null(suppressWarnings(parallel::mccollect(child))[[1]])
+      expect_true(file.exists(file))
+      left <- c(left, which_result(file))
+      if (survived) break
+    }
+  }
+  expect_setequal(left, c("old", "new"))
+})
+
+test_that("a result that cannot be replaced stays whole, with or without hard links", {
+  held <- hook("rename_file", quote(if (basename(arguments[[2]]) == "result.bk") {
+    gpustats:::stop_disk(NULL, "In use.")
+  }))
+  no_links <- hook("relink", quote(return(FALSE)))
+  for (links in list(NULL, no_links)) {
+    file <- local_result_file()
+    expect_error(replace_old_result(file, held, links), "In use", class = "gpustats_error_disk")
+    expect_identical(which_result(file), "old")
+    expect_false(any(grepl("old", files_beside(file))))
+    replace_old_result(file, links)
+    expect_identical(which_result(file), "new")
+  }
+})
+
+test_that("overwriting keeps the permissions of the files", {
+  skip_on_os("windows")
+  file <- local_result_file()
+  gpuDist(1:3, file = file)
+  paths <- paste0(file, c("", ".desc", ".gpustats"))
+  Sys.chmod(paths, "600")
+  break_off(gpuDist(points, file = file, overwrite = TRUE))
+  expect_identical(format(file.mode(Sys.glob(paste0(file, ".partial.[0-9]*")))), "600")
+  gpuDist(points, file = file, overwrite = TRUE)
+  expect_identical(format(file.mode(paths)), rep("600", 3))
+})
+
+test_each_device("a panel that has been damaged on disk is found, and done again", {
+  file <- local_result_file()
+  withr::local_options(gpustats.memory = 8 * 90 * 30)
+  break_off(gpuDist(points, file = file))
+  values <- file(Sys.glob(paste0(file, ".partial.[0-9]*")), "r+b")
+  writeBin(raw(16384), values)
+  close(values)
+  resumed <- with_account(gpuDist(points, file = file))
+  expect_match(resumed$account, "An earlier call: 33.3%", all = FALSE)
+  expect_identical(whole(resumed$value), square(points))
+})
+
+test_that("a long name works, and one that is too long is refused as such", {
+  skip_on_os("windows")
+  file <- local_result_file(strrep("a", 230))
+  replace_old_result(file)
+  expect_identical(which_result(file), "new")
+  expect_refused(gpuDist(1:3, file = paste0(file, "a")), "231 bytes, and the limit is 230")
+})

@@ -8,14 +8,14 @@ budget_cases <- function(size) {
   x <- valid_arguments("gpuDist", size)$points / 7
   gappy <- replace(x, c(2, 99), NA)
   c(
-    cases, with("gpuDist", points = x), with("gpuDist", points = gpuMatrix(x)),
+    cases, with("gpuDist", points = x), with("gpuDist", points = bquote(gpuMatrix(.(x)))),
     with("gpuDist", points = gappy, method = "spearman", use = "pairwise"),
     with("gpuDistClust", points = gappy, distmethod = "correlation", use = "pairwise"),
     with("gpuCor", x = gappy, use = "pairwise"), with("gpuCor", method = "kendall"),
     with("gpuCorPairs", top = NULL, threshold = 0.3, covariates = seq_len(size)),
     with("gpuCmdscale", d = dist(x), k = 7), with("gpuCmdscale", add = TRUE, eig = TRUE),
     with("gpuPrcomp", scale. = TRUE), with("gpuSolve", x = x[, 1:9], y = NULL),
-    with("gpuLm.fit", w = rep(0:1, size / 2)), with("gpuMatMult", a = gpuMatrix(x)),
+    with("gpuLm.fit", w = rep(0:1, size / 2)), with("gpuMatMult", a = bquote(gpuMatrix(.(x)))),
     with("gpuKmeans", init = "greedy"), with("gpuChol", precision = "single")
   )
 }
@@ -25,6 +25,9 @@ test_that("at any budget, a call on the GPU gives its answer or the memory error
   withr::local_options(gpustats.device = "cuda")
   arrays <- function() gpustats:::gpu_usage_cpp()[["arrays"]]
   for (case in budget_cases(48)) {
+    # While a gpuMatrix lives, each memory error costs a garbage collection.
+    is_code <- vapply(case$arguments, function(x) is.call(x) && !is.object(x), NA)
+    case$arguments[is_code] <- lapply(case$arguments[is_code], eval)
     expected <- abs(numbers_in(try_export(case$name, case$arguments)$value))
     gc()
     before <- arrays()

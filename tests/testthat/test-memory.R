@@ -51,3 +51,55 @@ test_that("a GPU budget too small for any tile is a memory error, and the next c
   expect_identical(conditionCall(error), quote(gpuDist(USArrests)))
   expect_like_dist(USArrests)
 })
+
+test_each_device("whichever line R runs out of memory at, the error is the memory error", {
+  said <- in_new_process(bquote({
+    library(gpustats)
+    options(gpustats.device = .(device))
+    x <- diag(1500) + 1
+    frame <- as.data.frame(x)
+    d <- structure(double(4e6 - 2000 * 1001 + 1000) + 1, Size = 2000L, class = "dist")
+    on_host <- gpuMatrix(x, "cpu")
+    calls <- alist(
+      gpuSolve(x), gpuChol(x), gpuEigen(x), gpuSvd(x), gpuQr(x), gpuPrcomp(x), gpuCor(frame),
+      gpuLsfit(x, x), gpuLm(V1 ~ ., frame), gpuGlm.fit(x, x[, 1]), gpuDist(x, "mahalanobis"),
+      gpuCmdscale(d, x.ret = TRUE), gpuMatMult(x, x), t(on_host), on_host + 1, on_host[, -1]
+    )
+    # R takes no limit below its heap's size, so what is left of that is filled.
+    mem.maxVSize(gc()[2, 4] + 1)
+    ballast <- raw((mem.maxVSize() - gc()[2, 2] - 12) * 2^20)
+    for (call in calls) writeLines(tryCatch(class(eval(call))[[1]], error = function(e) class(e)[[1]]))
+  }))
+  expect_identical(said, rep("gpustats_error_memory", 16))
+})
+
+test_that("`ulimit -v` counts as the end of memory", {
+  skip_if_not(Sys.info()[["sysname"]] == "Linux" && Sys.getenv("ASAN_OPTIONS") == "")
+  skip_if(Sys.getenv("QEMU_LD_PREFIX") != "", "qemu has an address space of its own")
+  said <- in_new_process(shell = "ulimit -v 3000000 && export OPENBLAS_NUM_THREADS=1", quote({
+    x <- matrix(1, 11000, 11000)
+    cat(tryCatch(gpustats::gpuSolve(x, device = "cpu"), gpustats_error_memory = conditionMessage))
+  }))
+  expect_match(said, "would take 2.9 GB, but this process has only .* left")
+})
+
+test_that("a large working copy is refused before it is made", {
+  withr::local_options(gpustats.device = "cpu")
+  tall <- matrix(runif(2e6), ncol = 10)
+  long <- c(tall)
+  wide <- matrix(long, 2)
+  groups <- data.frame(y = tall[1:2e4], g = gl(1000, 20))
+  g <- gpuMatrix(rbind(tall, tall))
+  calls <- alist(
+    gpuLsfit(tall, tall[, 1]), gpuLm(y ~ g, groups), gpuCor(long, long), gpuDist(wide, "spearman"),
+    t(g), g[rep(1, 3000), rep(1, 3000)], gpuLm.fit(tall, tall), gpuGlm.fit(tall, tall[, 1]),
+    gpuKmeans(long, 2), gpuDist(tall, "mahalanobis"), gpuMi(long, long), gpuGranger(long, long, 1)
+  )
+  little <- hook("available_memory_cpp", quote(return(gpustats:::working_bytes + 1e7)))
+  for (call in calls) {
+    before <- gc(reset = TRUE)[2, 2]
+    error <- with_hooks(c(little), tryCatch(eval(call), error = identity))
+    expect_s3_class(error, "gpustats_error_memory")
+    expect_lt(gc()[2, 6] - before, 12, label = deparse(call))
+  }
+})

@@ -206,7 +206,9 @@ test_each_device("a row that a whole-row metric cannot take gets NA, and no othe
   rest <- 1:4
   for (method in c("cosine", "correlation", "spearman", "hellinger", "jensenshannon", "hav")) {
     x[5:6, ] <- c(NA, 1, 2, NaN)
-    distances <- as.matrix(expect_no_warning(gpuDist(x, method)))
+    found <- with_warnings(as.matrix(gpuDist(x, method)))
+    expect_length(found$warnings, method %in% c("correlation", "spearman") + 0)
+    distances <- found$value
     expect_identical(unname(distances[5:6, rest]), matrix(NA_real_, 2, 4), info = method)
     expect_false(any(is.nan(distances)))
     expect_identical(distances[rest, rest], as.matrix(gpuDist(x[rest, ], method)), info = method)
@@ -231,13 +233,13 @@ test_each_device("no metric depends on tiles, threads, instruction set or layout
   for (method in setdiff(every_metric(), all_methods)) {
     x <- data_for(method, 140, if (method == "mahalanobis") 20 else 270)
     x[7, 2] <- NA
-    expected <- c(gpuDist(x, method, device = "cpu"))
+    expected <- c(quietly(gpuDist(x, method, device = "cpu")))
     # These call the device's own log() or sin(), or the CPU's product.
     bound <- if (method %in% c("jensenshannon", "haversine", "mahalanobis")) 1e-13 else 0
     for_each_configuration(device, function(label) {
-      actual <- gpuDist(x, method)
+      actual <- quietly(gpuDist(x, method))
       expect_lte(worst_error(c(actual), expected), bound, label = paste(method, label))
-      expect_identical(c(as.dist(gpuCrossDist(x, x, method))), c(actual), info = method)
+      expect_identical(c(as.dist(quietly(gpuCrossDist(x, x, method)))), c(actual), info = method)
     })
   }
 })

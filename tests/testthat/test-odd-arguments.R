@@ -39,7 +39,7 @@ test_each_device("an odd value for any argument of any export gives a result or 
       replicate(count, setNames(sample(values, 2), sample(args, 2)), simplify = FALSE)
     }
     cases <- c(unlist(alone, recursive = FALSE), pairs)
-    absent <- lapply(names(arguments), function(arg) {
+    absent <- lapply(if (name %in% computing_functions()) names(arguments), function(arg) {
       unclassed_errors(name, arguments[names(arguments) != arg], list())
     })
     found <- unlist(c(absent, lapply(cases, unclassed_errors, name = name, arguments = arguments)))

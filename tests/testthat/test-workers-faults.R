@@ -128,3 +128,37 @@ test_that("a worker's own fault ends the call with its cause, and keeps what was
   expect_match(resumed$account, "An earlier call", all = FALSE)
   expect_identical(whole(resumed$value), expected)
 })
+
+test_each_device("the part of a worker that has been stopped goes to an idle one", {
+  skip_on_os("windows")
+  profile <- local_workers(2)
+  pids <- unlist(on_workers(profile, quote(Sys.getpid())))
+  mark <- withr::local_tempfile()
+  hook_workers(profile, "take_step", bquote({
+    if (dir.create(.(mark), showWarnings = FALSE)) tools::pskill(Sys.getpid(), tools::SIGSTOP)
+  }))
+  withr::defer(tools::pskill(pids, tools::SIGCONT))
+  expect_identical(whole(gpuDist(points, file = local_result_file(), workers = profile)), expected)
+  # It is still stopped as these begin.
+  expect_identical(gpuCrossDist(points, points, workers = profile), expected)
+})
+
+test_that("a part that two workers have done counts once", {
+  profile <- local_workers(2)
+  pids <- unlist(on_workers(profile, quote(Sys.getpid())))
+  # The oldest part is always overdue, so whoever is idle does it too.
+  always <- hook("is_overdue", quote(return(seq_along(arguments[[1]]) == 1)))
+  hook_workers(profile, "take_step", bquote(Sys.sleep(if (Sys.getpid() == .(pids[[1]])) 0.2 else 0.05)))
+  x <- t(points)
+  found <- with_hooks(c(always), gpuCorPairs(x, threshold = 0.5, workers = profile))
+  expect_identical(found, gpuCorPairs(x, threshold = 0.5))
+})
+
+test_that("pairwise distances and neighbours are shared among workers", {
+  profile <- local_workers(2)
+  x <- replace(points, seq(1, length(points), 41), NA)
+  shared <- gpuDist(x, "correlation", use = "pairwise", workers = profile)
+  expect_close(c(shared), c(as.dist(1 - cor(t(x), use = "pairwise"))), 1e-12)
+  nearest <- function(...) gpuKnn(x, 3, method = "correlation", use = "pairwise", ...)
+  expect_close(nearest(workers = profile), nearest(), 1e-12)
+})
