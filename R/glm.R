@@ -143,7 +143,7 @@ as_glm_model <- function(x, y, given, family, call) {
   if (!is.factor(y)) y <- read(y, "y")
   column <- function(arg, otherwise = NULL) {
     values <- base::drop(read(given[[arg]], arg))
-    if (NCOL(values) > 1L) {
+    if (!is.null(values) && NCOL(values) != 1L) {
       stop_argument(call, "`%s` must be one number for each row.", arg)
     }
     if (is.null(values)) otherwise else values

@@ -121,7 +121,7 @@ as_responses <- function(y, used, call) {
 as_offset <- function(offset, y, used, call) {
   if (length(offset) == 1L) used <- TRUE
   offset <- as_observations(offset, "offset", length(used), call, used)
-  if (NCOL(offset) > 1L && NCOL(offset) != NCOL(y)) {
+  if (!is.null(offset) && !NCOL(offset) %in% c(1L, NCOL(y))) {
     stop_argument(call, "`offset` must have one column, or one for each response.")
   }
   if (has_two_dims(offset) && ncol(offset) == 1L) base::drop(offset) else offset

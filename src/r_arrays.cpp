@@ -130,6 +130,7 @@ Rcpp::List step_cpp(const std::string& routine, const std::string& variant,
   Step step{routine.c_str(), variant.c_str(), {}, r::arithmetic_of(run), 0};
   for (int i = 0; i < arrays.size() && i < kStepArrays; ++i)
     step.arrays[i] = r::array_of(Rcpp::as<Rcpp::List>(arrays[i]));
+  r::require_input(arrays.size() == 0 || step.arrays[0].size() > 0, "a result that is not empty");
   int answer = 0;
   Rcpp::List account = r::run_on_arrays(run, [&](const CudaLibrary& library, const Call& call) {
     const Stopwatch stopwatch;

@@ -1,5 +1,7 @@
 #include "cuda/blas.h"
 
+#include <cstdlib>
+
 #include "cuda/check.h"
 #include "cuda/toolkit.h"
 
@@ -8,6 +10,18 @@ namespace {
 
 void check_blas(cublasStatus_t status, const char* action) {
   check_library("cuBLAS", status, status == CUBLAS_STATUS_ALLOC_FAILED, action);
+}
+
+// These let cuBLAS round more than our bounds allow, unless its math mode is pedantic. That mode
+// costs a product of doubles a sixth of its speed on an H100, so it is set only against them.
+bool environment_changes_arithmetic() {
+  for (const char* name : {"NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION",
+                           "CUBLAS_EMULATE_DOUBLE_PRECISION"}) {
+    const char* value =
+        std::getenv(name);  // NOLINT(concurrency-mt-unsafe): only R's thread sets one
+    if (value != nullptr && *value != '\0' && *value != '0') return true;
+  }
+  return false;
 }
 
 cublasOperation_t operation(const Operand& x) { return x.by_row() ? CUBLAS_OP_T : CUBLAS_OP_N; }
@@ -38,6 +52,10 @@ Blas::Blas(cudaStream_t stream)
   check_blas(create(&handle), "start cuBLAS");
   handle_.reset(handle);
   check_blas(set_stream(handle, stream), "start cuBLAS");
+  if (environment_changes_arithmetic()) {
+    auto* set_mode = library_.function<decltype(cublasSetMathMode)>("cublasSetMathMode");
+    check_blas(set_mode(handle, CUBLAS_PEDANTIC_MATH), "start cuBLAS");
+  }
 }
 
 void Blas::multiply(const Operand& left, const Operand& right, bool accumulate,

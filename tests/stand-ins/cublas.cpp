@@ -1,6 +1,7 @@
 // cuBLAS's products and triangular solves, as plain loops.
 //   STAND_IN_BIAS  is added to every cell, to stand for a faulty card
 //   STAND_IN_BLAS_STATUS  what cublasCreate() returns
+// With NVIDIA_TF32_OVERRIDE=1, products are coarse unless the math mode is pedantic.
 
 #include <cstdint>
 #include <string>
@@ -10,11 +11,15 @@
 
 namespace {
 
+constexpr int kPedanticMath = 2;
+int math_mode = 0;
+
 template <class Real>
 int multiply(int transpose_a, int transpose_b, int rows, int columns, int depth, Real sign,
              const Real* a, std::int64_t a_stride, const Real* b, std::int64_t b_stride, Real keep,
              Real* c, std::int64_t c_stride) {
-  const auto bias = static_cast<Real>(std::stod(setting("STAND_IN_BIAS", "0")));
+  const bool is_coarse = setting("NVIDIA_TF32_OVERRIDE", "") == "1" && math_mode != kPedanticMath;
+  const auto bias = static_cast<Real>(std::stod(setting("STAND_IN_BIAS", is_coarse ? "0.1" : "0")));
   for (int j = 0; j < columns; ++j) {
     for (int i = 0; i < rows; ++i) {
       Real sum = 0;
@@ -38,6 +43,10 @@ GPUSTATS_EXPORT int cublasCreate_v2(void** /*handle*/) {
 }
 GPUSTATS_EXPORT int cublasDestroy_v2(void* /*handle*/) { return 0; }
 GPUSTATS_EXPORT int cublasSetStream_v2(void* /*handle*/, void* /*stream*/) { return 0; }
+GPUSTATS_EXPORT int cublasSetMathMode(void* /*handle*/, int mode) {
+  math_mode = mode;
+  return 0;
+}
 
 GPUSTATS_EXPORT int cublasDgemm_v2(void* /*handle*/, int ta, int tb, int m, int n, int k,
                                    const double* sign, const double* a, int lda, const double* b,

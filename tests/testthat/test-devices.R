@@ -107,3 +107,21 @@ test_that("under \"auto\", a GPU that fails is a warning every time, and one tha
   expect_silent(with_hooks(c(failing("memory")), gpuDist(x)))
   expect_true(gpuAvailable())
 })
+
+test_that("the variables that let cuBLAS round more do not change our products", {
+  skip_without_gpu()
+  withr::local_envvar(
+    NVIDIA_TF32_OVERRIDE = "1", CUBLAS_EMULATE_DOUBLE_PRECISION = "1",
+    CUBLAS_EMULATION_STRATEGY = "eager", CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT = "23"
+  )
+  errors <- in_new_process(quote({
+    set.seed(1)
+    x <- matrix(rnorm(512^2), 512)
+    for (precision in c("single", "double")) {
+      product <- gpustats::gpuMatMult(x, x, "cuda", precision)
+      cat(max(abs(product - x %*% x) / abs(x) %*% abs(x)), "\n")
+    }
+  }))
+  expect_lt(as.double(errors[[1]]), 2e-6)
+  expect_lt(as.double(errors[[2]]), 1e-14)
+})

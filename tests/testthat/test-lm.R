@@ -245,6 +245,12 @@ test_each_device("a faulty value is named by its variable, and by its row in the
   expect_close(coef(gpuLm(mpg ~ . - z, unused)), coef(lm(mpg ~ . - z, unused)))
 })
 
+test_each_device("an offset with no columns is refused", {
+  none <- matrix(0, 4, 0)
+  expect_refused(gpuLm.fit(cbind(1, 1:4), c(2, 1, 4, 3), offset = none), "`offset` must have one")
+  expect_refused(gpuGlm.fit(cbind(1, 1:4), c(2, 1, 4, 3), offset = none), "`offset` must be one")
+})
+
 test_that("the defaults that the usage names are exported", {
   expect_identical(gpustats::gpuLm.defaultTol(), 1e-7)
   expect_identical(gpustats::gpuGlm.defaultEps(TRUE), 1e-5)
