@@ -1,7 +1,8 @@
 #' Check the GPU set-up
 #'
-#' Prints a checklist: the build, the driver against the toolkit, each GPU, the libraries that are
-#' really loaded, the compilers and flags used, and what was rejected when gpustats was installed.
+#' Prints a checklist: the build, the driver against the toolkit, each GPU and any watchdog on it,
+#' variables that change NVIDIA's arithmetic, the libraries that are really loaded, the compilers
+#' and flags used, and what was rejected when gpustats was installed.
 #' A line that fails ends with what to do next. Mend the first such line first.
 #'
 #' It raises no error, whatever state the set-up is in. It starts CUDA and loads cuBLAS, which can
@@ -65,7 +66,7 @@ check_watchdog <- function(setup) {
 check_math_variables <- function(setup) {
   set <- variables(setup$machine, "NVIDIA_TF32_OVERRIDE|CUBLAS_.*EMULAT.*")
   finding("Variable", "note", sprintf(
-    "%s=%s can change the arithmetic of cuBLAS and cuSOLVER. Run gpuSelfTest(), or unset it",
+    "%s=%s can let NVIDIA's libraries round more. gpustats overrides it in cuBLAS, not in cuSOLVER",
     names(set), set
   ))
 }

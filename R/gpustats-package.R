@@ -27,16 +27,25 @@
 #'
 #' @section Input:
 #' Double, integer and logical matrices and vectors are read where they lie. Data frames, tibbles,
-#' data.tables, time series, tables and Matrix classes go through [as.matrix()], which makes sparse
-#' ones dense. Text, factors and complex numbers are errors, also as one column of a data frame:
-#' [dist()] would turn such a column into `NA` and inflate every distance. No dimension may pass
-#' `.Machine$integer.max`.
+#' data.tables, time series, tables, Matrix and DelayedArray classes, and a `big.matrix` are read as
+#' by [as.matrix()], which makes sparse ones dense. 64-bit integers from bit64 are numbers, and
+#' whatever [is.na()] calls missing is missing, such as the user-defined missing values of haven.
+#'
+#' Text, factors and complex numbers are errors, also as one column of a data frame: [dist()] would
+#' turn such a column into `NA` and inflate every distance. So is a container whose points could be
+#' either its samples or its features, such as a SummarizedExperiment; the error says what to pass.
+#' phyloseq's `otu_table` is read as it is stored, with a warning if its taxa are in rows. No
+#' dimension may pass `.Machine$integer.max`.
 #'
 #' @section Errors:
 #' Every error has the class `gpustats_error`, and one of `gpustats_error_argument`,
 #' `gpustats_error_memory` and `gpustats_error_device`. A result too large for the memory that the
 #' process may use is refused before any work is done. An error of a `file` or of `workers` also has
 #' the class `gpustats_error_disk` or `gpustats_error_worker`, unless it lies in the arguments.
+#'
+#' With `device = "auto"`, the CPU takes over a job that the GPU cannot do. If the GPU is absent or
+#' full, a message says so once. If it has failed, there is a warning of class
+#' `gpustats_warning_device` every time.
 #'
 #' @section Parallel R:
 #' CUDA does not work in a forked child, as under [parallel::mclapply()]. There `device = "auto"`

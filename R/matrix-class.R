@@ -10,7 +10,7 @@
 #' @section Operations:
 #' These follow base R's rules for recycling, names, types and missing values, in any mix with
 #' ordinary matrices and vectors. A result that is a matrix is a `gpuMatrix`, and any other is an
-#' ordinary vector.
+#' ordinary vector. Only a logical result of one cell is an ordinary matrix, so that `if` takes it.
 #'
 #' * `%*%`, [crossprod()], [tcrossprod()], [t()], [solve()]
 #' * arithmetic, comparisons, `&`, `|`, `!`, and the `Math` group (see [groupGeneric])
@@ -23,13 +23,16 @@
 #' means are within a relative `1e-15` or so, and a sum whose part overflows a double is infinite.
 #'
 #' These go through a copy in host memory: `[<-`, `dim<-`, [c()], [cbind()], [rbind()], [subset()],
-#' [na.omit()], [summary()], [format()], [isSymmetric()], [all.equal()] if the `gpuMatrix` comes
-#' first, [prod()], the cumulative, gamma and `pi` functions, [signif()], and [round()] to digits
-#' other than 0.
+#' [na.omit()], [summary()], [format()], [isSymmetric()], [norm()], [all.equal()] if the `gpuMatrix`
+#' comes first, [prod()], the cumulative, gamma and `pi` functions, [signif()], and [round()] to
+#' digits other than 0.
 #'
 #' **For any other function of base R or another package, pass `as.matrix(x)`**: for example to
-#' [which()], [ifelse()], [sprintf()] or `if`, as an index of an ordinary matrix, or in `newdata`.
+#' [which()], [ifelse()] or [sprintf()], as an index of an ordinary matrix, or in `newdata`.
 #' To those it is an S4 object, for which [is.matrix()] and [is.numeric()] are `FALSE`.
+#'
+#' Some packages, such as DelayedArray, have generics of their own for `rowSums()`, `sweep()` and
+#' the like. Attach gpustats after them, or write `gpustats::rowSums(x)`.
 #'
 #' @section In the other functions:
 #' Every function of the package takes a `gpuMatrix`. The products and [gpuSolve()] then give one.
@@ -43,7 +46,8 @@
 #' [saveRDS()], and sending it to a worker, store its values, and leave a copy of them in host
 #' memory for as long as the object lives. What is read back is in host memory until `gpuMatrix()`
 #' is called on it. In a forked child, as under [parallel::mclapply()], using the values of a matrix
-#' that is on the GPU is an error. It outlasts unloading the package.
+#' that is on the GPU is an error. It outlasts unloading the package. In R 4.2, call
+#' `library(gpustats)` before `%*%` on a matrix that has been read back.
 #'
 #' @param x A numeric or logical matrix, data frame or `gpuMatrix`, or a vector, which is a column.
 #' @param device `"cuda"` puts it on the GPU or fails with the reason. `"auto"` does so if it can.

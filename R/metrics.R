@@ -8,6 +8,9 @@
 #' precision on x86-64, whatever the device, the threads and the memory budget. Builds of R that
 #' fuse multiplication and addition, as on Arm or with `-march=native`, can differ in the last bit.
 #'
+#' A distance too large for a double is `Inf`, as in [dist()], with a warning if the data have no
+#' infinity. Minkowski distances with a high `p` come to that soonest.
+#'
 #' @section Metrics that leave out columns:
 #' As in [dist()], a column is left out for a pair if either value is `NA` or `NaN`, or both are the
 #' same infinity, and plain sums are scaled up to make up for it. A pair with no column left gets
@@ -32,10 +35,14 @@
 #' constant row for the two correlations, gets `NA` with a warning, except in Mahalanobis and
 #' haversine. These metrics work on a copy of the data.
 #'
+#' The two correlations warn of a missing value, and `use = "pairwise.complete.obs"` takes each pair
+#' of rows over the columns that both have. If there is a missing value, that is `1 - gpuCor(t(x))`
+#' with this `use`: within `1e-12` of [cor()], in last digits that can depend on the device.
+#'
 #' | Metric | Formula | Agreement |
 #' |---|---|---|
 #' | `"cosine"` | `1 - sum(a * b) / sqrt(sum(a^2) * sum(b^2))` | Absolute `(P + 8) * 2^-51` |
-#' | `"correlation"` | `1 - cor(t(x))` | Absolute `(P + 8) * 2^-51` |
+#' | `"correlation"`, or `"pearson"` | `1 - cor(t(x))` | Absolute `(P + 8) * 2^-51` |
 #' | `"spearman"` | `1 - cor(t(x), method = "spearman")` | Identical; 1e-15 if `P > 2000` |
 #' | `"hellinger"` | Euclidean, between `sqrt(a / sum(a))` and the same of `b` | vegan, see below |
 #' | `"mahalanobis"` | `sqrt(mahalanobis(a, b, cov(x)))` | vegan, see below |
@@ -50,10 +57,12 @@
 #'   within an absolute `(P + 8) * 2^-51` of those of `vegan::vegdist()` and of SciPy's
 #'   `jensenshannon()`. For the latter, `a` and `b` are first divided by their sums, `m` is their
 #'   mean, and logarithms are natural.
-#' * **Mahalanobis** takes the covariance from the complete rows of the first argument alone. As in
-#'   vegan, it leaves out directions whose variance is under 1.5e-8 times the largest, or under
-#'   1.5e-8. It warns if that drops more than rounding noise. The error, relative to the largest
-#'   distance, is within 1e-14 times the ratio of the largest to the least variance that is kept.
+#' * **Mahalanobis** takes the covariance from the complete rows of the first argument alone, and
+#'   does not depend on the units of the columns. With each column scaled to variance 1, it leaves
+#'   out directions whose variance is under 1.5e-8, and warns if that drops more than rounding
+#'   noise. vegan does not scale first, and so differs where it drops a column on a small scale. The
+#'   error, relative to the largest distance, is within 1e-14 times the ratio of the largest to the
+#'   least variance that is kept.
 #' * **Haversine** takes two columns, longitude and then latitude, in degrees. The sphere has the
 #'   Earth's mean radius, 6,371,008.8 m. Within 100 km of the antipode the error rises to 2e-8.
 #'

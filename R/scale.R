@@ -12,7 +12,8 @@
 #'
 #' `file` exists only when it is whole. Until then the values are in files whose names begin with
 #' `paste0(file, ".partial")`. After a kill, Ctrl-C or a full disk, the same call goes on from
-#' there, with any `device` and `workers`. A call with other data or arguments is refused, and so
+#' there, with any `device` and `workers`, and does again any part that has been damaged on disk.
+#' A call with other data or arguments is refused, and so
 #' is a second call while the first is running. bigmemory keeps a name that is `NA` as `"NA"`, and
 #' drops the names of the `dimnames`.
 #'
@@ -29,7 +30,8 @@
 #' join at any time, and a faster one does more. The option `gpustats.threads` limits each of them,
 #' unless it has set its own.
 #'
-#' The part of a worker that dies is tried again, up to three times. If the workers cannot finish,
+#' The part of a worker that dies is tried again, up to three times, and that of one that stops
+#' answering goes to an idle one. If the workers cannot finish,
 #' the error has the class `gpustats_error_worker`, and the same call goes on from what they had
 #' done. Without `file`, that is kept in memory until the next call with `workers`, or until
 #' gpustats needs the room. Ctrl-C cancels the parts under way.

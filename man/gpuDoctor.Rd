@@ -11,8 +11,9 @@ Invisibly, a data frame with a row for each line: the \code{check}; its \code{st
 \code{"ok"}, \code{"note"} or \code{"failed"}; the \code{finding}; and the \code{remedy}, or \code{NA} unless it failed.
 }
 \description{
-Prints a checklist: the build, the driver against the toolkit, each GPU, the libraries that are
-really loaded, the compilers and flags used, and what was rejected when gpustats was installed.
+Prints a checklist: the build, the driver against the toolkit, each GPU and any watchdog on it,
+variables that change NVIDIA's arithmetic, the libraries that are really loaded, the compilers
+and flags used, and what was rejected when gpustats was installed.
 A line that fails ends with what to do next. Mend the first such line first.
 }
 \details{

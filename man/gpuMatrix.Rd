@@ -58,7 +58,7 @@ freed when R collects it, which gpustats brings about as the GPU fills.
 
 These follow base R's rules for recycling, names, types and missing values, in any mix with
 ordinary matrices and vectors. A result that is a matrix is a \code{gpuMatrix}, and any other is an
-ordinary vector.
+ordinary vector. Only a logical result of one cell is an ordinary matrix, so that \code{if} takes it.
 \itemize{
 \item \code{\%*\%}, \code{\link[=crossprod]{crossprod()}}, \code{\link[=tcrossprod]{tcrossprod()}}, \code{\link[=t]{t()}}, \code{\link[=solve]{solve()}}
 \item arithmetic, comparisons, \code{&}, \code{|}, \code{!}, and the \code{Math} group (see \link{groupGeneric})
@@ -72,13 +72,16 @@ On the GPU, \code{+}, \code{-}, \code{*}, \code{/} and \code{\link[=sqrt]{sqrt()
 means are within a relative \code{1e-15} or so, and a sum whose part overflows a double is infinite.
 
 These go through a copy in host memory: \verb{[<-}, \verb{dim<-}, \code{\link[=c]{c()}}, \code{\link[=cbind]{cbind()}}, \code{\link[=rbind]{rbind()}}, \code{\link[=subset]{subset()}},
-\code{\link[=na.omit]{na.omit()}}, \code{\link[=summary]{summary()}}, \code{\link[=format]{format()}}, \code{\link[=isSymmetric]{isSymmetric()}}, \code{\link[=all.equal]{all.equal()}} if the \code{gpuMatrix} comes
-first, \code{\link[=prod]{prod()}}, the cumulative, gamma and \code{pi} functions, \code{\link[=signif]{signif()}}, and \code{\link[=round]{round()}} to digits
-other than 0.
+\code{\link[=na.omit]{na.omit()}}, \code{\link[=summary]{summary()}}, \code{\link[=format]{format()}}, \code{\link[=isSymmetric]{isSymmetric()}}, \code{\link[=norm]{norm()}}, \code{\link[=all.equal]{all.equal()}} if the \code{gpuMatrix}
+comes first, \code{\link[=prod]{prod()}}, the cumulative, gamma and \code{pi} functions, \code{\link[=signif]{signif()}}, and \code{\link[=round]{round()}} to
+digits other than 0.
 
 \strong{For any other function of base R or another package, pass \code{as.matrix(x)}}: for example to
-\code{\link[=which]{which()}}, \code{\link[=ifelse]{ifelse()}}, \code{\link[=sprintf]{sprintf()}} or \code{if}, as an index of an ordinary matrix, or in \code{newdata}.
+\code{\link[=which]{which()}}, \code{\link[=ifelse]{ifelse()}} or \code{\link[=sprintf]{sprintf()}}, as an index of an ordinary matrix, or in \code{newdata}.
 To those it is an S4 object, for which \code{\link[=is.matrix]{is.matrix()}} and \code{\link[=is.numeric]{is.numeric()}} are \code{FALSE}.
+
+Some packages, such as DelayedArray, have generics of their own for \code{rowSums()}, \code{sweep()} and
+the like. Attach gpustats after them, or write \code{gpustats::rowSums(x)}.
 }
 
 \section{In the other functions}{
@@ -96,7 +99,8 @@ doubles, since integer arithmetic is faster there.
 \code{\link[=saveRDS]{saveRDS()}}, and sending it to a worker, store its values, and leave a copy of them in host
 memory for as long as the object lives. What is read back is in host memory until \code{gpuMatrix()}
 is called on it. In a forked child, as under \code{\link[parallel:mclapply]{parallel::mclapply()}}, using the values of a matrix
-that is on the GPU is an error. It outlasts unloading the package.
+that is on the GPU is an error. It outlasts unloading the package. In R 4.2, call
+\code{library(gpustats)} before \code{\%*\%} on a matrix that has been read back.
 }
 
 \examples{

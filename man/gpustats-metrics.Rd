@@ -12,6 +12,9 @@ Canberra and \code{"b"} is binary.
 Below, \code{a} and \code{b} are two rows and \code{P} is the number of columns. "Identical" holds in double
 precision on x86-64, whatever the device, the threads and the memory budget. Builds of R that
 fuse multiplication and addition, as on Arm or with \code{-march=native}, can differ in the last bit.
+
+A distance too large for a double is \code{Inf}, as in \code{\link[=dist]{dist()}}, with a warning if the data have no
+infinity. Minkowski distances with a high \code{p} come to that soonest.
 }
 \section{Metrics that leave out columns}{
 
@@ -38,10 +41,14 @@ Two rows of zeros are \code{NA} apart, with a warning.
 Every distance of a row with an \code{NA} or \code{NaN} is \code{NA}. An infinity does the same in cosine,
 correlation and Mahalanobis; Spearman ranks it, and the others refuse it. A row of zeros, or a
 constant row for the two correlations, gets \code{NA} with a warning, except in Mahalanobis and
-haversine. These metrics work on a copy of the data.\tabular{lll}{
+haversine. These metrics work on a copy of the data.
+
+The two correlations warn of a missing value, and \code{use = "pairwise.complete.obs"} takes each pair
+of rows over the columns that both have. If there is a missing value, that is \code{1 - gpuCor(t(x))}
+with this \code{use}: within \code{1e-12} of \code{\link[=cor]{cor()}}, in last digits that can depend on the device.\tabular{lll}{
    Metric \tab Formula \tab Agreement \cr
    \code{"cosine"} \tab \code{1 - sum(a * b) / sqrt(sum(a^2) * sum(b^2))} \tab Absolute \code{(P + 8) * 2^-51} \cr
-   \code{"correlation"} \tab \code{1 - cor(t(x))} \tab Absolute \code{(P + 8) * 2^-51} \cr
+   \code{"correlation"}, or \code{"pearson"} \tab \code{1 - cor(t(x))} \tab Absolute \code{(P + 8) * 2^-51} \cr
    \code{"spearman"} \tab \code{1 - cor(t(x), method = "spearman")} \tab Identical; 1e-15 if \code{P > 2000} \cr
    \code{"hellinger"} \tab Euclidean, between \code{sqrt(a / sum(a))} and the same of \code{b} \tab vegan, see below \cr
    \code{"mahalanobis"} \tab \code{sqrt(mahalanobis(a, b, cov(x)))} \tab vegan, see below \cr
@@ -58,10 +65,12 @@ loses digits there.
 within an absolute \code{(P + 8) * 2^-51} of those of \code{vegan::vegdist()} and of SciPy's
 \code{jensenshannon()}. For the latter, \code{a} and \code{b} are first divided by their sums, \code{m} is their
 mean, and logarithms are natural.
-\item \strong{Mahalanobis} takes the covariance from the complete rows of the first argument alone. As in
-vegan, it leaves out directions whose variance is under 1.5e-8 times the largest, or under
-1.5e-8. It warns if that drops more than rounding noise. The error, relative to the largest
-distance, is within 1e-14 times the ratio of the largest to the least variance that is kept.
+\item \strong{Mahalanobis} takes the covariance from the complete rows of the first argument alone, and
+does not depend on the units of the columns. With each column scaled to variance 1, it leaves
+out directions whose variance is under 1.5e-8, and warns if that drops more than rounding
+noise. vegan does not scale first, and so differs where it drops a column on a small scale. The
+error, relative to the largest distance, is within 1e-14 times the ratio of the largest to the
+least variance that is kept.
 \item \strong{Haversine} takes two columns, longitude and then latitude, in degrees. The sphere has the
 Earth's mean radius, 6,371,008.8 m. Within 100 km of the antipode the error rises to 2e-8.
 }

@@ -36,10 +36,15 @@ took. \code{FALSE} by default.}
 \section{Input}{
 
 Double, integer and logical matrices and vectors are read where they lie. Data frames, tibbles,
-data.tables, time series, tables and Matrix classes go through \code{\link[=as.matrix]{as.matrix()}}, which makes sparse
-ones dense. Text, factors and complex numbers are errors, also as one column of a data frame:
-\code{\link[=dist]{dist()}} would turn such a column into \code{NA} and inflate every distance. No dimension may pass
-\code{.Machine$integer.max}.
+data.tables, time series, tables, Matrix and DelayedArray classes, and a \code{big.matrix} are read as
+by \code{\link[=as.matrix]{as.matrix()}}, which makes sparse ones dense. 64-bit integers from bit64 are numbers, and
+whatever \code{\link[=is.na]{is.na()}} calls missing is missing, such as the user-defined missing values of haven.
+
+Text, factors and complex numbers are errors, also as one column of a data frame: \code{\link[=dist]{dist()}} would
+turn such a column into \code{NA} and inflate every distance. So is a container whose points could be
+either its samples or its features, such as a SummarizedExperiment; the error says what to pass.
+phyloseq's \code{otu_table} is read as it is stored, with a warning if its taxa are in rows. No
+dimension may pass \code{.Machine$integer.max}.
 }
 
 \section{Errors}{
@@ -48,6 +53,10 @@ Every error has the class \code{gpustats_error}, and one of \code{gpustats_error
 \code{gpustats_error_memory} and \code{gpustats_error_device}. A result too large for the memory that the
 process may use is refused before any work is done. An error of a \code{file} or of \code{workers} also has
 the class \code{gpustats_error_disk} or \code{gpustats_error_worker}, unless it lies in the arguments.
+
+With \code{device = "auto"}, the CPU takes over a job that the GPU cannot do. If the GPU is absent or
+full, a message says so once. If it has failed, there is a warning of class
+\code{gpustats_warning_device} every time.
 }
 
 \section{Parallel R}{

@@ -17,7 +17,8 @@ working copy of the input that the plain call makes. It checks first that the di
 
 \code{file} exists only when it is whole. Until then the values are in files whose names begin with
 \code{paste0(file, ".partial")}. After a kill, Ctrl-C or a full disk, the same call goes on from
-there, with any \code{device} and \code{workers}. A call with other data or arguments is refused, and so
+there, with any \code{device} and \code{workers}, and does again any part that has been damaged on disk.
+A call with other data or arguments is refused, and so
 is a second call while the first is running. bigmemory keeps a name that is \code{NA} as \code{"NA"}, and
 drops the names of the \code{dimnames}.
 
@@ -36,7 +37,8 @@ they share its processors. With \code{device = "auto"}, one that has no GPU uses
 join at any time, and a faster one does more. The option \code{gpustats.threads} limits each of them,
 unless it has set its own.
 
-The part of a worker that dies is tried again, up to three times. If the workers cannot finish,
+The part of a worker that dies is tried again, up to three times, and that of one that stops
+answering goes to an idle one. If the workers cannot finish,
 the error has the class \code{gpustats_error_worker}, and the same call goes on from what they had
 done. Without \code{file}, that is kept in memory until the next call with \code{workers}, or until
 gpustats needs the room. Ctrl-C cancels the parts under way.

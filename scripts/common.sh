@@ -56,15 +56,22 @@ user_library() {
     -e 'dir.create(folder, recursive = TRUE, showWarnings = FALSE); cat(folder)'
 }
 
+# The packages that some tests use, as oracles or for their classes.
+# shellcheck disable=SC2034
+test_packages=(
+  ALL bigmemory bit64 broom cluster data.table DelayedArray FNN haven MASS Matrix mlbench phyloseq
+  proxy sandwich SeuratObject SummarizedExperiment tibble vegan xts
+)
+from_bioconductor='all|delayedarray|phyloseq|summarizedexperiment'
+
 # From the distribution for its own R, and from CRAN for any other.
 need_r_packages() {
   local absent debs
   mapfile -t absent < <(absent_r_packages "$@")
   [ ${#absent[@]} != 0 ] || return 0
   if r_is_debians; then
-    debs=("${absent[@],,}")
-    debs=("${debs[@]/#/r-cran-}")
-    apt_install "${debs[@]/#r-cran-all/r-bioc-all}"
+    mapfile -t debs < <(printf 'r-cran-%s\n' "${absent[@],,}" | sed -E "s/cran-($from_bioconductor)\$/bioc-\\1/")
+    apt_install "${debs[@]}"
   else
     Rscript -e 'a <- commandArgs(TRUE); install.packages(a[-1], a[1], "https://cloud.r-project.org")' \
       "$(user_library)" "${absent[@]}"

@@ -50,6 +50,9 @@ bench_interrupt <- function() {
   x <- normal_matrix(12000, 3000)
   long <- normal_matrix(3e5, 30)
   wide <- t(long)
+  three_rows <- normal_matrix(3, 2e7)
+  square <- x[1:4000, 1:1500]
+  line <- three_rows[1:5e6]
   do.call(rbind, lapply(devices(), function(device) {
     jobs <- list(
       function() gpuDist(x, device = device),
@@ -62,11 +65,15 @@ bench_interrupt <- function() {
       function() gpuCor(long, method = "kendall", device = device),
       function() gpuCorPairs(wide, top = 10, device = device),
       function() gpuMi(x, bins = 20, splineOrder = 4, device = device),
-      function() gpuGranger(x[, 1:300], lag = 30, device = device)
+      function() gpuGranger(x[, 1:300], lag = 30, device = device),
+      function() gpuDist(three_rows, "spearman", device = device),
+      function() gpuDist(square, "mahalanobis", device = device),
+      function() gpuKnn(line, 4e6, 0:1, device = device)
     )
     gpuMatMult(1, 1, device = device)
     worst <- max(mapply(interrupt_latency, rep(jobs, each = 3), c(0.1, 0.3, 0.7)))
-    figure(paste("Ctrl-C on", device), "s, worst of 33", worst, at_most = 0.5)
+    unit <- sprintf("s, worst of %d", 3 * length(jobs))
+    figure(paste("Ctrl-C on", device), unit, worst, at_most = 0.5)
   }))
 }
 
