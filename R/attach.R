@@ -10,7 +10,8 @@
     hidden <- hidden_function(name, attached)
     # Generics that were made from base R's function share their methods.
     is_shared <- identical(hidden, baseenv()[[name]]) || identical(attr(hidden, "package"), "base")
-    attached[[name]] <- if (is_shared) eager_generic(generic) else forwarder(name, generic, attached)
+    adapted <- if (is_shared) eager_generic(generic) else forwarder(name, generic, attached)
+    attached[[name]] <- adapted
   }
 }
 

@@ -26,8 +26,8 @@
 #   eigen(x, count)             list(values, vectors): every value, and the first `count` vectors
 #   svd(x, nu, nv)              list(d, u, v)
 
-# The value of `compute(engine)`. "auto" takes the GPU for `operands` that are there already. The job
-# `uses` "cuSOLVER", with cuBLAS; "cuBLAS"; or "kernels" of our own alone.
+# The value of `compute(engine)`. "auto" takes the GPU for `operands` that are there already. The
+# job `uses` "cuSOLVER", with cuBLAS; "cuBLAS"; or "kernels" of our own alone.
 run_algebra <- function(operands, work, settings, compute, uses = "cuSOLVER") {
   operands <- Filter(Negate(is.null), operands)
   if (any(vapply(operands, is_resident, NA))) {

@@ -139,14 +139,9 @@ as_glm_model <- function(x, y, given, family, call) {
   require_rows(y, "y", rows, call)
   weights <- as_weights(given$weights, "weights", rows, call)
   used <- if (is.null(weights)) TRUE else as.vector(weights > 0)
-  read <- function(values, arg) as_observations(values, arg, rows, call, used)
-  if (!is.factor(y)) y <- read(y, "y")
+  if (!is.factor(y)) y <- as_observations(y, "y", rows, call, used)
   column <- function(arg, otherwise = NULL) {
-    values <- base::drop(read(given[[arg]], arg))
-    if (!is.null(values) && NCOL(values) != 1L) {
-      stop_argument(call, "`%s` must be one number for each row.", arg)
-    }
-    if (is.null(values)) otherwise else values
+    if (is.null(given[[arg]])) otherwise else as_one_per_row(given[[arg]], arg, rows, used, call)
   }
   if (length(given$offset) == 1L) {
     given$offset <- rep(as_numbers(given$offset, "offset", call), rows)
@@ -159,14 +154,26 @@ as_glm_model <- function(x, y, given, family, call) {
   ))
   given_mean <- variables$mustart
   as_argument_errors(eval(family$initialize, variables), call)
-  if (!is.numeric(variables$y) && !is.logical(variables$y) || length(variables$y) != rows) {
-    stop_argument(call, "`y` must be one number for each row in the %s family.", family$family)
-  }
+  require_one_response(variables$y, rows, family, call)
   model <- mget(c("y", "n", "weights", "offset", "start", "etastart", "mustart"), variables)
   if (!is.null(given_mean)) {
     model$mustart <- given_mean
   }
   c(model, list(family = family, labels = if (is.matrix(y)) rownames(y) else names(y), call = call))
+}
+
+as_one_per_row <- function(values, arg, rows, used, call) {
+  values <- base::drop(as_observations(values, arg, rows, call, used))
+  if (length(values) != rows) {
+    stop_argument(call, "`%s` must be one number for each row.", arg)
+  }
+  values
+}
+
+require_one_response <- function(y, rows, family, call) {
+  if (!is.numeric(y) && !is.logical(y) || length(y) != rows) {
+    stop_argument(call, "`y` must be one number for each row in the %s family.", family$family)
+  }
 }
 
 check_start_values <- function(start, columns, call) {

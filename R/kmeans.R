@@ -7,11 +7,11 @@
 #' The sums of squares are added in another order, and are within 1e-12 times `totss`.
 #'
 #' Three things differ on purpose. `iter.max` is higher, since Lloyd's algorithm takes many more
-#' iterations than Hartigan and Wong's, which is the default of [kmeans()]. Given a number of clusters,
-#' it picks the first centres by k-means++, from R's random numbers: each is a row, drawn with a
-#' chance in proportion to its squared distance from the nearest centre so far. And where [kmeans()]
-#' leaves an empty cluster with a centre of `NaN`, this gives it the point that is farthest from its
-#' own centre, with a warning if you chose the centres.
+#' iterations than Hartigan and Wong's, which is the default of [kmeans()]. Given a number of
+#' clusters, it picks the first centres by k-means++, from R's random numbers: each is a row, drawn
+#' with a chance in proportion to its squared distance from the nearest centre so far. And where
+#' [kmeans()] leaves an empty cluster with a centre of `NaN`, this gives it the point that is
+#' farthest from its own centre, with a warning if you chose the centres.
 #'
 #' @param x A numeric matrix or data frame with a point in each row, or a vector of points on a
 #'   line. It must have no missing or infinite value.

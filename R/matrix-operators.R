@@ -23,8 +23,8 @@ setMethod("Ops", c("gpuMatrix", "missing"), function(e1, e2) {
   operate("*", e1, if (operator == "-") -1L else 1L, sys.call())
 })
 
-# R looks for S4 methods before it loads the package of an object that has just been read, and for S3
-# methods afterwards. So these serve the first operation in such a process.
+# R looks for S4 methods before it loads the package of an object that has just been read, and for
+# S3 methods afterwards. So these serve the first operation in such a process.
 #' @export
 Ops.gpuMatrix <- function(e1, e2) {
   operator <- get(dispatched_generic(), baseenv())
@@ -64,7 +64,9 @@ as_condition <- function(x) {
 check_recycling <- function(operands, dim, call) {
   size <- prod(dim)
   for (x in operands) {
-    if (!is.null(dim(x)) && !identical(as.integer(dim(x)), dim) || size > 0 && length(x) > size) {
+    shape <- as.integer(dim(x))
+    conforms <- if (length(shape) == 0L) size == 0 || length(x) <= size else identical(shape, dim)
+    if (!conforms) {
       stop_argument(
         call, "non-conformable arrays: %s and %s. Give them one shape, or see sweep().",
         format_shape(operands[[1L]]), format_shape(operands[[2L]])

@@ -29,8 +29,8 @@ stop_too_large <- function(bytes, what, reason, call) {
 out_of_memory_formats <- c(
   "cannot allocate vector of size %0.1f Gb", "cannot allocate memory block of size %0.f Tb",
   "vector memory exhausted (limit reached?)", "cons memory exhausted (limit reached?)",
-  "memory exhausted (limit reached?)", "vector memory limit of %0.1f %s reached, see mem.maxVSize()",
-  "could not allocate memory", "std::bad_alloc"
+  "vector memory limit of %0.1f %s reached, see mem.maxVSize()",
+  "memory exhausted (limit reached?)", "could not allocate memory", "std::bad_alloc"
 )
 
 # A handler for errors.

@@ -116,15 +116,15 @@ check_metric <- function(method, p, what, call, use = "everything") {
 
 # As dist() reads it: the first element, as a number. 0 for a metric that has no power.
 check_power <- function(p, name, call) {
-  order <- "The third argument of gpuDist() is `p`, so give `diag` and `upper` by name."
+  order <- " The third argument of gpuDist() is `p`, so give `diag` and `upper` by name."
   is_flag <- isTRUE(p) || isFALSE(p)
   if (name != "minkowski") {
-    if (is_flag) warn(call, "`p` is %s, and is not used. %s", p, order)
+    if (is_flag) warn(call, "`p` is %s, and is not used.%s", p, order)
     return(0)
   }
   power <- if (is.character(p)) suppressWarnings(as.double(p))[1L] else as_doubles(p)[1L]
   if (!isTRUE(is.finite(power) && power > 0)) {
-    stop_argument(call, paste(c("`p` must be a finite number above 0.", order[is_flag]), collapse = " "))
+    stop_argument(call, paste0("`p` must be a finite number above 0.", if (is_flag) order))
   }
   power
 }

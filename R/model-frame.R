@@ -64,7 +64,8 @@ count_design_columns <- function(frame, factors) {
 }
 
 # model.frame() takes no gpuMatrix, and model.matrix() misreads 64-bit integers. In this `call` of
-# the first or of a modeller, whose `formula` has been evaluated, they find ordinary numbers instead.
+# the first or of a modeller, whose `formula` has been evaluated, they find ordinary numbers
+# instead.
 with_plain_arguments <- function(call, formula) {
   if (inherits(formula, "formula")) {
     in_frame <- names(call) %in% c("subset", "weights", "offset", "etastart", "mustart")

@@ -97,8 +97,10 @@ reads_in_place <- function(x, metric, settings) {
 }
 
 starts_on_host <- function(metric, settings) {
-  metric$checks || metric$presences || metric$pairwise || metric$name == "mahalanobis" ||
-    settings$device == "cpu" || settings$precision == "single"
+  any(
+    metric$checks, metric$presences, metric$pairwise, metric$name == "mahalanobis",
+    settings$device == "cpu", settings$precision == "single"
+  )
 }
 
 # Only the host makes codes of whole numbers. Where doubles are slow, that repays the round trip.

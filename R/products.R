@@ -62,7 +62,8 @@ multiply <- function(a, b, form, settings, args = c("a", "b")) {
   dim <- factors$dim
   names <- product_dimnames(a, b, factors$kept, dim, form)
   if (is_gpu_matrix(a) || is_gpu_matrix(b)) {
-    return(run_algebra(list(a, b), prod(dim, factors$depth), settings, uses = "cuBLAS", function(on) {
+    work <- prod(dim, factors$depth)
+    return(run_algebra(list(a, b), work, settings, uses = "cuBLAS", function(on) {
       on$keep(on$product(a, b, form, dims), "double", names)
     }))
   }

@@ -48,7 +48,8 @@ column_unit <- function(values) {
 block_multiplications <- 3e7
 
 # Block Gram-Schmidt. Gives list(basis, map, left_out), where `basis` is orthonormal and equals
-# `x %*% map`. It lacks the directions that are shorter than `tol`, of which the longest is `left_out`.
+# `x %*% map`. It lacks the directions that are shorter than `tol`, of which the longest is
+# `left_out`.
 orthonormalise <- function(x, tol, settings) {
   times <- function(a, b, form = "product") multiply(a, b, form, settings)
   basis <- matrix(0, nrow(x), 0L)

@@ -25,8 +25,9 @@ call_roll <- function(crew) {
   note_replies(crew, lapply(sent, reply_to), rep(-1, length(sent)))
 }
 
-# A worker that has been stopped, or whose machine hangs, stays connected. So a part is overdue after
-# this many seconds, or four times those that it was given, and an idle worker may then do it too.
+# A worker that has been stopped, or whose machine hangs, stays connected. So a part is overdue
+# after this many seconds, or four times those that it was given, and an idle worker may then do it
+# too.
 least_patience <- 5
 
 is_overdue <- function(flights) {
@@ -36,14 +37,12 @@ is_overdue <- function(flights) {
 # Until all is done, no worker is left, or one needs the input by message.
 keep_busy <- function(crew, task, ledger, accept, tally) {
   flights <- offer(crew, task, ledger$done, list(), tally$part_seconds())
-  is_held_up <- function() all(is_overdue(flights)) && !all(has_input(crew$roster))
-  can_take_over <- function() {
-    any(is_overdue(flights)) && crew$counts$connections > length(flights) &&
-      all(has_input(crew$roster)) && !is.null(next_span(task, ledger$done, flights, 1L, 1L))
-  }
-  while (length(flights) > 0L && count_columns(ledger$done) < task$columns && !is_held_up()) {
+  while (count_columns(ledger$done) < task$columns && is_worth_waiting(crew, flights)) {
     sent <- lapply(flights, `[[`, "sent")
-    await(crew, function() !all(is_unanswered(sent)) || can_take_over() || is_held_up())
+    await(crew, function() {
+      !all(is_unanswered(sent)) || can_take_over(crew, task, ledger$done, flights) ||
+        !is_worth_waiting(crew, flights)
+    })
     back <- !is_unanswered(sent)
     replies <- lapply(sent[back], reply_to)
     firsts <- spans_of(flights[back])[, 1L]
@@ -58,6 +57,16 @@ keep_busy <- function(crew, task, ledger, accept, tally) {
     note_replies(crew, replies, firsts)
     flights <- offer(crew, task, ledger$done, flights, tally$part_seconds())
   }
+}
+
+# A worker that lacks the input gets it only between parts, which an overdue one must not put off.
+is_worth_waiting <- function(crew, flights) {
+  length(flights) > 0L && (all(has_input(crew$roster)) || !all(is_overdue(flights)))
+}
+
+can_take_over <- function(crew, task, done, flights) {
+  any(is_overdue(flights)) && crew$counts$connections > length(flights) &&
+    all(has_input(crew$roster)) && !is.null(next_span(task, done, flights, 1L, 1L))
 }
 
 # Of two workers that have done the same columns, the first counts.

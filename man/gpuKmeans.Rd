@@ -57,11 +57,11 @@ are \code{identical()} to those of \code{kmeans(algorithm = "Lloyd")}, whatever 
 The sums of squares are added in another order, and are within 1e-12 times \code{totss}.
 
 Three things differ on purpose. \code{iter.max} is higher, since Lloyd's algorithm takes many more
-iterations than Hartigan and Wong's, which is the default of \code{\link[=kmeans]{kmeans()}}. Given a number of clusters,
-it picks the first centres by k-means++, from R's random numbers: each is a row, drawn with a
-chance in proportion to its squared distance from the nearest centre so far. And where \code{\link[=kmeans]{kmeans()}}
-leaves an empty cluster with a centre of \code{NaN}, this gives it the point that is farthest from its
-own centre, with a warning if you chose the centres.
+iterations than Hartigan and Wong's, which is the default of \code{\link[=kmeans]{kmeans()}}. Given a number of
+clusters, it picks the first centres by k-means++, from R's random numbers: each is a row, drawn
+with a chance in proportion to its squared distance from the nearest centre so far. And where
+\code{\link[=kmeans]{kmeans()}} leaves an empty cluster with a centre of \code{NaN}, this gives it the point that is
+farthest from its own centre, with a warning if you chose the centres.
 }
 \examples{
 set.seed(1)

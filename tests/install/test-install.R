@@ -157,7 +157,7 @@ test_that("a large inverse is solved for in pieces that a watchdog allows", {
   expect_lt(error, 1e-14)
 })
 
-test_that("cuBLAS starts before a job's arrays, and its failure on a full card is the memory error", {
+test_that("cuBLAS starts before a job's arrays, and on a full card gives the memory error", {
   seen <- on_stand_ins(STAND_IN_BLAS_STATUS = "1", STAND_IN_MEMORY = 2^28, {
     suppressMessages(trace("new_array", quote(stop("An array came first.")), where = gpuQr))
     calls <- alist(gpuQr(diag(3), device = "cuda"), gpuMatMult(1, 1, device = "cuda"))
@@ -181,10 +181,13 @@ test_that("a GPU that shares the host's memory gets what is available, less the 
 })
 
 test_that("cuSOLVER 12's refusal of a size is named, and its silent failure in potrf is found", {
-  refused <- on_stand_ins(cuda_error(gpuEigen(diag(3), device = "cuda")), STAND_IN_PLAN_STATUS = "3")
+  refused <- on_stand_ins(STAND_IN_PLAN_STATUS = "3", {
+    cuda_error(gpuEigen(diag(3), device = "cuda"))
+  })
   expect_match(refused, "too large for this version of cuSOLVER")
   silent <- on_stand_ins(STAND_IN_NO_INFO = "yes", {
-    tryCatch(gpuChol(diag(c(1, -1, 1)), device = "cuda"), gpustats_error_argument = conditionMessage)
+    x <- diag(c(1, -1, 1))
+    tryCatch(gpuChol(x, device = "cuda"), gpustats_error_argument = conditionMessage)
   })
   expect_match(silent, "not positive definite .the leading minor of order 2")
 })

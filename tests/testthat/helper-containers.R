@@ -31,7 +31,7 @@ container_difference <- function(name, arguments, arg, wrap, expected) {
   wrapped <- if (arg == "data") as.data.frame(wrap(as.matrix(value))) else wrap(value)
   actual <- try_export(name, replace(arguments, arg, list(wrapped)))
   said <- c(if (inherits(actual$value, "error")) conditionMessage(actual$value), actual$warnings)
-  c(said, difference(numbers_in(actual$value), expected, 1e-10))[1]
+  utils::head(c(said, difference(numbers_in(actual$value), expected, 1e-10)), 1)
 }
 
 # Prints each difference, and then how many cases there were.
@@ -53,7 +53,7 @@ sweep_containers <- function(packages) {
       usable <- switch(arg, distances = "base", data = c("base", "bit64", "haven"), names(wraps))
       for (i in which(names(wraps) %in% usable)) {
         found <- container_difference(name, arguments, arg, wraps[[i]], plain[[name]]$numbers)
-        writeLines(sprintf("%s, `%s` from %s: %s", name, arg, names(wraps)[[i]], found[!is.na(found)]))
+        writeLines(sprintf("%s, `%s` from %s: %s", name, arg, names(wraps)[[i]], found))
         count <- count + 1
       }
     }

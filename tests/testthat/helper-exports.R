@@ -12,7 +12,8 @@ computing_functions <- function() {
 
 argument_names <- function(name) {
   method <- get0(paste0(name, ".default"), asNamespace("gpustats"))
-  setdiff(names(formals(if (is.null(method)) getExportedValue("gpustats", name) else method)), "...")
+  fun <- if (is.null(method)) getExportedValue("gpustats", name) else method
+  setdiff(names(formals(fun)), "...")
 }
 
 # The data are whole numbers, which every container can hold, in a positive definite matrix.

@@ -1,8 +1,9 @@
-installed <- function(packages) packages[nzchar(vapply(packages, function(p) system.file(package = p), ""))]
+installed <- function(packages) Filter(function(p) system.file(package = p) != "", packages)
 
 # The lines that `code` prints in a new process that has the package, these helpers and the device.
 with_helpers <- function(device, code) {
-  helpers <- normalizePath(testthat::test_path(c("helper-compare.R", "helper-exports.R", "helper-containers.R")))
+  helpers <- sprintf("helper-%s.R", c("compare", "exports", "containers"))
+  helpers <- normalizePath(testthat::test_path(helpers))
   in_new_process(bquote({
     library(gpustats)
     options(gpustats.device = .(device))
@@ -41,7 +42,10 @@ test_each_device("a container that could be read either way round is named, with
 test_each_device("a class whose dim() or length() disagrees with its storage is refused", {
   registerS3method("dim", "gpustats_test_dim", function(x) c(2L, 2L))
   registerS3method("length", "gpustats_test_length", function(x) 1000L)
-  for (x in list(structure(diag(99), class = "gpustats_test_dim"), structure(1:4, class = "gpustats_test_length"))) {
+  odd <- list(
+    structure(diag(99), class = "gpustats_test_dim"), structure(1:4, class = "gpustats_test_length")
+  )
+  for (x in odd) {
     for (analyse in c(gpuDist, gpuCor, gpuCrossprod, gpuQr, gpuMatrix)) {
       expect_refused(analyse(x), "differs from what it stores")
     }
@@ -53,7 +57,8 @@ test_each_device("what is.na() calls missing is missing", {
   x <- haven::labelled_spss(c(1, 2, 3, 4, 99), na_values = 99)
   y <- c(2, 1, 4, 5, 1)
   expect_equal(gpuCor(x, y, "complete", simplify = TRUE), 0.8485281, tolerance = 1e-7)
-  expect_equal(gpuCor(data.frame(x, y), use = "complete", simplify = TRUE)[[2]], 0.8485281, tolerance = 1e-7)
+  in_frame <- gpuCor(data.frame(x, y), use = "complete", simplify = TRUE)
+  expect_equal(in_frame[[2]], 0.8485281, tolerance = 1e-7)
   expect_identical(c(gpuDist(x)), c(dist(c(1:4, NA))))
   expect_refused(gpuLm.fit(cbind(1, y), x), "`y` has a missing .* row 5")
 })

@@ -239,7 +239,9 @@ test_each_device("squares that overflow are named as the cause", {
 
 test_that("on the CPU, single precision changes no factorisation or model", {
   x <- normal_matrix(50, 4)
-  both <- function(f, ...) lapply(c("single", "double"), function(p) f(..., device = "cpu", precision = p))
+  both <- function(f, ...) {
+    lapply(c("single", "double"), function(p) f(..., device = "cpu", precision = p))
+  }
   do.call(expect_identical, both(gpuPrcomp, x))
   do.call(expect_identical, both(gpuLm.fit, x, x[, 1]^2, rep(0:1, 25), tol = 1e-7))
 })

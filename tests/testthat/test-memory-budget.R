@@ -1,10 +1,10 @@
 # Beside the exports, what takes other routes on the GPU.
 budget_cases <- function(size) {
   exports <- Filter(function(name) "device" %in% argument_names(name), computing_functions())
-  cases <- lapply(exports, function(name) list(name = name, arguments = valid_arguments(name, size)))
   with <- function(name, ...) {
     list(list(name = name, arguments = utils::modifyList(valid_arguments(name, size), list(...))))
   }
+  cases <- unlist(lapply(exports, with), recursive = FALSE)
   x <- valid_arguments("gpuDist", size)$points / 7
   gappy <- replace(x, c(2, 99), NA)
   c(
@@ -20,7 +20,7 @@ budget_cases <- function(size) {
   )
 }
 
-test_that("at any budget, a call on the GPU gives its answer or the memory error, and leaks nothing", {
+test_that("at any budget, the GPU gives the answer or the memory error, and leaks nothing", {
   skip_without_gpu()
   withr::local_options(gpustats.device = "cuda")
   arrays <- function() gpustats:::gpu_usage_cpp()[["arrays"]]
@@ -38,7 +38,9 @@ test_that("at any budget, a call on the GPU gives its answer or the memory error
     while (successes < 5 && budget < 2^30) {
       budget <- 1.2 * budget
       held <- arrays()
-      outcome <- withr::with_options(list(gpustats.memory = budget), try_export(case$name, case$arguments))
+      outcome <- withr::with_options(
+        list(gpustats.memory = budget), try_export(case$name, case$arguments)
+      )
       is_refused <- inherits(outcome$value, "gpustats_error_memory")
       successes <- if (is_refused) 0 else successes + 1
       fault <- if (is_refused) {

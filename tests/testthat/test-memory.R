@@ -68,7 +68,7 @@ test_each_device("whichever line R runs out of memory at, the error is the memor
     # R takes no limit below its heap's size, so what is left of that is filled.
     mem.maxVSize(gc()[2, 4] + 1)
     ballast <- raw((mem.maxVSize() - gc()[2, 2] - 12) * 2^20)
-    for (call in calls) writeLines(tryCatch(class(eval(call))[[1]], error = function(e) class(e)[[1]]))
+    for (call in calls) writeLines(class(tryCatch(eval(call), error = identity))[[1]])
   }))
   expect_identical(said, rep("gpustats_error_memory", 16))
 })

@@ -1,8 +1,9 @@
 odd_values <- function() {
   list(
-    NULL, NA, NA_integer_, NA_real_, NA_character_, NaN, Inf, -Inf, -1, 0, 1, 2.5, 1e10, 1e-320, TRUE,
-    FALSE, "", "a", c("a", "b"), 1i, as.raw(2), factor(2), numeric(), character(), 1:3, c(NA, 1), 1:12,
-    c(NA, 2:12), c(a = 2), list(), list(2), list(1, "a"), sum, quote(a), quote(a + b), y ~ x, emptyenv(),
+    NULL, NA, NA_integer_, NA_real_, NA_character_, NaN, Inf, -Inf, -1, 0, 1, 2.5, 1e10, 1e-320,
+    TRUE, FALSE, "", "a", c("a", "b"), 1i, as.raw(2), factor(2), numeric(), character(), 1:3,
+    c(NA, 1), 1:12, c(NA, 2:12), c(a = 2), list(), list(2), list(1, "a"), sum, quote(a),
+    quote(a + b), y ~ x, emptyenv(),
     matrix(2), matrix(0, 0, 3), matrix(0, 12, 0), matrix(NA, 12, 12), matrix(0, 12, 12),
     matrix(1e308, 12, 12), matrix(1:24, 12), matrix("a", 12, 12), matrix(list(1), 12, 12),
     array(1, c(12, 2, 2)), array(1:12), data.frame(), data.frame(a = 1:12, b = "a"), dist(1:12),
@@ -34,7 +35,9 @@ test_each_device("an odd value for any argument of any export gives a result or 
     if (name %in% computing_functions()) {
       expect_false(inherits(try_export(name, arguments)$value, "error"), label = name)
     }
-    alone <- lapply(args, function(arg) lapply(sample(values, count), function(x) setNames(list(x), arg)))
+    alone <- lapply(args, function(arg) {
+      lapply(sample(values, count), function(x) setNames(list(x), arg))
+    })
     pairs <- if (length(args) > 1) {
       replicate(count, setNames(sample(values, 2), sample(args, 2)), simplify = FALSE)
     }
@@ -50,8 +53,8 @@ test_each_device("an odd value for any argument of any export gives a result or 
 test_each_device("a number may be a 64-bit integer, and may not be a logical", {
   skip_if_not_installed("bit64")
   numbers <- list(
-    k = 3, centers = 3, lag = 1, top = 2, threshold = 0, max_pairs = 1000, min_n = 4, beta = 0, p = 3,
-    iter.max = 50, nstart = 2, bins = 3, splineOrder = 1, nu = 1, nv = 1, rank. = 2, tol = 0,
+    k = 3, centers = 3, lag = 1, top = 2, threshold = 0, max_pairs = 1000, min_n = 4, beta = 0,
+    p = 3, iter.max = 50, nstart = 2, bins = 3, splineOrder = 1, nu = 1, nv = 1, rank. = 2, tol = 0,
     tolerance = 0
   )
   for (name in computing_functions()) {

@@ -148,7 +148,8 @@ test_that("a part that two workers have done counts once", {
   pids <- unlist(on_workers(profile, quote(Sys.getpid())))
   # The oldest part is always overdue, so whoever is idle does it too.
   always <- hook("is_overdue", quote(return(seq_along(arguments[[1]]) == 1)))
-  hook_workers(profile, "take_step", bquote(Sys.sleep(if (Sys.getpid() == .(pids[[1]])) 0.2 else 0.05)))
+  unequal <- bquote(Sys.sleep(if (Sys.getpid() == .(pids[[1]])) 0.2 else 0.05))
+  hook_workers(profile, "take_step", unequal)
   x <- t(points)
   found <- with_hooks(c(always), gpuCorPairs(x, threshold = 0.5, workers = profile))
   expect_identical(found, gpuCorPairs(x, threshold = 0.5))

@@ -35,7 +35,9 @@ ask_nvidia_smi <- function(machine) {
   }
   listed <- output_if_ok(machine, smi, c("--query-gpu=compute_cap", "--format=csv,noheader"))
   capabilities <- matches(listed, "^([1-9][0-9]?[.][0-9])$")
-  version <- matches(output_if_ok(machine, smi), "^.*CUDA (?:UMD )?Version *: *([0-9]+[.][0-9]+).*$")
+  # Drivers from 610 add "UMD".
+  pattern <- "^.*CUDA (?:UMD )?Version *: *([0-9]+[.][0-9]+).*$"
+  version <- matches(output_if_ok(machine, smi), pattern)
   list(
     capabilities = as.integer(sub(".", "", capabilities, fixed = TRUE)),
     driver = if (length(version) > 0L) numeric_version(version[[1L]])
