@@ -49,7 +49,9 @@ replace_errors <- function(code, with) {
 # ours, unless `is_ours()` says that our own code is running.
 as_argument_errors <- function(code, call, is_ours = function() FALSE) {
   replace_errors(code, function(text) {
-    remedy <- if (grepl("S4", text, fixed = TRUE)) " For a gpuMatrix, pass as.matrix() of it."
+    remedy <- if (grepl("S4", text, fixed = TRUE)) {
+      " For a gpuMatrix, pass as.matrix() of it. Any other S4 object must be converted too."
+    }
     if (!is_ours()) stop_gpustats(paste0(text, remedy), "argument", call)
   })
 }

@@ -12,7 +12,8 @@
 #' **Do not pass `p.value` alone to [p.adjust()].** These pairs were picked from many more for their
 #' strength, so all of them would look significant. `adjust` counts every test that was made, as
 #' `p.adjust(n = attr(result, "tests"))` does. It takes the p-values of the pairs that were not
-#' kept as 1, so an adjusted value is never below the one that the whole matrix would give.
+#' kept as 1, so an adjusted value is never below the one that the whole matrix would give. With
+#' `top` it can be well above that.
 #'
 #' Pairs that have no correlation, or no degree of freedom, are left out. A warning names the
 #' columns that are constant, are explained by the covariates, have no values, or hold an infinity.
@@ -50,7 +51,8 @@
 #'   \item{p.value}{Two-sided, and not adjusted.}
 #'   \item{i, j}{The numbers of the two columns.}
 #'
-#'   Its attribute `"tests"` is the number of pairs of columns that were tested.
+#'   Its attribute `"tests"` is the number of pairs of the columns that have correlations. That
+#'   includes any pairs that share too few rows for a test.
 #' @examples
 #' gpuCorPairs(mtcars, threshold = 0.85, adjust = "BH")
 #' gpuCorPairs(airquality[1:4], top = 1)

@@ -69,8 +69,13 @@ times_of <- function(x) {
   } else if (inherits(x, "zoo")) {
     index <- attr(x, "index")
     # xts stores seconds, whatever class it shows them in.
-    kind <- if (inherits(x, "xts")) "POSIXct" else oldClass(index)[1L]
-    list(kind = kind, values = as.vector(unclass(index)))
+    is_date <- inherits(index, "Date")
+    in_seconds <- is_date || inherits(x, "xts") || inherits(index, "POSIXct")
+    values <- as.vector(unclass(index))
+    list(
+      kind = if (in_seconds) "seconds" else oldClass(index)[1L],
+      values = if (is_date) 86400 * values else values
+    )
   }
 }
 

@@ -70,7 +70,7 @@ unpack_object <- function(x, arg, call) {
   if (inherits(x, "otu_table") && isTRUE(x@taxa_are_rows)) {
     warn(call, paste(
       "`%1$s` has its taxa in rows, and is read so: its rows are taxa, not samples.",
-      "Pass t(%1$s) for a row per sample, or as(%1$s, \"matrix\") to keep a row per taxon."
+      "Pass phyloseq::t(%1$s) for a row per sample, or as(%1$s, \"matrix\") to keep them."
     ), arg)
   }
   if (!is.atomic(x) || isS4(x) || inherits(x, c("dist", "ftable"))) {
@@ -151,10 +151,15 @@ check_columns <- function(frame, arg, call) {
       describe_columns(frame, which(!numeric)), paste(remedies, collapse = " ")
     )
   }
-  for (i in which(vapply(frame, is.object, NA))) {
-    frame[[i]] <- without_class(as_methods_describe(frame[[i]], arg, call))
+  classed <- vapply(frame, is.object, NA)
+  if (!any(classed)) {
+    return(frame)
   }
-  frame
+  columns <- as.list(frame)
+  columns[classed] <- lapply(columns[classed], function(column) {
+    without_class(as_methods_describe(column, arg, call))
+  })
+  structure(columns, class = "data.frame", row.names = .row_names_info(frame, 0L))
 }
 
 describe_columns <- function(frame, columns) {

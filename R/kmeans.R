@@ -16,7 +16,9 @@
 #' @param x A numeric matrix or data frame with a point in each row, or a vector of points on a
 #'   line. It must have no missing or infinite value.
 #' @param centers The number of clusters, or a matrix with a distinct first centre in each row.
-#' @param iter.max The most iterations for each start.
+#' @param iter.max The most iterations for each start. Clear clusters take tens. Many points with no
+#' clusters can take thousands, of which the later ones gain little, so lower it if a rough answer
+#' will do.
 #' @param nstart If `centers` is a number, how many random starts to try. The one with the least
 #'   `tot.withinss` is returned.
 #' @param algorithm `"Lloyd"`, or `"Forgy"`, which is the same. The other two of [kmeans()] move one
@@ -37,8 +39,8 @@
 #' start <- iris[c(1, 51, 101), 1:4]
 #' all.equal(gpuKmeans(iris[1:4], start), kmeans(iris[1:4], start, algorithm = "Lloyd"))
 #' @export
-gpuKmeans <- function(x, centers, iter.max = 1000L, nstart = 1L, algorithm = "Lloyd", trace = FALSE,
-                      device = getOption("gpustats.device", "auto"),
+gpuKmeans <- function(x, centers, iter.max = 10000L, nstart = 1L, algorithm = "Lloyd",
+                      trace = FALSE, device = getOption("gpustats.device", "auto"),
                       precision = getOption("gpustats.precision", "double"), init = "kmeans++") {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
@@ -72,7 +74,7 @@ gpuKmeans <- function(x, centers, iter.max = 1000L, nstart = 1L, algorithm = "Ll
 }
 
 # For choosing a device.
-usual_iterations <- 20
+usual_iterations <- 50
 
 # list(values, trials). With no trials, the values are centres. Otherwise they have a column for
 # each start, of so many uniform numbers for each cluster.

@@ -69,7 +69,7 @@
 #'   tcrossprod,gpuMatrix,gpuMatrix-method rowSums,gpuMatrix-method colSums,gpuMatrix-method
 #'   rowMeans,gpuMatrix-method colMeans,gpuMatrix-method sweep,gpuMatrix-method
 #'   solve,ANY,gpuMatrix-method show,gpuMatrix-method diag,gpuMatrix-method drop,gpuMatrix-method
-#'   norm,gpuMatrix,ANY-method
+#'   norm,gpuMatrix,character-method norm,ANY,missing-method
 #' @import methods
 #' @export
 gpuMatrix <- function(x, device = getOption("gpustats.device", "auto"),

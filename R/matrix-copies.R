@@ -62,9 +62,13 @@ all.equal.gpuMatrix <- function(target, current, ...) {
 isSymmetric.gpuMatrix <- function(object, ...) isSymmetric(as.matrix(object), ...)
 
 #' @exportMethod norm
-setMethod("norm", c("gpuMatrix", "ANY"), function(x, type, ...) {
-  on_copies(base::norm, sys.call(), x, if (missing(type)) "O" else type)
+setMethod("norm", c("gpuMatrix", "character"), function(x, type, ...) {
+  on_copies(base::norm, sys.call(), x, type)
 })
+
+# R gives a new generic of norm() a method for this case that goes straight to base R. That would
+# replace the one of Matrix, which like this one dispatches again.
+setMethod("norm", c("ANY", "missing"), function(x, type, ...) norm(x, "O", ...))
 
 #' @export
 c.gpuMatrix <- function(...) on_copies(c, sys.call(), ...)

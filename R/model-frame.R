@@ -16,9 +16,14 @@ call_modeller <- function(call, formula, frame, fitter, install) {
     check_model_frame(data, call)
     stats::model.response(data, ...)
   })
-  as_argument_errors(call = call, is_ours = function() is_fitting, {
-    eval(with_plain_arguments(inner, if (!missing(formula)) formula), frame)
+  widened <- new.env()
+  fit <- as_argument_errors(call = call, is_ours = function() is_fitting, {
+    eval(with_plain_arguments(inner, if (!missing(formula)) formula, widened), frame)
   })
+  if (length(widened) > 0L && inherits(fit, "lm")) {
+    attr(fit$terms, "predvars") <- divided_by_one(attr(fit$terms, "predvars"), names(widened))
+  }
+  fit
 }
 
 # `fun`, which calls the functions in `...` in place of those with their names.
@@ -65,62 +70,92 @@ count_design_columns <- function(frame, factors) {
 
 # model.frame() takes no gpuMatrix, and model.matrix() misreads 64-bit integers. In this `call` of
 # the first or of a modeller, whose `formula` has been evaluated, they find ordinary numbers
-# instead.
-with_plain_arguments <- function(call, formula) {
-  if (inherits(formula, "formula")) {
-    in_frame <- names(call) %in% c("subset", "weights", "offset", "etastart", "mustart")
-    formula <- with_plain_variables(formula, c(all.vars(formula), all.names(call[in_frame])))
+# instead. The environment `widened` gets the names of the 64-bit integers that are made doubles.
+with_plain_arguments <- function(call, formula, widened = new.env()) {
+  extras <- as.list(call)[names(call) %in% c("weights", "offset", "etastart", "mustart")]
+  is_formula <- inherits(formula, "formula")
+  numeric <- if (is_formula) unlist(lapply(c(formula, extras), numeric_names)) else "."
+  plain <- plain_converter(numeric, widened)
+  if (is_formula) {
+    names <- c(all.vars(formula), all.names(call[["subset"]]), numeric)
+    formula <- with_plain_variables(formula, unique(names), plain)
   }
   call$formula <- formula
   if (!is.null(call[["data"]])) {
+    plain_data <- function(x) if (is_gpu_matrix(x)) as.data.frame(x) else plain(x, "data")
     call$data <- as.call(list(plain_data, call$data))
   }
   call
 }
 
-plain_data <- function(data) {
-  if (is_gpu_matrix(data)) as.data.frame(data) else with_plain_numbers(data)
+# Within these, 64-bit integers are labels, which doubles may not tell apart.
+grouping_functions <- c("factor", "as.factor", "ordered", "as.character", "interaction", "paste")
+
+is_call_of <- function(code, functions) {
+  is.call(code) && is.name(code[[1L]]) && as.character(code[[1L]]) %in% functions
 }
 
-# Whether `x` is a gpuMatrix or 64-bit integers, or is a list or data frame that holds such.
-needs_plain_numbers <- function(x) {
-  if (is.data.frame(x) || is.list(x) && !is.object(x)) {
-    return(any(vapply(x, needs_plain_numbers, NA)))
+numeric_names <- function(code) {
+  if (!is.call(code)) {
+    return(all.names(code))
   }
-  is_gpu_matrix(x) || inherits(x, "integer64")
+  if (!is_call_of(code, grouping_functions)) unlist(lapply(as.list(code)[-1L], numeric_names))
 }
 
-with_plain_numbers <- function(x) {
-  if (!needs_plain_numbers(x)) {
-    return(x)
+# A function of a variable and its name. It makes a gpuMatrix an ordinary one, and makes doubles of
+# the 64-bit integers that have `numeric` names, also within a list or data frame.
+plain_converter <- function(numeric, widened) {
+  list(numeric, widened)
+  is_numeric <- function(names) names %in% numeric | "." %in% numeric
+  function(x, name) {
+    if (inherits(x, "integer64") && is_numeric(name)) {
+      assign(name, TRUE, widened)
+      return(as_numbers(x, name, NULL))
+    }
+    columns <- if (is.list(x)) setdiff(names(x), "")
+    for (column in columns[is_numeric(columns)]) {
+      if (inherits(x[[column]], "integer64")) x[[column]] <- Recall(x[[column]], column)
+    }
+    with_plain_matrices(x)
   }
-  if (!is.list(x)) {
-    return(as_numbers(x, "data", NULL))
+}
+
+# `code` with these names divided by 1, which makes doubles of 64-bit integers. So predict() reads
+# new data as the fit has read its own.
+divided_by_one <- function(code, names) {
+  if (is.name(code) && as.character(code) %in% names) {
+    return(call("/", code, 1))
   }
-  for (i in which(vapply(x, needs_plain_numbers, NA))) {
-    x[[i]] <- with_plain_numbers(x[[i]])
+  if (is.call(code) && !is_call_of(code, c(grouping_functions, "$"))) {
+    code <- as.call(c(code[[1L]], lapply(as.list(code)[-1L], divided_by_one, names)))
   }
-  x
+  code
 }
 
 # The variables are read anew at each use, as by update(), and no copy is kept.
-with_plain_variables <- function(formula, names) {
+with_plain_variables <- function(formula, names, plain) {
   home <- environment(formula)
   # A name may be one of `data`, and here that of an argument that is missing or faulty.
-  is_held <- function(name) {
-    needs_plain_numbers(tryCatch(get0(name, home), error = function(error) NULL))
-  }
-  held <- Filter(is_held, unique(names))
+  is_held <- function(name) is_unreadable(tryCatch(get0(name, home), error = function(error) NULL))
+  held <- Filter(is_held, names)
   if (length(held) > 0L) {
     environment(formula) <- new.env(parent = home)
   }
   for (name in held) {
-    makeActiveBinding(name, plain_reader(name, home), environment(formula))
+    makeActiveBinding(name, plain_reader(name, home, plain), environment(formula))
   }
   formula
 }
 
-plain_reader <- function(name, home) {
-  list(name, home)
-  function() with_plain_numbers(get(name, home))
+# Whether `x` is a gpuMatrix or 64-bit integers, or is a list or data frame that holds such.
+is_unreadable <- function(x) {
+  if (is.data.frame(x) || is.list(x) && !is.object(x)) {
+    return(any(vapply(x, is_unreadable, NA)))
+  }
+  is_gpu_matrix(x) || inherits(x, "integer64")
+}
+
+plain_reader <- function(name, home, plain) {
+  list(name, home, plain)
+  function() plain(get(name, home), name)
 }

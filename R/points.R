@@ -6,8 +6,8 @@ as_points <- function(x, arg, call, resident = FALSE) {
 
 # As in dist(), the times of a zoo or xts series name its rows.
 as_labelled_numbers <- function(x, arg, call, resident) {
-  if (!missing(x) && inherits(x, "zoo") && is.matrix(x)) {
-    x <- as.matrix(x)
+  if (!missing(x) && inherits(x, "zoo")) {
+    x <- as.matrix(x)[, , drop = !is.matrix(x)]
   }
   as_numbers(x, arg, call, resident)
 }
@@ -72,6 +72,9 @@ prepare_points <- function(sets, metric, settings) {
       sets[[arg]] <- as_plain(sets[[arg]])
     }
   }
+  if (metric$power > 2) {
+    warn_of_underflow(sets, metric$power, settings$call)
+  }
   if (metric$pairwise) {
     require_memory(24 * sum(lengths(sets)), "A working copy of the data", settings$call)
   }
@@ -83,6 +86,14 @@ prepare_points <- function(sets, metric, settings) {
     return(lapply(sets, whitener(sets[[1L]], names(sets)[[1L]], settings)))
   }
   Map(function(x, arg) prepare_rows(x, arg, metric, settings), sets, names(sets))
+}
+
+warn_of_underflow <- function(sets, power, call) {
+  ends <- function(extreme) suppressWarnings(vapply(sets, extreme, 0, na.rm = TRUE))
+  spread <- max(ends(max)) - min(ends(min))
+  if (isTRUE(spread > 0 && spread^power < .Machine$double.xmin)) {
+    warn(call, "To the power `p`, every difference underflows. Scale the data up, or lower `p`.")
+  }
 }
 
 # Whether the kernel is to read a gpuMatrix where it lies: the host must have no need to look at it.

@@ -25,7 +25,7 @@ gpuSolve <- function(x, y = NULL, tol = NULL, device = getOption("gpustats.devic
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
   if (!missing(x) && inherits(x, "qr")) {
-    b <- if (!is.null(y)) list(as_numbers(y, "y", call))
+    b <- if (!is.null(y)) list(as_observations(y, "y", NROW(y), call))
     solution <- as_argument_errors(do.call(base::solve, c(list(x), b)), call)
     return(if (is_gpu_matrix(y)) kept_like(solution, list(y), call) else solution)
   }

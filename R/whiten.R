@@ -15,7 +15,8 @@ whitener <- function(x, arg, settings) {
     (y - rep(units["mean", ], each = nrow(y))) / rep(units["length", ], each = nrow(y))
   }
   standard <- standardised(complete)
-  found <- orthonormalise(standard, .Machine$double.eps^0.25, settings)
+  # With fewer rows than columns, the map comes from least_norm_map() in any case.
+  found <- orthonormalise(standard, .Machine$double.eps^0.25, settings, nrow(standard) > ncol(x))
   rounding <- 1e-12 * max(1, abs(units["mean", ]) / units["length", ] * sqrt(nrow(complete)))
   if (found$left_out > rounding) {
     warn(settings$call, paste(
@@ -40,7 +41,7 @@ finite_rows <- function(x) {
 column_unit <- function(values) {
   centre <- mean(values)
   largest <- max(abs(values - centre))
-  is_constant <- largest <= 4 * .Machine$double.eps * abs(centre)
+  is_constant <- largest <= 1e-13 * abs(centre)
   c(centre, if (is_constant) Inf else largest * sqrt(sum(((values - centre) / largest)^2)))
 }
 
@@ -50,16 +51,15 @@ block_multiplications <- 3e7
 # Block Gram-Schmidt. Gives list(basis, map, left_out), where `basis` is orthonormal and equals
 # `x %*% map`. It lacks the directions that are shorter than `tol`, of which the longest is
 # `left_out`.
-orthonormalise <- function(x, tol, settings) {
+orthonormalise <- function(x, tol, settings, with_map = TRUE) {
   times <- function(a, b, form = "product") multiply(a, b, form, settings)
   basis <- matrix(0, nrow(x), 0L)
-  map <- matrix(0, ncol(x), 0L)
+  map <- matrix(0, if (with_map) ncol(x) else 0L, 0L)
   left_out <- 0
   width <- ceiling(sqrt(block_multiplications / nrow(x)))
   for (columns in split(seq_len(ncol(x)), (seq_len(ncol(x)) - 1L) %/% width)) {
     block <- x[, columns, drop = FALSE]
-    block_map <- matrix(0, ncol(x), length(columns))
-    block_map[cbind(columns, seq_along(columns))] <- 1
+    block_map <- outer(seq_len(nrow(map)), columns, `==`)
     # The second round takes out what rounding has left of the first.
     for (round in seq_len(if (ncol(basis) > 0L) 2L else 0L)) {
       along <- times(basis, block, "crossprod")

@@ -65,7 +65,8 @@ A data frame in the order of the columns of \code{x}, with the strongest pair of
 \item{p.value}{Two-sided, and not adjusted.}
 \item{i, j}{The numbers of the two columns.}
 
-Its attribute \code{"tests"} is the number of pairs of columns that were tested.
+Its attribute \code{"tests"} is the number of pairs of the columns that have correlations. That
+includes any pairs that share too few rows for a test.
 }
 \description{
 The pairs of columns whose correlation is large in size, with p-values. The matrix of all
@@ -81,7 +82,8 @@ of \code{\link[=cor.test]{cor.test()}}, with \code{exact = FALSE} for Spearman. 
 \strong{Do not pass \code{p.value} alone to \code{\link[=p.adjust]{p.adjust()}}.} These pairs were picked from many more for their
 strength, so all of them would look significant. \code{adjust} counts every test that was made, as
 \code{p.adjust(n = attr(result, "tests"))} does. It takes the p-values of the pairs that were not
-kept as 1, so an adjusted value is never below the one that the whole matrix would give.
+kept as 1, so an adjusted value is never below the one that the whole matrix would give. With
+\code{top} it can be well above that.
 
 Pairs that have no correlation, or no degree of freedom, are left out. A warning names the
 columns that are constant, are explained by the covariates, have no values, or hold an infinity.

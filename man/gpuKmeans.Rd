@@ -7,7 +7,7 @@
 gpuKmeans(
   x,
   centers,
-  iter.max = 1000L,
+  iter.max = 10000L,
   nstart = 1L,
   algorithm = "Lloyd",
   trace = FALSE,
@@ -22,7 +22,9 @@ line. It must have no missing or infinite value.}
 
 \item{centers}{The number of clusters, or a matrix with a distinct first centre in each row.}
 
-\item{iter.max}{The most iterations for each start.}
+\item{iter.max}{The most iterations for each start. Clear clusters take tens. Many points with no
+clusters can take thousands, of which the later ones gain little, so lower it if a rough answer
+will do.}
 
 \item{nstart}{If \code{centers} is a number, how many random starts to try. The one with the least
 \code{tot.withinss} is returned.}

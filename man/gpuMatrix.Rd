@@ -25,7 +25,8 @@
 \alias{show,gpuMatrix-method}
 \alias{diag,gpuMatrix-method}
 \alias{drop,gpuMatrix-method}
-\alias{norm,gpuMatrix,ANY-method}
+\alias{norm,gpuMatrix,character-method}
+\alias{norm,ANY,missing-method}
 \title{A matrix that stays on the GPU}
 \usage{
 gpuMatrix(

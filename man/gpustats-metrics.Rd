@@ -68,9 +68,10 @@ mean, and logarithms are natural.
 \item \strong{Mahalanobis} takes the covariance from the complete rows of the first argument alone, and
 does not depend on the units of the columns. With each column scaled to variance 1, it leaves
 out directions whose variance is under 1.5e-8, and warns if that drops more than rounding
-noise. vegan does not scale first, and so differs where it drops a column on a small scale. The
-error, relative to the largest distance, is within 1e-14 times the ratio of the largest to the
-least variance that is kept.
+noise. vegan does not scale first, and so differs where it drops a column on a small scale. A
+column counts as constant if it varies by under 1e-13 of its mean; one that is only rounding
+noise about zero must be dropped first. The error, relative to the largest distance, is within
+1e-14 times the ratio of the largest to the least variance that is kept.
 \item \strong{Haversine} takes two columns, longitude and then latitude, in degrees. The sphere has the
 Earth's mean radius, 6,371,008.8 m. Within 100 km of the antipode the error rises to 2e-8.
 }

@@ -21,6 +21,7 @@ namespace gpustats {
 namespace {
 
 constexpr std::int64_t kTermsPerTask = 16 * kKiB;
+constexpr std::int64_t kUsualIterations = 50;
 
 [[noreturn]] void too_few_points(const char* proviso) {
   throw Error(Failure::argument,
@@ -54,7 +55,7 @@ class Lloyd {
         call_(call),
         all_passes_(
             static_cast<double>(job.starts * (job.most_iterations + job.trials * job.clusters))),
-        team_(call, all_passes_),
+        team_(call),
         held_(backend, job.points, job.arithmetic, call),
         nearest_(job.points.rows) {}
 
@@ -172,11 +173,18 @@ class Lloyd {
     return job;
   }
 
+  // Most fits end long before the limit, so the fraction done is a half after the usual passes.
+  [[nodiscard]] double fraction_after(double passes) const {
+    const auto usual =
+        static_cast<double>(job_.starts * (kUsualIterations + job_.trials * job_.clusters));
+    return std::max(passes / all_passes_, passes / (passes + usual));
+  }
+
   template <class Run>
   void pass(Run run) {
-    Stage stage(call_, passes_ / all_passes_, (passes_ + 1) / all_passes_);
+    Stage stage(call_, fraction_after(passes_), fraction_after(passes_ + 1));
     report_.add(run(stage.call()));
-    team_.advance(1);
+    team_.advance(fraction_after(passes_ + 1) - fraction_after(passes_));
     ++passes_;
   }
 

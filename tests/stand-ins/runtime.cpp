@@ -64,7 +64,8 @@ const char* cudaGetErrorString(cudaError_t /*status*/) { return "the stand-in sa
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
   *value = attribute == cudaDevAttrClockRate ? 1'000'000 : 2;
   if (attribute == cudaDevAttrIntegrated) *value = is_integrated() ? 1 : 0;
-  return start();
+  // It needs no context, and so works on a GPU that is busy.
+  return start() == cudaErrorDevicesUnavailable ? cudaSuccess : start();
 }
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {

@@ -59,5 +59,5 @@ numbers_in <- function(x) {
     return(unlist(lapply(unclass(x), numbers_in), use.names = FALSE))
   }
   if (isS4(x)) x <- as.matrix(x)
-  if (is.numeric(x) || is.logical(x)) as.double(unclass(x))
+  if (is.numeric(x) || is.logical(x)) as.double(x)
 }

@@ -19,6 +19,20 @@ test_that("other packages' classes keep their methods, in either order of attach
   }
 })
 
+test_that("Matrix keeps its methods, also when it was loaded first", {
+  skip_if_not_installed("Matrix")
+  said <- in_new_process(quote({
+    library(Matrix)
+    m <- Matrix(c(2, 1, 1, 3), 2)
+    generics <- c("norm", "diag", "drop", "solve", "rowSums", "colMeans", "crossprod", "tcrossprod")
+    answers <- function() lapply(generics, function(name) get(name)(m))
+    before <- answers()
+    library(gpustats)
+    cat(identical(answers(), before), norm(gpuMatrix(as.matrix(m))), norm(as.matrix(m)))
+  }))
+  expect_identical(said, "TRUE 4 4")
+})
+
 test_that("base R's functions behave as before, and errors in their arguments keep their class", {
   said <- in_new_process(quote({
     library(gpustats)

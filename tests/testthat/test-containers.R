@@ -72,6 +72,17 @@ test_each_device("64-bit integers are numbers in a formula too", {
     gpuLm(y ~ I(u * 0.5 * 2), data, weights = x / x)
   )
   for (fit in fits) expect_equal(unname(coef(fit)), c(8 / 3, 25 / 51))
+  plain <- data.frame(u = c(2, 3, 6, 6), y = c(3, 5, 5, 6))
+  for (formula in c(y ~ u, y ~ ., y ~ poly(u, 2), log(y) ~ I(u * 0.5))) {
+    expected <- predict(lm(formula, plain), plain)
+    expect_equal(predict(gpuLm(formula, data), data), expected)
+    expect_equal(predict(gpuGlm(formula, data = data), data), expected)
+  }
+  # As labels they stay as they are, since doubles would not tell these apart.
+  data$id <- bit64::as.integer64("9007199254740992") + c(0L, 1L, 0L, 1L)
+  by_id <- expect_no_warning(gpuLm(y ~ factor(id), data))
+  expect_equal(unname(predict(by_id, data)), c(4, 5.5, 4, 5.5))
+  expect_identical(nobs(expect_no_warning(gpuLm(y ~ u, data, subset = id != id[[1]]))), 2L)
   expect_equal(gpuPrcomp(~x)$sdev, sd(c(2, 3, 6, 6)))
   expect_refused(gpuLm(mpg ~ bit64::as.integer64(hp), mtcars), "64-bit integers")
 })
@@ -90,7 +101,11 @@ test_each_device("series of different times are refused, and times label the poi
   }
   x <- xts::xts(values, day + 1:30)
   expect_warning(gpuGranger(x, ts(values), lag = 1), "paired by position")
-  expect_identical(without_call(gpuDist(x, "maximum")), without_call(dist(x, "maximum")))
+  expect_no_warning(gpuGranger(x, zoo::as.zoo(x), lag = 1))
+  expect_refused(gpuGranger(x, zoo::zoo(values, day + 2:31), lag = 1), "different times")
+  for (x in list(x, zoo::zoo(1:3, 4:6))) {
+    expect_identical(without_call(gpuDist(x, "maximum")), without_call(dist(x, "maximum")))
+  }
 })
 
 test_each_device("a result on disk serves as distances, and as points", {

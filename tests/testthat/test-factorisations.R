@@ -252,5 +252,6 @@ test_each_device("gpuQr() takes a fitted model, and gpuSolve() a decomposition",
   x <- normal_matrix(4, 4)
   expect_close(gpuSolve(gpuQr(x), 1:4), solve(x, 1:4))
   expect_close(gpuSolve(qr(x)), solve(x))
+  expect_refused(gpuSolve(qr(x), c(1:3, NA)), "`y` has a missing")
   expect_close(as.matrix(gpuSolve(qr(x), gpuMatrix(x))), diag(4))
 })

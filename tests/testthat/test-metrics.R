@@ -131,7 +131,7 @@ test_each_device("mahalanobis does not depend on the units of the columns", {
   for (units in list(c(1e-9, 1e-9), c(1e200, 1e-200))) {
     expect_equal(c(gpuDist(x * rep(units, each = 6), "mah")), expected, tolerance = 1e-13)
   }
-  rounding <- rep(c(0.3, 0.1 + 0.2), 3)
+  rounding <- 1 + (1:6) * 2^-50
   expect_equal(c(gpuDist(cbind(x, rounding, 0), "mah")), expected, tolerance = 1e-13)
 })
 
@@ -162,6 +162,7 @@ test_each_device("a distance that overflows is Inf, as in dist(), with a warning
   expect_warning(gpuDist(gpuMatrix(x * 1e160)), "overflow")
   expect_warning(gpuKnn(x * 1e160, 2), "overflow")
   expect_no_warning(gpuDist(x, "minkowski", 100))
+  expect_warning(gpuKnn(x / 1e6, 2, method = "minkowski", p = 150), "underflows")
 })
 
 test_each_device("jensenshannon matches SciPy, and keeps the digits of near duplicates", {

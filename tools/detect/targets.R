@@ -11,7 +11,8 @@ integer_units <- c(61L, 75L)
 choose_targets <- function(wanted, supports, arch) {
   if (length(wanted) == 0L) {
     first_of_major <- !duplicated(supports %/% 10L)
-    cubins <- supports[first_of_major | supports %in% c(integer_units, if (arch == "aarch64") tegra)]
+    special <- c(integer_units, if (arch == "aarch64") tegra)
+    cubins <- supports[first_of_major | supports %in% special]
     return(list(cubins = cubins, ptx = max(supports[first_of_major])))
   }
   nearest <- vapply(wanted, function(capability) {
