@@ -72,9 +72,7 @@ prepare_points <- function(sets, metric, settings) {
       sets[[arg]] <- as_plain(sets[[arg]])
     }
   }
-  if (metric$power > 2) {
-    warn_of_underflow(sets, metric$power, settings$call)
-  }
+  warn_of_underflow(sets, metric$power, settings$call)
   if (metric$pairwise) {
     require_memory(24 * sum(lengths(sets)), "A working copy of the data", settings$call)
   }
@@ -88,7 +86,11 @@ prepare_points <- function(sets, metric, settings) {
   Map(function(x, arg) prepare_rows(x, arg, metric, settings), sets, names(sets))
 }
 
+# The check takes a pass over the data, and so is only for powers at which usual units underflow.
 warn_of_underflow <- function(sets, power, call) {
+  if (power <= 2) {
+    return()
+  }
   ends <- function(extreme) suppressWarnings(vapply(sets, extreme, 0, na.rm = TRUE))
   spread <- max(ends(max)) - min(ends(min))
   if (isTRUE(spread > 0 && spread^power < .Machine$double.xmin)) {

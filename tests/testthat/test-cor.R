@@ -131,7 +131,12 @@ test_each_device("a pair is right where its gaps take out most of a column's var
   y[1, 1] <- y[1:30, 2] <- y[-c(7, 8), 3] <- NA
   for (method in methods) expect_like_cor(x, y, "pairwise", method)
   expected <- cov(x, y, "pairwise")
-  expect_null(difference(gpuCov(x, y, "pairwise"), expected, 4))
+  # The bound is in the standard deviations of each pair's own rows.
+  deviations <- outer(1:6, 1:3, Vectorize(function(i, j) {
+    rows <- !is.na(y[, j])
+    max(sd(x[rows, i]) * sd(y[rows, j]), 1)
+  }))
+  expect_null(difference(gpuCov(x, y, "pairwise"), expected, deviations))
   expect_like_cor(sprinkle(normal_matrix(300, 40), 0.93, NA), use = "pairwise")
 })
 

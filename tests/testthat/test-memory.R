@@ -75,7 +75,6 @@ test_each_device("whichever line R runs out of memory at, the error is the memor
 
 test_that("`ulimit -v` counts as the end of memory", {
   skip_if_not(Sys.info()[["sysname"]] == "Linux" && Sys.getenv("ASAN_OPTIONS") == "")
-  skip_if(Sys.getenv("QEMU_LD_PREFIX") != "", "qemu has an address space of its own")
   said <- in_new_process(shell = "ulimit -v 3000000 && export OPENBLAS_NUM_THREADS=1", quote({
     x <- matrix(1, 11000, 11000)
     cat(tryCatch(gpustats::gpuSolve(x, device = "cpu"), gpustats_error_memory = conditionMessage))
