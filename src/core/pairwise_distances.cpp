@@ -74,8 +74,8 @@ Report PairwiseDistances::neighbours(const NeighbourJob& job, Sink& sink, const 
   const Correlations wanted = correlations_of_rows(job.distances, call);
   const Records records = wanted.records(call);
   const AssociationJob all = wanted.job(records.x(), records.y(), Layout::dense);
-  const auto columns = [&](Range queries, Sink& heaps, const Call& stage) {
-    return one_less(all.for_columns(queries), heaps, stage);
+  const auto columns = [&](Range queries, Sink& scores, const Call& stage) {
+    return one_less(all.for_columns(queries), scores, stage);
   };
   return select_on_host(selection_of(job), columns, sink, call);
 }

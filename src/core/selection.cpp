@@ -12,57 +12,75 @@ namespace gpustats {
 namespace {
 
 // Queries are taken in batches with this many neighbours in all.
-constexpr std::int64_t kBatchNeighbours = 32 * kMiB / kBytes<Neighbour>;
+constexpr std::int64_t kBatchNeighbours = 16 * kMiB / kBytes<Neighbour>;
 constexpr std::int64_t kNeighboursPerTask = 32 * kKiB;
+constexpr std::int64_t kComparisonsPerCheckpoint = 256 * kKiB;
 
-constexpr auto kBefore = [](const Neighbour& a, const Neighbour& b) { return a.before(b); };
-
-// Takes the scores of a batch, with a column for each query.
-class Heaps final : public UnpagedSink {
+// Takes the scores of a batch, with a column for each query. A query collects up to twice the
+// neighbours that it needs, and then drops the farther half. That costs a constant time for each
+// score, however many are needed, so that no store() keeps Ctrl-C waiting.
+class NearestSoFar final : public UnpagedSink {
  public:
-  Heaps(const Selection& selection, std::int64_t queries)
+  NearestSoFar(const Selection& selection, std::int64_t queries)
       : selection_(selection),
         count_(selection.count),
-        lists_(queries * count_, Neighbour::nobody(selection.missing)) {}
+        capacity_(std::clamp(selection.cells.rows, count_, 2 * count_)),
+        candidates_(queries * capacity_, Neighbour::nobody(selection.missing)),
+        states_(queries, {0, Neighbour::nobody(selection.missing)}) {}
 
   void store(Range run, const double* values) override {
     for_each_column(run, values, selection_.cells.rows,
                     [&](std::int64_t query, Range rows, const double* scores) {
                       const std::lock_guard lock(locks_[query % locks_.size()]);
-                      offer(&lists_[query * count_], rows, scores);
+                      offer(query, rows, scores);
                     });
   }
 
-  // As std::sort_heap(), with checkpoints.
-  const Neighbour* sorted(Range queries, Team& team) {
-    for (std::int64_t query = queries.first; query < queries.end(); ++query) {
-      Neighbour* heap = &lists_[query * count_];
-      for (std::int64_t left = count_; left > 1; --left) {
-        std::pop_heap(heap, heap + left, kBefore);
-        if (left % kNeighboursPerTask == 0) team.advance(0);
-      }
-    }
-    return &lists_[queries.first * count_];
+  // The query's nearest, in order.
+  const Neighbour* sorted(std::int64_t query, Team& team) {
+    if (states_[query].size > count_) keep_nearest(query);
+    Neighbour* list = &candidates_[query * capacity_];
+    std::int64_t comparisons = 0;
+    std::sort(list, list + count_, [&](const Neighbour& a, const Neighbour& b) {
+      if (++comparisons % kComparisonsPerCheckpoint == 0) team.advance(0);
+      return a.before(b);
+    });
+    return list;
   }
 
  private:
-  void offer(Neighbour* heap, Range rows, const double* scores) const {
-    std::uint64_t farthest = order_of(heap->distance);
+  struct State {
+    std::int64_t size;
+    Neighbour bound;  // what does not come before it cannot be among the nearest
+  };
+
+  void offer(std::int64_t query, Range rows, const double* scores) {
+    State& state = states_[query];
+    std::uint64_t farthest = order_of(state.bound.distance);
     for (std::int64_t i = 0; i < rows.count; ++i) {
       const double distance = as_distance(scores[i], selection_.scores, selection_.missing);
       if (order_of(distance) > farthest) continue;
       const Neighbour offered{distance, static_cast<double>(rows.first + i)};
-      if (!offered.before(*heap)) continue;
-      std::pop_heap(heap, heap + count_, kBefore);
-      heap[count_ - 1] = offered;
-      std::push_heap(heap, heap + count_, kBefore);
-      farthest = order_of(heap->distance);
+      if (!offered.before(state.bound)) continue;
+      candidates_[query * capacity_ + state.size++] = offered;
+      if (state.size < capacity_) continue;
+      keep_nearest(query);
+      farthest = order_of(state.bound.distance);
     }
+  }
+
+  void keep_nearest(std::int64_t query) {
+    Neighbour* list = &candidates_[query * capacity_];
+    std::nth_element(list, list + count_ - 1, list + states_[query].size,
+                     [](const Neighbour& a, const Neighbour& b) { return a.before(b); });
+    states_[query] = {count_, list[count_ - 1]};
   }
 
   Selection selection_;
   std::int64_t count_;
-  std::vector<Neighbour> lists_;
+  std::int64_t capacity_;
+  std::vector<Neighbour> candidates_;
+  std::vector<State> states_;
   std::array<std::mutex, 1024> locks_;
 };
 
@@ -77,15 +95,16 @@ Report select_on_host(const Selection& selection, const Columns& columns, Sink& 
   Report report{};
   for (std::int64_t index = 0; index < batches.count(); ++index) {
     const Range batch = batches.at(index);
-    Heaps heaps(selection, batch.count);
-    report.add(columns(batch, heaps, Stage(call, batch, queries).call()));
+    NearestSoFar nearest(selection, batch.count);
+    report.add(columns(batch, nearest, Stage(call, batch, queries).call()));
 
     team.advance(static_cast<double>(batch.count));
     const Pieces shares(batch.count, ceil_div(kNeighboursPerTask, count));
     team.run(shares.count(), [&](std::int64_t share, int /*worker*/) {
       const Range lists = shares.at(share);
-      store_records(sink, {(batch.first + lists.first) * count, lists.count * count},
-                    heaps.sorted(lists, team));
+      for (std::int64_t query = lists.first; query < lists.end(); ++query) {
+        store_records(sink, {(batch.first + query) * count, count}, nearest.sorted(query, team));
+      }
     });
   }
   return report;

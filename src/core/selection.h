@@ -29,7 +29,7 @@ inline Selection selection_of(const StrongJob& job) {
 using Columns = std::function<Report(Range queries, Sink&, const Call&)>;
 
 // The lists of Neighbours, for any count: every score comes to the host, where each query keeps
-// its nearest in a heap.
+// its nearest so far.
 Report select_on_host(const Selection& selection, const Columns& columns, Sink& sink,
                       const Call& call);
 

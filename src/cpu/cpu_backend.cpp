@@ -181,8 +181,8 @@ Report CpuBackend::product(const Pairing& job, Sink& sink, const Call& call) {
 }
 
 Report CpuBackend::neighbours(const NeighbourJob& job, Sink& sink, const Call& call) {
-  const auto columns = [&](Range queries, Sink& heaps, const Call& stage) {
-    return distances(job.distances.for_columns(queries), heaps, stage);
+  const auto columns = [&](Range queries, Sink& scores, const Call& stage) {
+    return distances(job.distances.for_columns(queries), scores, stage);
   };
   return select_on_host(selection_of(job), columns, sink, call);
 }
@@ -207,8 +207,8 @@ Report CpuBackend::strong_cells(const StrongJob& job, Sink& sink, const Call& ca
     ThresholdSink filter(job, sink);
     return associations(job.correlations, filter, call);
   }
-  const auto columns = [&](Range queries, Sink& heaps, const Call& stage) {
-    return associations(job.correlations.for_columns(queries), heaps, stage);
+  const auto columns = [&](Range queries, Sink& scores, const Call& stage) {
+    return associations(job.correlations.for_columns(queries), scores, stage);
   };
   return select_on_host(selection_of(job), columns, sink, call);
 }

@@ -61,8 +61,8 @@ Report select(Session& session, const Selection& selection, const Pairing& pairi
   const std::int64_t batch_size =
       std::min(queries, session.room(call.resources) / 4 / (count * kBytes<Neighbour>));
   if (count > kLongestDeviceList || batch_size < kLeastQueries) {
-    const auto columns = [&](Range batch, Sink& heaps, const Call& stage) {
-      return run_pipeline(session, pairing.for_columns(batch), operation, heaps, stage);
+    const auto columns = [&](Range batch, Sink& scores, const Call& stage) {
+      return run_pipeline(session, pairing.for_columns(batch), operation, scores, stage);
     };
     return select_on_host(selection, columns, sink, call);
   }
