@@ -1,0 +1,61 @@
+# Calls that between them launch every variant of every kernel, on shapes that end inside a block.
+# The script that sources this defines `check(compute, ..., memory)`, which makes each call.
+
+set.seed(1)
+clean <- matrix(sample(0:9, 70 * 37, replace = TRUE), 70)
+with_na <- replace(clean / 4, c(5, 2000), NA)
+for (method in names(gpustats:::the$metrics)) {
+  columns <- if (method == "haversine") 1:2 else TRUE
+  check(gpuDist, clean[, columns] / 4, method, 2.5)
+  # Streamed, and in several launches a tile.
+  check(gpuDist, with_na[, columns], method, 2.5, memory = 3e4)
+}
+check(gpuDist, clean, "minkowski", 3)
+check(gpuDist, with_na, "minkowski", 3)
+for (x in list(clean + 0.5, replace(with_na, 70, 1e300))) check(gpuDist, x, "canberra")
+# Whole numbers in bytes, in several planes or plain words, and in bytes and words with NA.
+for (method in c("euclidean", "maximum", "manhattan", "hamming", "binary")) {
+  for (whole in list(clean, 1e5 * clean, 4 * with_na, 400 * with_na)) check(gpuDist, whole, method)
+}
+check(gpuCrossDist, matrix(1:3, 3, 33000), matrix(0:1, 2, 33000))
+for (method in c("euclidean", "sqeuclidean", "maximum", "manhattan", "correlation", "spearman")) {
+  check(gpuDist, matrix(runif(2001 * 9, 1, 2), 2001), method)
+}
+grid <- matrix(sample(0:5, 1100 * 11, replace = TRUE), 1100)
+for (method in c("euclidean", "sqeuclidean", "cosine", "spearman", "manhattan")) {
+  check(gpuKnn, grid, 35, grid[1:131, ], method)
+}
+# Candidate lists that overflow.
+check(gpuKnn, grid[rep(1:2, 1500), ], 3, grid[1:131, ])
+check(function(...) suppressWarnings(gpuKmeans(grid, grid[1:5, ], 1, ...)))
+for (method in c("single", "ward.D2", "centroid")) {
+  check(gpuDistClust, grid[1:301, 1:3], "manhattan", method)
+}
+check(gpuHclust, dist(grid[1:70, ]))
+for (memory in c(Inf, 3e4)) {
+  check(gpuMatMult, clean, t(with_na), memory = memory)
+  check(gpuCrossprod, 100L * clean, memory = memory)
+}
+incomplete <- replace(grid[1:45, rep(1:11, 6)] + rnorm(45 * 66), c(1:40, 50, 999), NA)
+for (method in c("pearson", "spearman", "kendall")) {
+  check(gpuCor, incomplete, incomplete[, 1:3], "pairwise", method, simplify = TRUE, memory = 3e4)
+}
+check(gpuCov, t(grid))
+check(gpuCorPairs, incomplete[, -1], threshold = 0.5)
+check(gpuCorPairs, incomplete[, -1], top = 2, covariates = 1:45)
+# With scratch in shared memory, and with too much for that.
+for (size in c(3, 20)) {
+  check(gpuMi, grid[1:70, ], NULL, size, size %% 16)
+  check(gpuGranger, incomplete[-(1:9), c(3:9, 3)], NULL, size %/% 2)
+}
+# A dependent column, reflectors in two panels, and sums of more than one round.
+design <- matrix(rnorm(150 * 70), 150)[, c(1, 1:70)]
+check(function(...) gpuLm.fit(design, grid[1:150, 1:2], ...)$residuals)
+check(function(...) gpuLm.fit(outer(1:20, 0:2, "^"), sqrt(1:20), ...)$residuals)
+check(function(...) gpuSvd(design[, 2:9], ...)$d)
+check(function(...) abs(gpuCmdscale(dist(design[, 2:4]) / 9, 1, ...)))
+check(gpuSolve, crossprod(design[, 2:9]), 1:8)
+check(function(...) {
+  held <- gpuMatrix(incomplete, ...)
+  c(rowSums(t(held)[-1, 3:9] %*% held[3:9, ], na.rm = TRUE), max(crossprod(held) > 0, na.rm = TRUE))
+})
