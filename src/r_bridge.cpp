@@ -4,7 +4,7 @@
 #include <new>
 #include <string>
 
-#include "core/error.h"
+#include "base/error.h"
 
 namespace gpustats::r {
 namespace {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "core/cuda_library.h"
+#include "runtime/cuda_library.h"
 
 namespace gpustats::r {
 

@@ -2,16 +2,16 @@
 #include <string>
 #include <vector>
 
-#include "core/drivers.h"
-#include "core/kmeans.h"
-#include "core/knn.h"
-#include "core/memory_sink.h"
-#include "core/metrics.h"
-#include "core/pairwise_distances.h"
-#include "core/prepare.h"
-#include "core/tree.h"
+#include "association/cor_distances.h"
+#include "distance/metrics.h"
+#include "distance/transform_rows.h"
+#include "hclust/hclust.h"
+#include "kmeans/kmeans.h"
+#include "knn/knn.h"
+#include "pairwise/pairwise.h"
 #include "r_bridge.h"
 #include "r_run.h"
+#include "runtime/memory_sink.h"
 
 // The entry points that compute. r_run.h says what they have in common.
 

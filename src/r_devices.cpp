@@ -1,13 +1,13 @@
 #include <string>
 #include <vector>
 
-#include "core/host.h"
-#include "core/nvidia_driver.h"
-#include "core/shared_library.h"
-#include "core/stopwatch.h"
-#include "core/thread_pool.h"
-#include "cpu/cpu_backend.h"
+#include "base/stopwatch.h"
+#include "pairwise/cpu/run_tiles.h"
+#include "platform/nvidia_driver.h"
+#include "platform/shared_library.h"
+#include "platform/system_limits.h"
 #include "r_bridge.h"
+#include "runtime/thread_pool.h"
 
 // Entry points that tell of the machine, and get and free its resources.
 

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <string>
 
-#include "cpu/cpu_backend.h"
-#include "r_arrays.h"
+#include "pairwise/cpu/run_tiles.h"
 #include "r_bridge.h"
+#include "r_linalg.h"
 
 namespace gpustats::r {
 namespace {

@@ -5,8 +5,8 @@
 #include <functional>
 #include <vector>
 
-#include "core/backend.h"
-#include "core/drivers.h"
+#include "pairwise/pairwise.h"
+#include "runtime/call.h"
 
 // What the entry points that compute have in common. Each fills in place results that R has got
 // from allocate_cpp() and has shown to nobody. `run` is described in R/run.R.

@@ -81,9 +81,9 @@ test_that("configuring again with other settings leaves nothing stale", {
   fresh <- configure_on(fake_machine(usual, env = c(GPUSTATS_CUDA = "off")))$files
   configure_on(fake_machine(usual), folder = folder)
   built <- c(
-    "r_all.cc", "r_all.o", "cuda/distances.cuda.o", "cuda_all.cuda.obj", "gpustats.so",
-    "gpustats_cuda.so", "gpustats_cuda.dll", "gpustats_cuda.lib", "nvcc-work.123/tmpxft",
-    "Makevars.win"
+    "r_all.cc", "r_all.o", "knn/cuda/top_k_kernels.cuda.o", "cuda_all.cuda.obj",
+    "gpustats.so", "gpustats_cuda.so", "gpustats_cuda.dll", "gpustats_cuda.lib",
+    "nvcc-work.123/tmpxft", "Makevars.win"
   )
   lapply(file.path(folder, "src", built), put)
   again <- configure_on(fake_machine(usual, env = c(GPUSTATS_CUDA = "off")), folder = folder)

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/team.h"
+#include "runtime/task_group.h"
 
 namespace gpustats {
 namespace {

@@ -8,10 +8,10 @@
 #include <random>
 #include <vector>
 
-#include "core/error.h"
-#include "core/plan.h"
-#include "core/sink.h"
-#include "core/tile.h"
+#include "base/error.h"
+#include "base/tile.h"
+#include "runtime/sink.h"
+#include "runtime/tile_plan.h"
 
 namespace gpustats {
 namespace {

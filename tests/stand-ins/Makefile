@@ -7,9 +7,8 @@ objects = $(patsubst %.cpp,$(OUT)/objects/%.o,$(1))
 
 BLAS_MAJOR := $(shell sed -n 's/^.define CUBLAS_VER_MAJOR //p' $(CUDA_INCLUDE)/cublas_api.h)
 SOLVER_MAJOR := $(shell sed -n 's/^ *.define CUSOLVER_VER_MAJOR //p' $(CUDA_INCLUDE)/cusolver_common.h)
-SYSTEM = $(patsubst %,src/core/%.cpp,shared_library_posix shared_library_windows)
-BACKEND = $(wildcard src/cuda/*.cpp) \
-  $(patsubst %,src/core/%.cpp,nvidia_driver plan selection survey team thread_pool)
+SYSTEM = $(wildcard src/platform/shared_library_*.cpp)
+BACKEND := $(filter-out %.cu $(SYSTEM),$(shell Rscript tools/sources.R cuda)) src/platform/nvidia_driver.cpp
 KERNELS = $(patsubst %,$(HERE)/%.cpp,runtime cells kernels measures merges search)
 
 ifeq ($(OS),windows)

@@ -1,7 +1,7 @@
 // The kernel that runs a task for each cell, as a loop. It goes backwards, since no task may count
 // on an order.
 
-#include "cuda/cells.h"
+#include "linalg/cuda/elementwise.h"
 
 namespace gpustats::cuda {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/portability.h"
+#include "base/portability.h"
 #include "settings.h"
 
 namespace {

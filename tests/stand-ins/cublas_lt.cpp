@@ -1,5 +1,5 @@
 // The library that cuBLAS depends on.
 
-#include "core/portability.h"
+#include "base/portability.h"
 
 GPUSTATS_EXPORT int cublasLtCreate() { return 0; }  // NOLINT(readability-identifier-naming)

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "core/portability.h"
+#include "base/portability.h"
 #include "settings.h"
 
 // NOLINTBEGIN(readability-identifier-naming)

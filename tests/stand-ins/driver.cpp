@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "core/portability.h"
+#include "base/portability.h"
 #include "one_process.h"
 #include "settings.h"
 

@@ -1,13 +1,12 @@
-// The kernels of src/cuda/kernels.h, as plain loops over the same metrics.
+// The kernels of src/pairwise/cuda/launch.h, as plain loops over the same metrics.
 //   STAND_IN_NO_CODE  if set, they do not load, as when they were built for another GPU
-
-#include "cuda/kernels.h"
 
 #include <cstdint>
 
-#include "core/metrics.h"
-#include "cuda/check.h"
-#include "cuda/reductions.h"
+#include "distance/cuda/integer_ops.h"
+#include "distance/metrics.h"
+#include "pairwise/cuda/launch.h"
+#include "runtime/cuda/check.h"
 #include "settings.h"
 
 namespace gpustats::cuda {

@@ -1,12 +1,11 @@
 // The kernel that measures pairs, as a loop over its workers. Their time runs out after a few legs,
 // and every other one has scratch that does not outlast a launch, as shared memory does not.
 
-#include "core/measures.h"
-
 #include <cstdint>
 #include <vector>
 
-#include "cuda/measure_kernels.h"
+#include "association/cuda/kernels.h"
+#include "association/statistics.h"
 
 namespace gpustats::cuda {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/tile.h"
-#include "cuda/merge_kernels.h"
+#include "base/tile.h"
+#include "hclust/cuda/kernels.h"
 
 namespace gpustats::cuda {
 namespace {

@@ -13,8 +13,8 @@
 #include <map>
 #include <string>
 
-#include "core/nvidia_driver.h"
 #include "one_process.h"
+#include "platform/nvidia_driver.h"
 #include "settings.h"
 
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <cstdint>
 
-#include "core/filter.h"
-#include "core/metrics.h"
-#include "cuda/search_kernels.h"
+#include "distance/metrics.h"
+#include "knn/cuda/kernels.h"
+#include "knn/prefilter_bound.h"
 
 namespace gpustats::cuda {
 namespace {

@@ -3,15 +3,16 @@
 OS = windows
 include tests/stand-ins/Makefile
 
-APART = $(SYSTEM) src/core/host.cpp $(wildcard src/cpu/*.cpp)
+PACKAGE := $(filter-out src/r_% src/Rcpp%,$(shell Rscript tools/sources.R package))
+SIMD = $(filter %_avx2.cpp %_avx512.cpp %_portable.cpp,$(PACKAGE))
+APART = $(SYSTEM) src/platform/system_limits.cpp $(SIMD)
 # As configure.win sets them. The optimiser is what spills vectors to the stack.
-$(call objects,$(wildcard src/cpu/*.cpp)): \
-  CXXFLAGS += -O2 -Wa,-muse-unaligned-vector-move -DGPUSTATS_UNALIGNED_MOVES
-CXXFLAGS += -Wall -Wextra -Werror
+$(call objects,$(SIMD)): CXXFLAGS += -O2 -Wa,-muse-unaligned-vector-move
+CXXFLAGS += -DGPUSTATS_UNALIGNED_MOVES -Wall -Wextra -Werror
 
 all: $(OUT)/client.exe $(OUT)/echo.exe $(OUT)/other_version.dll
 
-$(OUT)/core.o: $(filter-out $(APART),$(wildcard src/core/*.cpp))
+$(OUT)/core.o: $(filter-out $(APART),$(PACKAGE))
 $(OUT)/client.exe: $(OUT)/core.o $(call objects,tests/windows/client.cpp $(APART))
 $(OUT)/echo.exe: $(call objects,tests/windows/echo.cpp)
 

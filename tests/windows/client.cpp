@@ -14,12 +14,12 @@
 #include <string>
 #include <vector>
 
-#include "core/cuda_library.h"
-#include "core/drivers.h"
-#include "core/error.h"
-#include "core/host.h"
-#include "core/nvidia_driver.h"
-#include "cpu/cpu_backend.h"
+#include "base/error.h"
+#include "pairwise/cpu/run_tiles.h"
+#include "pairwise/pairwise.h"
+#include "platform/nvidia_driver.h"
+#include "platform/system_limits.h"
+#include "runtime/cuda_library.h"
 
 namespace {
 

@@ -1,6 +1,6 @@
 // A CUDA library from another version of gpustats, which itself imports a DLL of the toolkit.
 
-#include "core/portability.h"
+#include "base/portability.h"
 
 extern "C" int cublasLtCreate();  // NOLINT(readability-identifier-naming)
 

@@ -17,7 +17,7 @@ run_driver_probe <- function(machine) {
   program <- program_file(machine, tempfile("gpus"))
   on.exit(unlink(program))
   sources <- c(
-    "tools/probes/gpus.cpp", file.path("src", c("core/nvidia_driver.cpp", loader_sources))
+    "tools/probes/gpus.cpp", file.path("src", c("platform/nvidia_driver.cpp", loader_sources))
   )
   build <- c("-std=c++17", "-Isrc", sources, "-o", program, loader_libraries(machine))
   output <- if (run_r_compiler(machine, build)$ok) output_if_ok(machine, program)

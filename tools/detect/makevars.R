@@ -1,11 +1,4 @@
-loader_sources <- c("core/shared_library_posix.cpp", "core/shared_library_windows.cpp")
-# The parts of the core that the CUDA library needs a copy of.
-cuda_core_sources <- c(
-  "core/plan.cpp", "core/selection.cpp", "core/survey.cpp", "core/team.cpp", "core/thread_pool.cpp",
-  loader_sources
-)
-# They include <windows.h>, whose macros must reach no other file.
-system_sources <- c(loader_sources, "core/host.cpp")
+# The text of src/Makevars. sources.R says which files are compiled, and in what units.
 
 # For whatever opens the driver. Under WSL, Windows' must win over a Linux one that R puts first.
 loader_libraries <- function(machine) {
@@ -29,7 +22,7 @@ last_flags <- function(machine) {
   wanted <- list(
     # Arithmetic stays in the order written, with no multiply fused into an add.
     "-fno-fast-math", "-ffp-contract=off",
-    # See cpu/kernels.h.
+    # See pairwise/cpu/kernels.h.
     if (machine$os == "windows") c("-Wa,-muse-unaligned-vector-move", "-DGPUSTATS_UNALIGNED_MOVES")
   )
   unlist(Filter(function(flags) {
@@ -38,18 +31,8 @@ last_flags <- function(machine) {
   }, wanted))
 }
 
-in_src <- function(folders, pattern) {
-  sub("^src/([.]/)?", "", list.files(file.path("src", folders), pattern, full.names = TRUE))
-}
-
 make_variable <- function(name, words) {
   paste(c(name, "=", words), collapse = " ")
-}
-
-# What is compiled at one go, by the stem of its object: each file of `apart`, and each of `groups`.
-# Most of a small file's time goes on the standard headers, so grouping halves that of a build.
-compile_units <- function(groups, apart) {
-  c(groups, stats::setNames(as.list(apart), sub("[.](cpp|cu)$", "", apart)))
 }
 
 # Rules are spelled out, since pattern rules are GNU make's alone.
@@ -75,11 +58,7 @@ builds_on_two_cores <- function(machine) {
 
 # `cuda` is "none", "strict" or "optional".
 makevars <- function(cuda, machine) {
-  groups <- list(
-    r_all = in_src(".", "^r_.*[.]cpp$"),
-    core_all = setdiff(in_src("core", "[.]cpp$"), system_sources)
-  )
-  units <- compile_units(groups, setdiff(in_src(c(".", "core", "cpu"), "[.]cpp$"), unlist(groups)))
+  units <- compile_units(package_sources())
   objects <- paste0(names(units), ".o")
   c(
     "# Written by configure.",
@@ -89,7 +68,7 @@ makevars <- function(cuda, machine) {
     "PKG_CXXFLAGS = $(CXX_VISIBILITY)",
     make_variable("PKG_LIBS", c("-pthread", loader_libraries(machine))),
     make_variable("LAST_FLAGS", last_flags(machine)),
-    make_variable("HEADERS", in_src(c(".", "core", "cpu", "cuda"), "[.]h$")),
+    make_variable("HEADERS", native_files("[.]h$")),
     make_variable("OBJECTS", objects),
     if (cuda == "none") "all: $(SHLIB)" else cuda_rules(cuda == "optional", machine),
     compile_rules(objects, units, "$(CXX) $(ALL_CPPFLAGS) $(ALL_CXXFLAGS) $(LAST_FLAGS)")
@@ -99,9 +78,7 @@ makevars <- function(cuda, machine) {
 # The probe cannot foresee every failure. Where the CUDA library is `optional`, one leaves a CPU
 # package, with the record that `configure` has written for that case.
 cuda_rules <- function(optional, machine) {
-  # At -O3, g++ stops inlining in a unit this large. The loops over values stay out of it.
-  apart <- c(in_src("cuda", "[.]cu$|^(upload|download|coding)[.]cpp$"), cuda_core_sources)
-  units <- compile_units(list(cuda_all = setdiff(in_src("cuda", "[.]cpp$"), apart)), apart)
+  units <- compile_units(cuda_library_sources())
   objects <- cuda_object(names(units), machine)
   library <- shared_library("gpustats_cuda", machine)
   script <- paste0("sh ./", basename(script_file))

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <exception>
 
-#include "core/nvidia_driver.h"
+#include "platform/nvidia_driver.h"
 
 int main() {
   try {

@@ -9,13 +9,13 @@
 #include <string>
 #include <thread>
 
-#include "core/portability.h"
+#include "base/portability.h"
 
 // One run of nvcc is quicker than four.
 // NOLINTBEGIN(bugprone-suspicious-include)
-#include "core/shared_library_posix.cpp"
-#include "core/shared_library_windows.cpp"
-#include "cuda/toolkit.cpp"
+#include "platform/shared_library_posix.cpp"
+#include "platform/shared_library_windows.cpp"
+#include "runtime/cuda/libraries.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 
 __global__ void take_root(double* value) { *value = std::sqrt(*value); }

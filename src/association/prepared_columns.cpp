@@ -1,0 +1,102 @@
+#include "association/prepared_columns.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/stopwatch.h"
+#include "base/sums.h"
+
+namespace gpustats {
+namespace {
+
+void read_column(const Sample& sample, const Operand& matrix, std::int64_t column, Row& values) {
+  values.resize(sample.observations);
+  with_values(matrix.block({0, matrix.rows}, {column, 1}), [&](const auto* stored) {
+    const std::int64_t step = matrix.by_row() ? matrix.stride : 1;
+    if (sample.rows == nullptr && step == 1) {
+      for (std::size_t i = 0; i < values.size(); ++i) values[i] = to_real<double>(stored[i]);
+      return;
+    }
+    for (std::int64_t i = 0; i < sample.observations; ++i) {
+      values[i] = to_real<double>(stored[(sample.rows == nullptr ? i : sample.rows[i] - 1) * step]);
+    }
+  });
+}
+
+}  // namespace
+
+Records::Records(const Sample& sample, std::int64_t size, const Rewrite& rewrite, const Call& call)
+    : x_{0, sample.x.columns},
+      y_{sample.alone ? 0 : x_.count, sample.y.columns},
+      size_(size),
+      values_(y_.end() * size),
+      variables_(y_.end()) {
+  const Stopwatch stopwatch;
+  Team team(call);
+  const Pieces pieces(y_.end(), ceil_div(values_per_touch(y_.end() * size, team.size()), size));
+  team.run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
+    Row values;
+    for (auto i = pieces.at(piece).first; i < pieces.at(piece).end(); ++i) {
+      const bool of_x = i < x_.count;
+      read_column(sample, of_x ? sample.x : sample.y, of_x ? i : i - y_.first, values);
+      variables_[i] = rewrite(values, values_.data() + i * size, team);
+    }
+  });
+  seconds_ = stopwatch.seconds();
+}
+
+Variable standardise(double* values, std::int64_t count) {
+  // As integers, sizes order as they do, and NaN comes after infinity.
+  std::int64_t largest_bits = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    largest_bits = std::max(largest_bits, same_bits<std::int64_t>(std::fabs(values[i])));
+  }
+  const auto largest = same_bits<double>(largest_bits);
+  if (count == 0 || std::isnan(largest)) return {RowVerdict::missing, kNotANumber<double>};
+  if (largest == kInfinity) return {RowVerdict::illegal, kNotANumber<double>};
+
+  // Taking off one value first makes a large mean cost no digits, and a constant exactly zero.
+  const double scale = unit_scale(largest);
+  const double origin = values[0] * scale;
+  const auto mean_of = [&](auto term) { return sum_of(count, term) / static_cast<double>(count); };
+  const double mean =
+      mean_of([&](std::int64_t i) { return values[i] = values[i] * scale - origin; });
+  const double drift = mean_of([&](std::int64_t i) { return values[i] -= mean; });
+  const double length = std::sqrt(sum_of(count, [&](std::int64_t i) {
+    values[i] -= drift;
+    return values[i] * values[i];
+  }));
+  const double factor = length == 0 ? 0 : 1 / length;
+  for (std::int64_t i = 0; i < count; ++i) values[i] *= factor;
+  return {length == 0 ? RowVerdict::degenerate : RowVerdict::fine, length / scale};
+}
+
+void project_out(double* values, const double* columns, std::int64_t count, std::int64_t rows,
+                 Team& team) {
+  const std::int64_t columns_per_checkpoint = ceil_div(kPageValues / 16, rows);
+  for (std::int64_t k = 0; k < count; ++k) {
+    const double* column = columns + k * rows;
+    const double along = dot(column, values, rows);
+    for (std::int64_t i = 0; i < rows; ++i) values[i] -= along * column[i];
+    if ((k + 1) % columns_per_checkpoint == 0) team.advance(0);
+  }
+}
+
+double normalise(double* values, std::int64_t count, double least) {
+  const double length = std::sqrt(dot(values, values, count));
+  const double factor = length > least ? 1 / length : 0;
+  for (std::int64_t i = 0; i < count; ++i) values[i] *= factor;
+  return length;
+}
+
+// Twice is enough for Gram and Schmidt.
+double orthonormalise(double* columns, std::int64_t index, std::int64_t rows, double least,
+                      Team& team) {
+  double* column = columns + index * rows;
+  standardise(column, rows);
+  project_out(column, columns, index, rows, team);
+  project_out(column, columns, index, rows, team);
+  return normalise(column, rows, least);
+}
+
+}  // namespace gpustats

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <cstdint>
+
+#include "association/small_qr.h"
+#include "association/statistic.h"
+#include "base/numeric.h"
+#include "base/portability.h"
+#include "base/sums.h"
+
+namespace gpustats {
+
+// The record of a series. `Values` is a Record, or a pointer while it is written.
+template <class Values>
+struct Lagged {
+  const Design& design;
+  Values values;
+
+  // Orthonormal columns for its centred lags, and then one for what those leave of the series.
+  // One that would add nothing to those before it is zero.
+  [[nodiscard]] GPUSTATS_INLINE Values column(int index) const {
+    return values + std::int64_t{index} * design.observations;
+  }
+  [[nodiscard]] GPUSTATS_INLINE Values residuals() const { return column(design.terms); }
+  // lm()'s tolerance for each lag, in the units of its column. Infinite for a column of zeros.
+  [[nodiscard]] GPUSTATS_INLINE Values tolerances() const { return column(design.terms + 1); }
+  // The number of its lags that are not zero.
+  [[nodiscard]] GPUSTATS_INLINE auto& rank() const { return tolerances()[design.terms]; }
+
+  static std::int64_t size(const Design& design) {
+    return (design.terms + 1) * (design.observations + std::int64_t{1});
+  }
+};
+
+// The F statistic for adding the lags of x to the regression of y on its own, from a Triangle whose
+// columns are the lags of y, those of x, and the residuals of y.
+struct Granger : PairOfRecords<double> {
+  static constexpr bool kNeedsProduct = false;
+  enum Pass { kProducts, kFactor, kRows, kAliases };
+
+  struct State {
+    std::int32_t added;  // the lags of x that are kept
+    bool accurate;
+  } state;
+
+  GPUSTATS_INLINE static std::int64_t scratch_cells(const Design& design) {
+    return Triangle::cells_for(2 * design.terms + 1);
+  }
+  GPUSTATS_INLINE static std::int64_t step_cost(const Design& design) {
+    return 4 * scratch_cells(design);
+  }
+
+  GPUSTATS_INLINE int start(double /*product*/) {
+    state = {static_cast<int>(cause().rank()), true};
+    triangle().make_identity();
+    return kProducts;
+  }
+
+  [[nodiscard]] GPUSTATS_INLINE int steps(int pass) const {
+    if (pass == kFactor) return triangle().order();
+    return pass == kAliases ? design.terms : design.observations;
+  }
+
+  GPUSTATS_INLINE void take(int pass, int from, int to) {
+    const Triangle r = triangle();
+    const int lag = design.terms;
+    if (pass == kProducts) {
+      for (int i = 0; i < lag; ++i) {
+        for (int j = 0; j <= lag; ++j) {
+          const double sum = dot(cause().column(i) + from, effect().column(j) + from, to - from);
+          (j < lag ? r.at(j, lag + i) : r.at(lag + i, 2 * lag)) += sum;
+        }
+      }
+    } else if (pass == kFactor) {
+      for (int i = from; i < to; ++i) state.accurate = state.accurate && r.factor(i) && !is_thin(i);
+    } else if (pass == kRows) {
+      for (int row = from; row < to; ++row) {
+        for (int i = 0; i < lag; ++i) {
+          r.work(i) = effect().column(i)[row];
+          r.work(lag + i) = cause().column(i)[row];
+        }
+        r.work(2 * lag) = effect().residuals()[row];
+        r.absorb_work();
+      }
+    } else {
+      for (int i = from; i < to; ++i) {
+        state.added += r.keep_or_drop(lag + i, cause().tolerances()[i]) ? 1 : 0;
+      }
+    }
+  }
+
+  GPUSTATS_INLINE int after(int pass) {
+    if (pass == kProducts || pass == kRows) return pass + 1;
+    if (pass == kAliases || state.accurate) return kDone;
+    state.added = 0;
+    triangle().clear();
+    return kRows;
+  }
+
+  GPUSTATS_INLINE static int residual_freedom(const Design& design, Record effect, int added) {
+    return design.observations - 1 - static_cast<int>(Lagged<Record>{design, effect}.rank()) -
+           added;
+  }
+
+  // 0 if x adds no regressor, or if y has nothing left to explain.
+  [[nodiscard]] GPUSTATS_INLINE double statistic() const {
+    const int last = 2 * design.terms;
+    const double explained = triangle().squares(design.terms, last, last);
+    if (state.added == 0 || explained == 0) return 0;
+    return explained / state.added * residual_freedom(design, y, state.added) /
+           triangle().squares(last, last + 1, last);
+  }
+
+  // NaN if the degrees of freedom are not those that the two records imply.
+  [[nodiscard]] GPUSTATS_INLINE double value() const {
+    return state.added == 0 || state.added == cause().rank() ? statistic() : kNotANumber<double>;
+  }
+
+ private:
+  [[nodiscard]] GPUSTATS_INLINE Lagged<Record> cause() const { return {design, x}; }
+  [[nodiscard]] GPUSTATS_INLINE Lagged<Record> effect() const { return {design, y}; }
+  [[nodiscard]] GPUSTATS_INLINE Triangle triangle() const {
+    return {scratch, 2 * design.terms + 1};
+  }
+
+  // Whether a column is a lag of x that lm() would keep on its own, but not after those of y.
+  [[nodiscard]] GPUSTATS_INLINE bool is_thin(int column) const {
+    const int lag = column - design.terms;
+    if (lag < 0 || lag == design.terms) return false;
+    const double tolerance = cause().tolerances()[lag];
+    return tolerance < kInfinity && triangle().at(column, column) <= tolerance;
+  }
+};
+
+}  // namespace gpustats

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "association/statistic.h"
+#include "base/portability.h"
+
+namespace gpustats {
+
+// The mutual information of Daub et al. (2004), in bits: sum c log2(c n / (cx cy)) / n, where c is
+// the weight in a cell of the joint histogram and cx and cy are those in its margins.
+//
+// A record holds the margin. Then for each observation come the first bin that it has weight in,
+// and its weights in the `terms` bins from there on.
+struct MutualInformation : PairOfRecords<double> {
+  static constexpr bool kNeedsProduct = false;
+  enum Pass { kCount, kSum };
+
+  struct State {
+    double sum;
+  } state;
+
+  GPUSTATS_INLINE static std::int64_t place_of(const Design& design, std::int64_t observation) {
+    return design.bins + observation * (design.terms + 1);
+  }
+  GPUSTATS_INLINE static std::int64_t scratch_cells(const Design& design) {
+    return std::int64_t{design.bins} * design.bins;
+  }
+  GPUSTATS_INLINE static std::int64_t step_cost(const Design& design) {
+    return 3 * design.terms * design.terms + 4;
+  }
+
+  GPUSTATS_INLINE int start(double /*product*/) {
+    state = {};
+    for (std::int64_t i = 0; i < scratch_cells(design); ++i) scratch[i] = 0;
+    return kCount;
+  }
+  [[nodiscard]] GPUSTATS_INLINE int steps(int pass) const {
+    return pass == kCount ? design.observations : design.bins * design.bins;
+  }
+  GPUSTATS_INLINE static int after(int pass) { return pass == kCount ? kSum : kDone; }
+
+  GPUSTATS_INLINE void take(int pass, int from, int to) {
+    if (pass == kSum) return add_cells(from, to);
+    switch (design.terms) {
+      case 1:
+        return count<1>(from, to);
+      case 2:
+        return count<2>(from, to);
+      case 3:
+        return count<3>(from, to);
+      default:
+        return count_any_order(from, to);
+    }
+  }
+
+  [[nodiscard]] GPUSTATS_INLINE double value() const {
+    return state.sum > 0 ? state.sum / design.observations : 0;
+  }
+
+ private:
+  [[nodiscard]] GPUSTATS_INLINE Strided<double> corner(double x_bin, double y_bin) const {
+    return scratch + (static_cast<int>(x_bin) * design.bins + static_cast<int>(y_bin));
+  }
+
+  template <int kOrder>
+  struct Entry {
+    double first_bin;
+    double weights[kOrder];
+  };
+
+  template <int kOrder>
+  [[nodiscard]] GPUSTATS_INLINE Entry<kOrder> entry_of(Record record, int observation) const {
+    const Record values = record + (design.bins + std::int64_t{observation} * (kOrder + 1));
+    Entry<kOrder> entry{values[0], {}};
+    GPUSTATS_UNROLL
+    for (int k = 0; k < kOrder; ++k) entry.weights[k] = values[1 + k];
+    return entry;
+  }
+
+  // A load that came after a store would have to wait for it. So entries are fetched a step ahead,
+  // and all of a step's cells are read before any is written.
+  template <int kOrder>
+  GPUSTATS_INLINE void count(int from, int to) const {
+    const int bins = design.bins;
+    Entry<kOrder> next_a = entry_of<kOrder>(x, from);
+    Entry<kOrder> next_b = entry_of<kOrder>(y, from);
+    for (int i = from; i < to; ++i) {
+      const Entry<kOrder> a = next_a;
+      const Entry<kOrder> b = next_b;
+      next_a = entry_of<kOrder>(x, i + 1 < to ? i + 1 : i);
+      next_b = entry_of<kOrder>(y, i + 1 < to ? i + 1 : i);
+      const Strided<double> cells = corner(a.first_bin, b.first_bin);
+      double sums[kOrder * kOrder];
+      GPUSTATS_UNROLL
+      for (int k = 0; k < kOrder * kOrder; ++k) {
+        sums[k] =
+            cells[k / kOrder * bins + k % kOrder] + a.weights[k / kOrder] * b.weights[k % kOrder];
+      }
+      GPUSTATS_UNROLL
+      for (int k = 0; k < kOrder * kOrder; ++k) cells[k / kOrder * bins + k % kOrder] = sums[k];
+    }
+  }
+
+  GPUSTATS_INLINE void count_any_order(int from, int to) const {
+    for (int i = from; i < to; ++i) {
+      const Record a = x + place_of(design, i);
+      const Record b = y + place_of(design, i);
+      Strided<double> cells = corner(a[0], b[0]);
+      for (int row = 0; row < design.terms; ++row, cells = cells + design.bins) {
+        const double weight = a[1 + row];
+        for (int column = 0; column < design.terms; ++column)
+          cells[column] += weight * b[1 + column];
+      }
+    }
+  }
+
+  GPUSTATS_INLINE void add_cells(int from, int to) {
+    constexpr double kNegligible = 1e-100;  // and the product of its margins cannot underflow
+    for (int i = from; i < to; ++i) {
+      const double cell = scratch[i];
+      if (cell < kNegligible) continue;
+      const double margins = x[i / design.bins] * y[i % design.bins];
+      state.sum += cell * std::log2(cell * design.observations / margins);
+    }
+  }
+};
+
+}  // namespace gpustats

@@ -1,0 +1,166 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "association/small_qr.h"
+#include "association/stat_pearson.h"
+#include "association/statistic.h"
+#include "base/portability.h"
+
+namespace gpustats {
+
+// The regression of y on the covariates and then x, in a Triangle with those columns. The quick way
+// has the basis for the covariates. The other has them as given, since a value far out in a row
+// that the pair lacks would leave little of them in the basis.
+struct PartialCorrelation : PairWithGaps {
+  enum Pass { kLeftGaps, kRightGaps, kFactor, kExtents, kRows, kAliases };
+
+  struct State {
+    Overlap overlap;
+    std::int32_t regressors;  // the columns before x
+    std::int32_t rank;        // of those, in the pair's rows
+    bool accurate;
+    double value;
+    double unexplained;  // 1 - value^2, with all its digits
+  } state;
+
+  // An Extent for each covariate, and then the triangle.
+  GPUSTATS_INLINE static std::int64_t scratch_cells(const Design& design) {
+    return 2 * std::int64_t{design.covariate_count} +
+           Triangle::cells_for(design.covariate_count + 3);
+  }
+  GPUSTATS_INLINE static std::int64_t step_cost(const Design& design) {
+    return 4 * scratch_cells(design);
+  }
+
+  GPUSTATS_INLINE int start(double product) {
+    if (!has_units()) return start_again();
+    const int terms = design.terms;
+    state = {{{}, {}, design.observations}, terms, terms, true, product, 1 - product * product};
+    if (left_gaps() == 0 && right_gaps() == 0 && std::fabs(product) < 0.99) return kDone;
+    const Triangle r = triangle();
+    r.make_identity();
+    for (int term = 0; term < terms; ++term) {
+      r.at(term, terms) = left().loadings()[term];
+      r.at(term, terms + 1) = right().loadings()[term];
+    }
+    r.at(terms, terms + 1) = product;
+    return kLeftGaps;
+  }
+
+  [[nodiscard]] GPUSTATS_INLINE int steps(int pass) const {
+    if (pass == kLeftGaps) return left_gaps();
+    if (pass == kRightGaps) return right_gaps();
+    if (pass == kFactor) return state.regressors + 2;
+    return pass == kAliases ? state.regressors : design.observations;
+  }
+
+  GPUSTATS_INLINE void take(int pass, int from, int to) {
+    const Triangle r = triangle();
+    if (pass == kLeftGaps || pass == kRightGaps) {
+      const Record rows = pass == kLeftGaps ? left().gap_rows() : right().gap_rows();
+      for (int i = from; i < to; ++i) {
+        const int row = static_cast<int>(rows[i]);
+        if (pass == kLeftGaps || !is_gap(x[row])) take_out(row);
+      }
+    } else if (pass == kFactor) {
+      for (int i = from; i < to; ++i) state.accurate = state.accurate && r.factor(i);
+    } else if (pass == kExtents) {
+      for_each_complete(from, to, [&](int row, double a, double b) { extend(row, a, b); });
+    } else if (pass == kRows) {
+      for_each_complete(from, to, [&](int row, double a, double b) { absorb(row, a, b); });
+    } else {
+      for (int i = from; i < to; ++i) {
+        state.rank += r.keep_or_drop(i, kAliasTolerance * centred_length(i)) ? 1 : 0;
+      }
+    }
+  }
+
+  GPUSTATS_INLINE int after(int pass) {
+    if (pass == kFactor) return state.accurate ? end() : start_again();
+    if (pass == kAliases) return is_explained(0) || is_explained(1) ? kDone : end();
+    const Overlap& overlap = state.overlap;
+    if (pass == kExtents && (overlap.rows < 2 || overlap.constant() || !overlap.finite())) {
+      return kDone;
+    }
+    return pass + 1;
+  }
+
+  // NA wherever there is none.
+  [[nodiscard]] GPUSTATS_INLINE double value() const { return state.value; }
+
+ private:
+  [[nodiscard]] GPUSTATS_INLINE Triangle triangle() const {
+    return {scratch + 2 * design.covariate_count, state.regressors + 2};
+  }
+  [[nodiscard]] GPUSTATS_INLINE double entry(const double* columns, int row, int column) const {
+    return columns[std::int64_t{column} * design.observations + row];
+  }
+  [[nodiscard]] GPUSTATS_INLINE Extent extent(int covariate) const {
+    return {scratch[2 * covariate], scratch[2 * covariate + 1]};
+  }
+  GPUSTATS_INLINE void set_extent(int covariate, Extent values) const {
+    scratch[2 * covariate] = values.lowest;
+    scratch[2 * covariate + 1] = values.highest;
+  }
+
+  GPUSTATS_INLINE void take_out(int row) {
+    const Triangle r = triangle();
+    for (int term = 0; term < design.terms; ++term) r.work(term) = entry(design.basis, row, term);
+    r.work(design.terms) = x[row];
+    r.work(design.terms + 1) = y[row];
+    r.subtract_work();
+    --state.overlap.rows;
+  }
+
+  GPUSTATS_INLINE void extend(int row, double a, double b) {
+    state.overlap.include(a, b);
+    for (int i = 0; i < design.covariate_count; ++i) {
+      Extent values = extent(i);
+      values.include(entry(design.covariates, row, i));
+      set_extent(i, values);
+    }
+  }
+
+  GPUSTATS_INLINE void absorb(int row, double a, double b) const {
+    const Triangle r = triangle();
+    r.work(0) = 1;
+    for (int i = 0; i < design.covariate_count; ++i) {
+      r.work(1 + i) = extent(i).shifted(entry(design.covariates, row, i));
+    }
+    r.work(state.regressors) = state.overlap.x.shifted(a);
+    r.work(state.regressors + 1) = state.overlap.y.shifted(b);
+    r.absorb_work();
+  }
+
+  [[nodiscard]] GPUSTATS_INLINE double centred_length(int column) const {
+    return std::sqrt(triangle().squares(1, column + 1, column));
+  }
+  // Whether the covariates leave next to nothing of x (0) or y (1).
+  [[nodiscard]] GPUSTATS_INLINE bool is_explained(int variable) const {
+    const int column = state.regressors + variable;
+    return std::sqrt(triangle().squares(state.regressors, column + 1, column)) <=
+           kAliasTolerance * centred_length(column);
+  }
+
+  GPUSTATS_INLINE int start_again() {
+    state = {{}, design.covariate_count + 1, 0, false, design.missing, 0};
+    for (int i = 0; i < design.covariate_count; ++i) set_extent(i, {});
+    triangle().clear();
+    return kExtents;
+  }
+
+  GPUSTATS_INLINE int end() {
+    const double along = triangle().at(state.regressors, state.regressors + 1);
+    const double across = triangle().at(state.regressors + 1, state.regressors + 1);
+    const double total = along * along + across * across;
+    const int rows = state.overlap.rows;
+    const bool enough = rows >= design.fewest_rows && rows - state.rank > 1;
+    state.value = enough ? within_one(along / std::sqrt(total)) : design.missing;
+    state.unexplained = across * across / total;
+    return kDone;
+  }
+};
+
+}  // namespace gpustats

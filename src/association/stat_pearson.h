@@ -1,0 +1,219 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "association/statistic.h"
+#include "base/numeric.h"
+#include "base/portability.h"
+#include "base/simd.h"
+
+// Correlations over the rows in which both variables are present. They start from the sums over all
+// rows and take out the gaps. Where that cancels too many digits, they start again from the data.
+
+namespace gpustats {
+
+// The record of a variable with gaps. `Values` is a Record, or a pointer while it is written.
+template <class Values>
+struct Gapped {
+  const Design& design;
+  Values values;
+
+  // Centred, and of length 1. A gap is -0, and nothing else is.
+  [[nodiscard]] GPUSTATS_INLINE Values unit() const { return values; }
+  [[nodiscard]] GPUSTATS_INLINE Values raw() const { return values + design.observations; }
+  // The length that unit() was divided by. Unless it is finite, unit() is of no use.
+  [[nodiscard]] GPUSTATS_INLINE auto& length() const { return raw()[design.observations]; }
+  [[nodiscard]] GPUSTATS_INLINE auto& gap_count() const { return header()[1]; }
+  // The inner products of unit() with the basis.
+  [[nodiscard]] GPUSTATS_INLINE Values loadings() const { return header() + 2; }
+  [[nodiscard]] GPUSTATS_INLINE Values gap_rows() const { return loadings() + design.terms; }
+
+  [[nodiscard]] GPUSTATS_INLINE Values header() const { return raw() + design.observations; }
+  static std::int64_t size(const Design& design, std::int64_t gaps) {
+    return 2 * std::int64_t{design.observations} + 2 + design.terms + gaps;
+  }
+};
+
+GPUSTATS_INLINE bool is_gap(double unit) { return same_bits<std::uint64_t>(unit) == 1ULL << 63; }
+
+// The values that one variable has in a pair's rows.
+struct Extent {
+  double lowest = kInfinity;
+  double highest = -kInfinity;
+
+  GPUSTATS_INLINE void include(double value) {
+    lowest = value < lowest ? value : lowest;
+    highest = value > highest ? value : highest;
+  }
+  [[nodiscard]] GPUSTATS_INLINE double size() const {
+    return -lowest > highest ? -lowest : highest;
+  }
+  [[nodiscard]] GPUSTATS_INLINE bool finite() const { return size() < kInfinity; }
+  [[nodiscard]] GPUSTATS_INLINE bool constant() const { return lowest == highest && finite(); }
+  [[nodiscard]] GPUSTATS_INLINE double scale() const { return unit_scale(size()); }
+  // A large mean costs this no digits, and its square can neither overflow nor underflow.
+  [[nodiscard]] GPUSTATS_INLINE double shifted(double value) const {
+    return value * scale() - lowest * scale();
+  }
+};
+
+struct Overlap {
+  Extent x;
+  Extent y;
+  std::int32_t rows = 0;
+
+  GPUSTATS_INLINE void include(double a, double b) {
+    x.include(a);
+    y.include(b);
+    ++rows;
+  }
+  [[nodiscard]] GPUSTATS_INLINE bool finite() const { return x.finite() && y.finite(); }
+  [[nodiscard]] GPUSTATS_INLINE bool constant() const { return x.constant() || y.constant(); }
+};
+
+struct PairWithGaps : PairOfRecords<double> {
+  static constexpr bool kNeedsProduct = true;
+
+  [[nodiscard]] GPUSTATS_INLINE Gapped<Record> left() const { return {design, x}; }
+  [[nodiscard]] GPUSTATS_INLINE Gapped<Record> right() const { return {design, y}; }
+  [[nodiscard]] GPUSTATS_INLINE bool has_units() const {
+    return left().length() < kInfinity && right().length() < kInfinity;
+  }
+  [[nodiscard]] GPUSTATS_INLINE int left_gaps() const {
+    return static_cast<int>(left().gap_count());
+  }
+  [[nodiscard]] GPUSTATS_INLINE int right_gaps() const {
+    return static_cast<int>(right().gap_count());
+  }
+
+  template <class Visit>
+  GPUSTATS_INLINE void for_each_complete(int from, int to, Visit visit) const {
+    const Record a = left().raw();
+    const Record b = right().raw();
+    for (int row = from; row < to; ++row) {
+      if (is_number(a[row]) && is_number(b[row])) visit(row, a[row], b[row]);
+    }
+  }
+};
+
+struct PairwisePearson : PairWithGaps {
+  enum Pass { kLeftGaps, kRightGaps, kExtents, kMeans, kMoments };
+
+  struct Moments {
+    double sum = 0;
+    double squares = 0;
+  };
+  struct State {
+    Overlap overlap;
+    Moments x;
+    Moments y;
+    double products;
+    double value;
+  } state;
+
+  GPUSTATS_INLINE static std::int64_t scratch_cells(const Design& /*design*/) { return 0; }
+  GPUSTATS_INLINE static std::int64_t step_cost(const Design& /*design*/) { return 2; }
+
+  GPUSTATS_INLINE int start(double product) {
+    if (!has_units()) return start_again();
+    state = {{{}, {}, design.observations - left_gaps()}, {0, 1}, {0, 1}, product, 0};
+    return kLeftGaps;
+  }
+
+  [[nodiscard]] GPUSTATS_INLINE int steps(int pass) const {
+    if (pass == kLeftGaps) return left_gaps();
+    return pass == kRightGaps ? right_gaps() : design.observations;
+  }
+
+  GPUSTATS_INLINE void take(int pass, int from, int to) {
+    if (pass == kLeftGaps) {
+      take_out(left().gap_rows(), from, to, y, state.y);
+    } else if (pass == kRightGaps) {
+      state.overlap.rows -= take_out(right().gap_rows(), from, to, x, state.x);
+    } else if (pass == kExtents) {
+      for_each_complete(from, to, [&](int, double a, double b) { state.overlap.include(a, b); });
+    } else {
+      add_moments(pass == kMoments, from, to);
+    }
+  }
+
+  GPUSTATS_INLINE int after(int pass) {
+    const Overlap& overlap = state.overlap;
+    if (pass == kLeftGaps || pass == kMeans) return pass + 1;
+    if (overlap.rows < design.fewest_rows) return end_with(design.missing);
+    if (pass == kRightGaps) return end_if_accurate();
+    if (pass == kMoments) return end_with_moments(1 / overlap.x.scale(), 1 / overlap.y.scale());
+    if (overlap.constant() && design.covariance == 0) return end_with(kNoDeviationFound);
+    return overlap.finite() ? kMeans : end_with(kNotANumber<double>);
+  }
+
+  [[nodiscard]] GPUSTATS_INLINE double value() const { return state.value; }
+
+ private:
+  // Returns how many of these rows were not gaps already.
+  GPUSTATS_INLINE static int take_out(Record rows, int from, int to, Record unit, Moments& all) {
+    Moments out;
+    int count = 0;
+    for (int i = from; i < to; ++i) {
+      const double value = unit[static_cast<int>(rows[i])];
+      out.sum += value;
+      out.squares += value * value;
+      count += is_gap(value) ? 0 : 1;
+    }
+    all = {all.sum - out.sum, all.squares - out.squares};
+    return count;
+  }
+
+  GPUSTATS_INLINE void add_moments(bool centred, int from, int to) {
+    const double x_mean = centred ? state.x.sum / state.overlap.rows : 0;
+    const double y_mean = centred ? state.y.sum / state.overlap.rows : 0;
+    Moments of_x;
+    Moments of_y;
+    double products = 0;
+    for_each_complete(from, to, [&](int, double a, double b) {
+      a = state.overlap.x.shifted(a) - x_mean;
+      b = state.overlap.y.shifted(b) - y_mean;
+      of_x = {of_x.sum + a, of_x.squares + a * a};
+      of_y = {of_y.sum + b, of_y.squares + b * b};
+      products += a * b;
+    });
+    if (centred) {
+      state.x.squares += of_x.squares;
+      state.y.squares += of_y.squares;
+      state.products += products;
+    } else {
+      state.x.sum += of_x.sum;
+      state.y.sum += of_y.sum;
+    }
+  }
+
+  GPUSTATS_INLINE int end_if_accurate() {
+    // The errors of the sums grow by the inverse of the share of the variance that is left.
+    constexpr double kLeastShare = 0.125;
+    const double per_row = 1.0 / state.overlap.rows;
+    state.x.squares -= state.x.sum * state.x.sum * per_row;
+    state.y.squares -= state.y.sum * state.y.sum * per_row;
+    state.products -= state.x.sum * state.y.sum * per_row;
+    if (state.x.squares < kLeastShare || state.y.squares < kLeastShare) return start_again();
+    return end_with_moments(left().length(), right().length());
+  }
+
+  GPUSTATS_INLINE int end_with_moments(double x_unit, double y_unit) {
+    if (design.covariance != 0) {
+      return end_with(state.products / (state.overlap.rows - 1) * x_unit * y_unit);
+    }
+    return end_with(within_one(state.products / std::sqrt(state.x.squares * state.y.squares)));
+  }
+
+  GPUSTATS_INLINE int start_again() {
+    state = {};
+    return kExtents;
+  }
+  GPUSTATS_INLINE int end_with(double result) {
+    state.value = result;
+    return kDone;
+  }
+};
+
+}  // namespace gpustats

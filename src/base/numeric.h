@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+
+#include "base/portability.h"
+
+namespace gpustats {
+
+constexpr std::int64_t kKiB = 1024;
+constexpr std::int64_t kMiB = 1024 * kKiB;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+template <class T>
+constexpr std::int64_t kBytes = sizeof(T);
+
+GPUSTATS_INLINE constexpr std::int64_t ceil_div(std::int64_t value, std::int64_t step) {
+  return (value + step - 1) / step;
+}
+
+constexpr std::int64_t round_up(std::int64_t value, std::int64_t step) {
+  return ceil_div(value, step) * step;
+}
+
+template <class To, class From>
+GPUSTATS_INLINE To same_bits(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to{};
+  memcpy(&to, &from, sizeof(to));  // Device code has no std::memcpy.
+  return to;
+}
+
+// R's NA is the NaN whose low word is 1954.
+GPUSTATS_INLINE bool is_not_available(double x) {
+  return std::isnan(x) && static_cast<std::uint32_t>(same_bits<std::int64_t>(x)) == 1954;
+}
+
+// The power of two that brings a finite size near 1. Scaling by it is exact.
+GPUSTATS_INLINE double unit_scale(double size) {
+  const std::int64_t exponent = same_bits<std::int64_t>(size) >> 52;
+  return same_bits<double>((2046 - (exponent < 1 ? 1 : exponent > 2045 ? 2045 : exponent)) << 52);
+}
+
+}  // namespace gpustats

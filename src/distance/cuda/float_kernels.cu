@@ -1,0 +1,208 @@
+#include <cmath>
+#include <cstdint>
+#include <type_traits>
+
+#include "base/float_pair.h"
+#include "distance/cuda/canberra.h"
+#include "distance/metrics.h"
+#include "pairwise/cuda/launch.h"
+#include "pairwise/cuda/tile_loop.h"
+#include "runtime/cuda/check.h"
+
+// The kernels of every metric in floating point: one for doubles and for pairs of floats, and a
+// faster one for rounded floats, which leaves to the first the cells that it has in doubt.
+
+namespace gpustats::cuda {
+namespace {
+
+// In a tile's values, where no distance is negative.
+constexpr double kInDoubt = -1;
+
+template <class Metric>
+constexpr bool kIsCheap = Metric::kCost <= 3;
+
+template <class Metric>
+struct Arguments {
+  Metric metric;
+  Launch launch;
+  double all_columns;
+  double missing;
+
+  [[nodiscard]] __device__ int columns() const {
+    return static_cast<int>(launch.left.columns) - (launch.last ? Metric::kSummaries : 0);
+  }
+};
+
+template <class Metric, class Stored>
+__device__ __forceinline__ auto summary(const Operand& x, unsigned row) {
+  const auto* summaries = static_cast<const Stored*>(x.data) + (x.columns - 1) * x.stride;
+  return Metric::kSummaries == 0 ? Stored{} : summaries[row];
+}
+
+template <class Real, int kSums>
+struct Sums {
+  Real values[kSums];
+};
+
+// Its arguments go by value, so that they stay in registers.
+template <class Metric, class Real>
+GPUSTATS_LONG_ROUTINE double finish_cell(Metric metric, Sums<Real, Metric::kSums> sums,
+                                         PairFacts<Real> facts, double missing) {
+  return distance_from(metric, sums.values, facts, missing);
+}
+
+// Adds a launch's columns to a cell: to its carry, or for the last launch to its distance.
+template <class Stored, class Metric, class Real>
+__device__ __forceinline__ void settle(const Arguments<Metric>& in, const Real* sums, Real dropped,
+                                       unsigned offset, unsigned i, unsigned j) {
+  const Launch& launch = in.launch;
+  if (!launch.first) dropped += launch.plane<Real>(Metric::kSums)[offset];
+  if (launch.last) {
+    const PairFacts<Real> facts{
+        static_cast<Real>(in.all_columns),
+        dropped,
+        {summary<Metric, Stored>(launch.left, i), summary<Metric, Stored>(launch.right, j)}};
+    Sums<Real, Metric::kSums> own;
+    for (int sum = 0; sum < Metric::kSums; ++sum) own.values[sum] = sums[sum];
+    launch.values[offset] = finish_cell(in.metric, own, facts, in.missing);
+    return;
+  }
+  for (int sum = 0; sum < Metric::kSums; ++sum) launch.plane<Real>(sum)[offset] = sums[sum];
+  launch.plane<Real>(Metric::kSums)[offset] = dropped;
+}
+
+template <class Block, class Real, int kSums>
+__device__ __forceinline__ void resume(const Launch& launch, Real (*sums)[kSums]) {
+  if (launch.first) return;
+  Block::for_each_kept(launch.cells, [&](int pair, unsigned offset, auto /*i*/, auto /*j*/) {
+    for (int sum = 0; sum < kSums; ++sum) sums[pair][sum] = launch.plane<Real>(sum)[offset];
+  });
+}
+
+// Every metric has its own add(). Canberra alone has faster steps too, for blocks that allow them.
+template <class Stored, class Block, bool kScreen, class Metric, class Real>
+__device__ __forceinline__ void add_columns(const Arguments<Metric>& in,
+                                            Real (*sums)[Metric::kSums], int* dropped) {
+  if constexpr (std::is_same_v<Metric, Canberra> && std::is_same_v<Stored, double>) {
+    if (!any_in_block<Block>(in.launch, needs_care)) {
+      sweep<Block, double, double, true>(
+          in.launch, in.columns(),
+          [&](int pair, double a, double b) { sums[pair][0] += canberra_term(a, b); });
+      return;
+    }
+    if (!any_in_block<Block>(in.launch, is_extreme)) {
+      sweep<Block, double, double, true>(
+          in.launch, in.columns(),
+          [&](int pair, double a, double b) { add_canberra(sums[pair][0], dropped[pair], a, b); });
+      return;
+    }
+  }
+  sweep<Block, Stored, Stored, kIsCheap<Metric>>(
+      in.launch, in.columns(), [&](int pair, Stored a, Stored b) {
+        if constexpr (kScreen) {
+          add_if_usable(in.metric, sums[pair], dropped[pair], a, b);
+        } else {
+          in.metric.add(sums[pair], a, b);
+        }
+      });
+}
+
+template <class Metric, class Stored, class Block, bool kScreen>
+__global__ void __launch_bounds__(kBlockThreads, 2)
+    distance_kernel(const Arguments<Metric> in, bool only_doubts) {
+  using Real = decltype(Stored{} - Stored{});
+  const Launch& launch = in.launch;
+  if (is_above_diagonal(launch.cells)) return;
+  const auto is_wanted = [&](unsigned offset) {
+    return std::is_same_v<Real, double> || !only_doubts || launch.values[offset] == kInDoubt;
+  };
+  if constexpr (std::is_same_v<Real, float>) {
+    int wanted = 0;
+    Block::for_each_kept(launch.cells, [&](int /*pair*/, unsigned offset, auto /*i*/, auto /*j*/) {
+      wanted |= is_wanted(offset) ? 1 : 0;
+    });
+    if (__syncthreads_or(wanted) == 0) return;
+  }
+
+  Real sums[Block::kPairs][Metric::kSums] = {};
+  int dropped[Block::kPairs] = {};
+  resume<Block>(launch, sums);
+  add_columns<Stored, Block, kScreen>(in, sums, dropped);
+  Block::for_each_kept(launch.cells, [&](int pair, unsigned offset, auto i, auto j) {
+    if (is_wanted(offset)) {
+      settle<Stored>(in, sums[pair], static_cast<Real>(dropped[pair]), offset, i, j);
+    }
+  });
+}
+
+// For finite operands. The carry of a cell in doubt is left as it was.
+template <class Metric>
+__global__ void __launch_bounds__(kBlockThreads, 2)
+    rounded_kernel(const Arguments<Metric> in, float doubtful_sum) {
+  const Launch& launch = in.launch;
+  if (is_above_diagonal(launch.cells)) return;
+  float sums[Large::kPairs][Metric::kSums] = {};
+  resume<Large>(launch, sums);
+  sweep<Large, FloatPair, float, true>(
+      launch, in.columns(), [&](int pair, float a, float b) { in.metric.add(sums[pair], a, b); });
+  Large::for_each_kept(launch.cells, [&](int pair, unsigned offset, auto i, auto j) {
+    const bool in_doubt = std::fabs(sums[pair][0]) < doubtful_sum;
+    if (in_doubt || !launch.last) launch.values[offset] = in_doubt ? kInDoubt : 0;
+    if (!in_doubt) settle<FloatPair>(in, sums[pair], 0.0F, offset, i, j);
+  });
+}
+
+template <class Stored, class Block, bool kScreen, class Metric>
+void launch_blocks(const Arguments<Metric>& in, bool only_doubts = false) {
+  distance_kernel<Metric, Stored, Block, kScreen>
+      <<<Block::grid(in.launch.cells), kBlockThreads, 0, in.launch.stream>>>(in, only_doubts);
+}
+
+template <class Metric>
+void launch_doubles(const Arguments<Metric>& in, int multiprocessors) {
+  if constexpr (Metric::kDropsColumns) {
+    if (Metric::kDropsFinite || !in.launch.finite) return launch_blocks<double, Small, true>(in);
+  }
+  if constexpr (kIsCheap<Metric>) {
+    if (Medium::fills(in.launch.cells, 3, multiprocessors)) {
+      return launch_blocks<double, Medium, false>(in);
+    }
+  }
+  if constexpr (!Metric::kDropsFinite) launch_blocks<double, Small, false>(in);
+}
+
+template <class Metric>
+void launch_floats(const Arguments<Metric>& in, double largest, int multiprocessors) {
+  const Launch& launch = in.launch;
+  if constexpr (Metric::kSingle == Single::rounded) {
+    if ((launch.finite || !Metric::kDropsColumns) &&
+        Large::fills(launch.cells, 1, multiprocessors)) {
+      const auto doubtful_sum = static_cast<float>(
+          Metric::doubtful_sum(kDoubtfulGap * largest, static_cast<double>(launch.columns_taken)));
+      rounded_kernel<<<Large::grid(launch.cells), kBlockThreads, 0, launch.stream>>>(in,
+                                                                                     doubtful_sum);
+      if (doubtful_sum > 0) launch_blocks<FloatPair, Small, true>(in, true);
+      return;
+    }
+  }
+  launch_blocks<FloatPair, Small, true>(in);
+}
+
+}  // namespace
+
+void launch_distances(const DistanceJob& job, const Launch& launch, int multiprocessors) {
+  Metrics::with_kernel(job.metric, job.p, [&](auto metric) {
+    using Metric = decltype(metric);
+    const Arguments<Metric> in{
+        metric, launch, static_cast<double>(job.pairing.depth() - Metric::kSummaries), job.missing};
+    if constexpr (Metric::kSingle != Single::never) {
+      if (launch.left.element == Element::float_pair) {
+        return launch_floats(in, job.largest, multiprocessors);
+      }
+    }
+    launch_doubles(in, multiprocessors);
+  });
+  check(cudaGetLastError(), "start the distance kernel");
+}
+
+}  // namespace gpustats::cuda

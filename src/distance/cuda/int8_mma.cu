@@ -1,0 +1,200 @@
+#include <cstdint>
+
+#include "base/numeric.h"
+#include "distance/cuda/integer_ops.h"
+#include "pairwise/cuda/launch.h"
+#include "pairwise/cuda/tile_loop.h"
+#include "runtime/cuda/check.h"
+#include "runtime/cuda/warp.h"
+
+// sum (a - b)^2 = sum a^2 + sum b^2 - 2 sum a b on the tensor cores, which in integers loses
+// nothing. Planes s and t of the codes' bytes add their product times 256^(s + t).
+
+namespace gpustats::cuda {
+namespace {
+
+// Four warps, each with a quarter of the block.
+constexpr int kThreads = 4 * kWarp;
+constexpr int kEdge = kDistanceBlockEdge;
+constexpr int kWarpEdge = kEdge / 2;
+constexpr int kSlab = 16;
+constexpr int kColumnsPerFetch = kThreads / kEdge;
+constexpr int kFetches = kSlab / kColumnsPerFetch;
+// A warp reads 8 rows of 4 columns at once, and this puts them all in different banks.
+using Slab = std::uint32_t[kSlab][kEdge + 8];
+
+// As the tensor cores lay out a warp's cells: in each 8 x 8 square, a thread has two in one row.
+constexpr int kSquares = kWarpEdge / 8;
+using Products = std::uint32_t[kSquares][kSquares][2];
+
+__device__ int row_in(int square) { return warp() % 2 * kWarpEdge + 8 * square + lane() / 4; }
+__device__ int column_in(int square, int cell) {
+  return warp() / 2 * kWarpEdge + 8 * square + lane() % 4 * 2 + cell;
+}
+
+// One thread's part of a row: every second column of words.
+class RowReader {
+ public:
+  __device__ RowReader(const Operand& operand, std::int64_t first_row, int planes)
+      : step_(kColumnsPerFetch * operand.stride),
+        plane_(operand.stride / planes),
+        columns_(static_cast<int>(operand.columns) - part()) {
+    const std::int64_t wanted = first_row + row();
+    first_ = static_cast<const std::uint32_t*>(operand.data) + part() * operand.stride +
+             (wanted < operand.rows ? wanted : operand.rows - 1);
+  }
+
+  __device__ void fetch(int plane, int first_column) {
+    const std::uint32_t* next = first_ + plane * plane_ + first_column / kColumnsPerFetch * step_;
+#pragma unroll
+    for (int i = 0; i < kFetches; ++i, next += step_) {
+      held_[i] = first_column + i * kColumnsPerFetch < columns_ ? __ldg(next) : 0;
+    }
+  }
+
+  // Returns the sum of the squares of the bytes.
+  __device__ std::uint32_t publish(Slab& slab) const {
+    std::uint32_t squares = 0;
+#pragma unroll
+    for (int i = 0; i < kFetches; ++i) {
+      slab[i * kColumnsPerFetch + part()][row()] = held_[i];
+      squares = plus_byte_products(squares, held_[i], held_[i]);
+    }
+    return squares;
+  }
+
+  // What the products of two different planes add to the sum of squares.
+  [[nodiscard]] __device__ std::uint64_t cross_terms(int s, int t) const {
+    std::uint32_t sum = 0;
+    const std::uint32_t* next = first_;
+    for (int k = 0; k < columns_; k += kColumnsPerFetch, next += step_) {
+      sum = plus_byte_products(sum, __ldg(next + s * plane_), __ldg(next + t * plane_));
+    }
+    return std::uint64_t{sum} << 8 * (s + t);
+  }
+
+  __device__ static int row() { return thread_in_block() % kEdge; }
+  __device__ static int part() { return thread_in_block() / kEdge; }
+
+ private:
+  const std::uint32_t* first_;
+  std::int64_t step_;
+  std::int64_t plane_;
+  int columns_;
+  std::uint32_t held_[kFetches] = {};
+};
+
+// Adds the products of 8 columns of words.
+__device__ __forceinline__ void multiply(const Slab& left, const Slab& right, int first,
+                                         Products& sums) {
+#if __CUDA_ARCH__ >= 750
+  std::uint32_t a[kSquares][2];
+  std::uint32_t b[kSquares][2];
+#pragma unroll
+  for (int i = 0; i < 2 * kSquares; ++i) {
+    const int k = first + i % 2 * 4 + lane() % 4;
+    a[i / 2][i % 2] = left[k][row_in(i / 2)];
+    b[i / 2][i % 2] = right[k][warp() / 2 * kWarpEdge + i / 2 * 8 + lane() / 4];
+  }
+#endif
+#pragma unroll
+  for (int cell = 0; cell < kSquares * kSquares; ++cell) {
+    const int i = cell / kSquares;
+    const int j = cell % kSquares;
+#if __CUDA_ARCH__ >= 800
+    if (i % 2 == 1) continue;
+    asm("mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32"
+        " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+r"(sums[i][j][0]), "+r"(sums[i][j][1]), "+r"(sums[i | 1][j][0]), "+r"(sums[i | 1][j][1])
+        : "r"(a[i][0]), "r"(a[i | 1][0]), "r"(a[i][1]), "r"(a[i | 1][1]), "r"(b[j][0]),
+          "r"(b[j][1]));
+#elif __CUDA_ARCH__ >= 750
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      asm("mma.sync.aligned.m8n8k16.row.col.s32.u8.u8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"
+          : "+r"(sums[i][j][0]), "+r"(sums[i][j][1])
+          : "r"(a[i][half]), "r"(b[j][half]));
+    }
+#else
+    // Cards before Turing have no integer tensor cores.
+#pragma unroll
+    for (int term = 0; term < 16; ++term) {
+      const int k = first + term / 2;
+      std::uint32_t& sum = sums[i][j][term % 2];
+      sum = plus_byte_products(sum, left[k][row_in(i)], right[k][column_in(j, term % 2)]);
+    }
+#endif
+  }
+}
+
+// Blocks that follow each other share their rows, which are then in the cache.
+__global__ void __launch_bounds__(kThreads, 3)
+    squared_gaps_kernel(const Launch launch, int planes) {
+  __shared__ Slab slabs[2][2];
+  __shared__ std::uint64_t row_squares[2][kColumnsPerFetch][kEdge];
+  const TileCells tile(launch.cells);
+  const auto across = static_cast<unsigned>(ceil_div(launch.cells.columns, kEdge));
+  const unsigned first_row = blockIdx.x / across * kEdge;
+  const unsigned first_column = blockIdx.x % across * kEdge;
+  if (launch.cells.packed && first_row < first_column) return;
+
+  RowReader left(launch.left, first_row, planes);
+  RowReader right(launch.right, first_column, planes);
+  std::uint64_t totals[kSquares * kSquares * 2] = {};
+  std::uint64_t squares[2] = {};
+  int buffer = 0;
+  for (int pass = 0; pass < planes * planes; ++pass) {
+    const int s = pass / planes;
+    const int t = pass % planes;
+    Products sums = {};
+    std::uint32_t own_squares[2] = {};
+    left.fetch(s, 0);
+    right.fetch(t, 0);
+    // One barrier a slab is enough: a buffer is rewritten two barriers after it was filled.
+    for (int k = 0; k < static_cast<int>(launch.left.columns); k += kSlab, buffer ^= 1) {
+      own_squares[0] += left.publish(slabs[buffer][0]);
+      own_squares[1] += right.publish(slabs[buffer][1]);
+      __syncthreads();
+      left.fetch(s, k + kSlab);
+      right.fetch(t, k + kSlab);
+#pragma unroll
+      for (int first = 0; first < kSlab; first += 8) {
+        multiply(slabs[buffer][0], slabs[buffer][1], first, sums);
+      }
+    }
+#pragma unroll
+    for (int cell = 0; cell < kSquares * kSquares * 2; ++cell) {
+      totals[cell] += std::uint64_t{sums[cell / 2 / kSquares][cell / 2 % kSquares][cell % 2]}
+                      << 8 * (s + t);
+    }
+    squares[0] += s == t ? std::uint64_t{own_squares[0]} << 16 * s : left.cross_terms(s, t);
+    squares[1] += s == t ? std::uint64_t{own_squares[1]} << 16 * s : right.cross_terms(s, t);
+  }
+
+  for (int side = 0; side < 2; ++side) {
+    row_squares[side][RowReader::part()][RowReader::row()] = squares[side];
+  }
+  __syncthreads();
+  const auto square_of = [](const auto& parts, int row) { return parts[0][row] + parts[1][row]; };
+#pragma unroll
+  for (int cell = 0; cell < kSquares * kSquares * 2; ++cell) {
+    const int row = row_in(cell / 2 / kSquares);
+    const int column = column_in(cell / 2 % kSquares, cell % 2);
+    if (!tile.keeps(first_row + row, first_column + column)) continue;
+    const std::uint64_t sums[2] = {
+        square_of(row_squares[0], row) + square_of(row_squares[1], column) - 2 * totals[cell], 0};
+    carry_over<Summing>(launch, tile.offset(first_row + row, first_column + column), sums);
+  }
+}
+
+}  // namespace
+
+void launch_squared_gaps(int planes, const Launch& launch) {
+  const std::int64_t blocks =
+      ceil_div(launch.cells.rows, kEdge) * ceil_div(launch.cells.columns, kEdge);
+  squared_gaps_kernel<<<static_cast<unsigned>(blocks), kThreads, 0, launch.stream>>>(launch,
+                                                                                     planes);
+  check(cudaGetLastError(), "start the tensor-core kernel");
+}
+
+}  // namespace gpustats::cuda

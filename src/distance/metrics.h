@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "distance/metric.h"
+#include "distance/metrics_elementwise.h"
+#include "distance/metrics_transformed.h"
+
+namespace gpustats {
+
+template <class... Metric>
+struct MetricTable {
+  template <class Visit>
+  static void for_each(Visit visit) {
+    (visit(Metric{}), ...);
+  }
+
+  template <class Visit>
+  static void with(std::string_view name, Visit visit) {
+    const bool found = ((name == Metric::kName && (visit(Metric{}), true)) || ...);
+    if (!found) throw Error(Failure::argument, "Unknown metric " + std::string(name) + ".");
+  }
+
+  // Visits the metric whose arithmetic the named one has.
+  template <class Visit>
+  static void with_kernel(std::string_view name, double p, Visit visit) {
+    with(name, [&](auto metric) {
+      using Kernel = KernelOf<decltype(metric)>;
+      Kernel::with_power(Kernel{}, p, visit);
+    });
+  }
+
+  // The same, if the metric has kEmbeds.
+  template <class Visit>
+  static void with_embedded(std::string_view name, Visit visit) {
+    with_kernel(name, 0, [&](auto kernel) {
+      if constexpr (decltype(kernel)::kEmbeds) visit(kernel);
+    });
+  }
+};
+
+using Metrics = MetricTable<Euclidean, Maximum, Manhattan, Canberra, Binary, Minkowski,
+                            SquaredEuclidean, Cosine, Correlation, Spearman, Hamming, BrayCurtis,
+                            Jaccard, Hellinger, Mahalanobis, JensenShannon, Haversine>;
+
+}  // namespace gpustats

@@ -1,0 +1,181 @@
+#pragma once
+
+#include <cmath>
+
+#include "base/portability.h"
+#include "base/simd.h"
+#include "distance/metric.h"
+#include "distance/metrics_elementwise.h"
+#include "distance/row_transforms.h"
+
+// The metrics that first rewrite each whole row. A row with a missing value has no distances.
+
+namespace gpustats {
+
+struct RewrittenRows : MetricDefaults {
+  static constexpr Preparation kPreparation = Preparation::rewrite;
+  static constexpr bool kDropsColumns = false;
+};
+
+// 1 - r, where r is the inner product of two rows over their lengths.
+struct Angular : RewrittenRows {
+  static constexpr int kCost = 2;
+  static constexpr int kSummaries = 1;
+  static constexpr bool kEmbeds = true;
+
+  [[nodiscard]] GPUSTATS_INLINE double degree() const { return 2; }
+  template <class V, class X>
+  GPUSTATS_INLINE void add(V* sums, X a, X b) const {
+    sums[0] = plus_product<V>(sums[0], a, b);
+  }
+  // Between rows of length 1, |a - b|^2 = 2 (1 - r). The rounding errors of r are absolute.
+  GPUSTATS_INLINE static double squared_reach(double distance, int columns) {
+    return 2 * distance + (columns + 8.0) * 0x1p-48;
+  }
+
+  template <class Real>
+  GPUSTATS_INLINE static Real from_correlation(Real r) {
+    return r > 1 ? 0 : r < -1 ? 2 : 1 - r;
+  }
+};
+
+// 1 - sum a b / sqrt(sum a^2 sum b^2). A row's summary is its sum of squares.
+struct Cosine : Angular {
+  static constexpr const char* kName = "cosine";
+  static constexpr const char* kDegeneracy = "all values are zero, so their distances are NA";
+  static constexpr Single kSingle = Single::rounded;
+
+  // Its error is bounded absolutely, so no pair is in doubt.
+  static double doubtful_sum(double /*gap*/, double /*columns*/) { return 0; }
+  static RowVerdict prepare(Row& row, Team& /*team*/) {
+    return scale_to_unit_range(row) ? append_sum_of_squares(row) : RowVerdict::missing;
+  }
+  // On small counts r^2 is a quotient of two exact numbers, so equal distances come out equal.
+  template <class Real>
+  GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& pair) const {
+    const Real size = std::sqrt(sums[0] * sums[0] / (pair.summaries[0] * pair.summaries[1]));
+    return from_correlation(sums[0] < 0 ? -size : size);
+  }
+  GPUSTATS_INLINE static double embedding_scale(double summary, int /*columns*/) {
+    return 1 / std::sqrt(summary);
+  }
+};
+
+constexpr const char* kNoDeviation = "the standard deviation is zero, so their distances are NA";
+
+// 1 - cor(a, b)
+struct Correlation : Cosine {
+  using Kernel = Cosine;
+  static constexpr const char* kName = "correlation";
+  static constexpr const char* kDegeneracy = kNoDeviation;
+
+  static RowVerdict prepare(Row& row, Team& team) {
+    if (!scale_to_unit_range(row)) return RowVerdict::missing;
+    centre_times_length(row);
+    return Cosine::prepare(row, team);
+  }
+};
+
+// 1 - cor(rank(a), rank(b)). A row's summary is the standard deviation of its ranks. The sum is
+// exact up to 300,000 columns, and from there on the steps are cor()'s, so the last bit is too.
+struct Spearman : Angular {
+  static constexpr const char* kName = "spearman";
+  static constexpr Single kSingle = Single::never;
+  static constexpr const char* kDegeneracy = kNoDeviation;
+
+  static RowVerdict prepare(Row& row, Team& team) {
+    if (!to_centred_ranks(row, team)) return RowVerdict::missing;
+    const double freedom = static_cast<double>(row.size()) - 1;
+    const RowVerdict verdict = append_sum_of_squares(row);
+    row.back() = std::sqrt(row.back() / freedom);
+    return verdict;
+  }
+  GPUSTATS_INLINE double finish(const double* sums, const PairFacts<double>& pair) const {
+    const double covariance = sums[0] / (pair.columns - 1);
+    return from_correlation(covariance / (pair.summaries[0] * pair.summaries[1]));
+  }
+  GPUSTATS_INLINE static double embedding_scale(double summary, int columns) {
+    return 1 / (summary * std::sqrt(columns - 1.0));
+  }
+};
+
+constexpr const char* kNoShares = "all values are zero, so their distances are NA";
+
+// The Euclidean distance between sqrt(a / sum a) and sqrt(b / sum b)
+struct Hellinger : Euclidean {
+  using Kernel = Euclidean;
+  static constexpr const char* kName = "hellinger";
+  static constexpr Preparation kPreparation = Preparation::rewrite;
+  static constexpr const char* kRule = kAbundanceRule;
+  static constexpr const char* kDegeneracy = kNoShares;
+
+  static RowVerdict prepare(Row& row, Team& /*team*/) {
+    const RowVerdict verdict = to_shares(row);
+    for (double& share : row) share = std::sqrt(share);
+    return verdict;
+  }
+};
+
+// The Euclidean distance between whitened rows. That takes LAPACK, so R/points.R does it.
+struct Mahalanobis : Euclidean {
+  using Kernel = Euclidean;
+  static constexpr const char* kName = "mahalanobis";
+};
+
+// sqrt(sum (a log(a / m) + b log(b / m)) / 2) on each row's shares, where m = (a + b) / 2
+struct JensenShannon : RewrittenRows {
+  static constexpr const char* kName = "jensenshannon";
+  static constexpr int kCost = 120;
+  static constexpr Single kSingle = Single::never;
+  static constexpr const char* kRule = kAbundanceRule;
+  static constexpr const char* kDegeneracy = kNoShares;
+
+  static RowVerdict prepare(Row& row, Team& /*team*/) { return to_shares(row); }
+  // a / m = 1 + t and b / m = 1 - t, which keeps the digits of rows that are nearly equal.
+  template <class V, class X>
+  GPUSTATS_INLINE void add(V* sums, X a, X b) const {
+    const V t = a == b ? V{} : (a - b) / (a + b);
+    const V none = splat<V>(-1);
+    sums[0] += a * log_one_plus(t == none ? V{} : t) + b * log_one_plus(-t == none ? V{} : -t);
+  }
+  GPUSTATS_INLINE double finish(const double* sums, const PairFacts<double>& /*pair*/) const {
+    return sums[0] < 0 ? 0 : std::sqrt(sums[0] / 2);
+  }
+};
+
+// 2 R asin(sqrt(hav(lat_a - lat_b) + cos(lat_a) cos(lat_b) hav(lon_a - lon_b))), where
+// hav(x) = sin(x / 2)^2. A row's summary is the cosine of its latitude.
+struct Haversine : RewrittenRows {
+  static constexpr const char* kName = "haversine";
+  static constexpr int kCost = 80;
+  static constexpr int kSums = 2;
+  static constexpr Single kSingle = Single::never;
+  static constexpr int kColumns = 2;
+  static constexpr int kSummaries = 1;
+  static constexpr const char* kRule =
+      "a longitude from -360 to 360 and then a latitude from -90 to 90, in degrees";
+  static constexpr double kEarthMetres = 6371008.8;  // the mean radius
+  static constexpr double kRadiansPerDegree = 3.14159265358979323846 / 180;
+
+  static RowVerdict prepare(Row& row, Team& /*team*/) {
+    const double latitude = std::fabs(row[1]);
+    if (std::fabs(row[0]) > 360 || latitude > 90) return RowVerdict::illegal;
+    row.push_back(std::sin((90 - latitude) * kRadiansPerDegree));
+    return is_number(row[0] + latitude) ? RowVerdict::fine : RowVerdict::missing;
+  }
+  // Keeps the last two gaps. They are taken in degrees, so that a grid's equal steps stay equal.
+  template <class V, class X>
+  GPUSTATS_INLINE void add(V* sums, X a, X b) const {
+    sums[0] = sums[1];
+    sums[1] = magnitude(a - b);
+  }
+  GPUSTATS_INLINE double finish(const double* sums, const PairFacts<double>& pair) const {
+    const double turned = sums[0] - 360 * std::rint(sums[0] / 360);
+    const double east = sine(turned * (kRadiansPerDegree / 2));
+    const double north = sine(sums[1] * (kRadiansPerDegree / 2));
+    const double hav = north * north + pair.summaries[0] * pair.summaries[1] * (east * east);
+    return 2 * kEarthMetres * arc_sine(hav > 1 ? 1 : std::sqrt(hav));
+  }
+};
+
+}  // namespace gpustats

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "kmeans/kmeans.h"
+#include "knn/neighbour.h"
+#include "runtime/task_group.h"
+
+namespace gpustats {
+
+// Gives each empty cluster, with its duplicates, the point that is farthest from its `nearest`
+// centre and leaves others behind. False if there is none: the distinct points are then too few.
+bool refill_empty_clusters(const Operand& points, const Neighbour* nearest, Clustering& fit,
+                           Team& team);
+
+}  // namespace gpustats

@@ -1,0 +1,297 @@
+#include "kmeans/kmeans.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <numeric>
+#include <string>
+#include <utility>
+
+#include "base/error.h"
+#include "base/stopwatch.h"
+#include "distance/metrics_elementwise.h"
+#include "kmeans/empty_clusters.h"
+#include "kmeans/plus_plus.h"
+#include "knn/neighbour.h"
+#include "matrix/inspect.h"
+#include "runtime/memory_sink.h"
+#include "runtime/task_group.h"
+
+namespace gpustats {
+namespace {
+
+constexpr std::int64_t kTermsPerTask = 16 * kKiB;
+constexpr std::int64_t kUsualIterations = 50;
+
+[[noreturn]] void too_few_points(const char* proviso) {
+  throw Error(Failure::argument,
+              std::string("`centers` asks for more clusters than `x` has distinct rows") + proviso +
+                  ". Ask for fewer.");
+}
+
+class Held {
+ public:
+  Held(Backend& backend, const Operand& operand, Element arithmetic, const Call& call)
+      : backend_(backend), operand_(backend.hold(operand, arithmetic, call)) {}
+  Held(const Held&) = delete;
+  Held& operator=(const Held&) = delete;
+  ~Held() { backend_.let_go(); }
+
+  [[nodiscard]] const Operand& operand() const { return operand_; }
+
+ private:
+  Backend& backend_;
+  Operand operand_;
+};
+
+class Lloyd {
+ public:
+  // `distances` is the pattern of every job that it gives the backend.
+  Lloyd(Backend& backend, const KmeansJob& job, const DistanceJob& distances, const Call& call)
+      : backend_(backend),
+        job_(job),
+        distances_(distances),
+        points_(job.points),
+        call_(call),
+        all_passes_(
+            static_cast<double>(job.starts * (job.most_iterations + job.trials * job.clusters))),
+        team_(call),
+        held_(backend, job.points, job.arithmetic, call),
+        nearest_(job.points.rows) {}
+
+  [[nodiscard]] const Report& report() const { return report_; }
+
+  // k-means++: each centre is a point, drawn by its squared distance to the nearest one so far. Of
+  // several trials, the one that leaves the least sum of those distances is kept.
+  std::vector<double> seed(const double* draws) {
+    std::vector<double> centres(job_.clusters * points_.columns);
+    Minima gaps(points_.rows);
+    for (std::int64_t c = 0; c < job_.clusters; ++c, draws += job_.trials) {
+      const auto first = static_cast<std::int64_t>(*draws * static_cast<double>(points_.rows));
+      std::int64_t point = c == 0 ? std::min(first, points_.rows - 1) : gaps.draw(*draws, team_);
+      if (point < 0) {
+        too_few_points(job_.arithmetic == Element::float32 ? " in single precision" : "");
+      }
+      if (c > 0 && job_.trials > 1) {
+        point = best_of_trials(draws, gaps);
+      } else if (c + 1 < job_.clusters) {
+        add_centre(point, gaps);
+      }
+      for (std::int64_t k = 0; k < points_.columns; ++k) {
+        centres[k * job_.clusters + c] = value_at(points_, point, k);
+      }
+    }
+    return centres;
+  }
+
+  Clustering fit(std::vector<double> centres) {
+    Clustering fit;
+    fit.centres = std::move(centres);
+    fit.cluster.assign(points_.rows, -1);
+    double sum_at_last_refill = kInfinity;
+    for (fit.iterations = 1; fit.iterations <= job_.most_iterations; ++fit.iterations) {
+      if (!assign(fit)) break;
+      fit.sizes.assign(job_.clusters, 0);
+      for (const std::int32_t cluster : fit.cluster) ++fit.sizes[cluster];
+      // Each refill lowers the sum of squares, unless the points differ only as much as the
+      // rounding of their means. The same cluster could then run empty for ever.
+      bool stalled = false;
+      if (std::find(fit.sizes.begin(), fit.sizes.end(), 0) != fit.sizes.end()) {
+        const double sum = sum_of_nearest();
+        stalled = sum >= std::exchange(sum_at_last_refill, sum) && std::isfinite(sum);
+        if (!refill_empty_clusters(points_, nearest_.data(), fit, team_)) too_few_points("");
+      }
+      move_centres(fit);
+      if (stalled) break;
+    }
+    sum_squares(fit);
+    return fit;
+  }
+
+  Clustering fit_one_cluster() {
+    Clustering fit;
+    fit.cluster.assign(points_.rows, 0);
+    fit.sizes = {static_cast<std::int32_t>(points_.rows)};
+    fit.iterations = 1;
+    move_centres(fit);
+    sum_squares(fit);
+    return fit;
+  }
+
+  // The sum of squares about the mean. R sums that mean in long double, and a second pass over the
+  // deviations from the centre of the `one` cluster gives the same digits.
+  double total_squares(Clustering one) {
+    const std::vector<double> drifts =
+        sum_by_cluster(one, [&](double value, std::int64_t k) { return value - one.centres[k]; });
+    for (std::int64_t k = 0; k < points_.columns; ++k) one.centres[k] += drifts[k] / one.sizes[0];
+    sum_squares(one);
+    return one.within[0];
+  }
+
+ private:
+  // Lowers each point's gap to its squared distance from this point.
+  void add_centre(std::int64_t point, Minima& gaps) {
+    std::vector<double> centre(points_.columns);
+    for (std::int64_t k = 0; k < points_.columns; ++k) centre[k] = value_at(points_, point, k);
+    const DistanceJob job =
+        squared_distances(held_.operand(), host_matrix(centre.data(), 1, points_.columns));
+    pass([&](const Call& call) { return backend_.distances(job, gaps, call); });
+  }
+
+  // Adds the best point as a centre, and returns it. Not all the gaps are zero.
+  std::int64_t best_of_trials(const double* draws, Minima& gaps) {
+    std::int64_t best = -1;
+    double least = kInfinity;
+    Minima best_gaps(0);
+    for (std::int64_t trial = 0; trial < job_.trials; ++trial) {
+      const std::int64_t point = gaps.draw(draws[trial], team_);
+      Minima tried(gaps.values());
+      add_centre(point, tried);
+      const double total = tried.total(team_);
+      if (best >= 0 && total >= least) continue;
+      best = point;
+      least = total;
+      best_gaps.swap(tried);
+    }
+    gaps.swap(best_gaps);
+    return best;
+  }
+
+  [[nodiscard]] double sum_of_nearest() const {
+    return std::accumulate(nearest_.data(), nearest_.data() + points_.rows, 0.0,
+                           [](double sum, const Neighbour& one) { return sum + one.distance; });
+  }
+
+  [[nodiscard]] Operand view(const std::vector<double>& centres) const {
+    return host_matrix(centres.data(), job_.clusters, points_.columns);
+  }
+
+  [[nodiscard]] DistanceJob squared_distances(const Operand& left, const Operand& right) const {
+    DistanceJob job = distances_;
+    job.pairing.left = left;
+    job.pairing.right = right;
+    return job;
+  }
+
+  // Most fits end long before the limit, so the fraction done is a half after the usual passes.
+  [[nodiscard]] double fraction_after(double passes) const {
+    const auto usual =
+        static_cast<double>(job_.starts * (kUsualIterations + job_.trials * job_.clusters));
+    return std::max(passes / all_passes_, passes / (passes + usual));
+  }
+
+  template <class Run>
+  void pass(Run run) {
+    Stage stage(call_, fraction_after(passes_), fraction_after(passes_ + 1));
+    report_.add(run(stage.call()));
+    team_.advance(fraction_after(passes_ + 1) - fraction_after(passes_));
+    ++passes_;
+  }
+
+  // Returns whether any point has changed its cluster.
+  bool assign(Clustering& fit) {
+    const NeighbourJob job{squared_distances(view(fit.centres), held_.operand()), 1};
+    pass([&](const Call& call) { return backend_.neighbours(job, nearest_.sink(), call); });
+    std::atomic<bool> changed{false};
+    const Pieces blocks(points_.rows, kTermsPerTask);
+    team_.run(blocks.count(), [&](std::int64_t block, int /*worker*/) {
+      const Range range = blocks.at(block);
+      bool any = false;
+      for (std::int64_t i = range.first; i < range.end(); ++i) {
+        const auto cluster = static_cast<std::int32_t>(nearest_.data()[i].index);
+        any |= std::exchange(fit.cluster[i], cluster) != cluster;
+      }
+      if (any) changed = true;
+    });
+    return changed;
+  }
+
+  // For each cluster and column, the sum of `term(value, its place in fit.centres)` over the
+  // cluster's points, in their order.
+  template <class Term>
+  std::vector<double> sum_by_cluster(const Clustering& fit, Term term) {
+    const Stopwatch stopwatch;
+    const auto clusters = static_cast<std::int64_t>(fit.sizes.size());
+    std::vector<double> all(clusters * points_.columns);
+    const Pieces shares(points_.columns, ceil_div(kTermsPerTask, points_.rows));
+    team_.run(shares.count(), [&](std::int64_t share, int /*worker*/) {
+      const Range columns = shares.at(share);
+      std::vector<double> sums;  // Its own, so that threads share no cache line.
+      for (std::int64_t k = columns.first; k < columns.end(); ++k) {
+        sums.assign(clusters, 0);
+        with_values(points_.block({0, points_.rows}, {k, 1}), [&](const auto* values) {
+          for (std::int64_t i = 0; i < points_.rows; ++i) {
+            sums[fit.cluster[i]] += term(values[i], k * clusters + fit.cluster[i]);
+          }
+        });
+        std::copy(sums.begin(), sums.end(), all.begin() + k * clusters);
+      }
+    });
+    report_.compute += stopwatch.seconds();
+    return all;
+  }
+
+  void move_centres(Clustering& fit) {
+    fit.centres = sum_by_cluster(fit, [](double value, std::int64_t /*place*/) { return value; });
+    for (std::size_t i = 0; i < fit.centres.size(); ++i) {
+      fit.centres[i] /= fit.sizes[i % fit.sizes.size()];
+    }
+  }
+
+  void sum_squares(Clustering& fit) {
+    const std::vector<double> squares = sum_by_cluster(fit, [&](double value, std::int64_t place) {
+      return (value - fit.centres[place]) * (value - fit.centres[place]);
+    });
+    fit.within.assign(fit.sizes.size(), 0);
+    for (std::size_t i = 0; i < squares.size(); ++i) fit.within[i % fit.sizes.size()] += squares[i];
+  }
+
+  Backend& backend_;
+  const KmeansJob& job_;
+  const DistanceJob& distances_;
+  const Operand& points_;
+  const Call& call_;
+  double all_passes_;
+  double passes_ = 0;
+  Team team_;
+  Held held_;
+  Buffer<Neighbour> nearest_;
+  Report report_{};
+};
+
+double total_within(const Clustering& fit) {
+  return std::accumulate(fit.within.begin(), fit.within.end(), 0.0);
+}
+
+}  // namespace
+
+KmeansOutcome compute_kmeans(Backend& backend, KmeansJob job, const Call& call) {
+  if (!all_finite(job.points, call)) {
+    throw Error(Failure::argument,
+                "`x` must have no NA, NaN or infinite value. Drop such rows, "
+                "as na.omit() does, or fill them in.");
+  }
+  DistanceJob distances{{job.points, job.points, Layout::dense, job.arithmetic},
+                        SquaredEuclidean::kName,
+                        0,
+                        job.missing};
+  settle_arithmetic(distances, call);
+  job.arithmetic = distances.pairing.arithmetic;
+  Lloyd lloyd(backend, job, distances, call);
+  Clustering best = lloyd.fit_one_cluster();
+  const double total = lloyd.total_squares(best);
+  // No sum of squared distances to one of the points is over n + 1 times the total.
+  if (!std::isfinite(total * static_cast<double>(job.points.rows + 1))) {
+    throw Error(Failure::argument, "The squared distances within `x` overflow. Scale it down.");
+  }
+  for (std::int64_t start = 0; start < job.starts && job.clusters > 1; ++start) {
+    Clustering fit = lloyd.fit(
+        job.centres == nullptr
+            ? lloyd.seed(job.draws + start * job.clusters * job.trials)
+            : std::vector<double>(job.centres, job.centres + job.clusters * job.points.columns));
+    if (start == 0 || total_within(fit) < total_within(best)) best = std::move(fit);
+  }
+  return {{lloyd.report(), job.arithmetic, false}, std::move(best), total};
+}
+
+}  // namespace gpustats

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "knn/top_k.h"
+#include "pairwise/cuda/pipeline.h"
+#include "runtime/call.h"
+#include "runtime/cuda/device_context.h"
+
+namespace gpustats::cuda {
+
+// A warp selects for one query, so tiles must be wide to fill the device.
+constexpr std::int64_t kStripQueries = 2048;
+
+// The lists of a selection among the cells that an operation computes.
+Report select(Session& session, const Selection& selection, const Pairing& pairing,
+              Operation operation, Sink& sink, const Call& call);
+
+// Backend::neighbours(), by the fastest way that the job and the memory allow: the filter, exact
+// tiles selected from on the device, or exact tiles selected from on the host.
+Report search(Session& session, const NeighbourJob& job, Sink& sink, const Call& call);
+
+}  // namespace gpustats::cuda

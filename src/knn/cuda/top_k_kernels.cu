@@ -1,0 +1,203 @@
+#include <cstdint>
+#include <type_traits>
+
+#include "base/numeric.h"
+#include "distance/metrics.h"
+#include "knn/cuda/kernels.h"
+#include "knn/prefilter_bound.h"
+#include "runtime/cuda/check.h"
+#include "runtime/cuda/warp.h"
+
+// The kernels that keep each query's nearest neighbours or strong correlations, with a warp for
+// each query.
+
+namespace gpustats::cuda {
+namespace {
+
+constexpr int kWarps = 4;
+constexpr int kThreads = kWarps * kWarp;
+// The loads that a thread has in flight while it reads a tile.
+constexpr int kSelectLoads = 4;
+constexpr std::int64_t kCollectRows = 512;
+
+__device__ std::int64_t own_query() { return std::int64_t{blockIdx.x} * kWarps + warp(); }
+
+// A query's list, in shared memory while its warp works on it.
+class WarpList {
+ public:
+  __device__ WarpList(const Lists& lists, std::int64_t query, bool empty)
+      : home_(lists.neighbours + query * lists.length), length_(lists.length) {
+    extern __shared__ Neighbour shared_lists[];
+    list_ = shared_lists + std::int64_t{warp()} * length_;
+    for (int i = lane(); i < length_; i += kWarp) {
+      list_[i] = empty ? Neighbour::nobody(lists.missing) : home_[i];
+    }
+    __syncwarp();
+    last_ = list_[length_ - 1];
+  }
+
+  [[nodiscard]] __device__ double last_distance() const { return last_.distance; }
+
+  // Each lane offers one reference, if it has one.
+  __device__ void offer(bool has_one, double distance, std::int64_t index) {
+    has_one = has_one && order_of(distance) <= order_of(last_.distance);
+    if (__any_sync(kAllLanes, static_cast<int>(has_one)) == 0) return;
+    const Neighbour own{distance, static_cast<double>(index)};
+    while (true) {
+      has_one = has_one && own.before(last_);
+      const int from = __ffs(static_cast<int>(__ballot_sync(kAllLanes, has_one ? 1 : 0))) - 1;
+      if (from < 0) return;
+      insert({__shfl_sync(kAllLanes, own.distance, from), __shfl_sync(kAllLanes, own.index, from)});
+      has_one = has_one && lane() != from;
+    }
+  }
+
+  __device__ void store() const {
+    for (int i = lane(); i < length_; i += kWarp) home_[i] = list_[i];
+  }
+
+ private:
+  // Shifts the farther ones back by one place, from the end of the list.
+  __device__ void insert(const Neighbour& newcomer) {
+    for (int first = (length_ - 1) / kWarp * kWarp; first >= 0; first -= kWarp) {
+      const int i = first + lane();
+      const bool changes = i < length_ && newcomer.before(list_[i]);
+      const bool shifts = changes && i > 0 && newcomer.before(list_[i - 1]);
+      const Neighbour next = shifts ? list_[i - 1] : newcomer;
+      __syncwarp();
+      if (changes) list_[i] = next;
+      __syncwarp();
+      if (__shfl_sync(kAllLanes, static_cast<int>(shifts), 0) == 0) break;
+    }
+    last_ = list_[length_ - 1];
+  }
+
+  Neighbour* home_;
+  int length_;
+  Neighbour* list_;
+  Neighbour last_{};
+};
+
+__global__ void __launch_bounds__(kThreads)
+    select_kernel(const Tile tile, const double* __restrict__ values, Scores scores,
+                  const Lists lists) {
+  const std::int64_t column = own_query();
+  if (column >= tile.cells.columns) return;
+  WarpList list(lists, tile.first_column + column, tile.first_row == 0);
+  const int rows = static_cast<int>(tile.cells.rows);
+  values += column * rows;
+  for (int first = 0; first < rows; first += kSelectLoads * kWarp) {
+    double loaded[kSelectLoads];
+#pragma unroll
+    for (int load = 0; load < kSelectLoads; ++load) {
+      const int row = first + load * kWarp + lane();
+      loaded[load] = row < rows ? values[row] : 0;
+    }
+#pragma unroll
+    for (int load = 0; load < kSelectLoads; ++load) {
+      const int row = first + load * kWarp + lane();
+      list.offer(row < rows, as_distance(loaded[load], scores, lists.missing),
+                 tile.first_row + row);
+    }
+  }
+  list.store();
+}
+
+// Here a warp takes a piece of a column, so that a few long ones fill the device too.
+__global__ void __launch_bounds__(kThreads)
+    collect_kernel(const Tile tile, const double* __restrict__ values,
+                   const Collection collection) {
+  const std::int64_t pieces = ceil_div(tile.cells.rows, kCollectRows);
+  const std::int64_t column = own_query() / pieces;
+  if (column >= tile.cells.columns) return;
+  const std::int64_t first = own_query() % pieces * kCollectRows;
+  const std::int64_t end =
+      first + kCollectRows < tile.cells.rows ? first + kCollectRows : tile.cells.rows;
+  for (std::int64_t row = first + lane(); row < end; row += kWarp) {
+    const std::int64_t i = tile.first_row + row;
+    const std::int64_t j = tile.first_column + column;
+    if (!collection.takes(values[column * tile.cells.rows + row], i, j)) continue;
+    collection.offsets[atomicAdd(collection.count, 1U)] =
+        static_cast<double>(tile.whole.offset(i, j));
+  }
+}
+
+__global__ void __launch_bounds__(kThreads) reset_kernel(const Search search) {
+  const std::int64_t query = own_query();
+  const bool real = query < search.queries.count;
+  if (real) WarpList(search.lists, query, true).store();
+  if (lane() != 0) return;
+  search.shortlists.marks[query] = real ? -kFloatInfinity : kNotANumber<float>;
+  search.shortlists.counts[query] = 0;
+}
+
+template <class Metric>
+__global__ void __launch_bounds__(kThreads)
+    refine_kernel(const Metric metric, const Search search) {
+  const std::int64_t query = own_query();
+  if (query >= search.queries.count) return;
+  const Shortlists& shortlists = search.shortlists;
+  const int count = shortlists.counts[query];
+  if (count > shortlists.capacity) shortlists.marks[query] = kNotANumber<float>;
+  if (count > shortlists.capacity || count == 0) return;
+
+  const int columns = search.queries.columns;
+  const int length = columns + Metric::kSummaries;
+  WarpList list(search.lists, query, false);
+  for (int first = 0; first < count; first += kWarp) {
+    const bool has_one = first + lane() < count;
+    std::int64_t row = 0;
+    double distance = 0;
+    if (has_one) {
+      row =
+          search.references.row_at(shortlists.places[query * shortlists.capacity + first + lane()]);
+      distance =
+          distance_between(metric, search.references.rows + row * length,
+                           search.queries.rows + query * length, length, search.lists.missing);
+    }
+    list.offer(has_one, distance, row);
+  }
+  list.store();
+  if (lane() != 0) return;
+  shortlists.counts[query] = 0;
+  shortlists.marks[query] =
+      pass_mark<Metric>(search.queries.half_squares[query], list.last_distance(), columns);
+}
+
+unsigned blocks_for(std::int64_t queries) {
+  return static_cast<unsigned>(ceil_div(queries, kWarps));
+}
+
+std::size_t shared_bytes(const Lists& lists) { return sizeof(Neighbour) * kWarps * lists.length; }
+
+}  // namespace
+
+void launch_select(const Tile& tile, const double* values, Scores scores, const Lists& lists,
+                   cudaStream_t stream) {
+  select_kernel<<<blocks_for(tile.cells.columns), kThreads, shared_bytes(lists), stream>>>(
+      tile, values, scores, lists);
+  check(cudaGetLastError(), "select neighbours");
+}
+
+void launch_collect(const Tile& tile, const double* values, const Collection& collection,
+                    cudaStream_t stream) {
+  const std::int64_t warps = ceil_div(tile.cells.rows, kCollectRows) * tile.cells.columns;
+  collect_kernel<<<blocks_for(warps), kThreads, 0, stream>>>(tile, values, collection);
+  check(cudaGetLastError(), "collect strong pairs");
+}
+
+void launch_reset(const Search& search, cudaStream_t stream) {
+  reset_kernel<<<blocks_for(search.queries.padded), kThreads, shared_bytes(search.lists), stream>>>(
+      search);
+  check(cudaGetLastError(), "start a search");
+}
+
+void launch_refine(const DistanceJob& job, const Search& search, cudaStream_t stream) {
+  Metrics::with_embedded(job.metric, [&](const auto& metric) {
+    refine_kernel<<<blocks_for(search.queries.count), kThreads, shared_bytes(search.lists),
+                    stream>>>(metric, search);
+  });
+  check(cudaGetLastError(), "refine neighbours");
+}
+
+}  // namespace gpustats::cuda

@@ -1,0 +1,67 @@
+#include "knn/knn.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "distance/metrics.h"
+#include "knn/neighbour.h"
+#include "runtime/memory_sink.h"
+#include "runtime/task_group.h"
+
+namespace gpustats {
+namespace {
+
+// A task writes this many rows of the table, so that it fills whole cache lines.
+constexpr std::int64_t kQueriesPerTask = 256;
+constexpr std::int64_t kRanksPerCheckpoint = 4 * kKiB;
+
+// Brings a point to the front of its own list. Its duplicates may have crowded it out of there,
+// and then the last of them gives way.
+void put_self_first(Neighbour* list, std::int64_t count, std::int64_t query) {
+  const auto self = static_cast<double>(query);
+  Neighbour* place =
+      std::find_if(list, list + count - 1, [&](const Neighbour& one) { return one.index == self; });
+  std::copy_backward(list, place, place + 1);
+  list[0] = {0, self};
+}
+
+}  // namespace
+
+Outcome compute_neighbours(Backend& backend, NeighbourJob job, Range queries, Self self,
+                           const NeighbourTable& table, const Call& call) {
+  if (queries.count == 0) return {{}, job.distances.pairing.arithmetic, false};
+  const std::int64_t skipped = self == Self::left_out ? 1 : 0;
+  job.count += skipped;
+  // The filter's second pass is in double. So must every other way be, or the answer would vary.
+  Metrics::with_embedded(job.distances.metric, [&](auto /*metric*/) {
+    job.distances.pairing.arithmetic = Element::float64;
+  });
+  Buffer<Neighbour> lists(queries.count * job.count);
+  Outcome outcome = run_with_metric(job.distances, call, [&] {
+    return backend.neighbours({job.distances.for_columns(queries), job.count}, lists.sink(), call);
+  });
+
+  const Pieces pieces(queries.count, kQueriesPerTask);
+  std::atomic<bool> infinite{false};
+  Team team(call);
+  team.run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
+    const Range rows = pieces.at(piece);
+    for (std::int64_t query = rows.first; query < rows.end() && self != Self::absent; ++query) {
+      put_self_first(lists.data() + query * job.count, job.count, queries.first + query);
+    }
+    for (std::int64_t rank = skipped; rank < job.count; ++rank) {
+      for (std::int64_t query = rows.first; query < rows.end(); ++query) {
+        const Neighbour& neighbour = lists.data()[query * job.count + rank];
+        const std::int64_t cell = (rank - skipped) * queries.count + query;
+        table.indices[cell] = static_cast<std::int32_t>(neighbour.index) + 1;
+        table.distances[cell] = neighbour.distance;
+        if (neighbour.distance == kInfinity) infinite = true;
+      }
+      if (rank % kRanksPerCheckpoint == 0) team.advance(0);
+    }
+  });
+  outcome.warns |= infinite && has_no_infinity(job.distances.pairing, call);
+  return outcome;
+}
+
+}  // namespace gpustats

@@ -1,0 +1,146 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cmath>
+#include <cstdint>
+#include <variant>
+
+#include "linalg/array_op.h"
+#include "linalg/cuda/operators.h"
+#include "linalg/cuda/reduce.h"
+
+// Tasks in which each thread deals with one cell of an array, whatever the others do.
+
+namespace gpustats::cuda {
+
+// An operand of one row has a value for each column of the result. Any other is recycled, as in R.
+GPUSTATS_INLINE double spread(const Array& operand, std::int64_t i, std::int64_t rows) {
+  const std::int64_t size = operand.rows * operand.columns;
+  if (size <= 1) return size == 0 ? 0 : operand.values[0];
+  const std::int64_t index = operand.rows == 1 ? i / rows : i;
+  return operand.values[index < size ? index : index % size];
+}
+
+struct Map {
+  Array to, x, y;
+  Operator op;
+  std::int32_t* warns;
+
+  GPUSTATS_INLINE void operator()(std::int64_t i) const {
+    const Operated result = operate(op, spread(x, i, to.rows), spread(y, i, to.rows));
+    to.values[i] = result.value;
+    if (result.warns) *warns = 1;
+  }
+};
+
+// from[rows, columns], counted from 1. An empty index takes the leading rows or columns.
+struct Pick {
+  Array to, from, rows, columns;
+
+  GPUSTATS_INLINE static double position(const Array& index, std::int64_t k) {
+    return index.rows == 0 ? static_cast<double>(k) : index.values[k] - 1;
+  }
+
+  GPUSTATS_INLINE void operator()(std::int64_t i) const {
+    const double cell = position(columns, i / to.rows) * static_cast<double>(from.rows) +
+                        position(rows, i % to.rows);
+    to.values[i] =
+        std::isnan(cell) ? not_available() : from.values[static_cast<std::int64_t>(cell)];
+  }
+};
+
+// The identity matrix, with `from` in its top left corner.
+struct Pad {
+  Array to, from;
+
+  GPUSTATS_INLINE void operator()(std::int64_t i) const {
+    const std::int64_t row = i % to.rows;
+    const std::int64_t column = i / to.rows;
+    const bool inside = row < from.rows && column < from.columns;
+    to.values[i] = inside ? from.values[column * from.rows + row] : logical(row == column);
+  }
+};
+
+// The symmetric matrix of a `dist` object.
+struct Unpack {
+  Array to, packed;
+
+  GPUSTATS_INLINE void operator()(std::int64_t i) const {
+    const std::int64_t row = i % to.rows;
+    const std::int64_t column = i / to.rows;
+    const std::int64_t low = row < column ? row : column;
+    const std::int64_t high = row + column - low;
+    to.values[i] =
+        low == high ? 0 : packed.values[low * to.rows - low * (low + 1) / 2 + high - low - 1];
+  }
+};
+
+// Multiplies the cells on and above the diagonal by `upper`, and the others by `lower`. Factors in
+// one row go by column, and others by row. A factor of 0 clears even a NaN.
+struct ScaleTriangles {
+  Array to, upper, lower;
+
+  GPUSTATS_INLINE void operator()(std::int64_t i) const {
+    const std::int64_t row = i % to.rows;
+    const std::int64_t column = i / to.rows;
+    const Array factors = row <= column ? upper : lower;
+    const double factor =
+        factors.values[factors.rows == 1 ? column % factors.columns : row % factors.rows];
+    to.values[i] = factor == 0 ? 0 : to.values[i] * factor;
+  }
+};
+
+// The vectors v of the reflectors I - tau v v' of a QR factorisation, from row and column `first`.
+struct Reflectors {
+  Array to, factors;
+  const double* tau;
+  std::int64_t first;
+
+  GPUSTATS_INLINE void operator()(std::int64_t i) const {
+    const std::int64_t row = first + i % to.rows;
+    const std::int64_t column = first + i / to.rows;
+    const double value =
+        row > column ? factors.values[column * factors.rows + row] : logical(row == column);
+    to.values[i] = tau[column] == 0 ? 0 : value;
+  }
+};
+
+// Sets a diagonal to 1 / tau. Beside a vector of zeros, any number but 0 will do.
+struct InvertTau {
+  Array to;
+  const double* tau;
+
+  GPUSTATS_INLINE void operator()(std::int64_t i) const {
+    to.values[i * to.rows + i] = tau[i] == 0 ? 1 : 1 / tau[i];
+  }
+};
+
+// Looks along the first column of a product, and then its first row. A NaN in either factor fills
+// a whole row or column, and so shows there.
+struct FindNan {
+  Array product;
+  std::int32_t* found;
+
+  GPUSTATS_INLINE void operator()(std::int64_t i) const {
+    const std::int64_t cell = i < product.rows ? i : (i - product.rows) * product.rows;
+    if (std::isnan(product.values[cell])) *found = 1;
+  }
+};
+
+template <class To, class From>
+struct Convert {
+  To* to;
+  const From* from;
+
+  GPUSTATS_INLINE void operator()(std::int64_t i) const { to[i] = static_cast<To>(from[i]); }
+};
+
+using CellTask = std::variant<Map, Pick, Pad, Unpack, ScaleTriangles, Reflectors, InvertTau,
+                              FindNan, Convert<float, double>, Convert<double, float>, TallyCells,
+                              MergeTallies, ReportTallies>;
+
+// Queues task(0), ..., task(count - 1).
+void launch_cells(const CellTask& task, std::int64_t count, cudaStream_t stream);
+
+}  // namespace gpustats::cuda

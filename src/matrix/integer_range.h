@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "base/matrix_view.h"
+#include "runtime/call.h"
+#include "runtime/task_group.h"
+
+// Whether data are whole numbers, and their range: what either backend needs to leave doubles.
+
+namespace gpustats {
+
+constexpr std::int64_t kLargestInteger = std::numeric_limits<std::int32_t>::max();
+
+// What some values are like.
+struct Survey {
+  std::int64_t lowest = std::numeric_limits<std::int32_t>::max();
+  std::int64_t highest = std::numeric_limits<std::int32_t>::min();
+  bool gaps = false;
+  bool is_sample = false;
+  bool whole = true;  // all but the gaps are whole numbers that R could store as integers
+
+  void add(double value);
+  void add(const Survey& other);
+  void add(const Operand& host);
+};
+
+// Of both host operands. It stops early, with no range, once they are not whole.
+Survey survey_all(const Pairing& job, Team& team);
+
+}  // namespace gpustats

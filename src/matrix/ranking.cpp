@@ -1,0 +1,79 @@
+#include "matrix/ranking.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "base/numeric.h"
+
+namespace gpustats {
+namespace {
+
+// The leading bits of a number, made to order as the numbers do. Adding zero mends -0.
+std::uint32_t coarse_key(double value) {
+  const auto bits = static_cast<std::uint32_t>(same_bits<std::uint64_t>(value + 0.0) >> 32);
+  return bits ^ ((0U - (bits >> 31)) | 0x80000000U);
+}
+
+}  // namespace
+
+// A radix sort on coarse keys has no branch to mispredict, and leaves little for comparisons.
+Ranking::Ranking(const std::vector<double>& values, Team* team) : team_(team) {
+  if (values.empty()) return;
+  // Values with a large mean would otherwise share their leading bits.
+  const double middle = values[values.size() / 2];
+  const double origin = std::isfinite(middle) ? middle : 0;
+  entries_.resize(values.size());
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    entries_[count] = {coarse_key(values[i] - origin), static_cast<std::int32_t>(i)};
+    count += std::isnan(values[i]) ? 0 : 1;
+    if ((i + 1) % kPageValues == 0) checkpoint();
+  }
+  entries_.resize(count);
+  sort_by_key();
+  settle_equal_keys(values);
+}
+
+void Ranking::put_centred_ranks(std::vector<double>& values) const {
+  for_each_tie([&](Range places) {
+    const double rank = static_cast<double>(places.first + places.end() - size()) / 2;
+    for (std::int64_t i = places.first; i < places.end(); ++i) values[index_at(i)] = rank;
+  });
+}
+
+void Ranking::sort_by_key() {
+  std::array<std::array<std::uint32_t, 256>, 4> places{};
+  for (const Entry& entry : entries_) {
+    for (int digit = 0; digit < 4; ++digit) ++places[digit][entry.key >> 8 * digit & 255];
+  }
+  std::vector<Entry> moved(entries_.size());
+  for (int digit = 0; digit < 4; ++digit) {
+    std::uint32_t total = 0;
+    for (std::uint32_t& place : places[digit]) total += std::exchange(place, total);
+    const Pieces pieces(size(), kPageValues);
+    for (std::int64_t piece = 0; piece < pieces.count(); ++piece) {
+      const Range range = pieces.at(piece);
+      for (std::int64_t i = range.first; i < range.end(); ++i) {
+        moved[places[digit][entries_[i].key >> 8 * digit & 255]++] = entries_[i];
+      }
+      if (pieces.count() > 1) checkpoint();
+    }
+    entries_.swap(moved);
+  }
+}
+
+void Ranking::settle_equal_keys(const std::vector<double>& values) {
+  const auto less = [&](Entry a, Entry b) { return values[a.index] < values[b.index]; };
+  std::uint32_t distinct = 0;
+  for_each_tie([&](Range places) {
+    Entry* run = &entries_[places.first];
+    if (!std::is_sorted(run, run + places.count, less)) std::sort(run, run + places.count, less);
+    for (std::int64_t i = 0; i < places.count; ++i) {
+      run[i].key = i == 0 || less(run[i - 1], run[i]) ? ++distinct : distinct;
+    }
+  });
+}
+
+}  // namespace gpustats

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/matrix_view.h"
+#include "runtime/task_group.h"
+
+namespace gpustats {
+
+// The order of some values, NA and NaN left out.
+class Ranking {
+ public:
+  // With a team, a long column has checkpoints.
+  explicit Ranking(const std::vector<double>& values, Team* team = nullptr);
+
+  [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(entries_.size()); }
+  [[nodiscard]] std::int32_t index_at(std::int64_t place) const { return entries_[place].index; }
+
+  // Replaces the values with their average ranks, less the mean of those.
+  void put_centred_ranks(std::vector<double>& values) const;
+
+  // Calls `visit(places)` for each run of equal values, the lowest first.
+  template <class Visit>
+  void for_each_tie(Visit visit) const {
+    for (std::int64_t first = 0, end = 0; first < size(); first = end) {
+      while (end < size() && entries_[end].key == entries_[first].key) ++end;
+      visit(Range{first, end - first});
+      if (first / kPageValues != end / kPageValues) checkpoint();
+    }
+  }
+
+ private:
+  struct Entry {
+    std::uint32_t key;  // once sorted, neighbours share it only if their values are equal
+    std::int32_t index;
+  };
+
+  void checkpoint() const {
+    if (team_ != nullptr) team_->advance(0);
+  }
+  void sort_by_key();
+  void settle_equal_keys(const std::vector<double>& values);
+
+  Team* team_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace gpustats

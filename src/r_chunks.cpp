@@ -1,0 +1,140 @@
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "matrix/inspect.h"
+#include "platform/system_limits.h"
+#include "r_bridge.h"
+#include "r_run.h"
+#include "runtime/file.h"
+#include "runtime/task_group.h"
+
+// The entry points that move the parts of a result: into the whole, and to and from files.
+// Offsets in files count bytes.
+
+namespace gpustats::r {
+namespace {
+
+using Lock = Rcpp::XPtr<std::shared_ptr<void>>;
+
+std::int64_t value_bytes(SEXP x) { return TYPEOF(x) == REALSXP ? 8 : 4; }
+
+// Of a raw, double, integer or logical vector that has at least so many bytes.
+const char* bytes_of(SEXP x, std::int64_t bytes) {
+  if (TYPEOF(x) != RAWSXP) {
+    return static_cast<const char*>(operand_of(x, ceil_div(bytes, value_bytes(x)), 1).data);
+  }
+  require_input(bytes <= Rf_xlength(x), "as many bytes as are to be written");
+  return reinterpret_cast<const char*>(RAW(x));
+}
+
+// Of a vector from allocate_cpp(), whose first touch is to be of huge pages.
+char* fresh_bytes_of(SEXP result) {
+  const std::int64_t bytes = Rf_xlength(result) * value_bytes(result);
+  char* values = const_cast<char*>(bytes_of(result, bytes));
+  const MemorySink huge_pages(reinterpret_cast<double*>(values), bytes / kBytes<double>);
+  return values;
+}
+
+}  // namespace
+}  // namespace gpustats::r
+
+// `part` is some lines of one length. They go into `whole` from `offset` on, `stride` apart.
+// [[Rcpp::export(rng = false)]]
+void paste_cpp(SEXP whole, SEXP part, double offset, double lines, double stride,
+               const Rcpp::List& run) {
+  using namespace gpustats;
+  const std::int64_t size = r::value_bytes(part);
+  const std::int64_t count = Rf_xlength(part);
+  const std::int64_t length = lines < 1 ? 0 : count / static_cast<std::int64_t>(lines);
+  r::require_input(TYPEOF(whole) == TYPEOF(part) && offset >= 0 && stride >= 0 &&
+                       static_cast<double>(length) * lines == static_cast<double>(count) &&
+                       offset + (lines - 1) * stride + static_cast<double>(length) <=
+                           static_cast<double>(Rf_xlength(whole)),
+                   "a part that fits in the result");
+  const char* from = r::bytes_of(part, count * size);
+  char* to = r::fresh_bytes_of(whole) + static_cast<std::int64_t>(offset) * size;
+  r::on_host(run, [&](const Call& call) {
+    const Pieces pieces(count, kPageValues);
+    Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
+      const Range range = pieces.at(piece);
+      for (std::int64_t i = range.first, taken = 0; i < range.end(); i += taken) {
+        taken = std::min(length - i % length, range.end() - i);
+        const std::int64_t place = i / length * static_cast<std::int64_t>(stride) + i % length;
+        std::copy_n(from + i * size, taken * size, to + place * size);
+      }
+    });
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+void mirror_cpp(SEXP result, const Rcpp::List& run) {
+  using namespace gpustats;
+  const std::int64_t order = r::matrix_of(result).rows;
+  double* values = r::doubles_of(result, order * order);
+  r::on_host(run, [&](const Call& call) { mirror(values, order, call); });
+}
+
+// The four quarters of the fingerprint of the first `count` values, the highest first.
+// [[Rcpp::export(rng = false)]]
+std::vector<int> fingerprint_cpp(SEXP x, double count, const Rcpp::List& run) {
+  using namespace gpustats;
+  const Operand values = r::operand_of(x, static_cast<std::int64_t>(count), 1);
+  std::vector<int> quarters;
+  r::on_host(run, [&](const Call& call) {
+    const std::uint64_t sum = fingerprint(values, call);
+    for (const int shift : {48, 32, 16, 0})
+      quarters.push_back(static_cast<int>(sum >> shift & 0xffff));
+  });
+  return quarters;
+}
+
+// [[Rcpp::export(rng = false)]]
+void create_file_cpp(const std::string& path, const Rcpp::List& run) {
+  using namespace gpustats;
+  r::on_host(run, [&](const Call& /*call*/) { create_file(path); });
+}
+
+// Writes the first `bytes` of `values`.
+// [[Rcpp::export(rng = false)]]
+void write_file_cpp(const std::string& path, double offset, SEXP values, double bytes, bool eager,
+                    const Rcpp::List& run) {
+  using namespace gpustats;
+  const Range range{static_cast<std::int64_t>(offset), static_cast<std::int64_t>(bytes)};
+  const char* from = r::bytes_of(values, range.count);
+  r::on_host(run, [&](const Call& call) { write_file(path, range, from, eager, call); });
+}
+
+// [[Rcpp::export(rng = false)]]
+void read_file_cpp(const std::string& path, double offset, SEXP result, const Rcpp::List& run) {
+  using namespace gpustats;
+  const Range range{static_cast<std::int64_t>(offset), Rf_xlength(result) * r::value_bytes(result)};
+  char* to = r::fresh_bytes_of(result);
+  r::on_host(run, [&](const Call& call) { read_file(path, range, to, call); });
+}
+
+// [[Rcpp::export(rng = false)]]
+void flush_file_cpp(const std::string& path, const Rcpp::List& run) {
+  using namespace gpustats;
+  r::on_host(run, [&](const Call& /*call*/) { flush_file(path); });
+}
+
+// NULL if another holds it.
+// [[Rcpp::export(rng = false)]]
+SEXP lock_file_cpp(const std::string& path, const Rcpp::List& run) {
+  using namespace gpustats;
+  const r::Lock lock(new std::shared_ptr<void>());
+  r::on_host(run, [&](const Call& /*call*/) { *lock = lock_file(path); });
+  return *lock ? static_cast<SEXP>(lock) : R_NilValue;
+}
+
+// [[Rcpp::export(rng = false)]]
+void unlock_file_cpp(SEXP lock) { gpustats::r::Lock(lock)->reset(); }
+
+// [[Rcpp::export(rng = false)]]
+double stored_bytes_cpp(const std::string& path) { return gpustats::stored_bytes(path); }
+
+// [[Rcpp::export(rng = false)]]
+double available_disk_cpp(const std::string& folder) { return gpustats::available_disk(folder); }

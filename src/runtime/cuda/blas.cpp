@@ -1,0 +1,85 @@
+#include "runtime/cuda/blas.h"
+
+#include <cstdlib>
+
+#include "runtime/cuda/check.h"
+#include "runtime/cuda/libraries.h"
+
+namespace gpustats::cuda {
+namespace {
+
+void check_blas(cublasStatus_t status, const char* action) {
+  check_library("cuBLAS", status, status == CUBLAS_STATUS_ALLOC_FAILED, action);
+}
+
+// These let cuBLAS round more than our bounds allow, unless its math mode is pedantic. That mode
+// costs a product of doubles a sixth of its speed on an H100, so it is set only against them.
+bool environment_changes_arithmetic() {
+  for (const char* name : {"NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION",
+                           "CUBLAS_EMULATE_DOUBLE_PRECISION"}) {
+    const char* value =
+        std::getenv(name);  // NOLINT(concurrency-mt-unsafe): only R's thread sets one
+    if (value != nullptr && *value != '\0' && *value != '0') return true;
+  }
+  return false;
+}
+
+cublasOperation_t operation(const Operand& x) { return x.by_row() ? CUBLAS_OP_T : CUBLAS_OP_N; }
+
+// c = sign * a b + keep * c.
+template <class Real, class Gemm>
+void call_gemm(Gemm gemm, cublasHandle_t handle, const Operand& a, const Operand& b, Real sign,
+               Real keep, const void* c, std::int64_t c_stride) {
+  check_blas(gemm(handle, operation(a), operation(b), static_cast<int>(a.rows),
+                  static_cast<int>(b.columns), static_cast<int>(a.columns), &sign,
+                  static_cast<const Real*>(a.data), static_cast<int>(a.stride),
+                  static_cast<const Real*>(b.data), static_cast<int>(b.stride), &keep,
+                  static_cast<Real*>(const_cast<void*>(c)), static_cast<int>(c_stride)),
+             "multiply on the GPU");
+}
+
+}  // namespace
+
+Blas::Blas(cudaStream_t stream)
+    : library_(open_cublas()),
+      dgemm_(library_.function<decltype(cublasDgemm_v2)>("cublasDgemm_v2")),
+      sgemm_(library_.function<decltype(cublasSgemm_v2)>("cublasSgemm_v2")),
+      dtrsm_(library_.function<decltype(cublasDtrsm_v2)>("cublasDtrsm_v2")),
+      handle_(nullptr, library_.function<decltype(cublasDestroy_v2)>("cublasDestroy_v2")) {
+  auto* create = library_.function<decltype(cublasCreate_v2)>("cublasCreate_v2");
+  auto* set_stream = library_.function<decltype(cublasSetStream_v2)>("cublasSetStream_v2");
+  cublasHandle_t handle = nullptr;
+  check_blas(create(&handle), "start cuBLAS");
+  handle_.reset(handle);
+  check_blas(set_stream(handle, stream), "start cuBLAS");
+  if (environment_changes_arithmetic()) {
+    auto* set_mode = library_.function<decltype(cublasSetMathMode)>("cublasSetMathMode");
+    check_blas(set_mode(handle, CUBLAS_PEDANTIC_MATH), "start cuBLAS");
+  }
+}
+
+void Blas::multiply(const Operand& left, const Operand& right, bool accumulate,
+                    void* result) const {
+  const Operand b = right.transposed();
+  if (left.element == Element::float32) {
+    call_gemm<float>(sgemm_, handle_.get(), left, b, 1, accumulate ? 1 : 0, result, left.rows);
+  } else {
+    call_gemm<double>(dgemm_, handle_.get(), left, b, 1, accumulate ? 1 : 0, result, left.rows);
+  }
+}
+
+void Blas::subtract_product(const Operand& left, const Operand& right, const Operand& from) const {
+  call_gemm<double>(dgemm_, handle_.get(), left, right.transposed(), -1, 1, from.data, from.stride);
+}
+
+void Blas::backsolve(const Operand& triangle, const Operand& y) const {
+  const double one = 1;
+  check_blas(
+      dtrsm_(handle_.get(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, operation(triangle),
+             CUBLAS_DIAG_NON_UNIT, static_cast<int>(y.rows), static_cast<int>(y.columns), &one,
+             static_cast<const double*>(triangle.data), static_cast<int>(triangle.stride),
+             static_cast<double*>(const_cast<void*>(y.data)), static_cast<int>(y.stride)),
+      "solve on the GPU");
+}
+
+}  // namespace gpustats::cuda

@@ -1,0 +1,162 @@
+#include "runtime/cuda/device_context.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <exception>
+#include <string>
+
+#include "base/error.h"
+#include "pairwise/cuda/launch.h"
+
+namespace gpustats::cuda {
+namespace {
+
+// Between calls, other programs get all but this part of the card's memory.
+constexpr std::int64_t kKeptShare = 32;
+// Left free for CUDA itself: kernels load on first use, and allocations are rounded up.
+constexpr std::int64_t kHeadroomBytes = 64 * kMiB;
+// Every card has at least this many float lanes in a multiprocessor.
+constexpr double kFloatLanes = 64;
+
+int attribute(cudaDeviceAttr name, int device) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, name, device), "query the GPU");
+  return value;
+}
+
+struct MemoryState {
+  std::int64_t free;
+  std::int64_t total;
+};
+
+MemoryState memory_state() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "query the GPU's memory");
+  return {static_cast<std::int64_t>(free), static_cast<std::int64_t>(total)};
+}
+
+// cuBLAS and cuSOLVER take some hundreds of MB as they start, and if those are lacking they say
+// only that they did not start.
+template <class Start>
+void start_library(const char* name, Start start) {
+  constexpr std::int64_t kAmpleBytes = 512 * kMiB;
+  try {
+    start();
+  } catch (const Error& error) {
+    if (error.kind() != Failure::device || memory_state().free >= kAmpleBytes) throw;
+    throw Error(Failure::memory, std::string("The GPU has too little free memory to start ") +
+                                     name +
+                                     ". Close other programs that use it, or remove gpuMatrix "
+                                     "objects that are no longer needed.");
+  }
+}
+
+}  // namespace
+
+Session::Session(int device)
+    : device_(device),
+      multiprocessors_(attribute(cudaDevAttrMultiProcessorCount, device)),
+      cooperates_(attribute(cudaDevAttrCooperativeLaunch, device) != 0),
+      integrated_(attribute(cudaDevAttrIntegrated, device) == 1),
+      clock_hertz_(1e3 * attribute(cudaDevAttrClockRate, device)),
+      single_to_double_ratio_(attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, device)) {
+  make_current();
+  check_kernels_load();
+  total_bytes_ = memory_state().total;
+  compute_stream_ = make_stream(Urgency::normal);
+}
+
+void Session::make_current() const { check(cudaSetDevice(device_), "open the GPU"); }
+
+void Session::require_alive() const {
+  const cudaError_t status = cudaStreamSynchronize(compute_stream());
+  if (status == cudaSuccess) return;
+  throw Error(Failure::device, std::string("An earlier error has ended CUDA in this process: ") +
+                                   cudaGetErrorString(status) +
+                                   ". To use the GPU again, restart R.");
+}
+
+const Blas& Session::blas() {
+  make_current();
+  if (!blas_) start_library("cuBLAS", [&] { blas_.emplace(compute_stream()); });
+  return *blas_;
+}
+
+const Solver& Session::solver() {
+  if (!solver_) start_library("cuSOLVER", [&] { solver_ = make_solver(compute_stream()); });
+  return *solver_;
+}
+
+std::int32_t* Session::word() {
+  if (!word_) word_ = make_device_memory(kBytes<std::int32_t>);
+  return static_cast<std::int32_t*>(word_.get());
+}
+
+double Session::instruction_rate(Element arithmetic) const {
+  const double float_rate = multiprocessors_ * kFloatLanes * clock_hertz_;
+  return arithmetic == Element::float64 ? float_rate / single_to_double_ratio_ : float_rate;
+}
+
+void Session::begin_call(int threads) {
+  make_current();
+  if (channels() < threads) {
+    staging_ = make_pinned_memory(threads * kChannelBytes);
+    while (channels() < threads) streams_.push_back(make_stream(Urgency::high));
+  }
+  last_call_bytes_ = 0;
+}
+
+Plan Session::prepare(const Pairing& job, const Demand& demand, const Resources& resources) {
+  std::int64_t budget = std::min(resources.device_bytes, total_bytes_) - reserved_bytes_;
+  Plan plan = make_plan(job, demand, budget);
+  if (!workspace_.holds(plan, budget)) {
+    const std::int64_t unused = unused_bytes();
+    if (unused < kMiB) {
+      throw Error(Failure::memory, "The GPU's memory is full. Close other programs that use it.");
+    }
+    budget = std::min(budget, unused);
+    plan = make_plan(job, demand, budget);
+    workspace_.reserve(plan, budget);
+  }
+  last_call_bytes_ = std::max(last_call_bytes_, held_bytes());
+  return plan;
+}
+
+std::int64_t Session::room(const Resources& resources) const {
+  return std::max<std::int64_t>(std::min(allowance(resources), unused_bytes()), 0);
+}
+
+void Session::require_room(std::int64_t bytes, const Resources& resources) const {
+  if (bytes <= room(resources)) return;
+  throw Error(Failure::memory,
+              "The job does not fit in the GPU memory that is free and allowed by the option "
+              "`gpustats.memory`. Raise that, remove gpuMatrix objects that are no longer needed, "
+              "or use `device = \"cpu\"`.");
+}
+
+std::int64_t Session::unused_bytes() const {
+  // CUDA counts the host's page cache as used there, so R puts what is available into the budget.
+  if (integrated_) return total_bytes_ - kHeadroomBytes;
+  return memory_state().free + workspace_.bytes() - kHeadroomBytes;
+}
+
+void Session::reserve(std::int64_t bytes, const Resources& resources) {
+  if (workspace_.bytes() > 0 && bytes + workspace_.bytes() > room(resources)) workspace_.release();
+  reserve_allocated(bytes);
+}
+
+void Session::reserve_allocated(std::int64_t bytes) {
+  reserved_bytes_ += bytes;
+  last_call_bytes_ = std::max(last_call_bytes_, held_bytes());
+}
+
+void Session::end_call() noexcept {
+  cudaStreamSynchronize(compute_stream());
+  if (std::uncaught_exceptions() > 0) {
+    for (const Stream& stream : streams_) cudaStreamSynchronize(stream.get());
+  }
+  if (workspace_.bytes() > total_bytes_ / kKeptShare) workspace_.release();
+}
+
+}  // namespace gpustats::cuda

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/numeric.h"
+#include "linalg/cuda/solver.h"
+#include "runtime/call.h"
+#include "runtime/cuda/blas.h"
+#include "runtime/cuda/handles.h"
+#include "runtime/cuda/workspace.h"
+#include "runtime/cuda_abi.h"
+#include "runtime/tile_plan.h"
+
+namespace gpustats::cuda {
+
+// One huge page of the result.
+constexpr std::int64_t kChannelBytes = kPageValues * kBytes<double>;
+// More threads than this only queue for the link, and each would pin a buffer.
+constexpr int kMostChannels = 32;
+constexpr int kMostSmallChannels = 8;
+
+// One host thread's own way to and from the device.
+struct Channel {
+  void* buffer;
+  cudaStream_t stream;
+};
+
+// All that is kept for one device between calls.
+class Session {
+ public:
+  explicit Session(int device);
+
+  [[nodiscard]] int device() const { return device_; }
+  // Every thread must do this before it calls CUDA.
+  void make_current() const;
+  // After some errors, such as a launch timeout, every CUDA call of the process fails.
+  void require_alive() const;
+
+  [[nodiscard]] cudaStream_t compute_stream() const { return compute_stream_.get(); }
+  [[nodiscard]] Channel channel(int worker) const {
+    return {static_cast<char*>(staging_.get()) + worker * kChannelBytes, streams_[worker].get()};
+  }
+  // Threads that call CUDA together wait for each other's locks, which for a small transfer takes
+  // longer than the link. Then they share channel 0, whose buffer runs on through the others', and
+  // only the caller uses its stream.
+  [[nodiscard]] bool is_small_transfer(std::int64_t bytes) const {
+    return bytes <= std::min(kMostSmallChannels, channels()) * kChannelBytes;
+  }
+  [[nodiscard]] const Workspace& workspace() const { return workspace_; }
+  [[nodiscard]] Workspace& workspace() { return workspace_; }
+  const Blas& blas();
+  const Solver& solver();
+  // It is kept because allocating it would take longer than a short step.
+  std::int32_t* word();
+
+  [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
+  // The blocks that can wait for each other within a launch.
+  [[nodiscard]] int cooperating_blocks() const { return cooperates_ ? multiprocessors_ : 1; }
+  [[nodiscard]] double clock_hertz() const { return clock_hertz_; }
+  // A low estimate of the arithmetic instructions that the device does in a second.
+  [[nodiscard]] double instruction_rate(Element arithmetic) const;
+
+  void begin_call(int threads);
+  // Plans a job within the memory that is allowed and free, and gets all that the plan needs.
+  Plan prepare(const Pairing& job, const Demand& demand, const Resources& resources);
+  // The bytes that are allowed for a Reservation, which reserves and unreserves them.
+  [[nodiscard]] std::int64_t allowance(const Resources& resources) const {
+    return resources.device_bytes - reserved_bytes_;
+  }
+  // Those of them that are free.
+  [[nodiscard]] std::int64_t room(const Resources& resources) const;
+  void require_room(std::int64_t bytes, const Resources& resources) const;
+  void reserve(std::int64_t bytes, const Resources& resources);
+  void reserve_allocated(std::int64_t bytes);
+  void unreserve(std::int64_t bytes) noexcept { reserved_bytes_ -= bytes; }
+  // Waits for the device, however the call ended, and gives back a large workspace.
+  void end_call() noexcept;
+  [[nodiscard]] DeviceUsage usage() const {
+    return {held_bytes(), last_call_bytes_, 0, total_bytes_};
+  }
+
+ private:
+  [[nodiscard]] int channels() const { return static_cast<int>(streams_.size()); }
+  [[nodiscard]] std::int64_t held_bytes() const { return workspace_.bytes() + reserved_bytes_; }
+  // What is free, with the workspace counted as free.
+  [[nodiscard]] std::int64_t unused_bytes() const;
+
+  int device_;
+  int multiprocessors_;
+  bool cooperates_;
+  bool integrated_;  // its memory is the host's
+  double clock_hertz_;
+  int single_to_double_ratio_;
+  std::int64_t total_bytes_ = 0;
+  std::int64_t reserved_bytes_ = 0;
+  std::int64_t last_call_bytes_ = 0;
+  Stream compute_stream_;
+  PinnedMemory staging_;
+  std::vector<Stream> streams_;  // one for each channel
+  Workspace workspace_;
+  std::optional<Blas> blas_;
+  std::unique_ptr<Solver> solver_;
+  DeviceMemory word_;
+};
+
+}  // namespace gpustats::cuda

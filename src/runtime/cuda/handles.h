@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+
+#include "runtime/cuda/check.h"
+
+// Owners of CUDA's resources. A failure to free one can only follow an error already reported.
+
+namespace gpustats::cuda {
+
+template <class Handle, cudaError_t (*kFree)(Handle)>
+struct Freer {
+  void operator()(Handle handle) const noexcept { kFree(handle); }
+};
+
+template <class Handle, cudaError_t (*kFree)(Handle)>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Freer<Handle, kFree>>;
+
+using DeviceMemory = Owned<void*, cudaFree>;
+using PinnedMemory = Owned<void*, cudaFreeHost>;
+using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
+using Event = Owned<cudaEvent_t, cudaEventDestroy>;
+
+inline DeviceMemory make_device_memory(std::int64_t bytes) {
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, bytes), "allocate GPU memory");
+  return DeviceMemory(memory);
+}
+
+// Kernels can read it too, at the same address.
+inline PinnedMemory make_pinned_memory(std::int64_t bytes) {
+  void* memory = nullptr;
+  check(cudaHostAlloc(&memory, bytes, cudaHostAllocMapped), "allocate transfer buffers");
+  return PinnedMemory(memory);
+}
+
+enum class Urgency { normal, high };
+
+inline Stream make_stream(Urgency urgency) {
+  cudaStream_t stream = nullptr;
+  const int priority = urgency == Urgency::high ? -1 : 0;
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority), "create a stream");
+  return Stream(stream);
+}
+
+inline Event make_event(unsigned flags) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, flags), "create an event");
+  return Event(event);
+}
+
+inline void record(cudaEvent_t event, cudaStream_t stream) {
+  check(cudaEventRecord(event, stream), "compute on the GPU");
+}
+
+inline bool has_happened(cudaEvent_t event) {
+  const cudaError_t status = cudaEventQuery(event);
+  if (status == cudaErrorNotReady) return false;
+  check(status, "compute on the GPU");
+  return true;
+}
+
+}  // namespace gpustats::cuda

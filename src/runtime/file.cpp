@@ -1,0 +1,139 @@
+#include "runtime/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "base/error.h"
+#include "runtime/task_group.h"
+
+#ifdef _WIN32
+#include <sys/locking.h>
+#else
+#include <sys/file.h>
+#include <sys/resource.h>
+#endif
+
+namespace gpustats {
+namespace {
+
+constexpr std::int64_t kBytesAtOnce = 8 * kMiB;
+
+#ifdef _WIN32
+constexpr int kOpenFlags = O_BINARY | O_NOINHERIT;
+std::int64_t seek_to(int file, std::int64_t offset) { return _lseeki64(file, offset, SEEK_SET); }
+int wait_for_disk(int file) { return _commit(file); }
+bool try_lock(int file) { return _locking(file, _LK_NBLCK, 1) == 0 || errno != EACCES; }
+bool may_reach(std::int64_t /*size*/) { return true; }
+#else
+constexpr int kOpenFlags = O_CLOEXEC;
+std::int64_t seek_to(int file, std::int64_t offset) { return lseek(file, offset, SEEK_SET); }
+int wait_for_disk(int file) { return fsync(file); }
+bool try_lock(int file) { return flock(file, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
+// A write past `ulimit -f` would end the process.
+bool may_reach(std::int64_t size) {
+  rlimit limit{};
+  return getrlimit(RLIMIT_FSIZE, &limit) != 0 || static_cast<rlim_t>(size) <= limit.rlim_cur;
+}
+#endif
+
+class File {
+ public:
+  File(const std::string& path, int mode)
+      : path_(path),
+        reads_(mode == O_RDONLY),
+        number_(open(path.c_str(), mode | kOpenFlags, 0666)) {
+    require(number_ >= 0);
+  }
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File() {
+    if (number_ >= 0) ::close(number_);
+  }
+
+  // `move` is read() or write(), either of which may stop short.
+  template <class Move, class Byte>
+  void transfer(Move move, Range bytes, Byte* memory) const {
+    require(seek_to(number_, bytes.first) >= 0);
+    for (std::int64_t done = 0; done < bytes.count;) {
+      const auto moved = move(number_, memory + done, static_cast<unsigned>(bytes.count - done));
+      if (moved < 0 && errno == EINTR) continue;
+      require(moved > 0, moved == 0 ? EIO : errno);
+      done += moved;
+    }
+  }
+
+  void start_flush([[maybe_unused]] Range bytes) const {
+#ifdef __linux__
+    sync_file_range(number_, bytes.first, bytes.count, SYNC_FILE_RANGE_WRITE);
+#endif
+  }
+  [[nodiscard]] bool lock() const { return try_lock(number_); }
+  void flush() const { require(wait_for_disk(number_) == 0); }
+  // A network file system may report a failed write only now.
+  void close() { require(::close(std::exchange(number_, -1)) == 0); }
+
+  void require(bool succeeded) const { require(succeeded, errno); }
+  void require(bool succeeded, int reason) const {
+    if (succeeded) return;
+    throw Error(Failure::disk, std::string("Can't ") + (reads_ ? "read \"" : "write \"") + path_ +
+                                   "\": " + std::generic_category().message(reason) + ".");
+  }
+
+ private:
+  std::string path_;
+  bool reads_;
+  int number_;
+};
+
+}  // namespace
+
+void create_file(const std::string& path) { File(path, O_WRONLY | O_CREAT | O_TRUNC).close(); }
+
+// On one thread, since a file system lets in one writer at a time.
+void write_file(const std::string& path, Range bytes, const char* from, bool eager,
+                const Call& call) {
+  File file(path, O_WRONLY);
+  file.require(may_reach(bytes.end()), EFBIG);
+  Team team(call);
+  const Pieces pieces(bytes.count, kBytesAtOnce, bytes.first);
+  for (std::int64_t index = 0; index < pieces.count(); ++index) {
+    const Range piece = pieces.at(index);
+    const Range place{bytes.first + piece.first, piece.count};
+    file.transfer(write, place, from + piece.first);
+    if (eager) file.start_flush(place);
+    team.advance(0);
+  }
+  file.close();
+}
+
+void read_file(const std::string& path, Range bytes, char* to, const Call& call) {
+  const Pieces pieces(bytes.count, kBytesAtOnce);
+  Team(call).run(pieces.count(), [&](std::int64_t index, int /*worker*/) {
+    const Range piece = pieces.at(index);
+    File(path, O_RDONLY).transfer(read, {bytes.first + piece.first, piece.count}, to + piece.first);
+  });
+}
+
+void flush_file(const std::string& path) { File(path, O_WRONLY).flush(); }
+
+std::shared_ptr<void> lock_file(const std::string& path) {
+  const auto file = std::make_shared<File>(path, O_WRONLY | O_CREAT);
+  return file->lock() ? file : nullptr;
+}
+
+double stored_bytes(const std::string& path) {
+#ifdef _WIN32
+  struct _stat64 facts {};
+  return _stat64(path.c_str(), &facts) == 0 ? static_cast<double>(facts.st_size) : 0;
+#else
+  struct stat facts {};
+  return stat(path.c_str(), &facts) == 0 ? 512 * static_cast<double>(facts.st_blocks) : 0;
+#endif
+}
+
+}  // namespace gpustats

@@ -1,0 +1,59 @@
+#include "runtime/memory_sink.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/stream_copy.h"
+#include "runtime/task_group.h"
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+namespace gpustats {
+namespace {
+
+constexpr std::int64_t kSmallPageValues = 4 * kKiB / kBytes<double>;
+
+// malloc() recycles smaller blocks within its heap, where the advice would outlive the result.
+constexpr std::int64_t kLeastAdvisedValues = 32 * kMiB / kBytes<double>;
+
+}  // namespace
+
+MemorySink::MemorySink(double* values, std::int64_t size)
+    : values_(values), is_large_(size >= kLeastAdvisedValues) {
+  if (!is_large_) return;
+#ifdef __linux__
+  const std::int64_t head = (kPageValues - page_phase()) % kPageValues;
+  const std::int64_t whole_pages = (size - head) / kPageValues;
+  // Only advice: without huge pages the first touch is slower, and nothing else changes.
+  madvise(values + head, whole_pages * kPageValues * sizeof(double), MADV_HUGEPAGE);
+#endif
+}
+
+std::int64_t MemorySink::page_phase() const {
+  const auto address = reinterpret_cast<std::uintptr_t>(values_);
+  return static_cast<std::int64_t>(address / sizeof(double) % kPageValues);
+}
+
+void MemorySink::prepare(Range range) {
+  for (std::int64_t i = range.first; i < range.end(); i += kSmallPageValues) values_[i] = 0;
+}
+
+void MemorySink::store(Range range, const double* values) {
+  if (is_large_ && range.count >= kLeastStreamedValues) {
+    stream_copy(values, range.count, values_ + range.first);
+  } else {
+    std::copy_n(values, range.count, values_ + range.first);
+  }
+}
+
+void for_each_page(double* values, std::int64_t size, const Call& call,
+                   const std::function<void(Range)>& fill) {
+  Team team(call);
+  const Pieces pages(size, values_per_touch(size, team.size()),
+                     MemorySink(values, size).page_phase());
+  team.run(pages.count(), [&](std::int64_t page, int /*worker*/) { fill(pages.at(page)); });
+}
+
+}  // namespace gpustats
