@@ -1,4 +1,4 @@
-// What the hardware allows, measured with none of the package's code. For .Call().
+// What the hardware allows, measured with none of the package's code. For .CallContext().
 
 #define R_NO_REMAP
 #include <Rinternals.h>

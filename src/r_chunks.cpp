@@ -24,7 +24,7 @@ std::int64_t value_bytes(SEXP x) { return TYPEOF(x) == REALSXP ? 8 : 4; }
 // Of a raw, double, integer or logical vector that has at least so many bytes.
 const char* bytes_of(SEXP x, std::int64_t bytes) {
   if (TYPEOF(x) != RAWSXP) {
-    return static_cast<const char*>(operand_of(x, ceil_div(bytes, value_bytes(x)), 1).data);
+    return static_cast<const char*>(view_of(x, ceil_div(bytes, value_bytes(x)), 1).data);
   }
   require_input(bytes <= Rf_xlength(x), "as many bytes as are to be written");
   return reinterpret_cast<const char*>(RAW(x));
@@ -56,14 +56,14 @@ void paste_cpp(SEXP whole, SEXP part, double offset, double lines, double stride
                    "a part that fits in the result");
   const char* from = r::bytes_of(part, count * size);
   char* to = r::fresh_bytes_of(whole) + static_cast<std::int64_t>(offset) * size;
-  r::on_host(run, [&](const Call& call) {
-    const Pieces pieces(count, kPageValues);
-    Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
-      const Range range = pieces.at(piece);
+  r::on_host(run, [&](const CallContext& call) {
+    const Chunks chunks(count, kPageValues);
+    TaskGroup(call).run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+      const Range range = chunks.at(chunk);
       for (std::int64_t i = range.first, taken = 0; i < range.end(); i += taken) {
         taken = std::min(length - i % length, range.end() - i);
-        const std::int64_t place = i / length * static_cast<std::int64_t>(stride) + i % length;
-        std::copy_n(from + i * size, taken * size, to + place * size);
+        const std::int64_t position = i / length * static_cast<std::int64_t>(stride) + i % length;
+        std::copy_n(from + i * size, taken * size, to + position * size);
       }
     });
   });
@@ -74,16 +74,16 @@ void mirror_cpp(SEXP result, const Rcpp::List& run) {
   using namespace gpustats;
   const std::int64_t order = r::matrix_of(result).rows;
   double* values = r::doubles_of(result, order * order);
-  r::on_host(run, [&](const Call& call) { mirror(values, order, call); });
+  r::on_host(run, [&](const CallContext& call) { mirror(values, order, call); });
 }
 
 // The four quarters of the fingerprint of the first `count` values, the highest first.
 // [[Rcpp::export(rng = false)]]
 std::vector<int> fingerprint_cpp(SEXP x, double count, const Rcpp::List& run) {
   using namespace gpustats;
-  const Operand values = r::operand_of(x, static_cast<std::int64_t>(count), 1);
+  const MatrixView values = r::view_of(x, static_cast<std::int64_t>(count), 1);
   std::vector<int> quarters;
-  r::on_host(run, [&](const Call& call) {
+  r::on_host(run, [&](const CallContext& call) {
     const std::uint64_t sum = fingerprint(values, call);
     for (const int shift : {48, 32, 16, 0})
       quarters.push_back(static_cast<int>(sum >> shift & 0xffff));
@@ -94,7 +94,7 @@ std::vector<int> fingerprint_cpp(SEXP x, double count, const Rcpp::List& run) {
 // [[Rcpp::export(rng = false)]]
 void create_file_cpp(const std::string& path, const Rcpp::List& run) {
   using namespace gpustats;
-  r::on_host(run, [&](const Call& /*call*/) { create_file(path); });
+  r::on_host(run, [&](const CallContext& /*call*/) { create_file(path); });
 }
 
 // Writes the first `bytes` of `values`.
@@ -104,7 +104,7 @@ void write_file_cpp(const std::string& path, double offset, SEXP values, double 
   using namespace gpustats;
   const Range range{static_cast<std::int64_t>(offset), static_cast<std::int64_t>(bytes)};
   const char* from = r::bytes_of(values, range.count);
-  r::on_host(run, [&](const Call& call) { write_file(path, range, from, eager, call); });
+  r::on_host(run, [&](const CallContext& call) { write_file(path, range, from, eager, call); });
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -112,13 +112,13 @@ void read_file_cpp(const std::string& path, double offset, SEXP result, const Rc
   using namespace gpustats;
   const Range range{static_cast<std::int64_t>(offset), Rf_xlength(result) * r::value_bytes(result)};
   char* to = r::fresh_bytes_of(result);
-  r::on_host(run, [&](const Call& call) { read_file(path, range, to, call); });
+  r::on_host(run, [&](const CallContext& call) { read_file(path, range, to, call); });
 }
 
 // [[Rcpp::export(rng = false)]]
 void flush_file_cpp(const std::string& path, const Rcpp::List& run) {
   using namespace gpustats;
-  r::on_host(run, [&](const Call& /*call*/) { flush_file(path); });
+  r::on_host(run, [&](const CallContext& /*call*/) { flush_file(path); });
 }
 
 // NULL if another holds it.
@@ -126,7 +126,7 @@ void flush_file_cpp(const std::string& path, const Rcpp::List& run) {
 SEXP lock_file_cpp(const std::string& path, const Rcpp::List& run) {
   using namespace gpustats;
   const r::Lock lock(new std::shared_ptr<void>());
-  r::on_host(run, [&](const Call& /*call*/) { *lock = lock_file(path); });
+  r::on_host(run, [&](const CallContext& /*call*/) { *lock = lock_file(path); });
   return *lock ? static_cast<SEXP>(lock) : R_NilValue;
 }
 

@@ -18,19 +18,19 @@
 namespace gpustats::r {
 namespace {
 
-Operand factor_of(const Rcpp::List& factor) {
+MatrixView factor_of(const Rcpp::List& factor) {
   const Rcpp::IntegerVector dim = factor["dim"];
   require_input(dim.size() == 2, "a matrix");
-  const Operand operand = operand_of(factor["values"], dim[0], dim[1]);
+  const MatrixView operand = view_of(factor["values"], dim[0], dim[1]);
   return Rcpp::as<bool>(factor["transposed"]) ? operand.transposed() : operand;
 }
 
 // run_on_backend() for a job of distances. `metric` may be empty.
 Rcpp::List run_for_metric(const Rcpp::List& metric, const Rcpp::List& run,
-                          const std::function<Outcome(Backend&, const Call&)>& compute) {
+                          const std::function<Outcome(Backend&, const CallContext&)>& compute) {
   if (metric.size() == 0 || !Rcpp::as<bool>(metric["pairwise"]))
     return run_on_backend(run, compute);
-  return run_on_backend(run, [&](Backend& backend, const Call& call) {
+  return run_on_backend(run, [&](Backend& backend, const CallContext& call) {
     PairwiseDistances pairwise(backend);
     Outcome outcome = compute(pairwise, call);
     outcome.warns = pairwise.no_deviation();
@@ -62,52 +62,54 @@ Rcpp::List metrics_cpp() {
   struct Facts {
     const char* name;
     int cost;
-    Preparation preparation;
+    RowTransform transform;
     int columns;
-    int summaries;
+    int row_norms;
     const char* rule;
-    const char* degeneracy;
-    Reduction reduction;
+    const char* degenerate_message;
+    IntegerSum sum_kind;
     bool single;
-    bool embeds;
+    bool has_prefilter;
   };
   std::vector<Facts> all;
   Metrics::for_each([&](auto m) {
-    all.push_back({m.kName, m.kCost, m.kPreparation, m.kColumns, m.kSummaries, m.kRule,
-                   m.kDegeneracy, m.kReduction, m.kSingle != Single::never, m.kEmbeds});
+    all.push_back({m.kName, m.kCost, m.kRowTransform, m.kColumns, m.kRowNorms, m.kRequirement,
+                   m.kDegenerateMessage, m.kIntegerSum, m.kSingle != SinglePrecision::never,
+                   m.kHasPrefilter});
   });
   Rcpp::List metrics;
   for (const Facts& facts : all) {
     metrics.push_back(
         Rcpp::List::create(Named("name") = facts.name, Named("cost") = facts.cost,
-                           Named("checks") = facts.preparation != Preparation::none,
-                           Named("rewrites") = facts.preparation == Preparation::rewrite,
-                           Named("columns") = facts.columns, Named("summaries") = facts.summaries,
-                           Named("rule") = facts.rule, Named("degeneracy") = facts.degeneracy,
-                           Named("reduces") = facts.reduction != Reduction::none,
-                           Named("presences") = facts.reduction == Reduction::presences,
-                           Named("single") = facts.single, Named("embeds") = facts.embeds),
+                           Named("checks") = facts.transform != RowTransform::none,
+                           Named("rewrites") = facts.transform == RowTransform::rewrite,
+                           Named("columns") = facts.columns, Named("summaries") = facts.row_norms,
+                           Named("rule") = facts.rule,
+                           Named("degeneracy") = facts.degenerate_message,
+                           Named("reduces") = facts.sum_kind != IntegerSum::none,
+                           Named("presences") = facts.sum_kind == IntegerSum::presences,
+                           Named("single") = facts.single, Named("embeds") = facts.has_prefilter),
         facts.name);
   }
   return metrics;
 }
 
-// Returns each row's RowVerdict, as a number. `result` is used only if the metric rewrites rows.
+// Returns each row's RowStatus, as a number. `result` is used only if the metric rewrites rows.
 // [[Rcpp::export(rng = false)]]
 std::vector<int> prepare_cpp(SEXP result, SEXP points, const std::string& metric,
                              const Rcpp::List& run) {
   using namespace gpustats;
-  const Operand x = r::matrix_of(points);
-  const std::int64_t size = x.rows * rewritten_length(metric, x.columns);
-  double* rewritten = r::doubles_of(result, size);
-  std::vector<int> verdicts;
-  r::on_host(run, [&](const Call& call) {
-    const MemorySink huge_pages(rewritten, size);
-    for (const RowVerdict verdict : prepare_rows(metric, x, huge_pages.values(), call)) {
-      verdicts.push_back(static_cast<int>(verdict));
+  const MatrixView x = r::matrix_of(points);
+  const std::int64_t size = x.rows * transformed_length(metric, x.columns);
+  double* transformed = r::doubles_of(result, size);
+  std::vector<int> statuses;
+  r::on_host(run, [&](const CallContext& call) {
+    const MemorySink huge_pages(transformed, size);
+    for (const RowStatus status : transform_rows(metric, x, huge_pages.values(), call)) {
+      statuses.push_back(static_cast<int>(status));
     }
   });
-  return verdicts;
+  return statuses;
 }
 
 // A span of the result's columns. If `y` is NULL, the pairs are those within `x`: `packed`, or else
@@ -119,13 +121,13 @@ Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, bool packed, const std::vector<
   const bool within = y == R_NilValue;
   const DistanceJob job = r::distance_job(r::matrix_of(x), r::matrix_of(within ? x : y),
                                           packed ? Layout::packed : Layout::dense, metric, run);
-  const Range columns = r::range_of(span, job.pairing.right.rows);
-  const std::int64_t size = job.pairing.for_columns(columns).cells().size();
+  const Range columns = r::range_of(span, job.problem.right.rows);
+  const std::int64_t size = job.problem.for_columns(columns).shape().size();
   MemorySink sink(r::doubles_of(result, size), size);
-  return r::run_for_metric(metric, run, [&](Backend& backend, const Call& call) {
+  return r::run_for_metric(metric, run, [&](Backend& backend, const CallContext& call) {
     const Outcome outcome = compute_distances(backend, job, columns, sink, call);
     for (std::int64_t j = 0; within && !packed && j < columns.count; ++j) {
-      sink.values()[j * job.pairing.left.rows + columns.first + j] = 0;
+      sink.values()[j * job.problem.left.rows + columns.first + j] = 0;
     }
     return outcome;
   });
@@ -136,13 +138,13 @@ Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, bool packed, const std::vector<
 Rcpp::List product_cpp(SEXP result, const Rcpp::List& a, const Rcpp::List& b,
                        const Rcpp::List& run) {
   using namespace gpustats;
-  const Operand left = r::factor_of(a);
-  const Operand right = r::factor_of(b).transposed();
+  const MatrixView left = r::factor_of(a);
+  const MatrixView right = r::factor_of(b).transposed();
   const Layout layout = left.same_as(right) ? Layout::symmetric : Layout::dense;
-  const Pairing job{left, right, layout, r::arithmetic_of(run)};
+  const PairwiseProblem job{left, right, layout, r::arithmetic_of(run)};
   r::require_input(left.columns == right.columns, "factors that conform");
-  MemorySink sink(r::doubles_of(result, job.cells().size()), job.cells().size());
-  return r::run_on_backend(run, [&](Backend& backend, const Call& call) {
+  MemorySink sink(r::doubles_of(result, job.shape().size()), job.shape().size());
+  return r::run_on_backend(run, [&](Backend& backend, const CallContext& call) {
     return compute_product(backend, job, NA_REAL, sink, call);
   });
 }
@@ -156,15 +158,15 @@ Rcpp::List knn_cpp(SEXP indices, SEXP distances, SEXP x, SEXP query,
   const NeighbourJob job{
       r::distance_job(r::matrix_of(x), r::matrix_of(query), Layout::dense, metric, run),
       r::matrix_of(indices).columns};
-  const Pairing& pairing = job.distances.pairing;
+  const PairwiseProblem& problem = job.distances.problem;
   const auto role = static_cast<Self>(self);
   r::require_input(
-      job.count > 0 && job.count + (role == Self::left_out ? 1 : 0) <= pairing.left.rows,
+      job.count > 0 && job.count + (role == Self::left_out ? 1 : 0) <= problem.left.rows,
       "no more neighbours than points");
-  const Range queries = r::range_of(span, pairing.right.rows);
+  const Range queries = r::range_of(span, problem.right.rows);
   const NeighbourTable table{r::integers_of(indices, queries.count * job.count),
                              r::doubles_of(distances, queries.count * job.count)};
-  return r::run_for_metric(metric, run, [&](Backend& backend, const Call& call) {
+  return r::run_for_metric(metric, run, [&](Backend& backend, const CallContext& call) {
     return compute_neighbours(backend, job, queries, role, table, call);
   });
 }
@@ -176,16 +178,16 @@ Rcpp::List hclust_cpp(const Rcpp::List& tree, SEXP data, const Rcpp::List& metri
                       const Rcpp::List& linkage, const std::vector<double>& sizes,
                       const Rcpp::List& run) {
   using namespace gpustats;
-  LinkageJob job{{},
-                 {},
-                 static_cast<std::int64_t>(sizes.size()),
-                 sizes.data(),
-                 {static_cast<Rule>(Rcpp::as<int>(linkage["rule"])),
-                  Rcpp::as<int>(linkage["squares"]), Rcpp::as<double>(linkage["beta"])}};
+  HclustJob job{{},
+                {},
+                static_cast<std::int64_t>(sizes.size()),
+                sizes.data(),
+                {static_cast<LinkageMethod>(Rcpp::as<int>(linkage["rule"])),
+                 Rcpp::as<int>(linkage["squares"]), Rcpp::as<double>(linkage["beta"])}};
   if (metric.size() == 0) {
-    job.given = r::operand_of(data, job.cells().size(), 1);
+    job.given = r::view_of(data, job.shape().size(), 1);
   } else {
-    const Operand x = r::matrix_of(data);
+    const MatrixView x = r::matrix_of(data);
     r::require_input(x.rows == job.points, "a size for each point");
     job.distances = r::distance_job(x, x, Layout::packed, metric, run);
   }
@@ -193,28 +195,29 @@ Rcpp::List hclust_cpp(const Rcpp::List& tree, SEXP data, const Rcpp::List& metri
                    r::doubles_of(tree["height"], job.points - 1),
                    r::integers_of(tree["order"], job.points)};
   TreeOutcome found{};
-  Rcpp::List account = r::run_for_metric(metric, run, [&](Backend& backend, const Call& call) {
-    found = compute_tree(backend, job, parts, call);
-    return found.outcome;
-  });
+  Rcpp::List account =
+      r::run_for_metric(metric, run, [&](Backend& backend, const CallContext& call) {
+        found = compute_hclust(backend, job, parts, call);
+        return found.outcome;
+      });
   account["failure"] = Rcpp::NumericVector::create(
-      found.failed_step + 1, found.failed_merge.first + 1, found.failed_merge.second + 1);
+      found.failed_index + 1, found.failed_merge.first + 1, found.failed_merge.second + 1);
   return account;
 }
 
 // `start` is the first centres if `trials` is 0. Otherwise each of its columns has the draws of one
 // start. The account has `fit`, with the fields of Clustering and the total sum of squares.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List kmeans_cpp(SEXP points, SEXP start, int trials, int most_iterations,
+Rcpp::List kmeans_cpp(SEXP points, SEXP start, int trials, int max_iterations,
                       const Rcpp::List& run) {
   using namespace gpustats;
   using Rcpp::Named;
-  const Operand given = r::matrix_of(start);
+  const MatrixView given = r::matrix_of(start);
   const double* values = r::doubles_of(start, given.rows * given.columns);
   const bool draws = trials > 0;
   const KmeansJob job{r::matrix_of(points),
                       draws ? given.rows / trials : given.rows,
-                      most_iterations,
+                      max_iterations,
                       draws ? nullptr : values,
                       draws ? values : nullptr,
                       trials,
@@ -225,7 +228,7 @@ Rcpp::List kmeans_cpp(SEXP points, SEXP start, int trials, int most_iterations,
                        (draws || given.columns == job.points.columns),
                    "centres that suit the points");
   KmeansOutcome found{};
-  Rcpp::List account = r::run_on_backend(run, [&](Backend& backend, const Call& call) {
+  Rcpp::List account = r::run_on_backend(run, [&](Backend& backend, const CallContext& call) {
     found = compute_kmeans(backend, job, call);
     return found.outcome;
   });
@@ -234,6 +237,6 @@ Rcpp::List kmeans_cpp(SEXP points, SEXP start, int trials, int most_iterations,
       Rcpp::List::create(Named("cluster") = best.cluster, Named("centres") = best.centres,
                          Named("within") = best.within, Named("sizes") = best.sizes,
                          Named("iterations") = static_cast<double>(best.iterations),
-                         Named("refilled") = best.refilled, Named("total") = found.total);
+                         Named("refilled") = best.reseeded, Named("total") = found.total);
   return account;
 }

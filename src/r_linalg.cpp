@@ -65,7 +65,7 @@ R_altrep_class_t vector_class() {
 // Calls `use` with the CUDA library, and returns an account of the run.
 template <class Use>
 Rcpp::List run_on_arrays(const Rcpp::List& run, Use use) {
-  return run_on_backend(run, [&](Backend& /*backend*/, const Call& call) {
+  return run_on_backend(run, [&](Backend& /*backend*/, const CallContext& call) {
     return Outcome{use(cuda_library().value(), call), arithmetic_of(run), false};
   });
 }
@@ -89,11 +89,11 @@ Array array_of(const Rcpp::List& handle) {
 SEXP new_array_cpp(double size, const Rcpp::List& run) {
   using namespace gpustats;
   const r::Owner owner(new r::Allocation);
-  r::run_on_arrays(run, [&](const CudaLibrary& library, const Call& call) {
+  r::run_on_arrays(run, [&](const CudaLibrary& library, const CallContext& call) {
     owner->size = static_cast<std::int64_t>(size);
     owner->gpu = call.resources.device;
     owner->values = library.allocate(owner->size, call);
-    return Report{};
+    return RunStats{};
   });
   return owner;
 }
@@ -106,8 +106,8 @@ void free_array_cpp(SEXP pointer) { gpustats::r::Owner(pointer).release(); }
 Rcpp::List upload_cpp(const Rcpp::List& array, SEXP x, const Rcpp::List& run) {
   using namespace gpustats;
   const Array to = r::array_of(array);
-  const Operand from = r::operand_of(x, to.size(), 1);
-  return r::run_on_arrays(run, [&](const CudaLibrary& library, const Call& call) {
+  const MatrixView from = r::view_of(x, to.size(), 1);
+  return r::run_on_arrays(run, [&](const CudaLibrary& library, const CallContext& call) {
     return library.upload(from, to.values, call);
   });
 }
@@ -117,27 +117,28 @@ Rcpp::List download_cpp(SEXP result, const Rcpp::List& array, const Rcpp::List& 
   using namespace gpustats;
   const Array from = r::array_of(array);
   MemorySink sink(r::doubles_of(result, from.size()), from.size());
-  return r::run_on_arrays(run, [&](const CudaLibrary& library, const Call& call) {
+  return r::run_on_arrays(run, [&](const CudaLibrary& library, const CallContext& call) {
     return library.download(from, sink, call);
   });
 }
 
-// src/linalg/cuda/array_ops.h lists the routines. The account has the `answer`.
+// src/linalg/cuda/array_ops.h lists the routines. The account has the `status`.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List step_cpp(const std::string& routine, const std::string& variant,
                     const Rcpp::List& arrays, const Rcpp::List& run) {
   using namespace gpustats;
-  Step step{routine.c_str(), variant.c_str(), {}, r::arithmetic_of(run), 0};
-  for (int i = 0; i < arrays.size() && i < kStepArrays; ++i)
-    step.arrays[i] = r::array_of(Rcpp::as<Rcpp::List>(arrays[i]));
-  r::require_input(arrays.size() == 0 || step.arrays[0].size() > 0, "a result that is not empty");
-  int answer = 0;
-  Rcpp::List account = r::run_on_arrays(run, [&](const CudaLibrary& library, const Call& call) {
-    const Stopwatch stopwatch;
-    answer = library.perform(step, call);
-    return Report{0, 0, stopwatch.seconds(), 0, 0, 0};
-  });
-  account["answer"] = answer;
+  ArrayOpJob job{routine.c_str(), variant.c_str(), {}, r::arithmetic_of(run), 0};
+  for (int i = 0; i < arrays.size() && i < kMaxOpArrays; ++i)
+    job.arrays[i] = r::array_of(Rcpp::as<Rcpp::List>(arrays[i]));
+  r::require_input(arrays.size() == 0 || job.arrays[0].size() > 0, "a result that is not empty");
+  int status = 0;
+  Rcpp::List account =
+      r::run_on_arrays(run, [&](const CudaLibrary& library, const CallContext& call) {
+        const Stopwatch stopwatch;
+        status = library.run_array_op(job, call);
+        return RunStats{0, 0, stopwatch.seconds(), 0, 0, 0};
+      });
+  account["answer"] = status;
   return account;
 }
 

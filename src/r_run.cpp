@@ -13,9 +13,9 @@ namespace {
 
 // R leaves by a long jump on Ctrl-C, a time limit or an error in `tick`. Rcpp turns the jump into
 // an exception, and resumes it once the native code has unwound.
-class RMonitor final : public Monitor {
+class RProgress final : public Progress {
  public:
-  explicit RMonitor(const Rcpp::Function& tick) : tick_(tick) {}
+  explicit RProgress(const Rcpp::Function& tick) : tick_(tick) {}
 
   void poll(double fraction_done) override {
     Rcpp::unwindProtect([] {
@@ -37,7 +37,7 @@ Resources resources_of(const Rcpp::List& run) {
 
 }  // namespace
 
-Operand operand_of(SEXP x, std::int64_t rows, std::int64_t columns) {
+MatrixView view_of(SEXP x, std::int64_t rows, std::int64_t columns) {
   require_input(TYPEOF(x) == REALSXP || TYPEOF(x) == INTSXP || TYPEOF(x) == LGLSXP, "numbers");
   require_input(rows >= 0 && columns >= 0 && (columns == 0 || rows <= Rf_xlength(x) / columns),
                 "as many values as the dimensions call for");
@@ -47,24 +47,24 @@ Operand operand_of(SEXP x, std::int64_t rows, std::int64_t columns) {
     data = DATAPTR_RO(x);
     return R_NilValue;
   });
-  const Element element = TYPEOF(x) == REALSXP ? Element::float64 : Element::int32;
-  return {data, rows, columns, rows, element, Order::by_column, Place::host};
+  const DType dtype = TYPEOF(x) == REALSXP ? DType::float64 : DType::int32;
+  return {data, rows, columns, rows, dtype, Order::by_column, MemorySpace::host};
 }
 
-Operand matrix_of(SEXP x) {
-  if (TYPEOF(x) == VECSXP) return array_of(x).operand();
+MatrixView matrix_of(SEXP x) {
+  if (TYPEOF(x) == VECSXP) return array_of(x).view();
   require_input(Rf_isMatrix(x) == TRUE, "a matrix");
-  return operand_of(x, Rf_nrows(x), Rf_ncols(x));
+  return view_of(x, Rf_nrows(x), Rf_ncols(x));
 }
 
 double* doubles_of(SEXP x, std::int64_t size) {
   require_input(TYPEOF(x) == REALSXP, "doubles");
-  return static_cast<double*>(const_cast<void*>(operand_of(x, size, 1).data));
+  return static_cast<double*>(const_cast<void*>(view_of(x, size, 1).data));
 }
 
 std::int32_t* integers_of(SEXP x, std::int64_t size) {
   require_input(TYPEOF(x) == INTSXP, "integers");
-  return static_cast<std::int32_t*>(const_cast<void*>(operand_of(x, size, 1).data));
+  return static_cast<std::int32_t*>(const_cast<void*>(view_of(x, size, 1).data));
 }
 
 Range range_of(const std::vector<double>& span, std::int64_t columns) {
@@ -74,11 +74,11 @@ Range range_of(const std::vector<double>& span, std::int64_t columns) {
   return {static_cast<std::int64_t>(span[0]), static_cast<std::int64_t>(span[1] - span[0])};
 }
 
-Element arithmetic_of(const Rcpp::List& run) {
-  return Rcpp::as<std::string>(run["precision"]) == "single" ? Element::float32 : Element::float64;
+DType arithmetic_of(const Rcpp::List& run) {
+  return Rcpp::as<std::string>(run["precision"]) == "single" ? DType::float32 : DType::float64;
 }
 
-DistanceJob distance_job(const Operand& left, const Operand& right, Layout layout,
+DistanceJob distance_job(const MatrixView& left, const MatrixView& right, Layout layout,
                          const Rcpp::List& metric, const Rcpp::List& run) {
   require_input(left.columns == right.columns, "points with the same columns");
   return {{left, right, layout, arithmetic_of(run)},
@@ -88,11 +88,11 @@ DistanceJob distance_job(const Operand& left, const Operand& right, Layout layou
 }
 
 Rcpp::List run_on_backend(const Rcpp::List& run,
-                          const std::function<Outcome(Backend&, const Call&)>& compute) {
+                          const std::function<Outcome(Backend&, const CallContext&)>& compute) {
   Outcome outcome{};
   guarded(run["call"], [&] {
-    RMonitor monitor(Rcpp::as<Rcpp::Function>(run["tick"]));
-    const Call call{resources_of(run), monitor};
+    RProgress progress(Rcpp::as<Rcpp::Function>(run["tick"]));
+    const CallContext call{resources_of(run), progress};
     if (Rcpp::as<std::string>(run["device"]) == "cuda") {
       outcome = compute(cuda_library().value(), call);
     } else {
@@ -101,19 +101,20 @@ Rcpp::List run_on_backend(const Rcpp::List& run,
     }
   });
   using Rcpp::Named;
-  const Report& report = outcome.report;
-  const bool single = outcome.arithmetic == Element::float32 && report.detour == Detour::none;
+  const RunStats& stats = outcome.stats;
+  const bool single =
+      outcome.arithmetic == DType::float32 && stats.path == ComputePath::as_requested;
   return Rcpp::List::create(
       Named("seconds") = Rcpp::NumericVector::create(
-          Named("setup") = report.setup, Named("upload") = report.upload,
-          Named("compute") = report.compute, Named("download") = report.download),
+          Named("setup") = stats.setup, Named("upload") = stats.upload,
+          Named("compute") = stats.compute, Named("download") = stats.download),
       Named("precision") = single ? "single" : "double",
-      Named("integers") = report.detour == Detour::integers, Named("filtered") = report.filtered,
-      Named("warns") = outcome.warns);
+      Named("integers") = stats.path == ComputePath::integers,
+      Named("filtered") = stats.prefiltered, Named("warns") = outcome.warns);
 }
 
-Rcpp::List on_host(const Rcpp::List& run, const std::function<void(const Call&)>& act) {
-  return run_on_backend(run, [&](Backend& /*backend*/, const Call& call) {
+Rcpp::List on_host(const Rcpp::List& run, const std::function<void(const CallContext&)>& act) {
+  return run_on_backend(run, [&](Backend& /*backend*/, const CallContext& call) {
     act(call);
     return Outcome{};
   });

@@ -17,9 +17,9 @@ namespace gpustats::r {
 // type and length.
 
 // The first values of a double, integer or logical vector, as a matrix with these dimensions.
-Operand operand_of(SEXP x, std::int64_t rows, std::int64_t columns);
+MatrixView view_of(SEXP x, std::int64_t rows, std::int64_t columns);
 // Of such a matrix, or of an Array.
-Operand matrix_of(SEXP x);
+MatrixView matrix_of(SEXP x);
 // The values of a double vector, and of an integer one, that has at least `size` of them.
 double* doubles_of(SEXP x, std::int64_t size);
 std::int32_t* integers_of(SEXP x, std::int64_t size);
@@ -27,16 +27,16 @@ std::int32_t* integers_of(SEXP x, std::int64_t size);
 // A span is c(from, to), as R/spans.R describes it, within so many columns.
 Range range_of(const std::vector<double>& span, std::int64_t columns);
 
-Element arithmetic_of(const Rcpp::List& run);
+DType arithmetic_of(const Rcpp::List& run);
 
 // `metric` is list(name, power), and must outlive the job.
-DistanceJob distance_job(const Operand& left, const Operand& right, Layout layout,
+DistanceJob distance_job(const MatrixView& left, const MatrixView& right, Layout layout,
                          const Rcpp::List& metric, const Rcpp::List& run);
 
 // Calls `compute` with the backend that `run` names, and returns an account of the run.
 Rcpp::List run_on_backend(const Rcpp::List& run,
-                          const std::function<Outcome(Backend&, const Call&)>& compute);
+                          const std::function<Outcome(Backend&, const CallContext&)>& compute);
 // The same, for work that needs no backend.
-Rcpp::List on_host(const Rcpp::List& run, const std::function<void(const Call&)>& act);
+Rcpp::List on_host(const Rcpp::List& run, const std::function<void(const CallContext&)>& act);
 
 }  // namespace gpustats::r

@@ -16,27 +16,28 @@ class PairwiseDistances final : public Backend {
   // Whether a row has been constant in the columns of a pair, whose distance is then NA.
   [[nodiscard]] bool no_deviation() const { return no_deviation_; }
 
-  Report distances(const DistanceJob& job, Sink& sink, const Call& call) override;
-  Report neighbours(const NeighbourJob& job, Sink& sink, const Call& call) override;
-  Report linkage(const LinkageJob& job, Sink& sink, const Call& call) override;
+  RunStats distances(const DistanceJob& job, Sink& sink, const CallContext& call) override;
+  RunStats neighbours(const NeighbourJob& job, Sink& sink, const CallContext& call) override;
+  RunStats linkage(const HclustJob& job, Sink& sink, const CallContext& call) override;
 
-  Report product(const Pairing& job, Sink& sink, const Call& call) override {
+  RunStats product(const PairwiseProblem& job, Sink& sink, const CallContext& call) override {
     return inner_.product(job, sink, call);
   }
-  Report associations(const AssociationJob& job, Sink& sink, const Call& call) override {
+  RunStats associations(const AssociationJob& job, Sink& sink, const CallContext& call) override {
     return inner_.associations(job, sink, call);
   }
-  Report strong_cells(const StrongJob& job, Sink& sink, const Call& call) override {
-    return inner_.strong_cells(job, sink, call);
+  RunStats cor_pairs(const CorPairsJob& job, Sink& sink, const CallContext& call) override {
+    return inner_.cor_pairs(job, sink, call);
   }
-  Operand hold(const Operand& operand, Element /*arithmetic*/, const Call& /*call*/) override {
+  MatrixView hold(const MatrixView& operand, DType /*arithmetic*/,
+                  const CallContext& /*call*/) override {
     return operand;
   }
   void let_go() noexcept override {}
 
  private:
   // Of a dense job, or of a symmetric one, whose distances are packed.
-  Report one_less(const AssociationJob& job, Sink& sink, const Call& call);
+  RunStats one_less(const AssociationJob& job, Sink& sink, const CallContext& call);
 
   Backend& inner_;
   std::atomic<bool> no_deviation_{false};

@@ -22,12 +22,12 @@ constexpr std::int64_t kPairsPerTask = 4 * kKiB;
 struct Pair {
   std::int32_t x;
   std::int32_t y;
-  Tested test;
+  TestResult test;
 };
 
 // Those of each variable of x are adjacent.
-struct Nominees {
-  explicit Nominees(std::int64_t variables) : starts(variables + 1) {}
+struct CandidatePairs {
+  explicit CandidatePairs(std::int64_t variables) : starts(variables + 1) {}
   void allocate() { pairs.reset(new Pair[starts.back()]); }
 
   std::vector<std::int64_t> starts;
@@ -48,12 +48,12 @@ class Offsets final : public UnpagedSink {
 
   // On the calling thread. Calls `visit(column, row)`.
   template <class Visit>
-  void for_each(std::int64_t rows, Team& team, Visit visit) const {
+  void for_each(std::int64_t rows, TaskGroup& tasks, Visit visit) const {
     std::int64_t visited = 0;
     for (const double stored : offsets_) {
       const auto offset = static_cast<std::int64_t>(stored);
       visit(static_cast<std::int32_t>(offset / rows), static_cast<std::int32_t>(offset % rows));
-      if (++visited % kPageValues == 0) team.advance(0);
+      if (++visited % kPageValues == 0) tasks.checkpoint(0);
     }
   }
 
@@ -63,96 +63,97 @@ class Offsets final : public UnpagedSink {
   std::deque<double> offsets_;
 };
 
-Report nominate_by_threshold(Backend& backend, const AssociationJob& job, const Cuts& cuts,
-                             Nominees& nominees, const Call& call) {
+RunStats candidates_by_threshold(Backend& backend, const AssociationJob& job,
+                                 const PairLimits& limits, CandidatePairs& candidates,
+                                 const CallContext& call) {
   // More than the backend's value and the host's can differ by, given that sums go by blocks.
-  const double rows_summed = std::min(job.design.observations, 2048 + job.design.observations / 64);
+  const double rows_summed = std::min(job.params.observations, 2048 + job.params.observations / 64);
   const double slack =
-      job.pairing.arithmetic == Element::float32 ? (rows_summed + 2) * 0x1p-23 : 1e-9;
-  Offsets offsets(cuts.most_pairs);
-  const Report report = backend.strong_cells({job, 0, cuts.threshold - slack}, offsets, call);
+      job.problem.arithmetic == DType::float32 ? (rows_summed + 2) * 0x1p-23 : 1e-9;
+  Offsets offsets(limits.max_pairs);
+  const RunStats stats = backend.cor_pairs({job, 0, limits.threshold - slack}, offsets, call);
 
-  Team team(call);
-  const std::int64_t rows = job.pairing.left.rows;
-  std::vector<std::int64_t>& starts = nominees.starts;
-  offsets.for_each(rows, team, [&](std::int32_t x, std::int32_t /*y*/) { ++starts[x]; });
+  TaskGroup tasks(call);
+  const std::int64_t rows = job.problem.left.rows;
+  std::vector<std::int64_t>& starts = candidates.starts;
+  offsets.for_each(rows, tasks, [&](std::int32_t x, std::int32_t /*y*/) { ++starts[x]; });
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  nominees.allocate();
-  offsets.for_each(rows, team, [&](std::int32_t x, std::int32_t y) {
-    nominees.pairs[--starts[x]] = {x, y, {}};
+  candidates.allocate();
+  offsets.for_each(rows, tasks, [&](std::int32_t x, std::int32_t y) {
+    candidates.pairs[--starts[x]] = {x, y, {}};
   });
-  return report;
+  return stats;
 }
 
-Report nominate_top(Backend& backend, const AssociationJob& job, std::int64_t top,
-                    Nominees& nominees, const Call& call) {
-  const std::int64_t variables = job.pairing.right.rows;
+RunStats candidates_by_top_k(Backend& backend, const AssociationJob& job, std::int64_t top,
+                             CandidatePairs& candidates, const CallContext& call) {
+  const std::int64_t variables = job.problem.right.rows;
   Buffer<Neighbour> lists(variables * top);
-  const Report report = backend.strong_cells({job, top, 0}, lists.sink(), call);
-  for (std::int64_t x = 0; x <= variables; ++x) nominees.starts[x] = x * top;
-  nominees.allocate();
-  const Pieces pieces(variables * top, kPageValues);
-  Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
-    for (auto i = pieces.at(piece).first; i < pieces.at(piece).end(); ++i) {
+  const RunStats stats = backend.cor_pairs({job, top, 0}, lists.sink(), call);
+  for (std::int64_t x = 0; x <= variables; ++x) candidates.starts[x] = x * top;
+  candidates.allocate();
+  const Chunks chunks(variables * top, kPageValues);
+  TaskGroup(call).run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+    for (auto i = chunks.at(chunk).first; i < chunks.at(chunk).end(); ++i) {
       const auto y = static_cast<std::int32_t>(lists.data()[i].index);
-      nominees.pairs[i] = {static_cast<std::int32_t>(i / top), y, {}};
+      candidates.pairs[i] = {static_cast<std::int32_t>(i / top), y, {}};
     }
   });
-  return report;
+  return stats;
 }
 
-void test_all(const AssociationJob& job, Nominees& nominees, const Call& call) {
-  const std::int64_t count = nominees.starts.back();
-  const Pieces pieces(count, std::min(kPairsPerTask, ceil_div(kMiB, job.design.observations)));
-  Team team(call, static_cast<double>(std::max<std::int64_t>(count, 1)));
-  team.run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
-    PairTest test(job, team);
-    for (auto i = pieces.at(piece).first; i < pieces.at(piece).end(); ++i) {
-      Pair& pair = nominees.pairs[i];
-      const double* x = record_at(job.pairing.right, pair.x);
-      const double* y = record_at(job.pairing.left, pair.y);
+void test_all(const AssociationJob& job, CandidatePairs& candidates, const CallContext& call) {
+  const std::int64_t count = candidates.starts.back();
+  const Chunks chunks(count, std::min(kPairsPerTask, ceil_div(kMiB, job.params.observations)));
+  TaskGroup tasks(call, static_cast<double>(std::max<std::int64_t>(count, 1)));
+  tasks.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+    PairTest test(job, tasks);
+    for (auto i = chunks.at(chunk).first; i < chunks.at(chunk).end(); ++i) {
+      Pair& pair = candidates.pairs[i];
+      const double* x = column_at(job.problem.right, pair.x);
+      const double* y = column_at(job.problem.left, pair.y);
       // Within x, (i, j) and (j, i) get the same figures, and a variable is not its own partner.
       pair.test =
-          x == y ? Tested{kNotANumber<double>, 0, 0} : test.run(std::min(x, y), std::max(x, y));
+          x == y ? TestResult{kNotANumber<double>, 0, 0} : test.run(std::min(x, y), std::max(x, y));
     }
-    team.advance(static_cast<double>(pieces.at(piece).count));
+    tasks.checkpoint(static_cast<double>(chunks.at(chunk).count));
   });
 }
 
 // Puts the pairs that make the cuts first, in order, and returns their number.
-std::int64_t cut(Pair* first, Pair* end, const Cuts& cuts) {
+std::int64_t cut(Pair* first, Pair* end, const PairLimits& limits) {
   // Ranks and counts often have a correlation that is the threshold exactly.
   for (Pair* pair = first; pair < end; ++pair) {
     double& r = pair->test.r;
-    if (reaches(r, cuts.threshold - kRoundingSlack) && !reaches(r, cuts.threshold)) {
-      r = std::copysign(cuts.threshold, r);
+    if (reaches(r, limits.threshold - kRoundingSlack) && !reaches(r, limits.threshold)) {
+      r = std::copysign(limits.threshold, r);
     }
   }
   end = std::partition(first, end,
-                       [&](const Pair& pair) { return reaches(pair.test.r, cuts.threshold); });
+                       [&](const Pair& pair) { return reaches(pair.test.r, limits.threshold); });
   std::sort(first, end, [](const Pair& a, const Pair& b) {
     const double lead = std::fabs(a.test.r) - std::fabs(b.test.r);
     return lead != 0 ? lead > 0 : a.y < b.y;
   });
-  return cuts.top == 0 ? end - first : std::min<std::int64_t>(end - first, cuts.top);
+  return limits.top == 0 ? end - first : std::min<std::int64_t>(end - first, limits.top);
 }
 
 // The nominees' variables are counted from `first_x` and `first_y`.
-void tabulate(const Nominees& nominees, std::int64_t first_x, std::int64_t first_y,
-              const Cuts& cuts, const std::function<PairTable(std::int64_t)>& new_table,
-              const Call& call) {
-  const std::vector<std::int64_t>& starts = nominees.starts;
+void tabulate(const CandidatePairs& candidates, std::int64_t first_x, std::int64_t first_y,
+              const PairLimits& limits, const std::function<PairTable(std::int64_t)>& new_table,
+              const CallContext& call) {
+  const std::vector<std::int64_t>& starts = candidates.starts;
   const auto variables = static_cast<std::int64_t>(starts.size()) - 1;
   const auto for_each_variable = [&](const std::function<void(std::int64_t)>& visit) {
-    const Pieces pieces(variables, ceil_div(kPairsPerTask * variables, starts.back() + variables));
-    Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
-      for (auto x = pieces.at(piece).first; x < pieces.at(piece).end(); ++x) visit(x);
+    const Chunks chunks(variables, ceil_div(kPairsPerTask * variables, starts.back() + variables));
+    TaskGroup(call).run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+      for (auto x = chunks.at(chunk).first; x < chunks.at(chunk).end(); ++x) visit(x);
     });
   };
-  Pair* pairs = nominees.pairs.get();
+  Pair* pairs = candidates.pairs.get();
   std::vector<std::int64_t> rows(variables + 1);
   for_each_variable(
-      [&](std::int64_t x) { rows[x + 1] = cut(pairs + starts[x], pairs + starts[x + 1], cuts); });
+      [&](std::int64_t x) { rows[x + 1] = cut(pairs + starts[x], pairs + starts[x + 1], limits); });
   std::partial_sum(rows.begin(), rows.end(), rows.begin());
 
   const PairTable table = new_table(rows.back());
@@ -170,31 +171,33 @@ void tabulate(const Nominees& nominees, std::int64_t first_x, std::int64_t first
 
 }  // namespace
 
-StrongOutcome compute_strong_pairs(Backend& backend, const Correlations& wanted,
-                                   const Records& records, Range variables, const Cuts& cuts,
-                                   const std::function<PairTable(std::int64_t rows)>& new_table,
-                                   const Call& call) {
-  constexpr double kNominated = 0.9;
-  const bool alone = wanted.sample.alone;
+CorPairsResult compute_cor_pairs(Backend& backend, const Correlations& wanted,
+                                 const PreparedColumns& prepared, Range variables,
+                                 const PairLimits& limits,
+                                 const std::function<PairTable(std::int64_t rows)>& new_table,
+                                 const CallContext& call) {
+  constexpr double kSearchShare = 0.9;
+  const bool alone = wanted.inputs.alone;
   // The backend picks within columns, so those are the variables of x.
   const AssociationJob whole = wanted.job(
-      records.y(), records.x(), alone && cuts.top == 0 ? Layout::symmetric : Layout::dense);
+      prepared.y(), prepared.x(), alone && limits.top == 0 ? Layout::symmetric : Layout::dense);
   const AssociationJob job = whole.for_columns(variables);
-  StrongOutcome found{{records.report(), job.pairing.arithmetic, false}, false};
-  Nominees nominees(job.pairing.right.rows);
-  Stage nominating(call, 0, kNominated);
+  CorPairsResult found{{prepared.stats(), job.problem.arithmetic, false}, false};
+  CandidatePairs candidates(job.problem.right.rows);
+  SubProgress searching(call, 0, kSearchShare);
   try {
-    found.outcome.report.add(
-        cuts.top == 0
-            ? nominate_by_threshold(backend, job, cuts, nominees, nominating.call())
-            : nominate_top(backend, job, cuts.top + (alone ? 1 : 0), nominees, nominating.call()));
+    found.outcome.stats.add(
+        limits.top == 0
+            ? candidates_by_threshold(backend, job, limits, candidates, searching.call())
+            : candidates_by_top_k(backend, job, limits.top + (alone ? 1 : 0), candidates,
+                                  searching.call()));
   } catch (const TooMany&) {
     found.too_many = true;
     return found;
   }
-  test_all(job, nominees, Stage(call, kNominated, 1).call());
-  tabulate(nominees, variables.first, whole.pairing.rows_of(variables).first, cuts, new_table,
-           Stage(call, 1, 1).call());
+  test_all(job, candidates, SubProgress(call, kSearchShare, 1).call());
+  tabulate(candidates, variables.first, whole.problem.rows_of(variables).first, limits, new_table,
+           SubProgress(call, 1, 1).call());
   return found;
 }
 

@@ -8,10 +8,10 @@
 
 namespace gpustats {
 
-struct Cuts {
+struct PairLimits {
   double threshold;
-  std::int64_t top;         // for each variable of x, which has as many partners; 0 for no such cut
-  std::int64_t most_pairs;  // that the threshold alone may let through
+  std::int64_t top;        // for each variable of x, which has as many partners; 0 for no such cut
+  std::int64_t max_pairs;  // that the threshold alone may let through
 };
 
 // The columns of the result. Variables are counted from 1.
@@ -23,7 +23,7 @@ struct PairTable {
   double* p;
 };
 
-struct StrongOutcome {
+struct CorPairsResult {
   Outcome outcome;
   bool too_many;  // and so there is no table
 };
@@ -31,9 +31,10 @@ struct StrongOutcome {
 // The pairs of some `variables` of x. The design must have a basis, if only the constant. Within x,
 // a threshold alone gives each pair once. The table is in the order of x, and then the strongest
 // first.
-StrongOutcome compute_strong_pairs(Backend& backend, const Correlations& wanted,
-                                   const Records& records, Range variables, const Cuts& cuts,
-                                   const std::function<PairTable(std::int64_t rows)>& new_table,
-                                   const Call& call);
+CorPairsResult compute_cor_pairs(Backend& backend, const Correlations& wanted,
+                                 const PreparedColumns& prepared, Range variables,
+                                 const PairLimits& limits,
+                                 const std::function<PairTable(std::int64_t rows)>& new_table,
+                                 const CallContext& call);
 
 }  // namespace gpustats

@@ -12,7 +12,7 @@
 
 namespace gpustats {
 
-struct Tested {
+struct TestResult {
   double r;  // not a number if there is none
   double p;
   std::int32_t rows;
@@ -22,40 +22,40 @@ struct Tested {
 // must leave a pair that has a correlation a degree of freedom.
 class PairTest {
  public:
-  PairTest(const AssociationJob& job, Team& team)
-      : job_(job), partial_(job.design, team), spearman_(job.design, team) {}
+  PairTest(const AssociationJob& job, TaskGroup& tasks)
+      : job_(job), partial_(job.params, tasks), spearman_(job.params, tasks) {}
 
-  Tested run(const double* x, const double* y) {
-    const std::int32_t rows = job_.design.observations;
+  TestResult run(const double* x, const double* y) {
+    const std::int32_t rows = job_.params.observations;
     const double r = dot(x, y, rows);
-    if (job_.measure == Measure::spearman) {
+    if (job_.statistic == PairStatistic::spearman) {
       const PairwiseSpearman found = spearman_.run(x, y, r);
       return tested(found.value(), (1 - found.value()) * (1 + found.value()), found.state.rows, 1);
     }
-    if (job_.measure != Measure::inner_product) {
+    if (job_.statistic != PairStatistic::inner_product) {
       const PartialCorrelation::State found = partial_.run(x, y, r).state;
-      return tested(found.value, found.unexplained, found.overlap.rows, found.rank);
+      return tested(found.value, found.unexplained, found.complete.rows, found.rank);
     }
-    if (!(std::fabs(r) > 0.9)) return tested(r, (1 - r) * (1 + r), rows, job_.design.terms);
+    if (!(std::fabs(r) > 0.9)) return tested(r, (1 - r) * (1 + r), rows, job_.params.terms);
     // 1 - |r| = |x - sign y|^2 / 2, which keeps the digits of a near fit.
     const double sign = r > 0 ? 1 : -1;
-    const auto squared_gap = [&](std::int64_t i) {
+    const auto squared_diff = [&](std::int64_t i) {
       return (x[i] - sign * y[i]) * (x[i] - sign * y[i]);
     };
-    const double shortfall = sum_of(rows, squared_gap) / 2;
-    return tested(sign * (1 - shortfall), shortfall * (2 - shortfall), rows, job_.design.terms);
+    const double shortfall = sum_of(rows, squared_diff) / 2;
+    return tested(sign * (1 - shortfall), shortfall * (2 - shortfall), rows, job_.params.terms);
   }
 
  private:
-  static Tested tested(double r, double unexplained, std::int32_t rows, int rank) {
+  static TestResult tested(double r, double unexplained, std::int32_t rows, int rank) {
     if (!std::isfinite(r)) return {kNotANumber<double>, 0, rows};
     const int freedom = rows - rank - 1;
     return {r, upper_tail_of_f(r * r / unexplained * freedom, 1, freedom), rows};
   }
 
   const AssociationJob& job_;
-  HostMeasure<PartialCorrelation> partial_;
-  HostMeasure<PairwiseSpearman> spearman_;
+  HostStatistic<PartialCorrelation> partial_;
+  HostStatistic<PairwiseSpearman> spearman_;
 };
 
 }  // namespace gpustats

@@ -11,16 +11,17 @@ struct CorrelationOutcome {
   bool no_deviation;  // where cor() would warn of that
 };
 
-struct CorrelationCells {
+struct CorrelationColumns {
   Range columns;
-  Layout layout;  // dense, or within x symmetric: see Pairing::for_columns()
+  Layout layout;  // dense, or within x symmetric: see PairwiseProblem::for_columns()
   // Whether the user asked for that, gaps or none: cor() then no longer sets the diagonal to 1.
   bool pairwise;
 };
 
 // Some columns of the matrix of cor() or cov(), which has a row for each variable of x.
 CorrelationOutcome compute_correlations(Backend& backend, const Correlations& wanted,
-                                        const Records& records, const CorrelationCells& cells,
-                                        MemorySink& result, const Call& call);
+                                        const PreparedColumns& prepared,
+                                        const CorrelationColumns& part, MemorySink& result,
+                                        const CallContext& call);
 
 }  // namespace gpustats

@@ -7,24 +7,25 @@
 
 namespace gpustats {
 
-enum class Method : std::int32_t { pearson, spearman, kendall };
+enum class CorMethod : std::int32_t { pearson, spearman, kendall };
 
-// Makes a Design's basis from finite doubles, with room for one more column than they have. Returns
-// the number of its columns.
-int write_basis(const Operand& covariates, double* basis, const Call& call);
+// Makes a StatParams's basis from finite doubles, with room for one more column than they have.
+// Returns the number of its columns.
+int write_basis(const MatrixView& covariates, double* basis, const CallContext& call);
 
 struct Correlations {
-  Sample sample;  // of two observations or more
-  Method method;
-  Design design;  // with a basis of more than one column, they are partial
+  Inputs inputs;  // of two observations or more
+  CorMethod method;
+  StatParams params;  // with a basis of more than one column, they are partial
   // The most gaps in a column, if each pair is to use the rows that it has. If this is 0, a column
   // with a gap has no correlations.
-  std::int64_t gaps;
-  Element arithmetic;
+  std::int64_t missing_count;
+  DType arithmetic;
 
-  [[nodiscard]] Measure measure() const;
-  [[nodiscard]] Records records(const Call& call) const;
-  [[nodiscard]] AssociationJob job(const Operand& left, const Operand& right, Layout layout) const;
+  [[nodiscard]] PairStatistic statistic() const;
+  [[nodiscard]] PreparedColumns prepared(const CallContext& call) const;
+  [[nodiscard]] AssociationJob job(const MatrixView& left, const MatrixView& right,
+                                   Layout layout) const;
 };
 
 }  // namespace gpustats

@@ -10,16 +10,17 @@ namespace gpustats {
 namespace {
 
 // Residuals below this share of a series' variation are rounding errors.
-constexpr double kLeastResiduals = 1e-12;
+constexpr double kMinResiduals = 1e-12;
 
-Variable write_lags(const Design& design, const Row& series, double* record, Team& team) {
-  const Lagged<double*> out{design, record};
-  const int lag = design.terms;
-  const std::int64_t rows = design.observations;
+ColumnInfo write_lags(const StatParams& params, const Row& series, double* prepared_column,
+                      TaskGroup& tasks) {
+  const Lagged<double*> out{params, prepared_column};
+  const int lag = params.terms;
+  const std::int64_t rows = params.observations;
   // Returns the length that the earlier columns leave of this one.
   const auto add_column = [&](int index, int delay, double least) {
     std::copy_n(series.begin() + (lag - delay), rows, out.column(index));
-    return orthonormalise(record, index, rows, least, team);
+    return orthonormalise(prepared_column, index, rows, least, tasks);
   };
   out.rank() = 0;
   for (int i = 0; i < lag; ++i) {
@@ -28,45 +29,45 @@ Variable write_lags(const Design& design, const Row& series, double* record, Tea
     out.tolerances()[i] = kept ? kAliasTolerance / length : kInfinity;
     out.rank() += kept ? 1 : 0;
   }
-  add_column(lag, 0, kLeastResiduals);
-  return {RowVerdict::fine, 0};
+  add_column(lag, 0, kMinResiduals);
+  return {RowStatus::ok, 0};
 }
 
 }  // namespace
 
-Outcome compute_granger(Backend& backend, const Sample& sample, std::int32_t lag,
-                        MemorySink& statistics, double* p_values, const Call& call) {
-  Design design = plain_design(kNotANumber<double>, sample.observations - lag);
-  design.terms = lag;
-  const auto rewrite = [&](const Row& series, double* record, Team& team) {
-    return write_lags(design, series, record, team);
+Outcome compute_granger(Backend& backend, const Inputs& inputs, std::int32_t lag,
+                        MemorySink& statistics, double* p_values, const CallContext& call) {
+  StatParams params = plain_params(kNotANumber<double>, inputs.observations - lag);
+  params.terms = lag;
+  const auto prepare = [&](const Row& series, double* prepared_column, TaskGroup& tasks) {
+    return write_lags(params, series, prepared_column, tasks);
   };
-  const Records records(sample, Lagged<double*>::size(design), rewrite, call);
-  const Pairing pairing{records.x(), records.y(), Layout::dense, Element::float64};
-  Report report = records.report();
-  report.add(backend.associations({pairing, design, Measure::granger, 0}, statistics, call));
+  const PreparedColumns prepared(inputs, Lagged<double*>::size(params), prepare, call);
+  const PairwiseProblem problem{prepared.x(), prepared.y(), Layout::dense, DType::float64};
+  RunStats stats = prepared.stats();
+  stats.add(backend.associations({problem, params, PairStatistic::granger, 0}, statistics, call));
 
-  constexpr std::int64_t kCellsPerTask = 8 * kKiB;
-  const Pieces pieces(pairing.cells().size(), kCellsPerTask);
-  Team team(call);
-  team.run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
-    HostMeasure<Granger> again(design, team);
-    for (auto cell = pieces.at(piece).first; cell < pieces.at(piece).end(); ++cell) {
-      const double* cause = record_at(pairing.left, cell % pairing.left.rows);
-      const double* effect = record_at(pairing.right, cell / pairing.left.rows);
-      double& statistic = statistics.values()[cell];
-      auto added = static_cast<int>(Lagged<const double*>{design, cause}.rank());
+  constexpr std::int64_t kElementsPerTask = 8 * kKiB;
+  const Chunks chunks(problem.shape().size(), kElementsPerTask);
+  TaskGroup tasks(call);
+  tasks.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+    HostStatistic<Granger> again(params, tasks);
+    for (auto element = chunks.at(chunk).first; element < chunks.at(chunk).end(); ++element) {
+      const double* cause = column_at(problem.left, element % problem.left.rows);
+      const double* effect = column_at(problem.right, element / problem.left.rows);
+      double& statistic = statistics.values()[element];
+      auto added = static_cast<int>(Lagged<const double*>{params, cause}.rank());
       if (cause == effect) statistic = 0;
       if (!is_number(statistic)) {
         const Granger test = again.run(cause, effect, 0);
         statistic = test.statistic();
         added = test.state.added;
       }
-      p_values[cell] =
-          upper_tail_of_f(statistic, added, Granger::residual_freedom(design, {effect, 1}, added));
+      p_values[element] =
+          upper_tail_of_f(statistic, added, Granger::residual_freedom(params, {effect, 1}, added));
     }
   });
-  return {report, Element::float64, false};
+  return {stats, DType::float64, false};
 }
 
 }  // namespace gpustats

@@ -9,38 +9,38 @@
 
 namespace gpustats {
 
-inline const double* record_at(const Operand& records, std::int64_t index) {
-  return static_cast<const double*>(records.data) + index * records.stride;
+inline const double* column_at(const MatrixView& prepared, std::int64_t index) {
+  return static_cast<const double*>(prepared.data) + index * prepared.stride;
 }
 
 // Measures pairs one after another, in a task of a team.
-template <class M>
-class HostMeasure {
+template <class Stat>
+class HostStatistic {
  public:
-  HostMeasure(const Design& design, Team& team)
-      : design_(design),
-        team_(team),
-        leg_steps_(leg_steps<M>(design)),
-        scratch_(M::scratch_cells(design)) {}
+  HostStatistic(const StatParams& params, TaskGroup& tasks)
+      : params_(params),
+        tasks_(tasks),
+        slice_steps_(slice_steps<Stat>(params)),
+        scratch_(Stat::scratch_size(params)) {}
 
   // The finished measure, good until the next call.
-  M run(const double* x, const double* y, double product) {
-    constexpr std::int64_t kLegsPerCheckpoint = 128;
-    M measure = measure_of<M>(design_, {x, 1}, {y, 1}, {scratch_.data(), 1});
-    for (Position at{measure.start(product), 0}; at.pass != kDone;) {
-      steps_ += take_leg(measure, at, leg_steps_);
-      if (steps_ < kLegsPerCheckpoint * leg_steps_) continue;
+  Stat run(const double* x, const double* y, double product) {
+    constexpr std::int64_t kSlicesPerCheckpoint = 128;
+    Stat statistic = statistic_of<Stat>(params_, {x, 1}, {y, 1}, {scratch_.data(), 1});
+    for (Position at{statistic.start(product), 0}; at.pass != kDone;) {
+      steps_ += run_slice(statistic, at, slice_steps_);
+      if (steps_ < kSlicesPerCheckpoint * slice_steps_) continue;
       steps_ = 0;
-      team_.advance(0);
+      tasks_.checkpoint(0);
     }
-    return measure;
+    return statistic;
   }
 
  private:
-  const Design& design_;
-  Team& team_;
-  int leg_steps_;
-  std::vector<typename M::Cell> scratch_;
+  const StatParams& params_;
+  TaskGroup& tasks_;
+  int slice_steps_;
+  std::vector<typename Stat::Scratch> scratch_;
   std::int64_t steps_ = 0;
 };
 

@@ -26,44 +26,46 @@ void spline_weights(double z, int span, int spans, int order, double* weights) {
   }
 }
 
-Variable write_weights(const Design& design, const Row& values, double* record, Team& team) {
+ColumnInfo write_weights(const StatParams& params, const Row& values, double* prepared_column,
+                         TaskGroup& tasks) {
   const auto [lowest, highest] = std::minmax_element(values.begin(), values.end());
   // Scaled, the range cannot overflow.
   const double scale = unit_scale(std::max(std::fabs(*lowest), std::fabs(*highest)));
   const double range = *highest * scale - *lowest * scale;
-  const int spans = design.bins - design.terms + 1;
-  double* margin = record;
-  std::fill_n(margin, design.bins, 0.0);
-  for (int i = 0; i < design.observations; ++i) {
+  const int spans = params.bins - params.terms + 1;
+  double* margin = prepared_column;
+  std::fill_n(margin, params.bins, 0.0);
+  for (int i = 0; i < params.observations; ++i) {
     const double offset = values[i] * scale - *lowest * scale;
     // A value on an edge must not round into the bin below. The first form is exact on counts.
     const double z =
         range == 0 ? 0 : std::clamp<double>(offset * spans / range, offset / range * spans, spans);
     const int span = std::min(static_cast<int>(z), spans - 1);
-    double* entry = record + MutualInformation::place_of(design, i);
+    double* entry = prepared_column + MutualInformation::offset_of(params, i);
     entry[0] = span;
-    spline_weights(z, span, spans, design.terms, entry + 1);
-    for (int k = 0; k < design.terms; ++k) margin[span + k] += entry[1 + k];
-    if (i % 8192 == 8191) team.advance(0);
+    spline_weights(z, span, spans, params.terms, entry + 1);
+    for (int k = 0; k < params.terms; ++k) margin[span + k] += entry[1 + k];
+    if (i % 8192 == 8191) tasks.checkpoint(0);
   }
-  return {RowVerdict::fine, 0};
+  return {RowStatus::ok, 0};
 }
 
 }  // namespace
 
-Outcome compute_information(Backend& backend, const Sample& sample, const Design& design,
-                            MemorySink& result, const Call& call) {
-  const auto rewrite = [&](const Row& values, double* record, Team& team) {
-    return write_weights(design, values, record, team);
+Outcome compute_mutual_information(Backend& backend, const Inputs& inputs, const StatParams& params,
+                                   MemorySink& result, const CallContext& call) {
+  const auto prepare = [&](const Row& values, double* prepared_column, TaskGroup& tasks) {
+    return write_weights(params, values, prepared_column, tasks);
   };
-  const Records records(sample, MutualInformation::place_of(design, design.observations), rewrite,
-                        call);
-  const Pairing pairing{records.x(), records.y(), sample.alone ? Layout::symmetric : Layout::dense,
-                        Element::float64};
-  Report report = records.report();
-  report.add(backend.associations({pairing, design, Measure::information, 0}, result, call));
-  complete(pairing, report, result.values(), call);
-  return {report, Element::float64, false};
+  const PreparedColumns prepared(inputs, MutualInformation::offset_of(params, params.observations),
+                                 prepare, call);
+  const PairwiseProblem problem{prepared.x(), prepared.y(),
+                                inputs.alone ? Layout::symmetric : Layout::dense, DType::float64};
+  RunStats stats = prepared.stats();
+  stats.add(
+      backend.associations({problem, params, PairStatistic::mutual_information, 0}, result, call));
+  finish_symmetric(problem, stats, result.values(), call);
+  return {stats, DType::float64, false};
 }
 
 }  // namespace gpustats

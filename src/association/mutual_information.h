@@ -7,7 +7,7 @@
 namespace gpustats {
 
 // The mutual information of finite variables, with a row for each variable of x.
-Outcome compute_information(Backend& backend, const Sample& sample, const Design& design,
-                            MemorySink& result, const Call& call);
+Outcome compute_mutual_information(Backend& backend, const Inputs& inputs, const StatParams& params,
+                                   MemorySink& result, const CallContext& call);
 
 }  // namespace gpustats

@@ -20,7 +20,7 @@ double stirling_error(double z) {
 // I_x(a, b) over x^a (1 - x)^b / B(a, b): the continued fraction of DLMF 8.17.22, by Lentz's
 // method. It converges quickly for x below (a + 1) / (a + b + 2).
 double beta_fraction(double x, double a, double b) {
-  constexpr int kMostTerms = 100000;
+  constexpr int kMaxTerms = 100000;
   double value = 1;
   double ahead = 1;
   double behind = 0;
@@ -30,7 +30,7 @@ double beta_fraction(double x, double a, double b) {
     value *= ahead * behind;
     return std::fabs(ahead * behind - 1);
   };
-  for (int i = 0; i < kMostTerms; ++i) {
+  for (int i = 0; i < kMaxTerms; ++i) {
     const double m = i;
     const double odd = extend(-(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1)));
     const double even = extend((m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2)));
@@ -57,7 +57,7 @@ double upper_tail_of_f(double statistic, double numerator, double denominator) {
   return 1 - front * beta_fraction(b * statistic / (a + b * statistic), b, a);
 }
 
-bool t_statistics(const Operand& r, const Operand& n, double* t, const Call& call) {
+bool t_statistics(const MatrixView& r, const MatrixView& n, double* t, const CallContext& call) {
   const auto* correlations = static_cast<const double*>(r.data);
   const auto* counts = static_cast<const double*>(n.data);
   const std::int64_t step = n.rows == 1 ? 0 : 1;

@@ -9,51 +9,52 @@
 namespace gpustats {
 namespace {
 
-void read_column(const Sample& sample, const Operand& matrix, std::int64_t column, Row& values) {
-  values.resize(sample.observations);
+void read_column(const Inputs& inputs, const MatrixView& matrix, std::int64_t column, Row& values) {
+  values.resize(inputs.observations);
   with_values(matrix.block({0, matrix.rows}, {column, 1}), [&](const auto* stored) {
     const std::int64_t step = matrix.by_row() ? matrix.stride : 1;
-    if (sample.rows == nullptr && step == 1) {
+    if (inputs.rows == nullptr && step == 1) {
       for (std::size_t i = 0; i < values.size(); ++i) values[i] = to_real<double>(stored[i]);
       return;
     }
-    for (std::int64_t i = 0; i < sample.observations; ++i) {
-      values[i] = to_real<double>(stored[(sample.rows == nullptr ? i : sample.rows[i] - 1) * step]);
+    for (std::int64_t i = 0; i < inputs.observations; ++i) {
+      values[i] = to_real<double>(stored[(inputs.rows == nullptr ? i : inputs.rows[i] - 1) * step]);
     }
   });
 }
 
 }  // namespace
 
-Records::Records(const Sample& sample, std::int64_t size, const Rewrite& rewrite, const Call& call)
-    : x_{0, sample.x.columns},
-      y_{sample.alone ? 0 : x_.count, sample.y.columns},
+PreparedColumns::PreparedColumns(const Inputs& inputs, std::int64_t size, const Prepare& prepare,
+                                 const CallContext& call)
+    : x_{0, inputs.x.columns},
+      y_{inputs.alone ? 0 : x_.count, inputs.y.columns},
       size_(size),
       values_(y_.end() * size),
       variables_(y_.end()) {
   const Stopwatch stopwatch;
-  Team team(call);
-  const Pieces pieces(y_.end(), ceil_div(values_per_touch(y_.end() * size, team.size()), size));
-  team.run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
+  TaskGroup tasks(call);
+  const Chunks chunks(y_.end(), ceil_div(values_per_touch(y_.end() * size, tasks.size()), size));
+  tasks.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
     Row values;
-    for (auto i = pieces.at(piece).first; i < pieces.at(piece).end(); ++i) {
+    for (auto i = chunks.at(chunk).first; i < chunks.at(chunk).end(); ++i) {
       const bool of_x = i < x_.count;
-      read_column(sample, of_x ? sample.x : sample.y, of_x ? i : i - y_.first, values);
-      variables_[i] = rewrite(values, values_.data() + i * size, team);
+      read_column(inputs, of_x ? inputs.x : inputs.y, of_x ? i : i - y_.first, values);
+      variables_[i] = prepare(values, values_.data() + i * size, tasks);
     }
   });
   seconds_ = stopwatch.seconds();
 }
 
-Variable standardise(double* values, std::int64_t count) {
+ColumnInfo standardise(double* values, std::int64_t count) {
   // As integers, sizes order as they do, and NaN comes after infinity.
   std::int64_t largest_bits = 0;
   for (std::int64_t i = 0; i < count; ++i) {
-    largest_bits = std::max(largest_bits, same_bits<std::int64_t>(std::fabs(values[i])));
+    largest_bits = std::max(largest_bits, bit_cast<std::int64_t>(std::fabs(values[i])));
   }
-  const auto largest = same_bits<double>(largest_bits);
-  if (count == 0 || std::isnan(largest)) return {RowVerdict::missing, kNotANumber<double>};
-  if (largest == kInfinity) return {RowVerdict::illegal, kNotANumber<double>};
+  const auto largest = bit_cast<double>(largest_bits);
+  if (count == 0 || std::isnan(largest)) return {RowStatus::missing, kNotANumber<double>};
+  if (largest == kInfinity) return {RowStatus::invalid, kNotANumber<double>};
 
   // Taking off one value first makes a large mean cost no digits, and a constant exactly zero.
   const double scale = unit_scale(largest);
@@ -68,17 +69,17 @@ Variable standardise(double* values, std::int64_t count) {
   }));
   const double factor = length == 0 ? 0 : 1 / length;
   for (std::int64_t i = 0; i < count; ++i) values[i] *= factor;
-  return {length == 0 ? RowVerdict::degenerate : RowVerdict::fine, length / scale};
+  return {length == 0 ? RowStatus::degenerate : RowStatus::ok, length / scale};
 }
 
 void project_out(double* values, const double* columns, std::int64_t count, std::int64_t rows,
-                 Team& team) {
+                 TaskGroup& tasks) {
   const std::int64_t columns_per_checkpoint = ceil_div(kPageValues / 16, rows);
   for (std::int64_t k = 0; k < count; ++k) {
     const double* column = columns + k * rows;
     const double along = dot(column, values, rows);
     for (std::int64_t i = 0; i < rows; ++i) values[i] -= along * column[i];
-    if ((k + 1) % columns_per_checkpoint == 0) team.advance(0);
+    if ((k + 1) % columns_per_checkpoint == 0) tasks.checkpoint(0);
   }
 }
 
@@ -91,11 +92,11 @@ double normalise(double* values, std::int64_t count, double least) {
 
 // Twice is enough for Gram and Schmidt.
 double orthonormalise(double* columns, std::int64_t index, std::int64_t rows, double least,
-                      Team& team) {
+                      TaskGroup& tasks) {
   double* column = columns + index * rows;
   standardise(column, rows);
-  project_out(column, columns, index, rows, team);
-  project_out(column, columns, index, rows, team);
+  project_out(column, columns, index, rows, tasks);
+  project_out(column, columns, index, rows, tasks);
   return normalise(column, rows, least);
 }
 

@@ -12,42 +12,41 @@
 namespace gpustats {
 
 // The user's variables, which are columns.
-struct Sample {
-  Operand x;
-  Operand y;                 // the same as `x` if that is alone
+struct Inputs {
+  MatrixView x;
+  MatrixView y;              // the same as `x` if that is alone
   bool alone;                // there is no y, so the pairs are those within x
   const std::int32_t* rows;  // those in use, counted from 1; null for all
   std::int32_t observations;
 };
 
-// What came of rewriting a variable. `illegal` stands for an infinite value.
-struct Variable {
-  RowVerdict verdict;
+// What came of rewriting a variable. `invalid` stands for an infinite value.
+struct ColumnInfo {
+  RowStatus status;
   double length;  // of its deviations from the mean, where that is known
 };
 
 // The record of every variable in a sample.
-class Records {
+class PreparedColumns {
  public:
   // Fills a record, and may spoil the values. Any thread may call it. One that is slow has
   // checkpoints in the team.
-  using Rewrite = std::function<Variable(Row& values, double* record, Team& team)>;
+  using Prepare = std::function<ColumnInfo(Row& values, double* prepared_column, TaskGroup& tasks)>;
 
-  Records(const Sample& sample, std::int64_t size, const Rewrite& rewrite, const Call& call);
+  PreparedColumns(const Inputs& inputs, std::int64_t size, const Prepare& prepare,
+                  const CallContext& call);
 
-  [[nodiscard]] Operand x() const { return all().block(x_, {0, size_}); }
-  [[nodiscard]] Operand y() const { return all().block(y_, {0, size_}); }
-  [[nodiscard]] const Variable& x_variable(std::int64_t i) const { return variables_[i]; }
-  [[nodiscard]] const Variable& y_variable(std::int64_t i) const {
-    return variables_[y_.first + i];
-  }
+  [[nodiscard]] MatrixView x() const { return all().block(x_, {0, size_}); }
+  [[nodiscard]] MatrixView y() const { return all().block(y_, {0, size_}); }
+  [[nodiscard]] const ColumnInfo& x_info(std::int64_t i) const { return variables_[i]; }
+  [[nodiscard]] const ColumnInfo& y_info(std::int64_t i) const { return variables_[y_.first + i]; }
   // Those of x, and then those of y.
-  [[nodiscard]] const std::vector<Variable>& variables() const { return variables_; }
+  [[nodiscard]] const std::vector<ColumnInfo>& variables() const { return variables_; }
   // The time that they took.
-  [[nodiscard]] Report report() const { return {seconds_, 0, 0, 0, 0, 0}; }
+  [[nodiscard]] RunStats stats() const { return {seconds_, 0, 0, 0, 0, 0}; }
 
  private:
-  [[nodiscard]] Operand all() const {
+  [[nodiscard]] MatrixView all() const {
     return host_matrix(values_.data(), size_, y_.end()).transposed();
   }
 
@@ -55,16 +54,16 @@ class Records {
   Range y_;
   std::int64_t size_;
   Buffer<double> values_;
-  std::vector<Variable> variables_;
+  std::vector<ColumnInfo> variables_;
   double seconds_;
 };
 
-// Centres values and gives them length 1. Unless they are `fine`, they are then of no use.
-Variable standardise(double* values, std::int64_t count);
+// Centres values and gives them length 1. Unless they are `ok`, they are then of no use.
+ColumnInfo standardise(double* values, std::int64_t count);
 
 // Takes out of `values` their part along each of some orthonormal columns, which are adjacent.
 void project_out(double* values, const double* columns, std::int64_t count, std::int64_t rows,
-                 Team& team);
+                 TaskGroup& tasks);
 
 // Divides values by their length, unless that is at most `least`: they then become zero. Returns
 // the length.
@@ -72,6 +71,6 @@ double normalise(double* values, std::int64_t count, double least);
 
 // Standardises one of some adjacent columns, projects out those before it, and normalises it.
 double orthonormalise(double* columns, std::int64_t index, std::int64_t rows, double least,
-                      Team& team);
+                      TaskGroup& tasks);
 
 }  // namespace gpustats

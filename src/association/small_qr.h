@@ -13,22 +13,23 @@ constexpr double kAliasTolerance = 1e-7;
 
 // The R of a small least-squares problem whose values are at most about 1, and a row of work
 // space. It comes quickly from the columns' inner products, or accurately from their rows.
-class Triangle {
+class SmallQr {
  public:
-  GPUSTATS_INLINE Triangle(Strided<double> cells, int order) : cells_(cells), order_(order) {}
+  GPUSTATS_INLINE SmallQr(Strided<double> elements, int order)
+      : elements_(elements), order_(order) {}
 
-  GPUSTATS_INLINE static std::int64_t cells_for(std::int64_t order) {
+  GPUSTATS_INLINE static std::int64_t size_for(std::int64_t order) {
     return order * (order + 3) / 2;
   }
 
   [[nodiscard]] GPUSTATS_INLINE int order() const { return order_; }
   [[nodiscard]] GPUSTATS_INLINE double& at(int row, int column) const {
-    return cells_[column * (column + 1) / 2 + row];
+    return elements_[column * (column + 1) / 2 + row];
   }
   [[nodiscard]] GPUSTATS_INLINE double& work(int column) const { return at(column, order_); }
 
   GPUSTATS_INLINE void clear() const {
-    for (std::int64_t i = 0; i < cells_for(order_); ++i) cells_[i] = 0;
+    for (std::int64_t i = 0; i < size_for(order_); ++i) elements_[i] = 0;
   }
 
   // The inner products of orthonormal columns.
@@ -47,7 +48,7 @@ class Triangle {
 
   // Cholesky's step on one column of inner products. False if it cancels too many digits.
   [[nodiscard]] GPUSTATS_INLINE bool factor(int column) const {
-    constexpr double kLeastPivot = 0.01;
+    constexpr double kMinPivot = 0.01;
     double rest = at(column, column);
     for (int row = 0; row < column; ++row) {
       double sum = at(row, column);
@@ -57,7 +58,7 @@ class Triangle {
       rest -= sum * sum;
     }
     at(column, column) = std::sqrt(rest);
-    return rest >= kLeastPivot;
+    return rest >= kMinPivot;
   }
 
   // Rotates the work row into R, from one column on.
@@ -96,7 +97,7 @@ class Triangle {
   }
 
  private:
-  Strided<double> cells_;
+  Strided<double> elements_;
   int order_;
 };
 

@@ -10,31 +10,31 @@
 
 namespace gpustats {
 
-// The record of a series. `Values` is a Record, or a pointer while it is written.
+// The record of a series. `Values` is a PreparedColumn, or a pointer while it is written.
 template <class Values>
 struct Lagged {
-  const Design& design;
+  const StatParams& params;
   Values values;
 
   // Orthonormal columns for its centred lags, and then one for what those leave of the series.
   // One that would add nothing to those before it is zero.
   [[nodiscard]] GPUSTATS_INLINE Values column(int index) const {
-    return values + std::int64_t{index} * design.observations;
+    return values + std::int64_t{index} * params.observations;
   }
-  [[nodiscard]] GPUSTATS_INLINE Values residuals() const { return column(design.terms); }
+  [[nodiscard]] GPUSTATS_INLINE Values residuals() const { return column(params.terms); }
   // lm()'s tolerance for each lag, in the units of its column. Infinite for a column of zeros.
-  [[nodiscard]] GPUSTATS_INLINE Values tolerances() const { return column(design.terms + 1); }
+  [[nodiscard]] GPUSTATS_INLINE Values tolerances() const { return column(params.terms + 1); }
   // The number of its lags that are not zero.
-  [[nodiscard]] GPUSTATS_INLINE auto& rank() const { return tolerances()[design.terms]; }
+  [[nodiscard]] GPUSTATS_INLINE auto& rank() const { return tolerances()[params.terms]; }
 
-  static std::int64_t size(const Design& design) {
-    return (design.terms + 1) * (design.observations + std::int64_t{1});
+  static std::int64_t size(const StatParams& params) {
+    return (params.terms + 1) * (params.observations + std::int64_t{1});
   }
 };
 
-// The F statistic for adding the lags of x to the regression of y on its own, from a Triangle whose
+// The F statistic for adding the lags of x to the regression of y on its own, from a SmallQr whose
 // columns are the lags of y, those of x, and the residuals of y.
-struct Granger : PairOfRecords<double> {
+struct Granger : ColumnPair<double> {
   static constexpr bool kNeedsProduct = false;
   enum Pass { kProducts, kFactor, kRows, kAliases };
 
@@ -43,27 +43,27 @@ struct Granger : PairOfRecords<double> {
     bool accurate;
   } state;
 
-  GPUSTATS_INLINE static std::int64_t scratch_cells(const Design& design) {
-    return Triangle::cells_for(2 * design.terms + 1);
+  GPUSTATS_INLINE static std::int64_t scratch_size(const StatParams& params) {
+    return SmallQr::size_for(2 * params.terms + 1);
   }
-  GPUSTATS_INLINE static std::int64_t step_cost(const Design& design) {
-    return 4 * scratch_cells(design);
+  GPUSTATS_INLINE static std::int64_t step_cost(const StatParams& params) {
+    return 4 * scratch_size(params);
   }
 
   GPUSTATS_INLINE int start(double /*product*/) {
     state = {static_cast<int>(cause().rank()), true};
-    triangle().make_identity();
+    qr().make_identity();
     return kProducts;
   }
 
   [[nodiscard]] GPUSTATS_INLINE int steps(int pass) const {
-    if (pass == kFactor) return triangle().order();
-    return pass == kAliases ? design.terms : design.observations;
+    if (pass == kFactor) return qr().order();
+    return pass == kAliases ? params.terms : params.observations;
   }
 
   GPUSTATS_INLINE void take(int pass, int from, int to) {
-    const Triangle r = triangle();
-    const int lag = design.terms;
+    const SmallQr r = qr();
+    const int lag = params.terms;
     if (pass == kProducts) {
       for (int i = 0; i < lag; ++i) {
         for (int j = 0; j <= lag; ++j) {
@@ -93,22 +93,23 @@ struct Granger : PairOfRecords<double> {
     if (pass == kProducts || pass == kRows) return pass + 1;
     if (pass == kAliases || state.accurate) return kDone;
     state.added = 0;
-    triangle().clear();
+    qr().clear();
     return kRows;
   }
 
-  GPUSTATS_INLINE static int residual_freedom(const Design& design, Record effect, int added) {
-    return design.observations - 1 - static_cast<int>(Lagged<Record>{design, effect}.rank()) -
-           added;
+  GPUSTATS_INLINE static int residual_freedom(const StatParams& params, PreparedColumn effect,
+                                              int added) {
+    return params.observations - 1 -
+           static_cast<int>(Lagged<PreparedColumn>{params, effect}.rank()) - added;
   }
 
   // 0 if x adds no regressor, or if y has nothing left to explain.
   [[nodiscard]] GPUSTATS_INLINE double statistic() const {
-    const int last = 2 * design.terms;
-    const double explained = triangle().squares(design.terms, last, last);
+    const int last = 2 * params.terms;
+    const double explained = qr().squares(params.terms, last, last);
     if (state.added == 0 || explained == 0) return 0;
-    return explained / state.added * residual_freedom(design, y, state.added) /
-           triangle().squares(last, last + 1, last);
+    return explained / state.added * residual_freedom(params, y, state.added) /
+           qr().squares(last, last + 1, last);
   }
 
   // NaN if the degrees of freedom are not those that the two records imply.
@@ -117,18 +118,16 @@ struct Granger : PairOfRecords<double> {
   }
 
  private:
-  [[nodiscard]] GPUSTATS_INLINE Lagged<Record> cause() const { return {design, x}; }
-  [[nodiscard]] GPUSTATS_INLINE Lagged<Record> effect() const { return {design, y}; }
-  [[nodiscard]] GPUSTATS_INLINE Triangle triangle() const {
-    return {scratch, 2 * design.terms + 1};
-  }
+  [[nodiscard]] GPUSTATS_INLINE Lagged<PreparedColumn> cause() const { return {params, x}; }
+  [[nodiscard]] GPUSTATS_INLINE Lagged<PreparedColumn> effect() const { return {params, y}; }
+  [[nodiscard]] GPUSTATS_INLINE SmallQr qr() const { return {scratch, 2 * params.terms + 1}; }
 
   // Whether a column is a lag of x that lm() would keep on its own, but not after those of y.
   [[nodiscard]] GPUSTATS_INLINE bool is_thin(int column) const {
-    const int lag = column - design.terms;
-    if (lag < 0 || lag == design.terms) return false;
+    const int lag = column - params.terms;
+    if (lag < 0 || lag == params.terms) return false;
     const double tolerance = cause().tolerances()[lag];
-    return tolerance < kInfinity && triangle().at(column, column) <= tolerance;
+    return tolerance < kInfinity && qr().at(column, column) <= tolerance;
   }
 };
 

@@ -13,7 +13,7 @@ namespace gpustats {
 //
 // A record holds the margin. Then for each observation come the first bin that it has weight in,
 // and its weights in the `terms` bins from there on.
-struct MutualInformation : PairOfRecords<double> {
+struct MutualInformation : ColumnPair<double> {
   static constexpr bool kNeedsProduct = false;
   enum Pass { kCount, kSum };
 
@@ -21,29 +21,30 @@ struct MutualInformation : PairOfRecords<double> {
     double sum;
   } state;
 
-  GPUSTATS_INLINE static std::int64_t place_of(const Design& design, std::int64_t observation) {
-    return design.bins + observation * (design.terms + 1);
+  GPUSTATS_INLINE static std::int64_t offset_of(const StatParams& params,
+                                                std::int64_t observation) {
+    return params.bins + observation * (params.terms + 1);
   }
-  GPUSTATS_INLINE static std::int64_t scratch_cells(const Design& design) {
-    return std::int64_t{design.bins} * design.bins;
+  GPUSTATS_INLINE static std::int64_t scratch_size(const StatParams& params) {
+    return std::int64_t{params.bins} * params.bins;
   }
-  GPUSTATS_INLINE static std::int64_t step_cost(const Design& design) {
-    return 3 * design.terms * design.terms + 4;
+  GPUSTATS_INLINE static std::int64_t step_cost(const StatParams& params) {
+    return 3 * params.terms * params.terms + 4;
   }
 
   GPUSTATS_INLINE int start(double /*product*/) {
     state = {};
-    for (std::int64_t i = 0; i < scratch_cells(design); ++i) scratch[i] = 0;
+    for (std::int64_t i = 0; i < scratch_size(params); ++i) scratch[i] = 0;
     return kCount;
   }
   [[nodiscard]] GPUSTATS_INLINE int steps(int pass) const {
-    return pass == kCount ? design.observations : design.bins * design.bins;
+    return pass == kCount ? params.observations : params.bins * params.bins;
   }
   GPUSTATS_INLINE static int after(int pass) { return pass == kCount ? kSum : kDone; }
 
   GPUSTATS_INLINE void take(int pass, int from, int to) {
-    if (pass == kSum) return add_cells(from, to);
-    switch (design.terms) {
+    if (pass == kSum) return add_elements(from, to);
+    switch (params.terms) {
       case 1:
         return count<1>(from, to);
       case 2:
@@ -56,12 +57,12 @@ struct MutualInformation : PairOfRecords<double> {
   }
 
   [[nodiscard]] GPUSTATS_INLINE double value() const {
-    return state.sum > 0 ? state.sum / design.observations : 0;
+    return state.sum > 0 ? state.sum / params.observations : 0;
   }
 
  private:
   [[nodiscard]] GPUSTATS_INLINE Strided<double> corner(double x_bin, double y_bin) const {
-    return scratch + (static_cast<int>(x_bin) * design.bins + static_cast<int>(y_bin));
+    return scratch + (static_cast<int>(x_bin) * params.bins + static_cast<int>(y_bin));
   }
 
   template <int kOrder>
@@ -71,8 +72,10 @@ struct MutualInformation : PairOfRecords<double> {
   };
 
   template <int kOrder>
-  [[nodiscard]] GPUSTATS_INLINE Entry<kOrder> entry_of(Record record, int observation) const {
-    const Record values = record + (design.bins + std::int64_t{observation} * (kOrder + 1));
+  [[nodiscard]] GPUSTATS_INLINE Entry<kOrder> entry_of(PreparedColumn prepared_column,
+                                                       int observation) const {
+    const PreparedColumn values =
+        prepared_column + (params.bins + std::int64_t{observation} * (kOrder + 1));
     Entry<kOrder> entry{values[0], {}};
     GPUSTATS_UNROLL
     for (int k = 0; k < kOrder; ++k) entry.weights[k] = values[1 + k];
@@ -83,7 +86,7 @@ struct MutualInformation : PairOfRecords<double> {
   // and all of a step's cells are read before any is written.
   template <int kOrder>
   GPUSTATS_INLINE void count(int from, int to) const {
-    const int bins = design.bins;
+    const int bins = params.bins;
     Entry<kOrder> next_a = entry_of<kOrder>(x, from);
     Entry<kOrder> next_b = entry_of<kOrder>(y, from);
     for (int i = from; i < to; ++i) {
@@ -91,38 +94,38 @@ struct MutualInformation : PairOfRecords<double> {
       const Entry<kOrder> b = next_b;
       next_a = entry_of<kOrder>(x, i + 1 < to ? i + 1 : i);
       next_b = entry_of<kOrder>(y, i + 1 < to ? i + 1 : i);
-      const Strided<double> cells = corner(a.first_bin, b.first_bin);
+      const Strided<double> elements = corner(a.first_bin, b.first_bin);
       double sums[kOrder * kOrder];
       GPUSTATS_UNROLL
       for (int k = 0; k < kOrder * kOrder; ++k) {
-        sums[k] =
-            cells[k / kOrder * bins + k % kOrder] + a.weights[k / kOrder] * b.weights[k % kOrder];
+        sums[k] = elements[k / kOrder * bins + k % kOrder] +
+                  a.weights[k / kOrder] * b.weights[k % kOrder];
       }
       GPUSTATS_UNROLL
-      for (int k = 0; k < kOrder * kOrder; ++k) cells[k / kOrder * bins + k % kOrder] = sums[k];
+      for (int k = 0; k < kOrder * kOrder; ++k) elements[k / kOrder * bins + k % kOrder] = sums[k];
     }
   }
 
   GPUSTATS_INLINE void count_any_order(int from, int to) const {
     for (int i = from; i < to; ++i) {
-      const Record a = x + place_of(design, i);
-      const Record b = y + place_of(design, i);
-      Strided<double> cells = corner(a[0], b[0]);
-      for (int row = 0; row < design.terms; ++row, cells = cells + design.bins) {
+      const PreparedColumn a = x + offset_of(params, i);
+      const PreparedColumn b = y + offset_of(params, i);
+      Strided<double> elements = corner(a[0], b[0]);
+      for (int row = 0; row < params.terms; ++row, elements = elements + params.bins) {
         const double weight = a[1 + row];
-        for (int column = 0; column < design.terms; ++column)
-          cells[column] += weight * b[1 + column];
+        for (int column = 0; column < params.terms; ++column)
+          elements[column] += weight * b[1 + column];
       }
     }
   }
 
-  GPUSTATS_INLINE void add_cells(int from, int to) {
+  GPUSTATS_INLINE void add_elements(int from, int to) {
     constexpr double kNegligible = 1e-100;  // and the product of its margins cannot underflow
     for (int i = from; i < to; ++i) {
-      const double cell = scratch[i];
-      if (cell < kNegligible) continue;
-      const double margins = x[i / design.bins] * y[i % design.bins];
-      state.sum += cell * std::log2(cell * design.observations / margins);
+      const double element = scratch[i];
+      if (element < kNegligible) continue;
+      const double margins = x[i / params.bins] * y[i % params.bins];
+      state.sum += element * std::log2(element * params.observations / margins);
     }
   }
 };

@@ -10,14 +10,14 @@
 
 namespace gpustats {
 
-// The regression of y on the covariates and then x, in a Triangle with those columns. The quick way
+// The regression of y on the covariates and then x, in a SmallQr with those columns. The quick way
 // has the basis for the covariates. The other has them as given, since a value far out in a row
 // that the pair lacks would leave little of them in the basis.
-struct PartialCorrelation : PairWithGaps {
-  enum Pass { kLeftGaps, kRightGaps, kFactor, kExtents, kRows, kAliases };
+struct PartialCorrelation : IncompletePair {
+  enum Pass { kLeftMissing, kRightMissing, kFactor, kExtents, kRows, kAliases };
 
   struct State {
-    Overlap overlap;
+    CompleteRows complete;
     std::int32_t regressors;  // the columns before x
     std::int32_t rank;        // of those, in the pair's rows
     bool accurate;
@@ -26,43 +26,43 @@ struct PartialCorrelation : PairWithGaps {
   } state;
 
   // An Extent for each covariate, and then the triangle.
-  GPUSTATS_INLINE static std::int64_t scratch_cells(const Design& design) {
-    return 2 * std::int64_t{design.covariate_count} +
-           Triangle::cells_for(design.covariate_count + 3);
+  GPUSTATS_INLINE static std::int64_t scratch_size(const StatParams& params) {
+    return 2 * std::int64_t{params.covariate_count} + SmallQr::size_for(params.covariate_count + 3);
   }
-  GPUSTATS_INLINE static std::int64_t step_cost(const Design& design) {
-    return 4 * scratch_cells(design);
+  GPUSTATS_INLINE static std::int64_t step_cost(const StatParams& params) {
+    return 4 * scratch_size(params);
   }
 
   GPUSTATS_INLINE int start(double product) {
     if (!has_units()) return start_again();
-    const int terms = design.terms;
-    state = {{{}, {}, design.observations}, terms, terms, true, product, 1 - product * product};
-    if (left_gaps() == 0 && right_gaps() == 0 && std::fabs(product) < 0.99) return kDone;
-    const Triangle r = triangle();
+    const int terms = params.terms;
+    state = {{{}, {}, params.observations}, terms, terms, true, product, 1 - product * product};
+    if (left_missing() == 0 && right_missing() == 0 && std::fabs(product) < 0.99) return kDone;
+    const SmallQr r = qr();
     r.make_identity();
     for (int term = 0; term < terms; ++term) {
       r.at(term, terms) = left().loadings()[term];
       r.at(term, terms + 1) = right().loadings()[term];
     }
     r.at(terms, terms + 1) = product;
-    return kLeftGaps;
+    return kLeftMissing;
   }
 
   [[nodiscard]] GPUSTATS_INLINE int steps(int pass) const {
-    if (pass == kLeftGaps) return left_gaps();
-    if (pass == kRightGaps) return right_gaps();
+    if (pass == kLeftMissing) return left_missing();
+    if (pass == kRightMissing) return right_missing();
     if (pass == kFactor) return state.regressors + 2;
-    return pass == kAliases ? state.regressors : design.observations;
+    return pass == kAliases ? state.regressors : params.observations;
   }
 
   GPUSTATS_INLINE void take(int pass, int from, int to) {
-    const Triangle r = triangle();
-    if (pass == kLeftGaps || pass == kRightGaps) {
-      const Record rows = pass == kLeftGaps ? left().gap_rows() : right().gap_rows();
+    const SmallQr r = qr();
+    if (pass == kLeftMissing || pass == kRightMissing) {
+      const PreparedColumn rows =
+          pass == kLeftMissing ? left().missing_rows() : right().missing_rows();
       for (int i = from; i < to; ++i) {
         const int row = static_cast<int>(rows[i]);
-        if (pass == kLeftGaps || !is_gap(x[row])) take_out(row);
+        if (pass == kLeftMissing || !marks_missing(x[row])) take_out(row);
       }
     } else if (pass == kFactor) {
       for (int i = from; i < to; ++i) state.accurate = state.accurate && r.factor(i);
@@ -80,8 +80,8 @@ struct PartialCorrelation : PairWithGaps {
   GPUSTATS_INLINE int after(int pass) {
     if (pass == kFactor) return state.accurate ? end() : start_again();
     if (pass == kAliases) return is_explained(0) || is_explained(1) ? kDone : end();
-    const Overlap& overlap = state.overlap;
-    if (pass == kExtents && (overlap.rows < 2 || overlap.constant() || !overlap.finite())) {
+    const CompleteRows& complete = state.complete;
+    if (pass == kExtents && (complete.rows < 2 || complete.constant() || !complete.finite())) {
       return kDone;
     }
     return pass + 1;
@@ -91,11 +91,11 @@ struct PartialCorrelation : PairWithGaps {
   [[nodiscard]] GPUSTATS_INLINE double value() const { return state.value; }
 
  private:
-  [[nodiscard]] GPUSTATS_INLINE Triangle triangle() const {
-    return {scratch + 2 * design.covariate_count, state.regressors + 2};
+  [[nodiscard]] GPUSTATS_INLINE SmallQr qr() const {
+    return {scratch + 2 * params.covariate_count, state.regressors + 2};
   }
   [[nodiscard]] GPUSTATS_INLINE double entry(const double* columns, int row, int column) const {
-    return columns[std::int64_t{column} * design.observations + row];
+    return columns[std::int64_t{column} * params.observations + row];
   }
   [[nodiscard]] GPUSTATS_INLINE Extent extent(int covariate) const {
     return {scratch[2 * covariate], scratch[2 * covariate + 1]};
@@ -106,58 +106,58 @@ struct PartialCorrelation : PairWithGaps {
   }
 
   GPUSTATS_INLINE void take_out(int row) {
-    const Triangle r = triangle();
-    for (int term = 0; term < design.terms; ++term) r.work(term) = entry(design.basis, row, term);
-    r.work(design.terms) = x[row];
-    r.work(design.terms + 1) = y[row];
+    const SmallQr r = qr();
+    for (int term = 0; term < params.terms; ++term) r.work(term) = entry(params.basis, row, term);
+    r.work(params.terms) = x[row];
+    r.work(params.terms + 1) = y[row];
     r.subtract_work();
-    --state.overlap.rows;
+    --state.complete.rows;
   }
 
   GPUSTATS_INLINE void extend(int row, double a, double b) {
-    state.overlap.include(a, b);
-    for (int i = 0; i < design.covariate_count; ++i) {
+    state.complete.include(a, b);
+    for (int i = 0; i < params.covariate_count; ++i) {
       Extent values = extent(i);
-      values.include(entry(design.covariates, row, i));
+      values.include(entry(params.covariates, row, i));
       set_extent(i, values);
     }
   }
 
   GPUSTATS_INLINE void absorb(int row, double a, double b) const {
-    const Triangle r = triangle();
+    const SmallQr r = qr();
     r.work(0) = 1;
-    for (int i = 0; i < design.covariate_count; ++i) {
-      r.work(1 + i) = extent(i).shifted(entry(design.covariates, row, i));
+    for (int i = 0; i < params.covariate_count; ++i) {
+      r.work(1 + i) = extent(i).shifted(entry(params.covariates, row, i));
     }
-    r.work(state.regressors) = state.overlap.x.shifted(a);
-    r.work(state.regressors + 1) = state.overlap.y.shifted(b);
+    r.work(state.regressors) = state.complete.x.shifted(a);
+    r.work(state.regressors + 1) = state.complete.y.shifted(b);
     r.absorb_work();
   }
 
   [[nodiscard]] GPUSTATS_INLINE double centred_length(int column) const {
-    return std::sqrt(triangle().squares(1, column + 1, column));
+    return std::sqrt(qr().squares(1, column + 1, column));
   }
   // Whether the covariates leave next to nothing of x (0) or y (1).
-  [[nodiscard]] GPUSTATS_INLINE bool is_explained(int variable) const {
-    const int column = state.regressors + variable;
-    return std::sqrt(triangle().squares(state.regressors, column + 1, column)) <=
+  [[nodiscard]] GPUSTATS_INLINE bool is_explained(int info) const {
+    const int column = state.regressors + info;
+    return std::sqrt(qr().squares(state.regressors, column + 1, column)) <=
            kAliasTolerance * centred_length(column);
   }
 
   GPUSTATS_INLINE int start_again() {
-    state = {{}, design.covariate_count + 1, 0, false, design.missing, 0};
-    for (int i = 0; i < design.covariate_count; ++i) set_extent(i, {});
-    triangle().clear();
+    state = {{}, params.covariate_count + 1, 0, false, params.missing, 0};
+    for (int i = 0; i < params.covariate_count; ++i) set_extent(i, {});
+    qr().clear();
     return kExtents;
   }
 
   GPUSTATS_INLINE int end() {
-    const double along = triangle().at(state.regressors, state.regressors + 1);
-    const double across = triangle().at(state.regressors + 1, state.regressors + 1);
+    const double along = qr().at(state.regressors, state.regressors + 1);
+    const double across = qr().at(state.regressors + 1, state.regressors + 1);
     const double total = along * along + across * across;
-    const int rows = state.overlap.rows;
-    const bool enough = rows >= design.fewest_rows && rows - state.rank > 1;
-    state.value = enough ? within_one(along / std::sqrt(total)) : design.missing;
+    const int rows = state.complete.rows;
+    const bool enough = rows >= params.fewest_rows && rows - state.rank > 1;
+    state.value = enough ? clamp_correlation(along / std::sqrt(total)) : params.missing;
     state.unexplained = across * across / total;
     return kDone;
   }

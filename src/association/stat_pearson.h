@@ -13,29 +13,32 @@
 
 namespace gpustats {
 
-// The record of a variable with gaps. `Values` is a Record, or a pointer while it is written.
+// The record of a variable with gaps. `Values` is a PreparedColumn, or a pointer while it is
+// written.
 template <class Values>
-struct Gapped {
-  const Design& design;
+struct IncompleteColumn {
+  const StatParams& params;
   Values values;
 
   // Centred, and of length 1. A gap is -0, and nothing else is.
   [[nodiscard]] GPUSTATS_INLINE Values unit() const { return values; }
-  [[nodiscard]] GPUSTATS_INLINE Values raw() const { return values + design.observations; }
+  [[nodiscard]] GPUSTATS_INLINE Values raw() const { return values + params.observations; }
   // The length that unit() was divided by. Unless it is finite, unit() is of no use.
-  [[nodiscard]] GPUSTATS_INLINE auto& length() const { return raw()[design.observations]; }
-  [[nodiscard]] GPUSTATS_INLINE auto& gap_count() const { return header()[1]; }
+  [[nodiscard]] GPUSTATS_INLINE auto& length() const { return raw()[params.observations]; }
+  [[nodiscard]] GPUSTATS_INLINE auto& missing_count() const { return header()[1]; }
   // The inner products of unit() with the basis.
   [[nodiscard]] GPUSTATS_INLINE Values loadings() const { return header() + 2; }
-  [[nodiscard]] GPUSTATS_INLINE Values gap_rows() const { return loadings() + design.terms; }
+  [[nodiscard]] GPUSTATS_INLINE Values missing_rows() const { return loadings() + params.terms; }
 
-  [[nodiscard]] GPUSTATS_INLINE Values header() const { return raw() + design.observations; }
-  static std::int64_t size(const Design& design, std::int64_t gaps) {
-    return 2 * std::int64_t{design.observations} + 2 + design.terms + gaps;
+  [[nodiscard]] GPUSTATS_INLINE Values header() const { return raw() + params.observations; }
+  static std::int64_t size(const StatParams& params, std::int64_t missing_count) {
+    return 2 * std::int64_t{params.observations} + 2 + params.terms + missing_count;
   }
 };
 
-GPUSTATS_INLINE bool is_gap(double unit) { return same_bits<std::uint64_t>(unit) == 1ULL << 63; }
+GPUSTATS_INLINE bool marks_missing(double unit) {
+  return bit_cast<std::uint64_t>(unit) == 1ULL << 63;
+}
 
 // The values that one variable has in a pair's rows.
 struct Extent {
@@ -58,7 +61,7 @@ struct Extent {
   }
 };
 
-struct Overlap {
+struct CompleteRows {
   Extent x;
   Extent y;
   std::int32_t rows = 0;
@@ -72,108 +75,113 @@ struct Overlap {
   [[nodiscard]] GPUSTATS_INLINE bool constant() const { return x.constant() || y.constant(); }
 };
 
-struct PairWithGaps : PairOfRecords<double> {
+struct IncompletePair : ColumnPair<double> {
   static constexpr bool kNeedsProduct = true;
 
-  [[nodiscard]] GPUSTATS_INLINE Gapped<Record> left() const { return {design, x}; }
-  [[nodiscard]] GPUSTATS_INLINE Gapped<Record> right() const { return {design, y}; }
+  [[nodiscard]] GPUSTATS_INLINE IncompleteColumn<PreparedColumn> left() const {
+    return {params, x};
+  }
+  [[nodiscard]] GPUSTATS_INLINE IncompleteColumn<PreparedColumn> right() const {
+    return {params, y};
+  }
   [[nodiscard]] GPUSTATS_INLINE bool has_units() const {
     return left().length() < kInfinity && right().length() < kInfinity;
   }
-  [[nodiscard]] GPUSTATS_INLINE int left_gaps() const {
-    return static_cast<int>(left().gap_count());
+  [[nodiscard]] GPUSTATS_INLINE int left_missing() const {
+    return static_cast<int>(left().missing_count());
   }
-  [[nodiscard]] GPUSTATS_INLINE int right_gaps() const {
-    return static_cast<int>(right().gap_count());
+  [[nodiscard]] GPUSTATS_INLINE int right_missing() const {
+    return static_cast<int>(right().missing_count());
   }
 
   template <class Visit>
   GPUSTATS_INLINE void for_each_complete(int from, int to, Visit visit) const {
-    const Record a = left().raw();
-    const Record b = right().raw();
+    const PreparedColumn a = left().raw();
+    const PreparedColumn b = right().raw();
     for (int row = from; row < to; ++row) {
       if (is_number(a[row]) && is_number(b[row])) visit(row, a[row], b[row]);
     }
   }
 };
 
-struct PairwisePearson : PairWithGaps {
-  enum Pass { kLeftGaps, kRightGaps, kExtents, kMeans, kMoments };
+struct PairwisePearson : IncompletePair {
+  enum Pass { kLeftMissing, kRightMissing, kExtents, kMeans, kMoments };
 
   struct Moments {
     double sum = 0;
     double squares = 0;
   };
   struct State {
-    Overlap overlap;
+    CompleteRows complete;
     Moments x;
     Moments y;
     double products;
     double value;
   } state;
 
-  GPUSTATS_INLINE static std::int64_t scratch_cells(const Design& /*design*/) { return 0; }
-  GPUSTATS_INLINE static std::int64_t step_cost(const Design& /*design*/) { return 2; }
+  GPUSTATS_INLINE static std::int64_t scratch_size(const StatParams& /*params*/) { return 0; }
+  GPUSTATS_INLINE static std::int64_t step_cost(const StatParams& /*params*/) { return 2; }
 
   GPUSTATS_INLINE int start(double product) {
     if (!has_units()) return start_again();
-    state = {{{}, {}, design.observations - left_gaps()}, {0, 1}, {0, 1}, product, 0};
-    return kLeftGaps;
+    state = {{{}, {}, params.observations - left_missing()}, {0, 1}, {0, 1}, product, 0};
+    return kLeftMissing;
   }
 
   [[nodiscard]] GPUSTATS_INLINE int steps(int pass) const {
-    if (pass == kLeftGaps) return left_gaps();
-    return pass == kRightGaps ? right_gaps() : design.observations;
+    if (pass == kLeftMissing) return left_missing();
+    return pass == kRightMissing ? right_missing() : params.observations;
   }
 
   GPUSTATS_INLINE void take(int pass, int from, int to) {
-    if (pass == kLeftGaps) {
-      take_out(left().gap_rows(), from, to, y, state.y);
-    } else if (pass == kRightGaps) {
-      state.overlap.rows -= take_out(right().gap_rows(), from, to, x, state.x);
+    if (pass == kLeftMissing) {
+      take_out(left().missing_rows(), from, to, y, state.y);
+    } else if (pass == kRightMissing) {
+      state.complete.rows -= take_out(right().missing_rows(), from, to, x, state.x);
     } else if (pass == kExtents) {
-      for_each_complete(from, to, [&](int, double a, double b) { state.overlap.include(a, b); });
+      for_each_complete(from, to, [&](int, double a, double b) { state.complete.include(a, b); });
     } else {
       add_moments(pass == kMoments, from, to);
     }
   }
 
   GPUSTATS_INLINE int after(int pass) {
-    const Overlap& overlap = state.overlap;
-    if (pass == kLeftGaps || pass == kMeans) return pass + 1;
-    if (overlap.rows < design.fewest_rows) return end_with(design.missing);
-    if (pass == kRightGaps) return end_if_accurate();
-    if (pass == kMoments) return end_with_moments(1 / overlap.x.scale(), 1 / overlap.y.scale());
-    if (overlap.constant() && design.covariance == 0) return end_with(kNoDeviationFound);
-    return overlap.finite() ? kMeans : end_with(kNotANumber<double>);
+    const CompleteRows& complete = state.complete;
+    if (pass == kLeftMissing || pass == kMeans) return pass + 1;
+    if (complete.rows < params.fewest_rows) return end_with(params.missing);
+    if (pass == kRightMissing) return end_if_accurate();
+    if (pass == kMoments) return end_with_moments(1 / complete.x.scale(), 1 / complete.y.scale());
+    if (complete.constant() && params.covariance == 0) return end_with(kNoDeviationFound);
+    return complete.finite() ? kMeans : end_with(kNotANumber<double>);
   }
 
   [[nodiscard]] GPUSTATS_INLINE double value() const { return state.value; }
 
  private:
   // Returns how many of these rows were not gaps already.
-  GPUSTATS_INLINE static int take_out(Record rows, int from, int to, Record unit, Moments& all) {
+  GPUSTATS_INLINE static int take_out(PreparedColumn rows, int from, int to, PreparedColumn unit,
+                                      Moments& all) {
     Moments out;
     int count = 0;
     for (int i = from; i < to; ++i) {
       const double value = unit[static_cast<int>(rows[i])];
       out.sum += value;
       out.squares += value * value;
-      count += is_gap(value) ? 0 : 1;
+      count += marks_missing(value) ? 0 : 1;
     }
     all = {all.sum - out.sum, all.squares - out.squares};
     return count;
   }
 
   GPUSTATS_INLINE void add_moments(bool centred, int from, int to) {
-    const double x_mean = centred ? state.x.sum / state.overlap.rows : 0;
-    const double y_mean = centred ? state.y.sum / state.overlap.rows : 0;
+    const double x_mean = centred ? state.x.sum / state.complete.rows : 0;
+    const double y_mean = centred ? state.y.sum / state.complete.rows : 0;
     Moments of_x;
     Moments of_y;
     double products = 0;
     for_each_complete(from, to, [&](int, double a, double b) {
-      a = state.overlap.x.shifted(a) - x_mean;
-      b = state.overlap.y.shifted(b) - y_mean;
+      a = state.complete.x.shifted(a) - x_mean;
+      b = state.complete.y.shifted(b) - y_mean;
       of_x = {of_x.sum + a, of_x.squares + a * a};
       of_y = {of_y.sum + b, of_y.squares + b * b};
       products += a * b;
@@ -190,20 +198,21 @@ struct PairwisePearson : PairWithGaps {
 
   GPUSTATS_INLINE int end_if_accurate() {
     // The errors of the sums grow by the inverse of the share of the variance that is left.
-    constexpr double kLeastShare = 0.125;
-    const double per_row = 1.0 / state.overlap.rows;
+    constexpr double kMinShare = 0.125;
+    const double per_row = 1.0 / state.complete.rows;
     state.x.squares -= state.x.sum * state.x.sum * per_row;
     state.y.squares -= state.y.sum * state.y.sum * per_row;
     state.products -= state.x.sum * state.y.sum * per_row;
-    if (state.x.squares < kLeastShare || state.y.squares < kLeastShare) return start_again();
+    if (state.x.squares < kMinShare || state.y.squares < kMinShare) return start_again();
     return end_with_moments(left().length(), right().length());
   }
 
   GPUSTATS_INLINE int end_with_moments(double x_unit, double y_unit) {
-    if (design.covariance != 0) {
-      return end_with(state.products / (state.overlap.rows - 1) * x_unit * y_unit);
+    if (params.covariance != 0) {
+      return end_with(state.products / (state.complete.rows - 1) * x_unit * y_unit);
     }
-    return end_with(within_one(state.products / std::sqrt(state.x.squares * state.y.squares)));
+    return end_with(
+        clamp_correlation(state.products / std::sqrt(state.x.squares * state.y.squares)));
   }
 
   GPUSTATS_INLINE int start_again() {

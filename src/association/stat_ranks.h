@@ -11,8 +11,8 @@
 // Rank correlations over the rows in which both variables are present. Each variable is sorted
 // once. A pair then marks its rows' places in that order, a bit for each, and counts marks.
 //
-// A record ends in two parts, each a Two for every observation. The first gives a row's span: the
-// first place of its value and the place after the last, which are both 0 for a gap.
+// A record ends in two parts, each a IntPair for every observation. The first gives a row's span:
+// the first place of its value and the place after the last, which are both 0 for a gap.
 
 namespace gpustats {
 
@@ -26,30 +26,32 @@ GPUSTATS_INLINE std::uint32_t count_bits(std::uint32_t bits) {
 #endif
 }
 
-struct PairOfRanks : PairOfRecords<std::uint32_t> {
+struct PairOfRanks : ColumnPair<std::uint32_t> {
   // Fills what gaps leave unused of a record's second part.
   static constexpr std::int32_t kNoRow = INT32_MAX;
 
   // They hold a bit for each place, and for the one after the last.
-  GPUSTATS_INLINE static int words(const Design& design) { return design.observations / 32 + 1; }
-  GPUSTATS_INLINE static void mark(Strided<Cell> bits, int place) {
-    bits[place >> 5] |= 1U << (place & 31);
+  GPUSTATS_INLINE static int words(const StatParams& params) {
+    return params.observations / 32 + 1;
   }
-  GPUSTATS_INLINE static std::uint32_t marks_in_word_before(Strided<Cell> bits, int place) {
-    return count_bits(bits[place >> 5] & ((1U << (place & 31)) - 1));
+  GPUSTATS_INLINE static void mark(Strided<Scratch> bits, int position) {
+    bits[position >> 5] |= 1U << (position & 31);
   }
-  GPUSTATS_INLINE static Two two(Record record, std::int64_t i) {
-    return same_bits<Two>(record[i]);
+  GPUSTATS_INLINE static std::uint32_t marks_in_word_before(Strided<Scratch> bits, int position) {
+    return count_bits(bits[position >> 5] & ((1U << (position & 31)) - 1));
+  }
+  GPUSTATS_INLINE static IntPair int_pair(PreparedColumn prepared_column, std::int64_t i) {
+    return bit_cast<IntPair>(prepared_column[i]);
   }
 
-  GPUSTATS_INLINE void clear(std::int64_t cells) const {
-    for (std::int64_t i = 0; i < cells; ++i) scratch[i] = 0;
+  GPUSTATS_INLINE void clear(std::int64_t elements) const {
+    for (std::int64_t i = 0; i < elements; ++i) scratch[i] = 0;
   }
   [[nodiscard]] GPUSTATS_INLINE double quotient(int rows, double products, double x_squares,
                                                 double y_squares) const {
-    if (rows < design.fewest_rows) return design.missing;
+    if (rows < params.fewest_rows) return params.missing;
     if (x_squares == 0 || y_squares == 0) return kNoDeviationFound;
-    return within_one(products / std::sqrt(x_squares * y_squares));
+    return clamp_correlation(products / std::sqrt(x_squares * y_squares));
   }
 };
 
@@ -69,27 +71,27 @@ struct Kendall : PairOfRanks {
     std::int32_t leaves;
   } state;
 
-  GPUSTATS_INLINE static int leaves(const Design& design) {
+  GPUSTATS_INLINE static int leaves(const StatParams& params) {
     int count = 1;
-    while (count < words(design)) count *= 2;
+    while (count < words(params)) count *= 2;
     return count;
   }
-  GPUSTATS_INLINE static std::int64_t scratch_cells(const Design& design) {
-    return leaves(design) + words(design);
+  GPUSTATS_INLINE static std::int64_t scratch_size(const StatParams& params) {
+    return leaves(params) + words(params);
   }
-  GPUSTATS_INLINE static std::int64_t step_cost(const Design& /*design*/) { return 64; }
+  GPUSTATS_INLINE static std::int64_t step_cost(const StatParams& /*params*/) { return 64; }
 
   GPUSTATS_INLINE int start(double /*product*/) {
-    state = {0, 0, 0, 0, leaves(design)};
-    clear(scratch_cells(design));
+    state = {0, 0, 0, 0, leaves(params)};
+    clear(scratch_size(params));
     return 0;
   }
-  [[nodiscard]] GPUSTATS_INLINE int steps(int /*pass*/) const { return design.observations; }
+  [[nodiscard]] GPUSTATS_INLINE int steps(int /*pass*/) const { return params.observations; }
   GPUSTATS_INLINE static int after(int /*pass*/) { return kDone; }
 
   GPUSTATS_INLINE void take(int /*pass*/, int from, int to) {
     for (int i = from; i < to; ++i) {
-      const Two entries = two(y + design.observations, i);
+      const IntPair entries = int_pair(y + params.observations, i);
       if (entries.first == kNoRow) return;
       if (entries.first == ~entries.second) {
         follow<true, true>(entries.first);
@@ -104,32 +106,32 @@ struct Kendall : PairOfRanks {
 
   [[nodiscard]] GPUSTATS_INLINE double value() const {
     const auto balance = static_cast<double>(state.balance);
-    if (design.covariance != 0) return state.rows < 2 ? design.missing : 2 * balance;
+    if (params.covariance != 0) return state.rows < 2 ? params.missing : 2 * balance;
     const std::int64_t pairs = std::int64_t{state.rows} * (state.rows - 1) / 2;
     return quotient(state.rows, balance, static_cast<double>(pairs - state.tied_in_x),
                     static_cast<double>(state.untied_in_y));
   }
 
  private:
-  [[nodiscard]] GPUSTATS_INLINE Strided<Cell> bits() const { return scratch + state.leaves; }
+  [[nodiscard]] GPUSTATS_INLINE Strided<Scratch> bits() const { return scratch + state.leaves; }
 
   // Node i of the tree has the children 2 i and 2 i + 1, and counts the marks under the first.
   template <bool kAddsOne>
-  GPUSTATS_INLINE int marks_before(int place) const {
-    std::uint32_t count = marks_in_word_before(bits(), place);
-    for (int node = state.leaves + (place >> 5); node > 1; node >>= 1) {
+  GPUSTATS_INLINE int marks_before(int position) const {
+    std::uint32_t count = marks_in_word_before(bits(), position);
+    for (int node = state.leaves + (position >> 5); node > 1; node >>= 1) {
       const std::uint32_t second = node & 1;
       const std::uint32_t under_first = scratch[node >> 1];
       count += second * under_first;
       if constexpr (kAddsOne) scratch[node >> 1] = under_first + 1 - second;
     }
-    if constexpr (kAddsOne) mark(bits(), place);
+    if constexpr (kAddsOne) mark(bits(), position);
     return static_cast<int>(count);
   }
 
   template <bool kCompares, bool kMarks>
   GPUSTATS_INLINE void follow(int row) {
-    const Two span = two(x, row);
+    const IntPair span = int_pair(x, row);
     if (span.second == 0) return;
     int below = 0;
     int equal = 0;
@@ -172,52 +174,52 @@ struct PairwiseSpearman : PairOfRanks {
   } state;
 
   // For x and then y: the words, and the number of marks before each.
-  GPUSTATS_INLINE static std::int64_t scratch_cells(const Design& design) {
-    return 4 * std::int64_t{words(design)};
+  GPUSTATS_INLINE static std::int64_t scratch_size(const StatParams& params) {
+    return 4 * std::int64_t{words(params)};
   }
-  GPUSTATS_INLINE static std::int64_t step_cost(const Design& /*design*/) { return 10; }
+  GPUSTATS_INLINE static std::int64_t step_cost(const StatParams& /*params*/) { return 10; }
 
   GPUSTATS_INLINE int start(double product) {
     if (is_number(product)) {
-      state = {{product, 1, 1}, design.observations};
+      state = {{product, 1, 1}, params.observations};
       return kDone;
     }
-    state = {{}, design.observations - gaps(x)};
-    clear(scratch_cells(design));
+    state = {{}, params.observations - missing_count(x)};
+    clear(scratch_size(params));
     return kMarkX;
   }
   [[nodiscard]] GPUSTATS_INLINE int steps(int pass) const {
-    if (pass == kMarkX || pass == kMarkY) return gaps(pass == kMarkX ? y : x);
-    return pass == kCount ? words(design) - 1 : design.observations;
+    if (pass == kMarkX || pass == kMarkY) return missing_count(pass == kMarkX ? y : x);
+    return pass == kCount ? words(params) - 1 : params.observations;
   }
   GPUSTATS_INLINE static int after(int pass) { return pass == kMultiply ? kDone : pass + 1; }
 
   GPUSTATS_INLINE void take(int pass, int from, int to) {
-    const int count = words(design);
-    const Strided<Cell> x_bits = scratch;
-    const Strided<Cell> y_bits = scratch + 2 * count;
+    const int count = words(params);
+    const Strided<Scratch> x_bits = scratch;
+    const Strided<Scratch> y_bits = scratch + 2 * count;
     if (pass == kMarkX) {
-      state.rows -= mark_gaps(x_bits, x, y, from, to);
+      state.rows -= mark_missing(x_bits, x, y, from, to);
     } else if (pass == kMarkY) {
-      mark_gaps(y_bits, y, x, from, to);
+      mark_missing(y_bits, y, x, from, to);
     } else if (pass == kCount) {
       for (int word = from; word < to; ++word) {
         x_bits[count + word + 1] = x_bits[count + word] + count_bits(x_bits[word]);
         y_bits[count + word + 1] = y_bits[count + word] + count_bits(y_bits[word]);
       }
     } else {
-      Sums leg{};
+      Sums slice{};
       for (int row = from; row < to; ++row) {
-        const Two x_span = two(spans(x), row);
-        const Two y_span = two(spans(y), row);
+        const IntPair x_span = int_pair(spans(x), row);
+        const IntPair y_span = int_pair(spans(y), row);
         const int present = x_span.second != 0 && y_span.second != 0 ? 1 : 0;
         const double a = present * twice_centred_rank(x_bits, x_span);
         const double b = present * twice_centred_rank(y_bits, y_span);
-        leg = {leg.products + a * b, leg.x_squares + a * a, leg.y_squares + b * b};
+        slice = {slice.products + a * b, slice.x_squares + a * a, slice.y_squares + b * b};
       }
       const Sums& all = state.sums;
-      state.sums = {all.products + leg.products, all.x_squares + leg.x_squares,
-                    all.y_squares + leg.y_squares};
+      state.sums = {all.products + slice.products, all.x_squares + slice.x_squares,
+                    all.y_squares + slice.y_squares};
     }
   }
 
@@ -226,34 +228,34 @@ struct PairwiseSpearman : PairOfRanks {
   }
 
  private:
-  [[nodiscard]] GPUSTATS_INLINE int gaps(Record record) const {
-    return static_cast<int>(record[design.observations]);
+  [[nodiscard]] GPUSTATS_INLINE int missing_count(PreparedColumn prepared_column) const {
+    return static_cast<int>(prepared_column[params.observations]);
   }
-  [[nodiscard]] GPUSTATS_INLINE Record spans(Record record) const {
-    return record + design.observations + 1;
+  [[nodiscard]] GPUSTATS_INLINE PreparedColumn spans(PreparedColumn prepared_column) const {
+    return prepared_column + params.observations + 1;
   }
 
   // Returns the number of marks made.
-  GPUSTATS_INLINE int mark_gaps(Strided<Cell> bits, Record own, Record other, int from,
-                                int to) const {
+  GPUSTATS_INLINE int mark_missing(Strided<Scratch> bits, PreparedColumn own, PreparedColumn other,
+                                   int from, int to) const {
     int marks = 0;
     for (int i = from; i < to; ++i) {
-      const int row = two(spans(other) + design.observations, i).second;
-      const int place = two(spans(own) + design.observations, row).first;
-      if (place == kNoRow) continue;
-      mark(bits, place);
+      const int row = int_pair(spans(other) + params.observations, i).second;
+      const int position = int_pair(spans(own) + params.observations, row).first;
+      if (position == kNoRow) continue;
+      mark(bits, position);
       ++marks;
     }
     return marks;
   }
 
-  [[nodiscard]] GPUSTATS_INLINE int rows_before(Strided<Cell> bits, int place) const {
-    return place -
-           static_cast<int>(bits[words(design) + (place >> 5)] + marks_in_word_before(bits, place));
+  [[nodiscard]] GPUSTATS_INLINE int rows_before(Strided<Scratch> bits, int position) const {
+    return position - static_cast<int>(bits[words(params) + (position >> 5)] +
+                                       marks_in_word_before(bits, position));
   }
 
   // The rows below it, less the rows above it.
-  [[nodiscard]] GPUSTATS_INLINE int twice_centred_rank(Strided<Cell> bits, Two span) const {
+  [[nodiscard]] GPUSTATS_INLINE int twice_centred_rank(Strided<Scratch> bits, IntPair span) const {
     const int below = rows_before(bits, span.first);
     const int through = span.second - span.first <= 1 ? below + 1 : rows_before(bits, span.second);
     return below - (state.rows - through);

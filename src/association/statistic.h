@@ -13,18 +13,18 @@
 namespace gpustats {
 
 // `inner_product` is the product of two records and no more, so it has no struct.
-enum class Measure : std::int32_t {
+enum class PairStatistic : std::int32_t {
   inner_product,
   pearson,
   partial,
   spearman,
   kendall,
-  information,
+  mutual_information,
   granger
 };
 
 // What all the pairs of a job share.
-struct Design {
+struct StatParams {
   // For partial correlations: `terms` orthonormal columns, of which the first is constant. They
   // span the intercept and the `covariate_count` columns of `covariates`.
   const double* basis;
@@ -38,7 +38,7 @@ struct Design {
   std::int32_t fewest_rows = 2;  // a pair with fewer has no correlation
 };
 
-inline Design plain_design(double missing, std::int32_t observations) {
+inline StatParams plain_params(double missing, std::int32_t observations) {
   return {nullptr, nullptr, missing, observations};
 }
 
@@ -61,28 +61,28 @@ struct Strided {
   }
 };
 
-using Record = Strided<const double>;
+using PreparedColumn = Strided<const double>;
 
 // A measure derives from this, and makes passes over the two records. It gives:
 //   State          all that it keeps between steps, outside the scratch
 //   kNeedsProduct  whether start() gets the inner product of the records' first observations
-//   scratch_cells(design), step_cost(design)   the second in rough memory accesses
+//   scratch_size(design), step_cost(design)   the second in rough memory accesses
 //   start(product), after(pass)   each returns the pass to make next, or kDone
 //   steps(pass), take(pass, from, to), value()
-template <class ScratchCell>
-struct PairOfRecords {
-  using Cell = ScratchCell;
+template <class Value>
+struct ColumnPair {
+  using Scratch = Value;
 
-  const Design& design;
-  Record x;
-  Record y;
-  Strided<Cell> scratch;
+  const StatParams& params;
+  PreparedColumn x;
+  PreparedColumn y;
+  Strided<Scratch> scratch;
 };
 
-template <class M>
-GPUSTATS_INLINE M measure_of(const Design& design, Record x, Record y,
-                             Strided<typename M::Cell> scratch) {
-  const PairOfRecords<typename M::Cell> pair{design, x, y, scratch};
+template <class Stat>
+GPUSTATS_INLINE Stat statistic_of(const StatParams& params, PreparedColumn x, PreparedColumn y,
+                                  Strided<typename Stat::Scratch> scratch) {
+  const ColumnPair<typename Stat::Scratch> pair{params, x, y, scratch};
   return {{pair}, {}};
 }
 
@@ -95,26 +95,26 @@ struct Position {
 
 // A pass is taken in legs, between which work can pause. A leg adds up its own terms first, so that
 // rounding errors stay small in long columns.
-template <class M>
-GPUSTATS_INLINE int leg_steps(const Design& design) {
-  constexpr std::int64_t kMostSteps = 1024;
-  constexpr std::int64_t kMostCost = 32 * kKiB;
-  const std::int64_t steps = ceil_div(kMostCost, M::step_cost(design));
-  return static_cast<int>(steps < kMostSteps ? steps : kMostSteps);
+template <class Stat>
+GPUSTATS_INLINE int slice_steps(const StatParams& params) {
+  constexpr std::int64_t kMaxSteps = 1024;
+  constexpr std::int64_t kMaxCost = 32 * kKiB;
+  const std::int64_t steps = ceil_div(kMaxCost, Stat::step_cost(params));
+  return static_cast<int>(steps < kMaxSteps ? steps : kMaxSteps);
 }
 
 // Returns the number of steps taken.
-template <class M>
-GPUSTATS_INLINE int take_leg(M& measure, Position& at, int most_steps) {
-  const int left = measure.steps(at.pass) - at.step;
-  const int taken = left < most_steps ? left : most_steps;
-  measure.take(at.pass, at.step, at.step + taken);
-  at = taken == left ? Position{measure.after(at.pass), 0} : Position{at.pass, at.step + taken};
+template <class Stat>
+GPUSTATS_INLINE int run_slice(Stat& statistic, Position& at, int max_steps) {
+  const int left = statistic.steps(at.pass) - at.step;
+  const int taken = left < max_steps ? left : max_steps;
+  statistic.take(at.pass, at.step, at.step + taken);
+  at = taken == left ? Position{statistic.after(at.pass), 0} : Position{at.pass, at.step + taken};
   return taken;
 }
 
 // Two integers in the bits of one of a record's doubles.
-struct Two {
+struct IntPair {
   std::int32_t first;
   std::int32_t second;
 };
@@ -127,6 +127,6 @@ GPUSTATS_INLINE bool is_near_one(double r) {
 }
 
 // So that no correlation is beyond 1 in size, and that of a copy is 1.
-GPUSTATS_INLINE double within_one(double r) { return !is_near_one(r) ? r : r > 0 ? 1 : -1; }
+GPUSTATS_INLINE double clamp_correlation(double r) { return !is_near_one(r) ? r : r > 0 ? 1 : -1; }
 
 }  // namespace gpustats

@@ -10,26 +10,26 @@
 
 namespace gpustats {
 
-template <class M>
+template <class Stat>
 struct Kind {
-  using Type = M;
+  using Type = Stat;
 };
 
-// Calls `visit(Kind<M>{})` for the struct of a measure.
+// Calls `visit(Kind<Stat>{})` for the struct of a measure.
 template <class Visit>
-auto with_measure(Measure measure, Visit visit) {
-  switch (measure) {
-    case Measure::pearson:
+auto with_statistic(PairStatistic statistic, Visit visit) {
+  switch (statistic) {
+    case PairStatistic::pearson:
       return visit(Kind<PairwisePearson>{});
-    case Measure::partial:
+    case PairStatistic::partial:
       return visit(Kind<PartialCorrelation>{});
-    case Measure::spearman:
+    case PairStatistic::spearman:
       return visit(Kind<PairwiseSpearman>{});
-    case Measure::kendall:
+    case PairStatistic::kendall:
       return visit(Kind<Kendall>{});
-    case Measure::information:
+    case PairStatistic::mutual_information:
       return visit(Kind<MutualInformation>{});
-    case Measure::granger:
+    case PairStatistic::granger:
       return visit(Kind<Granger>{});
     default:
       throw Error(Failure::argument, "An inner product needs no measure.");

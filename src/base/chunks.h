@@ -11,9 +11,9 @@
 namespace gpustats {
 
 // Cuts [0, size) where (i + phase) is a multiple of `step`.
-class Pieces {
+class Chunks {
  public:
-  Pieces(std::int64_t size, std::int64_t step, std::int64_t phase = 0)
+  Chunks(std::int64_t size, std::int64_t step, std::int64_t phase = 0)
       : size_(size), step_(step), phase_(phase % step) {}
 
   [[nodiscard]] std::int64_t count() const { return ceil_div(size_ + phase_, step_); }
@@ -30,9 +30,9 @@ class Pieces {
 
 // Cuts a matrix into blocks of about `wanted` values and at most `most`, of whole columns if it
 // can.
-class Blocks {
+class Chunks2d {
  public:
-  Blocks(std::int64_t rows, std::int64_t columns, std::int64_t wanted, std::int64_t most)
+  Chunks2d(std::int64_t rows, std::int64_t columns, std::int64_t wanted, std::int64_t most)
       : rows_(rows, wanted),
         columns_(columns,
                  std::min(ceil_div(wanted, rows), std::max<std::int64_t>(most / rows, 1))) {}
@@ -44,8 +44,8 @@ class Blocks {
   }
 
  private:
-  Pieces rows_;
-  Pieces columns_;
+  Chunks rows_;
+  Chunks columns_;
 };
 
 }  // namespace gpustats

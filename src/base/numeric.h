@@ -26,7 +26,7 @@ constexpr std::int64_t round_up(std::int64_t value, std::int64_t step) {
 }
 
 template <class To, class From>
-GPUSTATS_INLINE To same_bits(From from) {
+GPUSTATS_INLINE To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to{};
   memcpy(&to, &from, sizeof(to));  // Device code has no std::memcpy.
@@ -34,14 +34,14 @@ GPUSTATS_INLINE To same_bits(From from) {
 }
 
 // R's NA is the NaN whose low word is 1954.
-GPUSTATS_INLINE bool is_not_available(double x) {
-  return std::isnan(x) && static_cast<std::uint32_t>(same_bits<std::int64_t>(x)) == 1954;
+GPUSTATS_INLINE bool is_na(double x) {
+  return std::isnan(x) && static_cast<std::uint32_t>(bit_cast<std::int64_t>(x)) == 1954;
 }
 
 // The power of two that brings a finite size near 1. Scaling by it is exact.
 GPUSTATS_INLINE double unit_scale(double size) {
-  const std::int64_t exponent = same_bits<std::int64_t>(size) >> 52;
-  return same_bits<double>((2046 - (exponent < 1 ? 1 : exponent > 2045 ? 2045 : exponent)) << 52);
+  const std::int64_t exponent = bit_cast<std::int64_t>(size) >> 52;
+  return bit_cast<double>((2046 - (exponent < 1 ? 1 : exponent > 2045 ? 2045 : exponent)) << 52);
 }
 
 }  // namespace gpustats

@@ -10,7 +10,7 @@
 namespace gpustats {
 
 // Shorter runs gain nothing by stream_copy().
-constexpr std::int64_t kLeastStreamedValues = 4096;
+constexpr std::int64_t kMinStreamedValues = 4096;
 
 // A copy that will not be read again from this core's cache. It writes whole lines past the cache,
 // which saves reading them first, and it reads ahead across pages, as the hardware does not.

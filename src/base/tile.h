@@ -17,8 +17,8 @@ enum class Layout : std::int32_t {
 };
 
 // A block of cells, as a backend holds it: column by column, with no gaps. A packed one starts
-// on the diagonal and keeps only the cells below it. The whole result is a Cells too.
-struct Cells {
+// on the diagonal and keeps only the cells below it. The whole result is a TileShape too.
+struct TileShape {
   std::int64_t rows;
   std::int64_t columns;
   bool packed;
@@ -37,34 +37,34 @@ struct Cells {
 
 // The unit of work: a block of the result.
 struct Tile {
-  Cells whole;
-  Cells cells;
+  TileShape whole;
+  TileShape shape;
   std::int64_t first_row;
   std::int64_t first_column;
 
-  [[nodiscard]] Range rows() const { return {first_row, cells.rows}; }
-  [[nodiscard]] Range columns() const { return {first_column, cells.columns}; }
+  [[nodiscard]] Range rows() const { return {first_row, shape.rows}; }
+  [[nodiscard]] Range columns() const { return {first_column, shape.columns}; }
 
   // Where the first kept cell of one of the tile's columns lies in the whole result.
   [[nodiscard]] std::int64_t destination(std::int64_t column) const {
-    return whole.offset(first_row + cells.top(column), first_column + column);
+    return whole.offset(first_row + shape.top(column), first_column + column);
   }
 
   // Splits a range of the tile's cells into runs that are unbroken in the whole result too, and
   // calls `visit(offset in the result, range in the tile)` for each.
   template <class Visit>
   void for_each_run(Range range, Visit visit) const {
-    const std::int64_t last = cells.columns - 1;
-    if (destination(last) - destination(0) == cells.column_start(last)) {
+    const std::int64_t last = shape.columns - 1;
+    if (destination(last) - destination(0) == shape.column_start(last)) {
       visit(destination(0) + range.first, range);
       return;
     }
     // No column is longer than `rows`, so the range starts in this column or a later one.
-    for (std::int64_t column = range.first / cells.rows; column <= last; ++column) {
-      const std::int64_t start = cells.column_start(column);
+    for (std::int64_t column = range.first / shape.rows; column <= last; ++column) {
+      const std::int64_t start = shape.column_start(column);
       if (start >= range.end()) return;
       const std::int64_t first = std::max(start, range.first);
-      const std::int64_t end = std::min(cells.column_start(column + 1), range.end());
+      const std::int64_t end = std::min(shape.column_start(column + 1), range.end());
       if (first < end) visit(destination(column) + first - start, Range{first, end - first});
     }
   }
@@ -88,14 +88,15 @@ struct Tiling {
     const std::int64_t column = index / per_strip * tile_columns;
     const std::int64_t row = index % per_strip * tile_rows + (layout == Layout::dense ? 0 : column);
     const bool packed = layout == Layout::packed;
-    const Cells cells{std::clamp<std::int64_t>(rows - row, 0, tile_rows),
-                      std::min(tile_columns, columns - column), packed && row == column};
-    return {{rows, columns, packed}, cells, row, column};
+    const TileShape shape{std::clamp<std::int64_t>(rows - row, 0, tile_rows),
+                          std::min(tile_columns, columns - column), packed && row == column};
+    return {{rows, columns, packed}, shape, row, column};
   }
 
   // The cells in all tiles together.
-  [[nodiscard]] std::int64_t cells() const {
-    if (layout != Layout::symmetric) return Cells{rows, columns, layout == Layout::packed}.size();
+  [[nodiscard]] std::int64_t size() const {
+    if (layout != Layout::symmetric)
+      return TileShape{rows, columns, layout == Layout::packed}.size();
     std::int64_t total = 0;
     for (std::int64_t column = 0; column < columns; column += tile_columns) {
       total += (rows - column) * std::min(tile_columns, columns - column);

@@ -19,85 +19,85 @@ namespace {
 // One operation's use of a session. However that ends, no kernel is still at work afterwards.
 class InCall {
  public:
-  InCall(Session& opened, const Call& asked) : session(opened), call(asked) {
-    call.resources.threads = std::min(call.resources.threads, kMostChannels);
-    session.begin_call(call.resources.threads);
+  InCall(DeviceContext& opened, const CallContext& asked) : context(opened), call(asked) {
+    call.resources.threads = std::min(call.resources.threads, kMaxStagingBuffers);
+    context.begin_call(call.resources.threads);
   }
   InCall(const InCall&) = delete;
   InCall& operator=(const InCall&) = delete;
-  ~InCall() { session.end_call(); }
+  ~InCall() { context.end_call(); }
 
-  Session& session;
-  Call call;
+  DeviceContext& context;
+  CallContext call;
 };
 
 }  // namespace
 
-Session& CudaBackend::open(int device) {
-  if (!session_ || session_->device() != device) session_.emplace(device);
-  return *session_;
+DeviceContext& CudaBackend::open(int device) {
+  if (!context_ || context_->device() != device) context_.emplace(device);
+  return *context_;
 }
 
 DeviceUsage CudaBackend::usage() const {
-  DeviceUsage usage = session_ ? session_->usage() : DeviceUsage{};
+  DeviceUsage usage = context_ ? context_->usage() : DeviceUsage{};
   usage.array_bytes = arrays_.bytes();
   return usage;
 }
 
 void CudaBackend::release() {
   ThreadPool::close_shared();
-  session_.reset();
+  context_.reset();
 }
 
-Report CudaBackend::distances(const DistanceJob& job, Sink& sink, const Call& call) {
+RunStats CudaBackend::distances(const DistanceJob& job, Sink& sink, const CallContext& call) {
   const InCall in(open(call.resources.device), call);
-  const DistanceWork work(in.session, job, in.call);
-  return work.with_own(run_pipeline(in.session, work.pairing(), work.operation(), sink, in.call));
+  const DistanceKernel work(in.context, job, in.call);
+  return work.with_setup(run_pipeline(in.context, work.problem(), work.kernel(), sink, in.call));
 }
 
-Report CudaBackend::product(const Pairing& job, Sink& sink, const Call& call) {
+RunStats CudaBackend::product(const PairwiseProblem& job, Sink& sink, const CallContext& call) {
   const Stopwatch stopwatch;
   const InCall in(open(call.resources.device), call);
-  const Operation operation = product_operation(in.session, job.arithmetic, job.depth());
+  const TileKernel kernel = product_kernel(in.context, job.arithmetic, job.inner_dim());
   const double loading = stopwatch.seconds();
-  Report report = run_pipeline(in.session, job, operation, sink, in.call);
-  report.setup += loading;
-  return report;
+  RunStats stats = run_pipeline(in.context, job, kernel, sink, in.call);
+  stats.setup += loading;
+  return stats;
 }
 
-Report CudaBackend::neighbours(const NeighbourJob& job, Sink& sink, const Call& call) {
+RunStats CudaBackend::neighbours(const NeighbourJob& job, Sink& sink, const CallContext& call) {
   const InCall in(open(call.resources.device), call);
-  return search(in.session, job, sink, in.call);
+  return search(in.context, job, sink, in.call);
 }
 
-Report CudaBackend::linkage(const LinkageJob& job, Sink& sink, const Call& call) {
+RunStats CudaBackend::linkage(const HclustJob& job, Sink& sink, const CallContext& call) {
   const InCall in(open(call.resources.device), call);
-  return agglomerate(in.session, job, sink, in.call);
+  return agglomerate(in.context, job, sink, in.call);
 }
 
-Report CudaBackend::associations(const AssociationJob& job, Sink& sink, const Call& call) {
+RunStats CudaBackend::associations(const AssociationJob& job, Sink& sink, const CallContext& call) {
   const InCall in(open(call.resources.device), call);
-  return associate(in.session, job, sink, in.call);
+  return associate(in.context, job, sink, in.call);
 }
 
-Report CudaBackend::strong_cells(const StrongJob& job, Sink& sink, const Call& call) {
+RunStats CudaBackend::cor_pairs(const CorPairsJob& job, Sink& sink, const CallContext& call) {
   const InCall in(open(call.resources.device), call);
-  return find_strong_cells(in.session, job, sink, in.call);
+  return find_cor_pairs(in.context, job, sink, in.call);
 }
 
-Operand CudaBackend::hold(const Operand& operand, Element arithmetic, const Call& call) {
+MatrixView CudaBackend::hold(const MatrixView& operand, DType arithmetic, const CallContext& call) {
   const InCall in(open(call.resources.device), call);
-  const Element element = stored_for_distances(arithmetic);
-  const std::int64_t bytes = operand.rows * operand.columns * element_bytes(element);
-  if (bytes > in.session.room(call.resources) / 4 * 3 ||
-      operand.line_length() * element_bytes(element) > kMostLineBytes) {
+  const DType dtype = stored_for_distances(arithmetic);
+  const std::int64_t bytes = operand.rows * operand.columns * dtype_bytes(dtype);
+  if (bytes > in.context.available_bytes(call.resources) / 4 * 3 ||
+      operand.minor_size() * dtype_bytes(dtype) > kMaxLineBytes) {
     return operand;
   }
-  Reservation& memory = held_.emplace(in.session, call.resources);
+  DeviceArena& arena = held_.emplace(in.context, call.resources);
   try {
-    Team team(in.call);
-    Uploader uploader(in.session, team);
-    return uploader.copy(operand, memory.take<char>(bytes), element);
+    TaskGroup tasks(in.call);
+    Uploader uploader(in.context, tasks);
+    return uploader.copy(operand, arena.allocate<char>(bytes), dtype);
   } catch (...) {
     let_go();
     throw;
@@ -106,35 +106,35 @@ Operand CudaBackend::hold(const Operand& operand, Element arithmetic, const Call
 
 void CudaBackend::let_go() noexcept { held_.reset(); }
 
-double* CudaBackend::allocate(std::int64_t size, const Call& call) {
-  Session& session = open(call.resources.device);
-  session.make_current();
-  session.require_room(size * kBytes<double>, call.resources);
+double* CudaBackend::allocate(std::int64_t size, const CallContext& call) {
+  DeviceContext& context = open(call.resources.device);
+  context.make_current();
+  context.require_memory(size * kBytes<double>, call.resources);
   // This frees the workspace if it is in the way.
-  session.reserve(size * kBytes<double>, call.resources);
-  session.unreserve(size * kBytes<double>);
+  context.reserve(size * kBytes<double>, call.resources);
+  context.unreserve(size * kBytes<double>);
   return arrays_.allocate(size);
 }
 
-Report CudaBackend::upload(const Operand& from, double* to, const Call& call) {
+RunStats CudaBackend::upload(const MatrixView& from, double* to, const CallContext& call) {
   const InCall in(open(call.resources.device), call);
-  Team team(in.call);
-  Uploader uploader(in.session, team);
+  TaskGroup tasks(in.call);
+  Uploader uploader(in.context, tasks);
   uploader.copy(from, to);
   return {0, uploader.seconds(), 0, 0, uploader.saw_non_finite() ? 1 : 0, 0};
 }
 
-Report CudaBackend::download(const Array& from, Sink& sink, const Call& call) {
+RunStats CudaBackend::download(const Array& from, Sink& sink, const CallContext& call) {
   const InCall in(open(call.resources.device), call);
-  Team team(in.call);
-  Downloader downloader(in.session, team, sink);
-  downloader.copy_records(from.values, {0, from.size()});
+  TaskGroup tasks(in.call);
+  Downloader downloader(in.context, tasks, sink);
+  downloader.copy_structs(from.values, {0, from.size()});
   return {0, 0, 0, downloader.seconds(), 0, 0};
 }
 
-std::int32_t CudaBackend::perform(const Step& step, const Call& call) {
+std::int32_t CudaBackend::run_array_op(const ArrayOpJob& job, const CallContext& call) {
   const InCall in(open(call.resources.device), call);
-  return cuda::perform(step, in.session, in.call);
+  return cuda::run_array_op(job, in.context, in.call);
 }
 
 }  // namespace gpustats::cuda

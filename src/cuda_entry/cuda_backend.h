@@ -13,31 +13,31 @@ namespace gpustats::cuda {
 class CudaBackend final : public Backend {
  public:
   // The session on a device. Only the latest device's is kept.
-  Session& open(int device);
+  DeviceContext& open(int device);
   [[nodiscard]] DeviceUsage usage() const;
   // Arrays stay.
   void release();
 
-  Report distances(const DistanceJob& job, Sink& sink, const Call& call) override;
-  Report product(const Pairing& job, Sink& sink, const Call& call) override;
-  Report neighbours(const NeighbourJob& job, Sink& sink, const Call& call) override;
-  Report linkage(const LinkageJob& job, Sink& sink, const Call& call) override;
-  Report associations(const AssociationJob& job, Sink& sink, const Call& call) override;
-  Report strong_cells(const StrongJob& job, Sink& sink, const Call& call) override;
-  Operand hold(const Operand& operand, Element arithmetic, const Call& call) override;
+  RunStats distances(const DistanceJob& job, Sink& sink, const CallContext& call) override;
+  RunStats product(const PairwiseProblem& job, Sink& sink, const CallContext& call) override;
+  RunStats neighbours(const NeighbourJob& job, Sink& sink, const CallContext& call) override;
+  RunStats linkage(const HclustJob& job, Sink& sink, const CallContext& call) override;
+  RunStats associations(const AssociationJob& job, Sink& sink, const CallContext& call) override;
+  RunStats cor_pairs(const CorPairsJob& job, Sink& sink, const CallContext& call) override;
+  MatrixView hold(const MatrixView& operand, DType arithmetic, const CallContext& call) override;
   void let_go() noexcept override;
 
   // As in CudaLibrary.
-  double* allocate(std::int64_t size, const Call& call);
+  double* allocate(std::int64_t size, const CallContext& call);
   void free(const double* values) noexcept { arrays_.free(values); }
-  Report upload(const Operand& from, double* to, const Call& call);
-  Report download(const Array& from, Sink& sink, const Call& call);
-  std::int32_t perform(const Step& step, const Call& call);
+  RunStats upload(const MatrixView& from, double* to, const CallContext& call);
+  RunStats download(const Array& from, Sink& sink, const CallContext& call);
+  std::int32_t run_array_op(const ArrayOpJob& job, const CallContext& call);
 
  private:
-  Arrays arrays_;
-  std::optional<Session> session_;
-  std::optional<Reservation> held_;
+  DeviceArrays arrays_;
+  std::optional<DeviceContext> context_;
+  std::optional<DeviceArena> held_;
 };
 
 }  // namespace gpustats::cuda

@@ -22,7 +22,7 @@ CudaBackend& backend() {
   return *instance;
 }
 
-class Callbacks final : public Sink, public Monitor {
+class Callbacks final : public Sink, public Progress {
  public:
   explicit Callbacks(const AbiCall& call) : call_(call) {}
 
@@ -36,8 +36,8 @@ class Callbacks final : public Sink, public Monitor {
   void poll(double fraction_done) override { obey(call_.poll(call_.context, fraction_done)); }
 
  private:
-  static void obey(std::int32_t answer) {
-    if (answer != 0) throw Stopped();
+  static void obey(std::int32_t status) {
+    if (status != 0) throw Stopped();
   }
 
   const AbiCall& call_;
@@ -68,20 +68,20 @@ std::int32_t guard(AbiMessage* message, Action action) noexcept {
   }
 }
 
-template <class Job, Report (CudaBackend::*kOperation)(const Job&, Sink&, const Call&)>
-std::int32_t operate(const Job* job, const AbiCall* call, Report* report, AbiMessage* message) {
+template <class Job, RunStats (CudaBackend::*kOperation)(const Job&, Sink&, const CallContext&)>
+std::int32_t operate(const Job* job, const AbiCall* call, RunStats* stats, AbiMessage* message) {
   return guard(message, [&] {
     Callbacks callbacks(*call);
-    *report = (backend().*kOperation)(*job, callbacks, {call->resources, callbacks});
+    *stats = (backend().*kOperation)(*job, callbacks, {call->resources, callbacks});
   });
 }
 
 // For an operation that has no sink.
 template <class Answer, class Operation>
-std::int32_t ask(const AbiCall* call, Answer* answer, AbiMessage* message, Operation operation) {
+std::int32_t ask(const AbiCall* call, Answer* status, AbiMessage* message, Operation operation) {
   return guard(message, [&] {
     Callbacks callbacks(*call);
-    *answer = operation(Call{call->resources, callbacks});
+    *status = operation(CallContext{call->resources, callbacks});
   });
 }
 
@@ -103,30 +103,31 @@ const AbiTable kTable{
       return guard(message, [&] { backend().open(device).require_alive(); });
     },
     operate<DistanceJob, &CudaBackend::distances>,
-    operate<Pairing, &CudaBackend::product>,
+    operate<PairwiseProblem, &CudaBackend::product>,
     operate<NeighbourJob, &CudaBackend::neighbours>,
-    operate<LinkageJob, &CudaBackend::linkage>,
+    operate<HclustJob, &CudaBackend::linkage>,
     operate<AssociationJob, &CudaBackend::associations>,
-    operate<StrongJob, &CudaBackend::strong_cells>,
-    [](const Operand* operand, Element arithmetic, const AbiCall* call, Operand* held,
+    operate<CorPairsJob, &CudaBackend::cor_pairs>,
+    [](const MatrixView* operand, DType arithmetic, const AbiCall* call, MatrixView* held,
        AbiMessage* message) {
       return ask(call, held, message,
-                 [&](const Call& in) { return backend().hold(*operand, arithmetic, in); });
+                 [&](const CallContext& in) { return backend().hold(*operand, arithmetic, in); });
     },
     [] { backend().let_go(); },
     [](std::int64_t size, const AbiCall* call, double** values, AbiMessage* message) {
       return ask(call, values, message,
-                 [&](const Call& in) { return backend().allocate(size, in); });
+                 [&](const CallContext& in) { return backend().allocate(size, in); });
     },
     [](const double* values) { backend().free(values); },
-    [](const Operand* from, double* to, const AbiCall* call, Report* report, AbiMessage* message) {
-      return ask(call, report, message,
-                 [&](const Call& in) { return backend().upload(*from, to, in); });
+    [](const MatrixView* from, double* to, const AbiCall* call, RunStats* stats,
+       AbiMessage* message) {
+      return ask(call, stats, message,
+                 [&](const CallContext& in) { return backend().upload(*from, to, in); });
     },
     operate<Array, &CudaBackend::download>,
-    [](const Step* step, const AbiCall* call, std::int32_t* answer, AbiMessage* message) {
-      return ask(call, answer, message,
-                 [&](const Call& in) { return backend().perform(*step, in); });
+    [](const ArrayOpJob* job, const AbiCall* call, std::int32_t* status, AbiMessage* message) {
+      return ask(call, status, message,
+                 [&](const CallContext& in) { return backend().run_array_op(*job, in); });
     },
     [](DeviceUsage* usage) { *usage = backend().usage(); },
     [] { backend().release(); },

@@ -15,10 +15,10 @@ namespace gpustats {
 
 // What finish() knows of a pair beside its sums.
 template <class Real>
-struct PairFacts {
+struct PairInfo {
   Real columns;
   Real dropped;       // the columns that were not usable
-  Real summaries[2];  // of each row, if the metric has them
+  Real row_norms[2];  // of each row, if the metric has them
 
   // A sum over some columns, scaled up to all. R divides by the rounded share; so must we.
   [[nodiscard]] GPUSTATS_INLINE Real scale_up(Real sum) const {
@@ -26,19 +26,20 @@ struct PairFacts {
   }
 };
 
-class Team;
+class TaskGroup;
 using Row = std::vector<double>;
-enum class RowVerdict { fine, missing, degenerate, illegal };
-enum class Preparation { none, check, rewrite };
+enum class RowStatus { ok, missing, degenerate, invalid };
+enum class RowTransform { none, check, rewrite };
 
 // What a metric's sums are, where integer arithmetic can find them.
-enum class Reduction { none, squared_gaps, gaps, largest_gap, mismatches, presences };
+enum class IntegerSum { none, squared_diffs, diffs, max_diff, mismatches, presences };
 
 // What single precision does to the data. A pair of floats keeps the digits of any difference.
-enum class Single {
+enum class SinglePrecision {
   never,
   paired,   // on the CPU, where doubles cost less than pairs, it is not used
-  rounded,  // to one float, but pairs of rows whose first sum is under doubtful_sum() are redone
+  rounded,  // to one float, but pairs of rows whose first sum is under min_reliable_sum() are
+            // redone
 };
 
 // What a metric has unless it says otherwise. It must give kName, kCost, add() and finish().
@@ -49,26 +50,26 @@ struct MetricDefaults {
   // Another metric with the same arithmetic, whose compiled code this one shares.
   using Kernel = void;
   static constexpr int kSums = 1;
-  static constexpr Single kSingle = Single::paired;
-  static constexpr Reduction kReduction = Reduction::none;
+  static constexpr SinglePrecision kSingle = SinglePrecision::paired;
+  static constexpr IntegerSum kIntegerSum = IntegerSum::none;
   // Whether usable() is asked at all, and whether it has to be asked even of finite values.
   static constexpr bool kDropsColumns = true;
   static constexpr bool kDropsFinite = false;
 
-  // Each row goes through prepare() first, unless this is `none`. A rewritten row that is not
-  // `fine` becomes all NaN. The two texts end sentences for the user, about the other verdicts.
-  static constexpr Preparation kPreparation = Preparation::none;
-  static constexpr const char* kRule = "";        // "The rows must hold ..."
-  static constexpr const char* kDegeneracy = "";  // "In these rows ..."
+  // Each row goes through transform() first, unless this is `none`. A rewritten row that is not
+  // `ok` becomes all NaN. The two texts end sentences for the user, about the other verdicts.
+  static constexpr RowTransform kRowTransform = RowTransform::none;
+  static constexpr const char* kRequirement = "";        // "The rows must hold ..."
+  static constexpr const char* kDegenerateMessage = "";  // "In these rows ..."
   // The number of columns that the data must have, or 0 for any.
   static constexpr int kColumns = 0;
-  // 1 if prepare() appends a summary of the row. That column goes to finish(), not to add().
-  static constexpr int kSummaries = 0;
-  static RowVerdict prepare(Row& /*row*/, Team& /*team*/) { return RowVerdict::fine; }
+  // 1 if transform() appends a summary of the row. That column goes to finish(), not to add().
+  static constexpr int kRowNorms = 0;
+  static RowStatus transform(Row& /*row*/, TaskGroup& /*tasks*/) { return RowStatus::ok; }
 
   // Whether the distance rises with the Euclidean one between the rows, each multiplied by its
-  // embedding_scale(). knn/prefilter_bound.h then needs that, and squared_reach().
-  static constexpr bool kEmbeds = false;
+  // prefilter_scale(). knn/prefilter_bound.h then needs that, and squared_radius().
+  static constexpr bool kHasPrefilter = false;
 
   // A metric with a parameter hides this, to choose its kernel and set that up.
   template <class Self, class Visit>
@@ -91,8 +92,9 @@ using KernelOf =
     std::conditional_t<std::is_void_v<typename Metric::Kernel>, Metric, typename Metric::Kernel>;
 
 // Rounding to floats moves a difference by 2^-23 of the largest value, which is 2^-16 of this gap.
-// A metric's doubtful_sum(gap, columns) is that of two rows that are so far apart in each column.
-constexpr double kDoubtfulGap = 0x1p-7;
+// A metric's min_reliable_sum(gap, columns) is that of two rows that are so far apart in each
+// column.
+constexpr double kMinReliableDiff = 0x1p-7;
 
 // add() for a column that may be unusable, which is then counted in `dropped`.
 template <class Metric, class V, class Count, class X>
@@ -117,7 +119,7 @@ GPUSTATS_INLINE void add_if_usable(const Metric& metric, V* sums, Count& dropped
 
 template <class Metric, class Real>
 GPUSTATS_INLINE double distance_from(const Metric& metric, const Real* sums,
-                                     const PairFacts<Real>& pair, double missing) {
+                                     const PairInfo<Real>& pair, double missing) {
   if (pair.dropped == pair.columns) return missing;
   const double distance = metric.finish(sums, pair);
   return is_number(distance) ? distance : missing;
@@ -127,9 +129,9 @@ GPUSTATS_INLINE double distance_from(const Metric& metric, const Real* sums,
 template <class Metric>
 GPUSTATS_INLINE double distance_between(const Metric& metric, const double* a, const double* b,
                                         int length, double missing) {
-  const int columns = length - Metric::kSummaries;
+  const int columns = length - Metric::kRowNorms;
   double sums[Metric::kSums] = {};
-  PairFacts<double> pair{static_cast<double>(columns), 0, {a[length - 1], b[length - 1]}};
+  PairInfo<double> pair{static_cast<double>(columns), 0, {a[length - 1], b[length - 1]}};
   for (int k = 0; k < columns; ++k) add_if_usable(metric, sums, pair.dropped, a[k], b[k]);
   return distance_from(metric, sums, pair, missing);
 }

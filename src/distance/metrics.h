@@ -32,11 +32,11 @@ struct MetricTable {
     });
   }
 
-  // The same, if the metric has kEmbeds.
+  // The same, if the metric has kHasPrefilter.
   template <class Visit>
-  static void with_embedded(std::string_view name, Visit visit) {
+  static void with_prefilter(std::string_view name, Visit visit) {
     with_kernel(name, 0, [&](auto kernel) {
-      if constexpr (decltype(kernel)::kEmbeds) visit(kernel);
+      if constexpr (decltype(kernel)::kHasPrefilter) visit(kernel);
     });
   }
 };

@@ -15,11 +15,11 @@ namespace gpustats {
 struct SquaredEuclidean : MetricDefaults {
   static constexpr const char* kName = "sqeuclidean";
   static constexpr int kCost = 3;
-  static constexpr Single kSingle = Single::rounded;
-  static constexpr Reduction kReduction = Reduction::squared_gaps;
-  static constexpr bool kEmbeds = true;
+  static constexpr SinglePrecision kSingle = SinglePrecision::rounded;
+  static constexpr IntegerSum kIntegerSum = IntegerSum::squared_diffs;
+  static constexpr bool kHasPrefilter = true;
 
-  static double doubtful_sum(double gap, double columns) { return gap * gap * columns; }
+  static double min_reliable_sum(double diff, double columns) { return diff * diff * columns; }
   [[nodiscard]] GPUSTATS_INLINE double degree() const { return 2; }
   template <class V, class X>
   GPUSTATS_INLINE void add(V* sums, X a, X b) const {
@@ -27,11 +27,13 @@ struct SquaredEuclidean : MetricDefaults {
     sums[0] = plus_product(sums[0], difference, difference);
   }
   template <class Real>
-  GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& pair) const {
+  GPUSTATS_INLINE Real finish(const Real* sums, const PairInfo<Real>& pair) const {
     return pair.scale_up(sums[0]);
   }
-  GPUSTATS_INLINE static double embedding_scale(double /*summary*/, int /*columns*/) { return 1; }
-  GPUSTATS_INLINE static double squared_reach(double distance, int /*columns*/) { return distance; }
+  GPUSTATS_INLINE static double prefilter_scale(double /*row_norm*/, int /*columns*/) { return 1; }
+  GPUSTATS_INLINE static double squared_radius(double distance, int /*columns*/) {
+    return distance;
+  }
 };
 
 // sqrt(sum (a - b)^2)
@@ -39,10 +41,10 @@ struct Euclidean : SquaredEuclidean {
   static constexpr const char* kName = "euclidean";
 
   template <class Real>
-  GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& pair) const {
+  GPUSTATS_INLINE Real finish(const Real* sums, const PairInfo<Real>& pair) const {
     return std::sqrt(pair.scale_up(sums[0]));
   }
-  GPUSTATS_INLINE static double squared_reach(double distance, int /*columns*/) {
+  GPUSTATS_INLINE static double squared_radius(double distance, int /*columns*/) {
     return distance * distance;
   }
 };
@@ -51,16 +53,16 @@ struct Euclidean : SquaredEuclidean {
 struct Maximum : MetricDefaults {
   static constexpr const char* kName = "maximum";
   static constexpr int kCost = 2;
-  static constexpr Single kSingle = Single::rounded;
-  static constexpr Reduction kReduction = Reduction::largest_gap;
+  static constexpr SinglePrecision kSingle = SinglePrecision::rounded;
+  static constexpr IntegerSum kIntegerSum = IntegerSum::max_diff;
 
-  static double doubtful_sum(double gap, double /*columns*/) { return gap; }
+  static double min_reliable_sum(double diff, double /*columns*/) { return diff; }
   template <class V, class X>
   GPUSTATS_INLINE void add(V* sums, X a, X b) const {
     sums[0] = larger(sums[0], magnitude(a - b));
   }
   template <class Real>
-  GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& /*pair*/) const {
+  GPUSTATS_INLINE Real finish(const Real* sums, const PairInfo<Real>& /*pair*/) const {
     return sums[0];
   }
 };
@@ -69,16 +71,16 @@ struct Maximum : MetricDefaults {
 struct Manhattan : MetricDefaults {
   static constexpr const char* kName = "manhattan";
   static constexpr int kCost = 2;
-  static constexpr Single kSingle = Single::rounded;
-  static constexpr Reduction kReduction = Reduction::gaps;
+  static constexpr SinglePrecision kSingle = SinglePrecision::rounded;
+  static constexpr IntegerSum kIntegerSum = IntegerSum::diffs;
 
-  static double doubtful_sum(double gap, double columns) { return gap * columns; }
+  static double min_reliable_sum(double diff, double columns) { return diff * columns; }
   template <class V, class X>
   GPUSTATS_INLINE void add(V* sums, X a, X b) const {
     sums[0] += magnitude(a - b);
   }
   template <class Real>
-  GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& pair) const {
+  GPUSTATS_INLINE Real finish(const Real* sums, const PairInfo<Real>& pair) const {
     return pair.scale_up(sums[0]);
   }
 };
@@ -92,9 +94,9 @@ struct Canberra : MetricDefaults {
   template <class X>
   [[nodiscard]] GPUSTATS_INLINE auto usable(X a, X b) const {
     using V = decltype(a - b);
-    const auto has_gap = is_number(a - b);
-    const auto has_size = magnitude(a) + magnitude(b) > splat<V>(kSmallestNormal<V>);
-    return has_gap && has_size;
+    const auto has_diff = is_number(a - b);
+    const auto is_nonzero = magnitude(a) + magnitude(b) > splat<V>(kSmallestNormal<V>);
+    return has_diff && is_nonzero;
   }
   template <class V, class X>
   GPUSTATS_INLINE void add(V* sums, X a, X b) const {
@@ -102,7 +104,7 @@ struct Canberra : MetricDefaults {
     sums[0] += is_number(term) ? term : splat<V>(1);
   }
   template <class Real>
-  GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& pair) const {
+  GPUSTATS_INLINE Real finish(const Real* sums, const PairInfo<Real>& pair) const {
     return pair.scale_up(sums[0]);
   }
 };
@@ -112,8 +114,8 @@ struct Binary : MetricDefaults {
   static constexpr const char* kName = "binary";
   static constexpr int kCost = 6;
   static constexpr int kSums = 2;
-  static constexpr Single kSingle = Single::never;
-  static constexpr Reduction kReduction = Reduction::presences;
+  static constexpr SinglePrecision kSingle = SinglePrecision::never;
+  static constexpr IntegerSum kIntegerSum = IntegerSum::presences;
 
   template <class X>
   [[nodiscard]] GPUSTATS_INLINE auto usable(X a, X b) const {
@@ -127,7 +129,7 @@ struct Binary : MetricDefaults {
     sums[1] += larger(a_on, b_on);
   }
   template <class Real>
-  GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& /*pair*/) const {
+  GPUSTATS_INLINE Real finish(const Real* sums, const PairInfo<Real>& /*pair*/) const {
     return sums[1] == 0 ? 0 : sums[0] / sums[1];
   }
 };
@@ -147,7 +149,7 @@ struct Minkowski : MetricDefaults {
     sums[0] += power(magnitude(a - b), static_cast<Lane<V>>(p));
   }
   template <class Real>
-  GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& pair) const {
+  GPUSTATS_INLINE Real finish(const Real* sums, const PairInfo<Real>& pair) const {
     const Real sum = pair.scale_up(sums[0]);
     return p == 1 ? sum : power(sum, static_cast<Real>(1 / p));
   }
@@ -161,12 +163,12 @@ struct WholeMinkowski : Minkowski {
 
   template <class V, class X>
   GPUSTATS_INLINE void add(V* sums, X a, X b) const {
-    const V gap = magnitude(a - b);
-    V term = gap;
+    const V diff = magnitude(a - b);
+    V term = diff;
     if (exponent >= 4) term *= term;
-    if (exponent >= 6) term *= gap;
+    if (exponent >= 6) term *= diff;
     if (exponent >= 2) term *= term;
-    if (exponent >= 2 && exponent % 2 == 1) term *= gap;
+    if (exponent >= 2 && exponent % 2 == 1) term *= diff;
     sums[0] += term;
   }
 };
@@ -185,8 +187,8 @@ void Minkowski::with_power(Minkowski self, double p, Visit visit) {
 struct Hamming : MetricDefaults {
   static constexpr const char* kName = "hamming";
   static constexpr int kCost = 4;
-  static constexpr Single kSingle = Single::never;
-  static constexpr Reduction kReduction = Reduction::mismatches;
+  static constexpr SinglePrecision kSingle = SinglePrecision::never;
+  static constexpr IntegerSum kIntegerSum = IntegerSum::mismatches;
 
   template <class X>
   [[nodiscard]] GPUSTATS_INLINE auto usable(X a, X b) const {
@@ -197,7 +199,7 @@ struct Hamming : MetricDefaults {
     sums[0] += one_where<V>(a != b);
   }
   template <class Real>
-  GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& pair) const {
+  GPUSTATS_INLINE Real finish(const Real* sums, const PairInfo<Real>& pair) const {
     return sums[0] / (pair.columns - pair.dropped);
   }
 };
@@ -207,18 +209,19 @@ struct BrayCurtis : MetricDefaults {
   static constexpr const char* kName = "braycurtis";
   static constexpr int kCost = 5;
   static constexpr int kSums = 2;
-  static constexpr Preparation kPreparation = Preparation::check;
-  static constexpr const char* kRule = kAbundanceRule;
-  static constexpr const char* kDegeneracy = "all values are zero, so two of them have no distance";
+  static constexpr RowTransform kRowTransform = RowTransform::check;
+  static constexpr const char* kRequirement = kAbundanceRequirement;
+  static constexpr const char* kDegenerateMessage =
+      "all values are zero, so two of them have no distance";
 
-  static RowVerdict prepare(Row& row, Team& /*team*/) { return check_abundances(row); }
+  static RowStatus transform(Row& row, TaskGroup& /*tasks*/) { return check_abundances(row); }
   template <class V, class X>
   GPUSTATS_INLINE void add(V* sums, X a, X b) const {
     sums[0] += magnitude(a - b);
     sums[1] += a + b;
   }
   template <class Real>
-  GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& /*pair*/) const {
+  GPUSTATS_INLINE Real finish(const Real* sums, const PairInfo<Real>& /*pair*/) const {
     return sums[0] / sums[1];
   }
 };
@@ -228,7 +231,7 @@ struct Jaccard : BrayCurtis {
   static constexpr const char* kName = "jaccard";
 
   template <class Real>
-  GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& pair) const {
+  GPUSTATS_INLINE Real finish(const Real* sums, const PairInfo<Real>& pair) const {
     const Real bray_curtis = BrayCurtis::finish(sums, pair);
     return 2 * bray_curtis / (1 + bray_curtis);
   }

@@ -12,16 +12,16 @@
 
 namespace gpustats {
 
-struct RewrittenRows : MetricDefaults {
-  static constexpr Preparation kPreparation = Preparation::rewrite;
+struct TransformedRows : MetricDefaults {
+  static constexpr RowTransform kRowTransform = RowTransform::rewrite;
   static constexpr bool kDropsColumns = false;
 };
 
 // 1 - r, where r is the inner product of two rows over their lengths.
-struct Angular : RewrittenRows {
+struct Angular : TransformedRows {
   static constexpr int kCost = 2;
-  static constexpr int kSummaries = 1;
-  static constexpr bool kEmbeds = true;
+  static constexpr int kRowNorms = 1;
+  static constexpr bool kHasPrefilter = true;
 
   [[nodiscard]] GPUSTATS_INLINE double degree() const { return 2; }
   template <class V, class X>
@@ -29,7 +29,7 @@ struct Angular : RewrittenRows {
     sums[0] = plus_product<V>(sums[0], a, b);
   }
   // Between rows of length 1, |a - b|^2 = 2 (1 - r). The rounding errors of r are absolute.
-  GPUSTATS_INLINE static double squared_reach(double distance, int columns) {
+  GPUSTATS_INLINE static double squared_radius(double distance, int columns) {
     return 2 * distance + (columns + 8.0) * 0x1p-48;
   }
 
@@ -42,22 +42,23 @@ struct Angular : RewrittenRows {
 // 1 - sum a b / sqrt(sum a^2 sum b^2). A row's summary is its sum of squares.
 struct Cosine : Angular {
   static constexpr const char* kName = "cosine";
-  static constexpr const char* kDegeneracy = "all values are zero, so their distances are NA";
-  static constexpr Single kSingle = Single::rounded;
+  static constexpr const char* kDegenerateMessage =
+      "all values are zero, so their distances are NA";
+  static constexpr SinglePrecision kSingle = SinglePrecision::rounded;
 
   // Its error is bounded absolutely, so no pair is in doubt.
-  static double doubtful_sum(double /*gap*/, double /*columns*/) { return 0; }
-  static RowVerdict prepare(Row& row, Team& /*team*/) {
-    return scale_to_unit_range(row) ? append_sum_of_squares(row) : RowVerdict::missing;
+  static double min_reliable_sum(double /*diff*/, double /*columns*/) { return 0; }
+  static RowStatus transform(Row& row, TaskGroup& /*tasks*/) {
+    return scale_to_unit_range(row) ? append_sum_of_squares(row) : RowStatus::missing;
   }
   // On small counts r^2 is a quotient of two exact numbers, so equal distances come out equal.
   template <class Real>
-  GPUSTATS_INLINE Real finish(const Real* sums, const PairFacts<Real>& pair) const {
-    const Real size = std::sqrt(sums[0] * sums[0] / (pair.summaries[0] * pair.summaries[1]));
+  GPUSTATS_INLINE Real finish(const Real* sums, const PairInfo<Real>& pair) const {
+    const Real size = std::sqrt(sums[0] * sums[0] / (pair.row_norms[0] * pair.row_norms[1]));
     return from_correlation(sums[0] < 0 ? -size : size);
   }
-  GPUSTATS_INLINE static double embedding_scale(double summary, int /*columns*/) {
-    return 1 / std::sqrt(summary);
+  GPUSTATS_INLINE static double prefilter_scale(double row_norm, int /*columns*/) {
+    return 1 / std::sqrt(row_norm);
   }
 };
 
@@ -67,12 +68,12 @@ constexpr const char* kNoDeviation = "the standard deviation is zero, so their d
 struct Correlation : Cosine {
   using Kernel = Cosine;
   static constexpr const char* kName = "correlation";
-  static constexpr const char* kDegeneracy = kNoDeviation;
+  static constexpr const char* kDegenerateMessage = kNoDeviation;
 
-  static RowVerdict prepare(Row& row, Team& team) {
-    if (!scale_to_unit_range(row)) return RowVerdict::missing;
+  static RowStatus transform(Row& row, TaskGroup& tasks) {
+    if (!scale_to_unit_range(row)) return RowStatus::missing;
     centre_times_length(row);
-    return Cosine::prepare(row, team);
+    return Cosine::transform(row, tasks);
   }
 };
 
@@ -80,22 +81,22 @@ struct Correlation : Cosine {
 // exact up to 300,000 columns, and from there on the steps are cor()'s, so the last bit is too.
 struct Spearman : Angular {
   static constexpr const char* kName = "spearman";
-  static constexpr Single kSingle = Single::never;
-  static constexpr const char* kDegeneracy = kNoDeviation;
+  static constexpr SinglePrecision kSingle = SinglePrecision::never;
+  static constexpr const char* kDegenerateMessage = kNoDeviation;
 
-  static RowVerdict prepare(Row& row, Team& team) {
-    if (!to_centred_ranks(row, team)) return RowVerdict::missing;
+  static RowStatus transform(Row& row, TaskGroup& tasks) {
+    if (!to_centred_ranks(row, tasks)) return RowStatus::missing;
     const double freedom = static_cast<double>(row.size()) - 1;
-    const RowVerdict verdict = append_sum_of_squares(row);
+    const RowStatus status = append_sum_of_squares(row);
     row.back() = std::sqrt(row.back() / freedom);
-    return verdict;
+    return status;
   }
-  GPUSTATS_INLINE double finish(const double* sums, const PairFacts<double>& pair) const {
+  GPUSTATS_INLINE double finish(const double* sums, const PairInfo<double>& pair) const {
     const double covariance = sums[0] / (pair.columns - 1);
-    return from_correlation(covariance / (pair.summaries[0] * pair.summaries[1]));
+    return from_correlation(covariance / (pair.row_norms[0] * pair.row_norms[1]));
   }
-  GPUSTATS_INLINE static double embedding_scale(double summary, int columns) {
-    return 1 / (summary * std::sqrt(columns - 1.0));
+  GPUSTATS_INLINE static double prefilter_scale(double row_norm, int columns) {
+    return 1 / (row_norm * std::sqrt(columns - 1.0));
   }
 };
 
@@ -105,14 +106,14 @@ constexpr const char* kNoShares = "all values are zero, so their distances are N
 struct Hellinger : Euclidean {
   using Kernel = Euclidean;
   static constexpr const char* kName = "hellinger";
-  static constexpr Preparation kPreparation = Preparation::rewrite;
-  static constexpr const char* kRule = kAbundanceRule;
-  static constexpr const char* kDegeneracy = kNoShares;
+  static constexpr RowTransform kRowTransform = RowTransform::rewrite;
+  static constexpr const char* kRequirement = kAbundanceRequirement;
+  static constexpr const char* kDegenerateMessage = kNoShares;
 
-  static RowVerdict prepare(Row& row, Team& /*team*/) {
-    const RowVerdict verdict = to_shares(row);
+  static RowStatus transform(Row& row, TaskGroup& /*tasks*/) {
+    const RowStatus status = to_shares(row);
     for (double& share : row) share = std::sqrt(share);
-    return verdict;
+    return status;
   }
 };
 
@@ -123,14 +124,14 @@ struct Mahalanobis : Euclidean {
 };
 
 // sqrt(sum (a log(a / m) + b log(b / m)) / 2) on each row's shares, where m = (a + b) / 2
-struct JensenShannon : RewrittenRows {
+struct JensenShannon : TransformedRows {
   static constexpr const char* kName = "jensenshannon";
   static constexpr int kCost = 120;
-  static constexpr Single kSingle = Single::never;
-  static constexpr const char* kRule = kAbundanceRule;
-  static constexpr const char* kDegeneracy = kNoShares;
+  static constexpr SinglePrecision kSingle = SinglePrecision::never;
+  static constexpr const char* kRequirement = kAbundanceRequirement;
+  static constexpr const char* kDegenerateMessage = kNoShares;
 
-  static RowVerdict prepare(Row& row, Team& /*team*/) { return to_shares(row); }
+  static RowStatus transform(Row& row, TaskGroup& /*tasks*/) { return to_shares(row); }
   // a / m = 1 + t and b / m = 1 - t, which keeps the digits of rows that are nearly equal.
   template <class V, class X>
   GPUSTATS_INLINE void add(V* sums, X a, X b) const {
@@ -138,30 +139,30 @@ struct JensenShannon : RewrittenRows {
     const V none = splat<V>(-1);
     sums[0] += a * log_one_plus(t == none ? V{} : t) + b * log_one_plus(-t == none ? V{} : -t);
   }
-  GPUSTATS_INLINE double finish(const double* sums, const PairFacts<double>& /*pair*/) const {
+  GPUSTATS_INLINE double finish(const double* sums, const PairInfo<double>& /*pair*/) const {
     return sums[0] < 0 ? 0 : std::sqrt(sums[0] / 2);
   }
 };
 
 // 2 R asin(sqrt(hav(lat_a - lat_b) + cos(lat_a) cos(lat_b) hav(lon_a - lon_b))), where
 // hav(x) = sin(x / 2)^2. A row's summary is the cosine of its latitude.
-struct Haversine : RewrittenRows {
+struct Haversine : TransformedRows {
   static constexpr const char* kName = "haversine";
   static constexpr int kCost = 80;
   static constexpr int kSums = 2;
-  static constexpr Single kSingle = Single::never;
+  static constexpr SinglePrecision kSingle = SinglePrecision::never;
   static constexpr int kColumns = 2;
-  static constexpr int kSummaries = 1;
-  static constexpr const char* kRule =
+  static constexpr int kRowNorms = 1;
+  static constexpr const char* kRequirement =
       "a longitude from -360 to 360 and then a latitude from -90 to 90, in degrees";
   static constexpr double kEarthMetres = 6371008.8;  // the mean radius
   static constexpr double kRadiansPerDegree = 3.14159265358979323846 / 180;
 
-  static RowVerdict prepare(Row& row, Team& /*team*/) {
+  static RowStatus transform(Row& row, TaskGroup& /*tasks*/) {
     const double latitude = std::fabs(row[1]);
-    if (std::fabs(row[0]) > 360 || latitude > 90) return RowVerdict::illegal;
+    if (std::fabs(row[0]) > 360 || latitude > 90) return RowStatus::invalid;
     row.push_back(std::sin((90 - latitude) * kRadiansPerDegree));
-    return is_number(row[0] + latitude) ? RowVerdict::fine : RowVerdict::missing;
+    return is_number(row[0] + latitude) ? RowStatus::ok : RowStatus::missing;
   }
   // Keeps the last two gaps. They are taken in degrees, so that a grid's equal steps stay equal.
   template <class V, class X>
@@ -169,11 +170,11 @@ struct Haversine : RewrittenRows {
     sums[0] = sums[1];
     sums[1] = magnitude(a - b);
   }
-  GPUSTATS_INLINE double finish(const double* sums, const PairFacts<double>& pair) const {
+  GPUSTATS_INLINE double finish(const double* sums, const PairInfo<double>& pair) const {
     const double turned = sums[0] - 360 * std::rint(sums[0] / 360);
     const double east = sine(turned * (kRadiansPerDegree / 2));
     const double north = sine(sums[1] * (kRadiansPerDegree / 2));
-    const double hav = north * north + pair.summaries[0] * pair.summaries[1] * (east * east);
+    const double hav = north * north + pair.row_norms[0] * pair.row_norms[1] * (east * east);
     return 2 * kEarthMetres * arc_sine(hav > 1 ? 1 : std::sqrt(hav));
   }
 };

@@ -10,22 +10,22 @@
 
 namespace gpustats {
 
-RowVerdict check_abundances(const Row& row) {
-  RowVerdict verdict = RowVerdict::degenerate;
+RowStatus check_abundances(const Row& row) {
+  RowStatus status = RowStatus::degenerate;
   for (const double value : row) {
-    if (value < 0 || std::isinf(value)) return RowVerdict::illegal;
-    if (value != 0) verdict = RowVerdict::fine;
+    if (value < 0 || std::isinf(value)) return RowStatus::invalid;
+    if (value != 0) status = RowStatus::ok;
   }
-  return verdict;
+  return status;
 }
 
-RowVerdict to_shares(Row& row) {
-  const RowVerdict verdict = check_abundances(row);
-  if (verdict != RowVerdict::fine) return verdict;
-  if (!scale_to_unit_range(row)) return RowVerdict::missing;
+RowStatus to_shares(Row& row) {
+  const RowStatus status = check_abundances(row);
+  if (status != RowStatus::ok) return status;
+  if (!scale_to_unit_range(row)) return RowStatus::missing;
   const double total = std::accumulate(row.begin(), row.end(), 0.0);
   for (double& value : row) value /= total;
-  return verdict;
+  return status;
 }
 
 bool scale_to_unit_range(Row& row) {
@@ -49,16 +49,16 @@ void centre_times_length(Row& row) {
   for (double& value : row) value = static_cast<double>(row.size()) * value - total;
 }
 
-bool to_centred_ranks(Row& row, Team& team) {
-  const Ranking ranking(row, &team);
+bool to_centred_ranks(Row& row, TaskGroup& tasks) {
+  const Ranking ranking(row, &tasks);
   if (ranking.size() < static_cast<std::int64_t>(row.size())) return false;
   ranking.put_centred_ranks(row);
   return true;
 }
 
-RowVerdict append_sum_of_squares(Row& row) {
+RowStatus append_sum_of_squares(Row& row) {
   row.push_back(std::inner_product(row.begin(), row.end(), row.begin(), 0.0));
-  return row.back() == 0 ? RowVerdict::degenerate : RowVerdict::fine;
+  return row.back() == 0 ? RowStatus::degenerate : RowStatus::ok;
 }
 
 }  // namespace gpustats

@@ -6,12 +6,12 @@
 
 namespace gpustats {
 
-constexpr const char* kAbundanceRule = "no negative or infinite value";
+constexpr const char* kAbundanceRequirement = "no negative or infinite value";
 
 // `degenerate` if all is zero. Missing values are passed over.
-RowVerdict check_abundances(const Row& row);
+RowStatus check_abundances(const Row& row);
 // Divides abundances by their total.
-RowVerdict to_shares(Row& row);
+RowStatus to_shares(Row& row);
 
 // Scales by a power of two, which is exact, until no square can overflow or all underflow.
 // False if a value is not finite.
@@ -19,8 +19,8 @@ bool scale_to_unit_range(Row& row);
 // n (x - mean(x)), which is exact on counts.
 void centre_times_length(Row& row);
 // Average ranks, less their mean. False if a value is missing.
-bool to_centred_ranks(Row& row, Team& team);
+bool to_centred_ranks(Row& row, TaskGroup& tasks);
 // `degenerate` if it is zero.
-RowVerdict append_sum_of_squares(Row& row);
+RowStatus append_sum_of_squares(Row& row);
 
 }  // namespace gpustats

@@ -9,10 +9,10 @@ namespace gpustats {
 namespace {
 
 // A task takes rows in blocks of whole cache lines, and about this many values.
-constexpr std::int64_t kRewrittenPerTask = 32 * kKiB;
+constexpr std::int64_t kTransformedPerTask = 32 * kKiB;
 constexpr std::int64_t kLineValues = 8;
 
-std::vector<Row> read_rows(const Operand& block, std::int64_t length, Team& team) {
+std::vector<Row> read_rows(const MatrixView& block, std::int64_t length, TaskGroup& tasks) {
   std::vector<Row> rows(block.rows);
   for (Row& row : rows) row.reserve(length);
   with_values(block, [&](const auto* values) {
@@ -20,55 +20,57 @@ std::vector<Row> read_rows(const Operand& block, std::int64_t length, Team& team
       for (std::int64_t i = 0; i < block.rows; ++i) {
         rows[i].push_back(to_real<double>(values[column * block.stride + i]));
       }
-      if ((column + 1) % kRewrittenPerTask == 0) team.advance(0);
+      if ((column + 1) % kTransformedPerTask == 0) tasks.checkpoint(0);
     }
   });
   return rows;
 }
 
-void write_rows(const std::vector<Row>& rows, double* corner, std::int64_t stride, Team& team) {
+void write_rows(const std::vector<Row>& rows, double* corner, std::int64_t stride,
+                TaskGroup& tasks) {
   for (std::size_t column = 0; column < rows.front().size(); ++column) {
     for (std::size_t i = 0; i < rows.size(); ++i) corner[column * stride + i] = rows[i][column];
-    if ((column + 1) % kRewrittenPerTask == 0) team.advance(0);
+    if ((column + 1) % kTransformedPerTask == 0) tasks.checkpoint(0);
   }
 }
 
 }  // namespace
 
-std::int64_t rewritten_length(std::string_view metric, std::int64_t columns) {
+std::int64_t transformed_length(std::string_view metric, std::int64_t columns) {
   std::int64_t length = 0;
   Metrics::for_each([&](auto one) {
-    if (metric == one.kName && one.kPreparation == Preparation::rewrite)
-      length = columns + one.kSummaries;
+    if (metric == one.kName && one.kRowTransform == RowTransform::rewrite)
+      length = columns + one.kRowNorms;
   });
   return length;
 }
 
-std::vector<RowVerdict> prepare_rows(std::string_view metric, const Operand& points,
-                                     double* rewritten, const Call& call) {
-  RowVerdict (*prepare)(Row&, Team&) = nullptr;
+std::vector<RowStatus> transform_rows(std::string_view metric, const MatrixView& points,
+                                      double* transformed, const CallContext& call) {
+  RowStatus (*transform)(Row&, TaskGroup&) = nullptr;
   bool rewrites = false;
   std::int64_t length = 0;
   Metrics::with(metric, [&](auto found) {
-    prepare = found.prepare;
-    rewrites = found.kPreparation == Preparation::rewrite;
-    length = points.columns + found.kSummaries;
+    transform = found.transform;
+    rewrites = found.kRowTransform == RowTransform::rewrite;
+    length = points.columns + found.kRowNorms;
   });
 
-  std::vector<RowVerdict> verdicts(points.rows);
-  const Pieces pieces(points.rows, round_up(ceil_div(kRewrittenPerTask, length + 1), kLineValues));
-  Team team(call);
-  team.run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
-    const Range range = pieces.at(piece);
-    std::vector<Row> rows = read_rows(points.block(range, {0, points.columns}), length, team);
+  std::vector<RowStatus> statuses(points.rows);
+  const Chunks chunks(points.rows,
+                      round_up(ceil_div(kTransformedPerTask, length + 1), kLineValues));
+  TaskGroup tasks(call);
+  tasks.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+    const Range range = chunks.at(chunk);
+    std::vector<Row> rows = read_rows(points.block(range, {0, points.columns}), length, tasks);
     for (std::int64_t i = 0; i < range.count; ++i) {
-      const RowVerdict verdict = verdicts[range.first + i] = prepare(rows[i], team);
-      if (length > kRewrittenPerTask) team.advance(0);
-      if (verdict != RowVerdict::fine) rows[i].assign(length, kNotANumber<double>);
+      const RowStatus status = statuses[range.first + i] = transform(rows[i], tasks);
+      if (length > kTransformedPerTask) tasks.checkpoint(0);
+      if (status != RowStatus::ok) rows[i].assign(length, kNotANumber<double>);
     }
-    if (rewrites) write_rows(rows, rewritten + range.first, points.rows, team);
+    if (rewrites) write_rows(rows, transformed + range.first, points.rows, tasks);
   });
-  return verdicts;
+  return statuses;
 }
 
 }  // namespace gpustats

@@ -18,11 +18,12 @@ struct TreeOutcome {
   Outcome outcome;
   // The first merge whose height is not finite, or -1. If there is one, there is no tree. Merge 0
   // is then between the first two points whose distance is not finite.
-  std::int64_t failed_step;
+  std::int64_t failed_index;
   Merge failed_merge;
 };
 
 // The job's points, if it has them, have at least one column.
-TreeOutcome compute_tree(Backend& backend, LinkageJob job, const Tree& tree, const Call& call);
+TreeOutcome compute_hclust(Backend& backend, HclustJob job, const Tree& tree,
+                           const CallContext& call);
 
 }  // namespace gpustats

@@ -7,7 +7,8 @@
 namespace gpustats {
 namespace {
 
-bool same_point(const Operand& points, const Neighbour* nearest, std::int64_t a, std::int64_t b) {
+bool same_point(const MatrixView& points, const Neighbour* nearest, std::int64_t a,
+                std::int64_t b) {
   if (nearest[a].distance != nearest[b].distance) return false;
   for (std::int64_t k = 0; k < points.columns; ++k) {
     if (value_at(points, a, k) != value_at(points, b, k)) return false;
@@ -16,7 +17,7 @@ bool same_point(const Operand& points, const Neighbour* nearest, std::int64_t a,
 }
 
 // -1 if every cluster is one point and its duplicates.
-std::int64_t farthest_spare_point(const Operand& points, const Neighbour* nearest,
+std::int64_t farthest_spare_point(const MatrixView& points, const Neighbour* nearest,
                                   const Clustering& fit) {
   std::vector<std::int64_t> first(fit.sizes.size(), -1);
   std::vector<bool> varied(fit.sizes.size());
@@ -35,8 +36,8 @@ std::int64_t farthest_spare_point(const Operand& points, const Neighbour* neares
 
 }  // namespace
 
-bool refill_empty_clusters(const Operand& points, const Neighbour* nearest, Clustering& fit,
-                           Team& team) {
+bool reseed_empty_clusters(const MatrixView& points, const Neighbour* nearest, Clustering& fit,
+                           TaskGroup& tasks) {
   for (std::int32_t empty = 0; empty < static_cast<std::int32_t>(fit.sizes.size()); ++empty) {
     if (fit.sizes[empty] > 0) continue;
     const std::int64_t spare = farthest_spare_point(points, nearest, fit);
@@ -46,8 +47,8 @@ bool refill_empty_clusters(const Operand& points, const Neighbour* nearest, Clus
       --fit.sizes[std::exchange(fit.cluster[i], empty)];
       ++fit.sizes[empty];
     }
-    fit.refilled = true;
-    team.advance(0);
+    fit.reseeded = true;
+    tasks.checkpoint(0);
   }
   return true;
 }

@@ -31,51 +31,53 @@ constexpr std::int64_t kUsualIterations = 50;
 
 class Held {
  public:
-  Held(Backend& backend, const Operand& operand, Element arithmetic, const Call& call)
+  Held(Backend& backend, const MatrixView& operand, DType arithmetic, const CallContext& call)
       : backend_(backend), operand_(backend.hold(operand, arithmetic, call)) {}
   Held(const Held&) = delete;
   Held& operator=(const Held&) = delete;
   ~Held() { backend_.let_go(); }
 
-  [[nodiscard]] const Operand& operand() const { return operand_; }
+  [[nodiscard]] const MatrixView& view() const { return operand_; }
 
  private:
   Backend& backend_;
-  Operand operand_;
+  MatrixView operand_;
 };
 
 class Lloyd {
  public:
   // `distances` is the pattern of every job that it gives the backend.
-  Lloyd(Backend& backend, const KmeansJob& job, const DistanceJob& distances, const Call& call)
+  Lloyd(Backend& backend, const KmeansJob& job, const DistanceJob& distances,
+        const CallContext& call)
       : backend_(backend),
         job_(job),
         distances_(distances),
         points_(job.points),
         call_(call),
         all_passes_(
-            static_cast<double>(job.starts * (job.most_iterations + job.trials * job.clusters))),
-        team_(call),
+            static_cast<double>(job.starts * (job.max_iterations + job.trials * job.clusters))),
+        tasks_(call),
         held_(backend, job.points, job.arithmetic, call),
         nearest_(job.points.rows) {}
 
-  [[nodiscard]] const Report& report() const { return report_; }
+  [[nodiscard]] const RunStats& stats() const { return stats_; }
 
   // k-means++: each centre is a point, drawn by its squared distance to the nearest one so far. Of
   // several trials, the one that leaves the least sum of those distances is kept.
   std::vector<double> seed(const double* draws) {
     std::vector<double> centres(job_.clusters * points_.columns);
-    Minima gaps(points_.rows);
+    PlusPlusSampler sampler(points_.rows);
     for (std::int64_t c = 0; c < job_.clusters; ++c, draws += job_.trials) {
       const auto first = static_cast<std::int64_t>(*draws * static_cast<double>(points_.rows));
-      std::int64_t point = c == 0 ? std::min(first, points_.rows - 1) : gaps.draw(*draws, team_);
+      std::int64_t point =
+          c == 0 ? std::min(first, points_.rows - 1) : sampler.draw(*draws, tasks_);
       if (point < 0) {
-        too_few_points(job_.arithmetic == Element::float32 ? " in single precision" : "");
+        too_few_points(job_.arithmetic == DType::float32 ? " in single precision" : "");
       }
       if (c > 0 && job_.trials > 1) {
-        point = best_of_trials(draws, gaps);
+        point = best_of_trials(draws, sampler);
       } else if (c + 1 < job_.clusters) {
-        add_centre(point, gaps);
+        add_centre(point, sampler);
       }
       for (std::int64_t k = 0; k < points_.columns; ++k) {
         centres[k * job_.clusters + c] = value_at(points_, point, k);
@@ -88,8 +90,8 @@ class Lloyd {
     Clustering fit;
     fit.centres = std::move(centres);
     fit.cluster.assign(points_.rows, -1);
-    double sum_at_last_refill = kInfinity;
-    for (fit.iterations = 1; fit.iterations <= job_.most_iterations; ++fit.iterations) {
+    double sum_at_last_reseed = kInfinity;
+    for (fit.iterations = 1; fit.iterations <= job_.max_iterations; ++fit.iterations) {
       if (!assign(fit)) break;
       fit.sizes.assign(job_.clusters, 0);
       for (const std::int32_t cluster : fit.cluster) ++fit.sizes[cluster];
@@ -98,8 +100,8 @@ class Lloyd {
       bool stalled = false;
       if (std::find(fit.sizes.begin(), fit.sizes.end(), 0) != fit.sizes.end()) {
         const double sum = sum_of_nearest();
-        stalled = sum >= std::exchange(sum_at_last_refill, sum) && std::isfinite(sum);
-        if (!refill_empty_clusters(points_, nearest_.data(), fit, team_)) too_few_points("");
+        stalled = sum >= std::exchange(sum_at_last_reseed, sum) && std::isfinite(sum);
+        if (!reseed_empty_clusters(points_, nearest_.data(), fit, tasks_)) too_few_points("");
       }
       move_centres(fit);
       if (stalled) break;
@@ -130,30 +132,30 @@ class Lloyd {
 
  private:
   // Lowers each point's gap to its squared distance from this point.
-  void add_centre(std::int64_t point, Minima& gaps) {
+  void add_centre(std::int64_t point, PlusPlusSampler& sampler) {
     std::vector<double> centre(points_.columns);
     for (std::int64_t k = 0; k < points_.columns; ++k) centre[k] = value_at(points_, point, k);
     const DistanceJob job =
-        squared_distances(held_.operand(), host_matrix(centre.data(), 1, points_.columns));
-    pass([&](const Call& call) { return backend_.distances(job, gaps, call); });
+        squared_distances(held_.view(), host_matrix(centre.data(), 1, points_.columns));
+    pass([&](const CallContext& call) { return backend_.distances(job, sampler, call); });
   }
 
   // Adds the best point as a centre, and returns it. Not all the gaps are zero.
-  std::int64_t best_of_trials(const double* draws, Minima& gaps) {
+  std::int64_t best_of_trials(const double* draws, PlusPlusSampler& sampler) {
     std::int64_t best = -1;
     double least = kInfinity;
-    Minima best_gaps(0);
+    PlusPlusSampler best_sampler(0);
     for (std::int64_t trial = 0; trial < job_.trials; ++trial) {
-      const std::int64_t point = gaps.draw(draws[trial], team_);
-      Minima tried(gaps.values());
+      const std::int64_t point = sampler.draw(draws[trial], tasks_);
+      PlusPlusSampler tried(sampler.values());
       add_centre(point, tried);
-      const double total = tried.total(team_);
+      const double total = tried.total(tasks_);
       if (best >= 0 && total >= least) continue;
       best = point;
       least = total;
-      best_gaps.swap(tried);
+      best_sampler.swap(tried);
     }
-    gaps.swap(best_gaps);
+    sampler.swap(best_sampler);
     return best;
   }
 
@@ -162,14 +164,15 @@ class Lloyd {
                            [](double sum, const Neighbour& one) { return sum + one.distance; });
   }
 
-  [[nodiscard]] Operand view(const std::vector<double>& centres) const {
+  [[nodiscard]] MatrixView view(const std::vector<double>& centres) const {
     return host_matrix(centres.data(), job_.clusters, points_.columns);
   }
 
-  [[nodiscard]] DistanceJob squared_distances(const Operand& left, const Operand& right) const {
+  [[nodiscard]] DistanceJob squared_distances(const MatrixView& left,
+                                              const MatrixView& right) const {
     DistanceJob job = distances_;
-    job.pairing.left = left;
-    job.pairing.right = right;
+    job.problem.left = left;
+    job.problem.right = right;
     return job;
   }
 
@@ -182,19 +185,19 @@ class Lloyd {
 
   template <class Run>
   void pass(Run run) {
-    Stage stage(call_, fraction_after(passes_), fraction_after(passes_ + 1));
-    report_.add(run(stage.call()));
-    team_.advance(fraction_after(passes_ + 1) - fraction_after(passes_));
+    SubProgress subprogress(call_, fraction_after(passes_), fraction_after(passes_ + 1));
+    stats_.add(run(subprogress.call()));
+    tasks_.checkpoint(fraction_after(passes_ + 1) - fraction_after(passes_));
     ++passes_;
   }
 
   // Returns whether any point has changed its cluster.
   bool assign(Clustering& fit) {
-    const NeighbourJob job{squared_distances(view(fit.centres), held_.operand()), 1};
-    pass([&](const Call& call) { return backend_.neighbours(job, nearest_.sink(), call); });
+    const NeighbourJob job{squared_distances(view(fit.centres), held_.view()), 1};
+    pass([&](const CallContext& call) { return backend_.neighbours(job, nearest_.sink(), call); });
     std::atomic<bool> changed{false};
-    const Pieces blocks(points_.rows, kTermsPerTask);
-    team_.run(blocks.count(), [&](std::int64_t block, int /*worker*/) {
+    const Chunks blocks(points_.rows, kTermsPerTask);
+    tasks_.run(blocks.count(), [&](std::int64_t block, int /*thread*/) {
       const Range range = blocks.at(block);
       bool any = false;
       for (std::int64_t i = range.first; i < range.end(); ++i) {
@@ -213,8 +216,8 @@ class Lloyd {
     const Stopwatch stopwatch;
     const auto clusters = static_cast<std::int64_t>(fit.sizes.size());
     std::vector<double> all(clusters * points_.columns);
-    const Pieces shares(points_.columns, ceil_div(kTermsPerTask, points_.rows));
-    team_.run(shares.count(), [&](std::int64_t share, int /*worker*/) {
+    const Chunks shares(points_.columns, ceil_div(kTermsPerTask, points_.rows));
+    tasks_.run(shares.count(), [&](std::int64_t share, int /*thread*/) {
       const Range columns = shares.at(share);
       std::vector<double> sums;  // Its own, so that threads share no cache line.
       for (std::int64_t k = columns.first; k < columns.end(); ++k) {
@@ -227,21 +230,23 @@ class Lloyd {
         std::copy(sums.begin(), sums.end(), all.begin() + k * clusters);
       }
     });
-    report_.compute += stopwatch.seconds();
+    stats_.compute += stopwatch.seconds();
     return all;
   }
 
   void move_centres(Clustering& fit) {
-    fit.centres = sum_by_cluster(fit, [](double value, std::int64_t /*place*/) { return value; });
+    fit.centres =
+        sum_by_cluster(fit, [](double value, std::int64_t /*position*/) { return value; });
     for (std::size_t i = 0; i < fit.centres.size(); ++i) {
       fit.centres[i] /= fit.sizes[i % fit.sizes.size()];
     }
   }
 
   void sum_squares(Clustering& fit) {
-    const std::vector<double> squares = sum_by_cluster(fit, [&](double value, std::int64_t place) {
-      return (value - fit.centres[place]) * (value - fit.centres[place]);
-    });
+    const std::vector<double> squares =
+        sum_by_cluster(fit, [&](double value, std::int64_t position) {
+          return (value - fit.centres[position]) * (value - fit.centres[position]);
+        });
     fit.within.assign(fit.sizes.size(), 0);
     for (std::size_t i = 0; i < squares.size(); ++i) fit.within[i % fit.sizes.size()] += squares[i];
   }
@@ -249,14 +254,14 @@ class Lloyd {
   Backend& backend_;
   const KmeansJob& job_;
   const DistanceJob& distances_;
-  const Operand& points_;
-  const Call& call_;
+  const MatrixView& points_;
+  const CallContext& call_;
   double all_passes_;
   double passes_ = 0;
-  Team team_;
+  TaskGroup tasks_;
   Held held_;
   Buffer<Neighbour> nearest_;
-  Report report_{};
+  RunStats stats_{};
 };
 
 double total_within(const Clustering& fit) {
@@ -265,7 +270,7 @@ double total_within(const Clustering& fit) {
 
 }  // namespace
 
-KmeansOutcome compute_kmeans(Backend& backend, KmeansJob job, const Call& call) {
+KmeansOutcome compute_kmeans(Backend& backend, KmeansJob job, const CallContext& call) {
   if (!all_finite(job.points, call)) {
     throw Error(Failure::argument,
                 "`x` must have no NA, NaN or infinite value. Drop such rows, "
@@ -275,8 +280,8 @@ KmeansOutcome compute_kmeans(Backend& backend, KmeansJob job, const Call& call) 
                         SquaredEuclidean::kName,
                         0,
                         job.missing};
-  settle_arithmetic(distances, call);
-  job.arithmetic = distances.pairing.arithmetic;
+  choose_arithmetic(distances, call);
+  job.arithmetic = distances.problem.arithmetic;
   Lloyd lloyd(backend, job, distances, call);
   Clustering best = lloyd.fit_one_cluster();
   const double total = lloyd.total_squares(best);
@@ -291,7 +296,7 @@ KmeansOutcome compute_kmeans(Backend& backend, KmeansJob job, const Call& call) 
             : std::vector<double>(job.centres, job.centres + job.clusters * job.points.columns));
     if (start == 0 || total_within(fit) < total_within(best)) best = std::move(fit);
   }
-  return {{lloyd.report(), job.arithmetic, false}, std::move(best), total};
+  return {{lloyd.stats(), job.arithmetic, false}, std::move(best), total};
 }
 
 }  // namespace gpustats

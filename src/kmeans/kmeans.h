@@ -9,16 +9,16 @@
 namespace gpustats {
 
 struct KmeansJob {
-  Operand points;  // stored by column; at least one column, and a row for each cluster
+  MatrixView points;  // stored by column; at least one column, and a row for each cluster
   std::int64_t clusters;
-  std::int64_t most_iterations;
+  std::int64_t max_iterations;
   // Either the first centres, stored by column, or `trials` uniform numbers in [0, 1) for each
   // cluster of each start, from which k-means++ picks them.
   const double* centres;
   const double* draws;
   std::int64_t trials;
   std::int64_t starts;
-  Element arithmetic;
+  DType arithmetic;
   double missing;
 };
 
@@ -28,7 +28,7 @@ struct Clustering {
   std::vector<double> within;         // each cluster's sum of squares
   std::vector<std::int32_t> sizes;
   std::int64_t iterations = 0;  // one more than were allowed, if it did not converge
-  bool refilled = false;        // whether a cluster ran empty
+  bool reseeded = false;        // whether a cluster ran empty
 };
 
 struct KmeansOutcome {
@@ -39,6 +39,6 @@ struct KmeansOutcome {
 
 // Lloyd's algorithm. The backend finds each point's nearest centre. The centres are summed on the
 // host in the order of the points, as R sums them, so that every tie falls the same way.
-KmeansOutcome compute_kmeans(Backend& backend, KmeansJob job, const Call& call);
+KmeansOutcome compute_kmeans(Backend& backend, KmeansJob job, const CallContext& call);
 
 }  // namespace gpustats

@@ -13,28 +13,28 @@
 namespace gpustats {
 
 // Keeps the least value that each offset has been given.
-class Minima final : public UnpagedSink {
+class PlusPlusSampler final : public UnpagedSink {
  public:
-  explicit Minima(std::int64_t size) : least_(size, kInfinity) {}
-  explicit Minima(std::vector<double> values) : least_(std::move(values)) {}
+  explicit PlusPlusSampler(std::int64_t size) : least_(size, kInfinity) {}
+  explicit PlusPlusSampler(std::vector<double> values) : least_(std::move(values)) {}
 
   [[nodiscard]] const std::vector<double>& values() const { return least_; }
-  void swap(Minima& other) noexcept { least_.swap(other.least_); }
+  void swap(PlusPlusSampler& other) noexcept { least_.swap(other.least_); }
 
   void store(Range range, const double* values) override {
     double* least = least_.data() + range.first;
     for (std::int64_t i = 0; i < range.count; ++i) least[i] = std::min(least[i], values[i]);
   }
 
-  double total(Team& team) const {
-    const std::vector<double> sums = block_sums(team);
+  double total(TaskGroup& tasks) const {
+    const std::vector<double> sums = block_sums(tasks);
     return std::accumulate(sums.begin(), sums.end(), 0.0);
   }
 
   // An offset drawn with a chance in proportion to its value, by a uniform number in [0, 1).
   // -1 if all are zero.
-  std::int64_t draw(double uniform, Team& team) const {
-    const std::vector<double> sums = block_sums(team);
+  std::int64_t draw(double uniform, TaskGroup& tasks) const {
+    const std::vector<double> sums = block_sums(tasks);
     const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
     if (total == 0) return -1;
     double left = uniform * total;
@@ -46,13 +46,13 @@ class Minima final : public UnpagedSink {
   // Fixed, so that the sums do not depend on the threads.
   static constexpr std::int64_t kBlockValues = 16 * kKiB;
 
-  [[nodiscard]] Pieces blocks() const {
+  [[nodiscard]] Chunks blocks() const {
     return {static_cast<std::int64_t>(least_.size()), kBlockValues};
   }
 
-  std::vector<double> block_sums(Team& team) const {
+  std::vector<double> block_sums(TaskGroup& tasks) const {
     std::vector<double> sums(blocks().count());
-    team.run(blocks().count(), [&](std::int64_t block, int /*worker*/) {
+    tasks.run(blocks().count(), [&](std::int64_t block, int /*thread*/) {
       const double* first = least_.data() + blocks().at(block).first;
       sums[block] = std::accumulate(first, first + blocks().at(block).count, 0.0);
     });

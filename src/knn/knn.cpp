@@ -19,48 +19,48 @@ constexpr std::int64_t kRanksPerCheckpoint = 4 * kKiB;
 // and then the last of them gives way.
 void put_self_first(Neighbour* list, std::int64_t count, std::int64_t query) {
   const auto self = static_cast<double>(query);
-  Neighbour* place =
+  Neighbour* position =
       std::find_if(list, list + count - 1, [&](const Neighbour& one) { return one.index == self; });
-  std::copy_backward(list, place, place + 1);
+  std::copy_backward(list, position, position + 1);
   list[0] = {0, self};
 }
 
 }  // namespace
 
 Outcome compute_neighbours(Backend& backend, NeighbourJob job, Range queries, Self self,
-                           const NeighbourTable& table, const Call& call) {
-  if (queries.count == 0) return {{}, job.distances.pairing.arithmetic, false};
+                           const NeighbourTable& table, const CallContext& call) {
+  if (queries.count == 0) return {{}, job.distances.problem.arithmetic, false};
   const std::int64_t skipped = self == Self::left_out ? 1 : 0;
   job.count += skipped;
   // The filter's second pass is in double. So must every other way be, or the answer would vary.
-  Metrics::with_embedded(job.distances.metric, [&](auto /*metric*/) {
-    job.distances.pairing.arithmetic = Element::float64;
+  Metrics::with_prefilter(job.distances.metric, [&](auto /*metric*/) {
+    job.distances.problem.arithmetic = DType::float64;
   });
   Buffer<Neighbour> lists(queries.count * job.count);
   Outcome outcome = run_with_metric(job.distances, call, [&] {
     return backend.neighbours({job.distances.for_columns(queries), job.count}, lists.sink(), call);
   });
 
-  const Pieces pieces(queries.count, kQueriesPerTask);
+  const Chunks chunks(queries.count, kQueriesPerTask);
   std::atomic<bool> infinite{false};
-  Team team(call);
-  team.run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
-    const Range rows = pieces.at(piece);
+  TaskGroup tasks(call);
+  tasks.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+    const Range rows = chunks.at(chunk);
     for (std::int64_t query = rows.first; query < rows.end() && self != Self::absent; ++query) {
       put_self_first(lists.data() + query * job.count, job.count, queries.first + query);
     }
     for (std::int64_t rank = skipped; rank < job.count; ++rank) {
       for (std::int64_t query = rows.first; query < rows.end(); ++query) {
         const Neighbour& neighbour = lists.data()[query * job.count + rank];
-        const std::int64_t cell = (rank - skipped) * queries.count + query;
-        table.indices[cell] = static_cast<std::int32_t>(neighbour.index) + 1;
-        table.distances[cell] = neighbour.distance;
+        const std::int64_t element = (rank - skipped) * queries.count + query;
+        table.indices[element] = static_cast<std::int32_t>(neighbour.index) + 1;
+        table.distances[element] = neighbour.distance;
         if (neighbour.distance == kInfinity) infinite = true;
       }
-      if (rank % kRanksPerCheckpoint == 0) team.advance(0);
+      if (rank % kRanksPerCheckpoint == 0) tasks.checkpoint(0);
     }
   });
-  outcome.warns |= infinite && has_no_infinity(job.distances.pairing, call);
+  outcome.warns |= infinite && has_no_infinity(job.distances.problem, call);
   return outcome;
 }
 

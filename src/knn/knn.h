@@ -22,6 +22,6 @@ struct NeighbourTable {
 
 // The table has a row for each of the `queries`. The operands have at least one column.
 Outcome compute_neighbours(Backend& backend, NeighbourJob job, Range queries, Self self,
-                           const NeighbourTable& table, const Call& call);
+                           const NeighbourTable& table, const CallContext& call);
 
 }  // namespace gpustats

@@ -9,7 +9,7 @@
 namespace gpustats {
 
 // Doubles that are not negative order as their bits do, and by those NA comes after infinity.
-GPUSTATS_INLINE std::uint64_t order_of(double value) { return same_bits<std::uint64_t>(value); }
+GPUSTATS_INLINE std::uint64_t sort_key(double value) { return bit_cast<std::uint64_t>(value); }
 
 // What the cells are that neighbours are picked from.
 enum class Scores : std::int32_t { distances, correlations };
@@ -30,12 +30,12 @@ struct Neighbour {
   double index;  // from 0
 
   // What fills a list at first: it comes after any real neighbour.
-  GPUSTATS_INLINE static Neighbour nobody(double missing) { return {missing, kInfinity}; }
+  GPUSTATS_INLINE static Neighbour sentinel(double missing) { return {missing, kInfinity}; }
 
   [[nodiscard]] GPUSTATS_INLINE bool before(const Neighbour& other) const {
-    const std::uint64_t own = order_of(distance);
-    const std::uint64_t others = order_of(other.distance);
-    return own != others ? own < others : order_of(index) < order_of(other.index);
+    const std::uint64_t own = sort_key(distance);
+    const std::uint64_t others = sort_key(other.distance);
+    return own != others ? own < others : sort_key(index) < sort_key(other.index);
   }
 };
 

@@ -15,16 +15,16 @@
 namespace gpustats {
 
 // Beyond this the bound does not hold, and would let most pairs through anyway.
-constexpr std::int64_t kMostFilterColumns = 65536;
+constexpr std::int64_t kMaxPrefilterColumns = 65536;
 constexpr float kFloatInfinity = std::numeric_limits<float>::infinity();
 
 // Writes u, with its values `stride` apart, and returns h. `centre` may be any point, and the
 // bound is tightest near it. A row that floats cannot hold gets zeros and -Inf, and always passes.
 // One that is all missing, and so at NA from any other, gets Inf, and passes only where all do.
 template <class Metric>
-GPUSTATS_INLINE float embed_row(const double* row, int columns, const double* centre, float* u,
-                                std::int64_t stride) {
-  const double scale = Metric::embedding_scale(row[columns + Metric::kSummaries - 1], columns);
+GPUSTATS_INLINE float to_prefilter_point(const double* row, int columns, const double* centre,
+                                         float* u, std::int64_t stride) {
+  const double scale = Metric::prefilter_scale(row[columns + Metric::kRowNorms - 1], columns);
   double squares = 0;
   bool all_missing = true;
   for (int k = 0; k < columns; ++k) {
@@ -37,15 +37,15 @@ GPUSTATS_INLINE float embed_row(const double* row, int columns, const double* ce
     u[k * stride] = fits ? static_cast<float>(row[k] * scale - centre[k]) : 0;
   }
   if (all_missing) return kFloatInfinity;
-  const double allowance = (columns + 8) * 1.25e-7;  // a little over 2^-23 a column
-  return fits ? static_cast<float>((1 - allowance) * squares / 2) : -kFloatInfinity;
+  const double slack = (columns + 8) * 1.25e-7;  // a little over 2^-23 a column
+  return fits ? static_cast<float>((1 - slack) * squares / 2) : -kFloatInfinity;
 }
 
 // The right side of the bound, for a query whose list ends at `distance`, which may be NA.
 template <class Metric>
-GPUSTATS_INLINE float pass_mark(float half_square, double distance, int columns) {
-  const double reach = Metric::squared_reach(distance, columns) * (1 + 0x1p-20) + 0x1p-120;
-  return reach < 1e35 ? static_cast<float>(half_square - reach / 2) : -kFloatInfinity;
+GPUSTATS_INLINE float pass_threshold(float half_square, double distance, int columns) {
+  const double radius = Metric::squared_radius(distance, columns) * (1 + 0x1p-20) + 0x1p-120;
+  return radius < 1e35 ? static_cast<float>(half_square - radius / 2) : -kFloatInfinity;
 }
 
 }  // namespace gpustats

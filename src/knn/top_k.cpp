@@ -21,15 +21,15 @@ constexpr std::int64_t kComparisonsPerCheckpoint = 256 * kKiB;
 // score, however many are needed, so that no store() keeps Ctrl-C waiting.
 class NearestSoFar final : public UnpagedSink {
  public:
-  NearestSoFar(const Selection& selection, std::int64_t queries)
-      : selection_(selection),
-        count_(selection.count),
-        capacity_(std::clamp(selection.cells.rows, count_, 2 * count_)),
-        candidates_(queries * capacity_, Neighbour::nobody(selection.missing)),
-        states_(queries, {0, Neighbour::nobody(selection.missing)}) {}
+  NearestSoFar(const TopK& top_k, std::int64_t queries)
+      : top_k_(top_k),
+        count_(top_k.count),
+        capacity_(std::clamp(top_k.shape.rows, count_, 2 * count_)),
+        candidates_(queries * capacity_, Neighbour::sentinel(top_k.missing)),
+        states_(queries, {0, Neighbour::sentinel(top_k.missing)}) {}
 
   void store(Range run, const double* values) override {
-    for_each_column(run, values, selection_.cells.rows,
+    for_each_column(run, values, top_k_.shape.rows,
                     [&](std::int64_t query, Range rows, const double* scores) {
                       const std::lock_guard lock(locks_[query % locks_.size()]);
                       offer(query, rows, scores);
@@ -37,12 +37,12 @@ class NearestSoFar final : public UnpagedSink {
   }
 
   // The query's nearest, in order.
-  const Neighbour* sorted(std::int64_t query, Team& team) {
+  const Neighbour* sorted(std::int64_t query, TaskGroup& tasks) {
     if (states_[query].size > count_) keep_nearest(query);
     Neighbour* list = &candidates_[query * capacity_];
     std::int64_t comparisons = 0;
     std::sort(list, list + count_, [&](const Neighbour& a, const Neighbour& b) {
-      if (++comparisons % kComparisonsPerCheckpoint == 0) team.advance(0);
+      if (++comparisons % kComparisonsPerCheckpoint == 0) tasks.checkpoint(0);
       return a.before(b);
     });
     return list;
@@ -56,16 +56,16 @@ class NearestSoFar final : public UnpagedSink {
 
   void offer(std::int64_t query, Range rows, const double* scores) {
     State& state = states_[query];
-    std::uint64_t farthest = order_of(state.bound.distance);
+    std::uint64_t farthest = sort_key(state.bound.distance);
     for (std::int64_t i = 0; i < rows.count; ++i) {
-      const double distance = as_distance(scores[i], selection_.scores, selection_.missing);
-      if (order_of(distance) > farthest) continue;
+      const double distance = as_distance(scores[i], top_k_.scores, top_k_.missing);
+      if (sort_key(distance) > farthest) continue;
       const Neighbour offered{distance, static_cast<double>(rows.first + i)};
       if (!offered.before(state.bound)) continue;
       candidates_[query * capacity_ + state.size++] = offered;
       if (state.size < capacity_) continue;
       keep_nearest(query);
-      farthest = order_of(state.bound.distance);
+      farthest = sort_key(state.bound.distance);
     }
   }
 
@@ -76,7 +76,7 @@ class NearestSoFar final : public UnpagedSink {
     states_[query] = {count_, list[count_ - 1]};
   }
 
-  Selection selection_;
+  TopK top_k_;
   std::int64_t count_;
   std::int64_t capacity_;
   std::vector<Neighbour> candidates_;
@@ -86,28 +86,28 @@ class NearestSoFar final : public UnpagedSink {
 
 }  // namespace
 
-Report select_on_host(const Selection& selection, const Columns& columns, Sink& sink,
-                      const Call& call) {
-  const std::int64_t queries = selection.cells.columns;
-  const std::int64_t count = selection.count;
-  const Pieces batches(queries, ceil_div(kBatchNeighbours, count));
-  Team team(call, static_cast<double>(queries));
-  Report report{};
+RunStats top_k_on_host(const TopK& top_k, const ComputeColumns& columns, Sink& sink,
+                       const CallContext& call) {
+  const std::int64_t queries = top_k.shape.columns;
+  const std::int64_t count = top_k.count;
+  const Chunks batches(queries, ceil_div(kBatchNeighbours, count));
+  TaskGroup tasks(call, static_cast<double>(queries));
+  RunStats stats{};
   for (std::int64_t index = 0; index < batches.count(); ++index) {
     const Range batch = batches.at(index);
-    NearestSoFar nearest(selection, batch.count);
-    report.add(columns(batch, nearest, Stage(call, batch, queries).call()));
+    NearestSoFar nearest(top_k, batch.count);
+    stats.add(columns(batch, nearest, SubProgress(call, batch, queries).call()));
 
-    team.advance(static_cast<double>(batch.count));
-    const Pieces shares(batch.count, ceil_div(kNeighboursPerTask, count));
-    team.run(shares.count(), [&](std::int64_t share, int /*worker*/) {
+    tasks.checkpoint(static_cast<double>(batch.count));
+    const Chunks shares(batch.count, ceil_div(kNeighboursPerTask, count));
+    tasks.run(shares.count(), [&](std::int64_t share, int /*thread*/) {
       const Range lists = shares.at(share);
       for (std::int64_t query = lists.first; query < lists.end(); ++query) {
-        store_records(sink, {(batch.first + query) * count, count}, nearest.sorted(query, team));
+        store_structs(sink, {(batch.first + query) * count, count}, nearest.sorted(query, tasks));
       }
     });
   }
-  return report;
+  return stats;
 }
 
 }  // namespace gpustats

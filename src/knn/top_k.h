@@ -9,28 +9,28 @@
 namespace gpustats {
 
 // Picks the `count` nearest rows in each column of a dense result. Its columns are the queries.
-struct Selection {
-  Cells cells;
+struct TopK {
+  TileShape shape;
   std::int64_t count;
   Scores scores;
   double missing;
 };
 
-inline Selection selection_of(const NeighbourJob& job) {
-  return {job.distances.pairing.cells(), job.count, Scores::distances, job.distances.missing};
+inline TopK top_k_of(const NeighbourJob& job) {
+  return {job.distances.problem.shape(), job.count, Scores::distances, job.distances.missing};
 }
 
-inline Selection selection_of(const StrongJob& job) {
+inline TopK top_k_of(const CorPairsJob& job) {
   const AssociationJob& all = job.correlations;
-  return {all.pairing.cells(), job.top, Scores::correlations, all.design.missing};
+  return {all.problem.shape(), job.top, Scores::correlations, all.params.missing};
 }
 
 // Sends some of the result's columns to a sink, as a result of their own.
-using Columns = std::function<Report(Range queries, Sink&, const Call&)>;
+using ComputeColumns = std::function<RunStats(Range queries, Sink&, const CallContext&)>;
 
 // The lists of Neighbours, for any count: every score comes to the host, where each query keeps
 // its nearest so far.
-Report select_on_host(const Selection& selection, const Columns& columns, Sink& sink,
-                      const Call& call);
+RunStats top_k_on_host(const TopK& top_k, const ComputeColumns& columns, Sink& sink,
+                       const CallContext& call);
 
 }  // namespace gpustats

@@ -15,20 +15,20 @@ struct Array {
   std::int64_t columns;
 
   [[nodiscard]] constexpr std::int64_t size() const { return rows * columns; }
-  [[nodiscard]] Operand operand() const {
-    return {values, rows, columns, rows, Element::float64, Order::by_column, Place::device};
+  [[nodiscard]] MatrixView view() const {
+    return {values, rows, columns, rows, DType::float64, Order::by_column, MemorySpace::device};
   }
 };
 
-constexpr int kStepArrays = 4;
+constexpr int kMaxOpArrays = 4;
 
 // One of the routines that linalg/cuda/array_ops.h lists. It writes to its first array, which is
 // not empty. The caller has checked the shapes.
-struct Step {
+struct ArrayOpJob {
   const char* routine;
   const char* variant;
-  Array arrays[kStepArrays];
-  Element arithmetic;
+  Array arrays[kMaxOpArrays];
+  DType arithmetic;
   std::int32_t unused;
 };
 

@@ -14,11 +14,11 @@ constexpr std::int64_t kValuesPerTask = 256 * kKiB;
 
 // Calls `visit(values of a line, the part of it to read, line)` on it all, from several threads.
 template <class Visit>
-void scan_lines(const Operand& operand, const Call& call, Visit visit) {
-  const std::int64_t length = operand.line_length();
-  const Pieces pieces(operand.lines() * length, kValuesPerTask);
-  Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
-    const Range range = pieces.at(piece);
+void for_each_line(const MatrixView& operand, const CallContext& call, Visit visit) {
+  const std::int64_t length = operand.minor_size();
+  const Chunks chunks(operand.major_size() * length, kValuesPerTask);
+  TaskGroup(call).run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+    const Range range = chunks.at(chunk);
     with_values(operand, [&](const auto* values) {
       for (std::int64_t line = range.first / length; line * length < range.end(); ++line) {
         const std::int64_t first = std::max<std::int64_t>(range.first - line * length, 0);
@@ -31,9 +31,9 @@ void scan_lines(const Operand& operand, const Call& call, Visit visit) {
 
 // The same with `visit(value, row, column)`.
 template <class Visit>
-void scan(const Operand& operand, const Call& call, Visit visit) {
+void for_each_value(const MatrixView& operand, const CallContext& call, Visit visit) {
   const bool by_row = operand.by_row();
-  scan_lines(operand, call, [&](const auto* values, Range part, std::int64_t line) {
+  for_each_line(operand, call, [&](const auto* values, Range part, std::int64_t line) {
     for (std::int64_t i = part.first; i < part.end(); ++i) {
       visit(values[i], by_row ? line : i, by_row ? i : line);
     }
@@ -41,24 +41,24 @@ void scan(const Operand& operand, const Call& call, Visit visit) {
 }
 
 bool is_missing(std::int32_t value) { return value == kMissingInteger; }
-bool is_missing(double value) { return is_not_available(value); }
+bool is_missing(double value) { return is_na(value); }
 
 // Writes only on a change, so that threads do not fight over the cache line.
-void raise(std::atomic<bool>& flag) {
+void set_flag(std::atomic<bool>& flag) {
   if (!flag.load(std::memory_order_relaxed)) flag = true;
 }
 
 // Of one column.
-struct Census {
+struct ColumnCounts {
   std::atomic<bool> infinite{false};
   std::atomic<int> numbers{0};  // counted up to two, or a few more
 };
 
-std::vector<Census> take_census(const Operand& operand, const Call& call) {
-  std::vector<Census> columns(operand.columns);
-  scan(operand, call, [&](auto stored, std::int64_t /*row*/, std::int64_t column) {
+std::vector<ColumnCounts> count_by_column(const MatrixView& operand, const CallContext& call) {
+  std::vector<ColumnCounts> columns(operand.columns);
+  for_each_value(operand, call, [&](auto stored, std::int64_t /*row*/, std::int64_t column) {
     const auto value = to_real<double>(stored);
-    if (std::isinf(value)) raise(columns[column].infinite);
+    if (std::isinf(value)) set_flag(columns[column].infinite);
     if (!std::isnan(value) && columns[column].numbers < 2) ++columns[column].numbers;
   });
   return columns;
@@ -76,17 +76,18 @@ template <class Stored>
 std::uint64_t canonical_bits(Stored stored) {
   const auto value = to_real<double>(stored);
   if (std::isnan(value)) return ~std::uint64_t{is_missing(stored) ? 0U : 1U};
-  return same_bits<std::uint64_t>(value + 0.0);
+  return bit_cast<std::uint64_t>(value + 0.0);
 }
 
 }  // namespace
 
-std::optional<double> largest_if_floats_fit(const Pairing& job, double degree, const Call& call) {
+std::optional<double> largest_if_floats_fit(const PairwiseProblem& job, double degree,
+                                            const CallContext& call) {
   // Floats count columns exactly below 2^24, and span 2^-126 to 2^128. A difference is at most
   // twice the larger value and, unless it is zero, at least 2^-24 of the smaller.
-  if (job.depth() >= 16 * kMiB) return std::nullopt;
+  if (job.inner_dim() >= 16 * kMiB) return std::nullopt;
   const double highest = std::exp2((127 - 24) / degree - 1);
-  const auto lowest = same_bits<std::uint64_t>(std::exp2(-126 / degree + 24));
+  const auto lowest = bit_cast<std::uint64_t>(std::exp2(-126 / degree + 24));
   std::atomic<bool> too_small{false};
   std::atomic<std::uint64_t> largest{0};
   // Sizes are in the order of their bits, which take no branch to compare.
@@ -94,32 +95,33 @@ std::optional<double> largest_if_floats_fit(const Pairing& job, double degree, c
     std::uint64_t most = 0;
     std::uint64_t below_least = lowest;
     for (std::int64_t i = part.first; i < part.end(); ++i) {
-      const auto size = same_bits<std::uint64_t>(std::fabs(to_real<double>(values[i])));
-      most = std::max(most, size < same_bits<std::uint64_t>(kInfinity) ? size : 0);
+      const auto size = bit_cast<std::uint64_t>(std::fabs(to_real<double>(values[i])));
+      most = std::max(most, size < bit_cast<std::uint64_t>(kInfinity) ? size : 0);
       below_least = std::min(below_least, size - 1);
     }
-    if (below_least + 1 < lowest) raise(too_small);
+    if (below_least + 1 < lowest) set_flag(too_small);
     for (std::uint64_t seen = largest; seen < most;) largest.compare_exchange_weak(seen, most);
   };
-  scan_lines(job.left, call, check);
-  if (!job.right.same_as(job.left)) scan_lines(job.right, call, check);
-  const auto size = same_bits<double>(largest.load());
+  for_each_line(job.left, call, check);
+  if (!job.right.same_as(job.left)) for_each_line(job.right, call, check);
+  const auto size = bit_cast<double>(largest.load());
   return too_small || size > highest ? std::nullopt : std::optional(size);
 }
 
-std::vector<bool> rows_with_missing(const Operand& operand, const Call& call) {
+std::vector<bool> rows_with_missing(const MatrixView& operand, const CallContext& call) {
   std::vector<std::atomic<bool>> missing(operand.rows);
-  scan(operand, call, [&](auto stored, std::int64_t row, std::int64_t /*column*/) {
-    if (is_missing(stored)) raise(missing[row]);
+  for_each_value(operand, call, [&](auto stored, std::int64_t row, std::int64_t /*column*/) {
+    if (is_missing(stored)) set_flag(missing[row]);
   });
   return {missing.begin(), missing.end()};
 }
 
-std::vector<std::int32_t> count_gaps(const Operand& operand, bool infinite, const Call& call) {
+std::vector<std::int32_t> count_missing(const MatrixView& operand, bool infinite,
+                                        const CallContext& call) {
   std::vector<std::int32_t> counts(operand.columns);
-  const Pieces pieces(operand.columns, ceil_div(kValuesPerTask, operand.rows + 1));
-  Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
-    for (auto column = pieces.at(piece).first; column < pieces.at(piece).end(); ++column) {
+  const Chunks chunks(operand.columns, ceil_div(kValuesPerTask, operand.rows + 1));
+  TaskGroup(call).run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+    for (auto column = chunks.at(chunk).first; column < chunks.at(chunk).end(); ++column) {
       with_values(operand.block({0, operand.rows}, {column, 1}), [&](const auto* values) {
         counts[column] = static_cast<std::int32_t>(
             std::count_if(values, values + operand.rows, [infinite](auto stored) {
@@ -132,36 +134,36 @@ std::vector<std::int32_t> count_gaps(const Operand& operand, bool infinite, cons
   return counts;
 }
 
-std::int32_t most_gaps_in_a_row(const Operand& operand, const Call& call) {
+std::int32_t max_missing_in_a_row(const MatrixView& operand, const CallContext& call) {
   std::vector<std::atomic<std::int32_t>> counts(operand.rows);
-  scan(operand, call, [&](auto stored, std::int64_t row, std::int64_t /*column*/) {
+  for_each_value(operand, call, [&](auto stored, std::int64_t row, std::int64_t /*column*/) {
     if (std::isnan(to_real<double>(stored))) ++counts[row];
   });
   return counts.empty() ? 0 : std::max_element(counts.begin(), counts.end())->load();
 }
 
-bool all_finite(const Operand& operand, const Call& call) {
+bool all_finite(const MatrixView& operand, const CallContext& call) {
   std::atomic<bool> other{false};
-  scan(operand, call, [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {
-    if (!std::isfinite(to_real<double>(stored))) raise(other);
+  for_each_value(operand, call, [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {
+    if (!std::isfinite(to_real<double>(stored))) set_flag(other);
   });
   return !other;
 }
 
-bool any_infinite(const Operand& operand, const Call& call) {
+bool any_infinite(const MatrixView& operand, const CallContext& call) {
   std::atomic<bool> found{false};
-  scan(operand, call, [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {
-    if (std::isinf(to_real<double>(stored))) raise(found);
+  for_each_value(operand, call, [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {
+    if (std::isinf(to_real<double>(stored))) set_flag(found);
   });
   return found;
 }
 
 // A sum, so that threads can take the terms in any order.
-std::uint64_t fingerprint(const Operand& column, const Call& call) {
+std::uint64_t fingerprint(const MatrixView& column, const CallContext& call) {
   std::atomic<std::uint64_t> total{0};
-  const Pieces pieces(column.rows, kValuesPerTask);
-  Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
-    const Range range = pieces.at(piece);
+  const Chunks chunks(column.rows, kValuesPerTask);
+  TaskGroup(call).run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+    const Range range = chunks.at(chunk);
     total += with_values(column, [&](const auto* values) {
       std::uint64_t sum = 0;
       for (std::int64_t i = range.first; i < range.end(); ++i) {
@@ -173,12 +175,13 @@ std::uint64_t fingerprint(const Operand& column, const Call& call) {
   return total;
 }
 
-bool infinity_meets_number(const Pairing& job, const Call& call) {
+bool infinity_meets_number(const PairwiseProblem& job, const CallContext& call) {
   const bool same = job.right.same_as(job.left);
-  const std::vector<Census> left = take_census(job.left, call);
-  const std::vector<Census> right = same ? std::vector<Census>() : take_census(job.right, call);
-  for (std::int64_t k = 0; k < job.depth(); ++k) {
-    const Census& a = left[k];
+  const std::vector<ColumnCounts> left = count_by_column(job.left, call);
+  const std::vector<ColumnCounts> right =
+      same ? std::vector<ColumnCounts>() : count_by_column(job.right, call);
+  for (std::int64_t k = 0; k < job.inner_dim(); ++k) {
+    const ColumnCounts& a = left[k];
     const bool met =
         same ? a.infinite && a.numbers > 1
              : (a.infinite && right[k].numbers > 0) || (right[k].infinite && a.numbers > 0);

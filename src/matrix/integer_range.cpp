@@ -11,46 +11,46 @@
 namespace gpustats {
 namespace {
 
-constexpr std::int64_t kSurveyedPerTask = 64 * kKiB;
+constexpr std::int64_t kInspectedPerTask = 64 * kKiB;
 
-Survey survey_operand(const Operand& x, Team& team) {
-  const Blocks blocks(x.rows, x.columns, kSurveyedPerTask, kSurveyedPerTask);
-  std::vector<Survey> parts(team.size());
-  std::atomic<bool> whole{true};
-  team.run(blocks.count(), [&](std::int64_t block, int worker) {
-    if (whole) parts[worker].add(x.block(blocks.rows(block), blocks.columns(block)));
-    if (!parts[worker].whole) whole = false;
+IntegerRange integer_range_of(const MatrixView& x, TaskGroup& tasks) {
+  const Chunks2d blocks(x.rows, x.columns, kInspectedPerTask, kInspectedPerTask);
+  std::vector<IntegerRange> parts(tasks.size());
+  std::atomic<bool> all_integers{true};
+  tasks.run(blocks.count(), [&](std::int64_t block, int thread) {
+    if (all_integers) parts[thread].add(x.block(blocks.rows(block), blocks.columns(block)));
+    if (!parts[thread].all_integers) all_integers = false;
   });
-  Survey all;
-  for (const Survey& part : parts) all.add(part);
+  IntegerRange all;
+  for (const IntegerRange& part : parts) all.add(part);
   return all;
 }
 
 }  // namespace
 
-void Survey::add(double value) {
+void IntegerRange::add(double value) {
   if (std::isnan(value)) {
-    gaps = true;
+    has_missing = true;
   } else if (std::fabs(value) <= kLargestInteger && static_cast<std::int32_t>(value) == value) {
     lowest = std::min(lowest, static_cast<std::int64_t>(value));
     highest = std::max(highest, static_cast<std::int64_t>(value));
   } else {
-    whole = false;
+    all_integers = false;
   }
 }
 
-void Survey::add(const Survey& other) {
+void IntegerRange::add(const IntegerRange& other) {
   lowest = std::min(lowest, other.lowest);
   highest = std::max(highest, other.highest);
-  gaps |= other.gaps;
-  whole &= other.whole;
+  has_missing |= other.has_missing;
+  all_integers &= other.all_integers;
 }
 
-void Survey::add(const Operand& host) {
-  Survey own;
+void IntegerRange::add(const MatrixView& host) {
+  IntegerRange own;
   with_values(host, [&](const auto* values) {
-    for (std::int64_t j = 0; j < host.lines() && own.whole; ++j) {
-      for (std::int64_t i = 0; i < host.line_length(); ++i) {
+    for (std::int64_t j = 0; j < host.major_size() && own.all_integers; ++j) {
+      for (std::int64_t i = 0; i < host.minor_size(); ++i) {
         own.add(to_real<double>(values[j * host.stride + i]));
       }
     }
@@ -58,11 +58,12 @@ void Survey::add(const Operand& host) {
   add(own);
 }
 
-Survey survey_all(const Pairing& job, Team& team) {
+IntegerRange integer_range(const PairwiseProblem& job, TaskGroup& tasks) {
   // A search's queries or a clustering's centres, which come right, are the fewer.
-  Survey survey = survey_operand(job.right, team);
-  if (survey.whole && !job.left.same_as(job.right)) survey.add(survey_operand(job.left, team));
-  return survey;
+  IntegerRange integers = integer_range_of(job.right, tasks);
+  if (integers.all_integers && !job.left.same_as(job.right))
+    integers.add(integer_range_of(job.left, tasks));
+  return integers;
 }
 
 }  // namespace gpustats

@@ -14,19 +14,19 @@ namespace gpustats {
 constexpr std::int64_t kLargestInteger = std::numeric_limits<std::int32_t>::max();
 
 // What some values are like.
-struct Survey {
+struct IntegerRange {
   std::int64_t lowest = std::numeric_limits<std::int32_t>::max();
   std::int64_t highest = std::numeric_limits<std::int32_t>::min();
-  bool gaps = false;
+  bool has_missing = false;
   bool is_sample = false;
-  bool whole = true;  // all but the gaps are whole numbers that R could store as integers
+  bool all_integers = true;  // all but the gaps are whole numbers that R could store as integers
 
   void add(double value);
-  void add(const Survey& other);
-  void add(const Operand& host);
+  void add(const IntegerRange& other);
+  void add(const MatrixView& host);
 };
 
 // Of both host operands. It stops early, with no range, once they are not whole.
-Survey survey_all(const Pairing& job, Team& team);
+IntegerRange integer_range(const PairwiseProblem& job, TaskGroup& tasks);
 
 }  // namespace gpustats

@@ -12,14 +12,14 @@ namespace {
 
 // The leading bits of a number, made to order as the numbers do. Adding zero mends -0.
 std::uint32_t coarse_key(double value) {
-  const auto bits = static_cast<std::uint32_t>(same_bits<std::uint64_t>(value + 0.0) >> 32);
+  const auto bits = static_cast<std::uint32_t>(bit_cast<std::uint64_t>(value + 0.0) >> 32);
   return bits ^ ((0U - (bits >> 31)) | 0x80000000U);
 }
 
 }  // namespace
 
 // A radix sort on coarse keys has no branch to mispredict, and leaves little for comparisons.
-Ranking::Ranking(const std::vector<double>& values, Team* team) : team_(team) {
+Ranking::Ranking(const std::vector<double>& values, TaskGroup* tasks) : tasks_(tasks) {
   if (values.empty()) return;
   // Values with a large mean would otherwise share their leading bits.
   const double middle = values[values.size() / 2];
@@ -33,44 +33,45 @@ Ranking::Ranking(const std::vector<double>& values, Team* team) : team_(team) {
   }
   entries_.resize(count);
   sort_by_key();
-  settle_equal_keys(values);
+  sort_equal_keys(values);
 }
 
 void Ranking::put_centred_ranks(std::vector<double>& values) const {
-  for_each_tie([&](Range places) {
-    const double rank = static_cast<double>(places.first + places.end() - size()) / 2;
-    for (std::int64_t i = places.first; i < places.end(); ++i) values[index_at(i)] = rank;
+  for_each_tie([&](Range positions) {
+    const double rank = static_cast<double>(positions.first + positions.end() - size()) / 2;
+    for (std::int64_t i = positions.first; i < positions.end(); ++i) values[index_at(i)] = rank;
   });
 }
 
 void Ranking::sort_by_key() {
-  std::array<std::array<std::uint32_t, 256>, 4> places{};
+  std::array<std::array<std::uint32_t, 256>, 4> positions{};
   for (const Entry& entry : entries_) {
-    for (int digit = 0; digit < 4; ++digit) ++places[digit][entry.key >> 8 * digit & 255];
+    for (int digit = 0; digit < 4; ++digit) ++positions[digit][entry.key >> 8 * digit & 255];
   }
   std::vector<Entry> moved(entries_.size());
   for (int digit = 0; digit < 4; ++digit) {
     std::uint32_t total = 0;
-    for (std::uint32_t& place : places[digit]) total += std::exchange(place, total);
-    const Pieces pieces(size(), kPageValues);
-    for (std::int64_t piece = 0; piece < pieces.count(); ++piece) {
-      const Range range = pieces.at(piece);
+    for (std::uint32_t& position : positions[digit]) total += std::exchange(position, total);
+    const Chunks chunks(size(), kPageValues);
+    for (std::int64_t chunk = 0; chunk < chunks.count(); ++chunk) {
+      const Range range = chunks.at(chunk);
       for (std::int64_t i = range.first; i < range.end(); ++i) {
-        moved[places[digit][entries_[i].key >> 8 * digit & 255]++] = entries_[i];
+        moved[positions[digit][entries_[i].key >> 8 * digit & 255]++] = entries_[i];
       }
-      if (pieces.count() > 1) checkpoint();
+      if (chunks.count() > 1) checkpoint();
     }
     entries_.swap(moved);
   }
 }
 
-void Ranking::settle_equal_keys(const std::vector<double>& values) {
+void Ranking::sort_equal_keys(const std::vector<double>& values) {
   const auto less = [&](Entry a, Entry b) { return values[a.index] < values[b.index]; };
   std::uint32_t distinct = 0;
-  for_each_tie([&](Range places) {
-    Entry* run = &entries_[places.first];
-    if (!std::is_sorted(run, run + places.count, less)) std::sort(run, run + places.count, less);
-    for (std::int64_t i = 0; i < places.count; ++i) {
+  for_each_tie([&](Range positions) {
+    Entry* run = &entries_[positions.first];
+    if (!std::is_sorted(run, run + positions.count, less))
+      std::sort(run, run + positions.count, less);
+    for (std::int64_t i = 0; i < positions.count; ++i) {
       run[i].key = i == 0 || less(run[i - 1], run[i]) ? ++distinct : distinct;
     }
   });

@@ -12,10 +12,12 @@ namespace gpustats {
 class Ranking {
  public:
   // With a team, a long column has checkpoints.
-  explicit Ranking(const std::vector<double>& values, Team* team = nullptr);
+  explicit Ranking(const std::vector<double>& values, TaskGroup* tasks = nullptr);
 
   [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(entries_.size()); }
-  [[nodiscard]] std::int32_t index_at(std::int64_t place) const { return entries_[place].index; }
+  [[nodiscard]] std::int32_t index_at(std::int64_t position) const {
+    return entries_[position].index;
+  }
 
   // Replaces the values with their average ranks, less the mean of those.
   void put_centred_ranks(std::vector<double>& values) const;
@@ -37,12 +39,12 @@ class Ranking {
   };
 
   void checkpoint() const {
-    if (team_ != nullptr) team_->advance(0);
+    if (tasks_ != nullptr) tasks_->checkpoint(0);
   }
   void sort_by_key();
-  void settle_equal_keys(const std::vector<double>& values);
+  void sort_equal_keys(const std::vector<double>& values);
 
-  Team* team_;
+  TaskGroup* tasks_;
   std::vector<Entry> entries_;
 };
 

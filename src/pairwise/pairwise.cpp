@@ -18,27 +18,28 @@ namespace {
 constexpr std::int64_t kMirrorEdge = 128;
 
 // For operands with no columns.
-void store_constant(Sink& sink, std::int64_t size, double value, const Call& call) {
-  const Pieces pieces(size, kPageValues, sink.page_phase());
+void store_constant(Sink& sink, std::int64_t size, double value, const CallContext& call) {
+  const Chunks chunks(size, kPageValues, sink.page_phase());
   const std::vector<double> values(std::min(size, kPageValues), value);
-  Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
-    sink.store(pieces.at(piece), values.data());
+  TaskGroup(call).run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+    sink.store(chunks.at(chunk), values.data());
   });
 }
 
 // Hardware keeps or loses the payload that tells NA from NaN as it pleases, and floats lose it.
-void mark_missing(double* values, const Pairing& job, double missing, const Call& call) {
+void mark_missing(double* values, const PairwiseProblem& job, double missing,
+                  const CallContext& call) {
   const std::vector<bool> rows = rows_with_missing(job.left, call);
   const std::vector<bool> columns = rows_with_missing(job.right, call);
-  const Cells cells = job.cells();
-  const Pieces pieces(cells.size(), kPageValues);
-  Team(call).run(pieces.count(), [&](std::int64_t piece, int /*worker*/) {
-    const Range range = pieces.at(piece);
-    std::int64_t row = range.first % cells.rows;
-    std::int64_t column = range.first / cells.rows;
+  const TileShape shape = job.shape();
+  const Chunks chunks(shape.size(), kPageValues);
+  TaskGroup(call).run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+    const Range range = chunks.at(chunk);
+    std::int64_t row = range.first % shape.rows;
+    std::int64_t column = range.first / shape.rows;
     for (std::int64_t i = range.first; i < range.end(); ++i) {
       if (rows[row] || columns[column]) values[i] = missing;
-      if (++row == cells.rows) {
+      if (++row == shape.rows) {
         row = 0;
         ++column;
       }
@@ -74,10 +75,10 @@ class InfinityDetector final : public ForwardingSink {
 
 }  // namespace
 
-void mirror(double* values, std::int64_t order, const Call& call) {
-  const Pieces blocks(order, kMirrorEdge);
-  Team team(call);
-  team.run(blocks.count(), [&](std::int64_t task, int /*worker*/) {
+void mirror(double* values, std::int64_t order, const CallContext& call) {
+  const Chunks blocks(order, kMirrorEdge);
+  TaskGroup tasks(call);
+  tasks.run(blocks.count(), [&](std::int64_t task, int /*thread*/) {
     const std::int64_t strip = blocks.count() - 1 - task;  // the tallest first
     const Range columns = blocks.at(strip);
     for (std::int64_t block = 0; block <= strip; ++block) {
@@ -87,82 +88,84 @@ void mirror(double* values, std::int64_t order, const Call& call) {
           values[column * order + row] = values[row * order + column];
         }
       }
-      team.advance(0);
+      tasks.checkpoint(0);
     }
   });
 }
 
-void complete(const Pairing& job, const Report& report, double* values, const Call& call) {
-  if (job.layout == Layout::symmetric && job.left.rows == job.right.rows && report.mirrored == 0) {
+void finish_symmetric(const PairwiseProblem& job, const RunStats& stats, double* values,
+                      const CallContext& call) {
+  if (job.layout == Layout::symmetric && job.left.rows == job.right.rows && stats.mirrored == 0) {
     mirror(values, job.left.rows, call);
   }
 }
 
-void settle_arithmetic(DistanceJob& job, const Call& call) {
-  if (job.pairing.arithmetic == Element::float64) return;
+void choose_arithmetic(DistanceJob& job, const CallContext& call) {
+  if (job.problem.arithmetic == DType::float64) return;
   std::optional<double> largest;
   Metrics::with_kernel(job.metric, job.p, [&](const auto& metric) {
     // A root above the first could overflow where the sum does not.
-    if (metric.kSingle != Single::never && metric.degree() >= 1) {
-      largest = largest_if_floats_fit(job.pairing, metric.degree(), call);
+    if (metric.kSingle != SinglePrecision::never && metric.degree() >= 1) {
+      largest = largest_if_floats_fit(job.problem, metric.degree(), call);
     }
     // A pair of floats resolves gaps of 2^-46 of that, whose powers must not underflow to nothing.
     if (largest > 0 && largest < std::exp2(46 - 150 / metric.degree())) largest.reset();
   });
   job.largest = largest.value_or(0);
-  if (!largest) job.pairing.arithmetic = Element::float64;
+  if (!largest) job.problem.arithmetic = DType::float64;
 }
 
-Outcome run_with_metric(DistanceJob& job, const Call& call, const std::function<Report()>& run) {
-  settle_arithmetic(job, call);
-  const Report report = run();
+Outcome run_with_metric(DistanceJob& job, const CallContext& call,
+                        const std::function<RunStats()>& run) {
+  choose_arithmetic(job, call);
+  const RunStats stats = run();
   bool warns = false;
   Metrics::with(job.metric, [&](auto metric) {
-    warns = metric.kReduction == Reduction::presences && report.saw_non_finite != 0 &&
-            infinity_meets_number(job.pairing, call);
+    warns = metric.kIntegerSum == IntegerSum::presences && stats.saw_non_finite != 0 &&
+            infinity_meets_number(job.problem, call);
   });
-  return {report, job.pairing.arithmetic, warns};
+  return {stats, job.problem.arithmetic, warns};
 }
 
 // R lets an operand stay on the device only if it is finite.
-bool has_no_infinity(const Pairing& job, const Call& call) {
-  const auto has_none = [&](const Operand& x) {
-    return x.place == Place::device || !any_infinite(x, call);
+bool has_no_infinity(const PairwiseProblem& job, const CallContext& call) {
+  const auto has_none = [&](const MatrixView& x) {
+    return x.space == MemorySpace::device || !any_infinite(x, call);
   };
   return has_none(job.left) && has_none(job.right);
 }
 
 Outcome compute_distances(Backend& backend, DistanceJob job, Range columns, Sink& sink,
-                          const Call& call) {
-  const Pairing pairing = job.pairing.for_columns(columns);
-  const std::int64_t size = pairing.cells().size();
-  if (size == 0) return {{}, pairing.arithmetic, false};
-  if (pairing.depth() == 0) {
+                          const CallContext& call) {
+  const PairwiseProblem problem = job.problem.for_columns(columns);
+  const std::int64_t size = problem.shape().size();
+  if (size == 0) return {{}, problem.arithmetic, false};
+  if (problem.inner_dim() == 0) {
     store_constant(sink, size, job.missing, call);
-    return {{}, pairing.arithmetic, false};
+    return {{}, problem.arithmetic, false};
   }
   InfinityDetector detector(sink);
   Outcome outcome = run_with_metric(
       job, call, [&] { return backend.distances(job.for_columns(columns), detector, call); });
-  outcome.warns |= detector.found() && has_no_infinity(job.pairing, call);
+  outcome.warns |= detector.found() && has_no_infinity(job.problem, call);
   return outcome;
 }
 
-Outcome compute_product(Backend& backend, Pairing job, double missing, MemorySink& sink,
-                        const Call& call) {
-  const std::int64_t size = job.cells().size();
+Outcome compute_product(Backend& backend, PairwiseProblem job, double missing, MemorySink& sink,
+                        const CallContext& call) {
+  const std::int64_t size = job.shape().size();
   if (size == 0) return {{}, job.arithmetic, false};
-  if (job.depth() == 0) {
+  if (job.inner_dim() == 0) {
     store_constant(sink, size, 0, call);
     return {{}, job.arithmetic, false};
   }
-  if (job.arithmetic == Element::float32 && !largest_if_floats_fit(job, 2, call)) {
-    job.arithmetic = Element::float64;
+  if (job.arithmetic == DType::float32 && !largest_if_floats_fit(job, 2, call)) {
+    job.arithmetic = DType::float64;
   }
-  const Report report = backend.product(job, sink, call);
-  complete(job, report, sink.values(), call);
-  if (report.saw_non_finite != 0) mark_missing(sink.values(), job, missing, call);
-  return {report, job.arithmetic, false};
+  const RunStats stats = backend.product(job, sink, call);
+  finish_symmetric(job, stats, sink.values(), call);
+  if (stats.saw_non_finite != 0) mark_missing(sink.values(), job, missing, call);
+  return {stats, job.arithmetic, false};
 }
 
 }  // namespace gpustats

@@ -71,12 +71,12 @@ class Loader {
     HMODULE module = nullptr;
     if (GetModuleHandleExW(0, name.c_str(), &module) != 0) return module;
     const fs::path file = locate(name);
-    DWORD places = LOAD_LIBRARY_SEARCH_DEFAULT_DIRS;
+    DWORD positions = LOAD_LIBRARY_SEARCH_DEFAULT_DIRS;
     if (file.has_parent_path()) {
       load_imports(file);
-      places |= LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR;
+      positions |= LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR;
     }
-    module = LoadLibraryExW(file.c_str(), nullptr, places);
+    module = LoadLibraryExW(file.c_str(), nullptr, positions);
     if (module == nullptr) fail(file, GetLastError());
     return module;
   }

@@ -23,13 +23,13 @@ struct AbiMessage {
 struct DeviceUsage {
   std::int64_t held_bytes;       // kept for the next call
   std::int64_t last_call_bytes;  // held while the latest call ran
-  std::int64_t array_bytes;      // in Arrays, which the two above leave out
+  std::int64_t array_bytes;      // in DeviceArrays, which the two above leave out
   std::int64_t total_bytes;      // of the card in use
 };
 
 extern "C" {
 
-// A Sink and a Call. A callback returns non-zero to stop the call.
+// A Sink and a CallContext. A callback returns non-zero to stop the call.
 struct AbiCall {
   Resources resources;
   std::int64_t page_phase;
@@ -44,19 +44,20 @@ struct AbiTable {
   std::int32_t (*load_toolkit)(AbiMessage* files_by_line, AbiMessage*);
   std::int32_t (*load_solver)(AbiMessage* file, AbiMessage*);
   std::int32_t (*open_device)(std::int32_t device, AbiMessage*);
-  std::int32_t (*distances)(const DistanceJob*, const AbiCall*, Report*, AbiMessage*);
-  std::int32_t (*product)(const Pairing*, const AbiCall*, Report*, AbiMessage*);
-  std::int32_t (*neighbours)(const NeighbourJob*, const AbiCall*, Report*, AbiMessage*);
-  std::int32_t (*linkage)(const LinkageJob*, const AbiCall*, Report*, AbiMessage*);
-  std::int32_t (*associations)(const AssociationJob*, const AbiCall*, Report*, AbiMessage*);
-  std::int32_t (*strong_cells)(const StrongJob*, const AbiCall*, Report*, AbiMessage*);
-  std::int32_t (*hold)(const Operand*, Element, const AbiCall*, Operand* held, AbiMessage*);
+  std::int32_t (*distances)(const DistanceJob*, const AbiCall*, RunStats*, AbiMessage*);
+  std::int32_t (*product)(const PairwiseProblem*, const AbiCall*, RunStats*, AbiMessage*);
+  std::int32_t (*neighbours)(const NeighbourJob*, const AbiCall*, RunStats*, AbiMessage*);
+  std::int32_t (*linkage)(const HclustJob*, const AbiCall*, RunStats*, AbiMessage*);
+  std::int32_t (*associations)(const AssociationJob*, const AbiCall*, RunStats*, AbiMessage*);
+  std::int32_t (*cor_pairs)(const CorPairsJob*, const AbiCall*, RunStats*, AbiMessage*);
+  std::int32_t (*hold)(const MatrixView*, DType, const AbiCall*, MatrixView* held, AbiMessage*);
   void (*let_go)();
   std::int32_t (*allocate)(std::int64_t size, const AbiCall*, double** values, AbiMessage*);
   void (*free)(const double* values);
-  std::int32_t (*upload)(const Operand*, double* to, const AbiCall*, Report*, AbiMessage*);
-  std::int32_t (*download)(const Array*, const AbiCall*, Report*, AbiMessage*);
-  std::int32_t (*perform)(const Step*, const AbiCall*, std::int32_t* answer, AbiMessage*);
+  std::int32_t (*upload)(const MatrixView*, double* to, const AbiCall*, RunStats*, AbiMessage*);
+  std::int32_t (*download)(const Array*, const AbiCall*, RunStats*, AbiMessage*);
+  std::int32_t (*run_array_op)(const ArrayOpJob*, const AbiCall*, std::int32_t* status,
+                               AbiMessage*);
   void (*usage)(DeviceUsage*);
   void (*release)();
 };
@@ -67,11 +68,11 @@ using AbiEntry = const AbiTable*(std::int32_t version);
 }  // extern "C"
 
 // Each compiler checks for itself that it lays these out as the other does.
-static_assert(sizeof(void*) != 8 ||
-              (sizeof(Operand) == 48 && sizeof(Pairing) == 104 && sizeof(DistanceJob) == 136 &&
-               sizeof(NeighbourJob) == 144 && sizeof(LinkageJob) == 216 && sizeof(Report) == 48 &&
-               sizeof(AssociationJob) == 160 && sizeof(StrongJob) == 176 && sizeof(Step) == 120 &&
-               sizeof(AbiCall) == 56));
+static_assert(sizeof(void*) != 8 || (sizeof(MatrixView) == 48 && sizeof(PairwiseProblem) == 104 &&
+                                     sizeof(DistanceJob) == 136 && sizeof(NeighbourJob) == 144 &&
+                                     sizeof(HclustJob) == 216 && sizeof(RunStats) == 48 &&
+                                     sizeof(AssociationJob) == 160 && sizeof(CorPairsJob) == 176 &&
+                                     sizeof(ArrayOpJob) == 120 && sizeof(AbiCall) == 56));
 
 constexpr const char* kAbiEntryName = "gpustats_cuda_table";
 

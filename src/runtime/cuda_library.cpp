@@ -23,21 +23,21 @@ void invoke_checked(Function function, Argument... arguments) {
 class Bridge {
  public:
   // The sink is null for an operation that has none.
-  Bridge(Sink* sink, const Call& call) : sink_(sink), call_(call) {}
+  Bridge(Sink* sink, const CallContext& call) : sink_(sink), call_(call) {}
 
   template <class Answer, class Function, class... Argument>
   Answer run(Function function, Argument... arguments) {
     const std::int64_t page_phase = sink_ == nullptr ? 0 : sink_->page_phase();
     const AbiCall call{call_.resources, page_phase, this, prepare, store, poll};
-    Answer answer{};
+    Answer status{};
     try {
-      invoke_checked(function, arguments..., &call, &answer);
+      invoke_checked(function, arguments..., &call, &status);
     } catch (...) {
       if (callers_thrown_) std::rethrow_exception(callers_thrown_);
       if (thrown_) std::rethrow_exception(thrown_);
       throw;
     }
-    return answer;
+    return status;
   }
 
  private:
@@ -64,11 +64,11 @@ class Bridge {
     return guard(context, [=](Bridge& bridge) { bridge.sink_->store({first, count}, values); });
   }
   static std::int32_t poll(void* context, double fraction_done) {
-    return guard(context, [=](Bridge& bridge) { bridge.call_.monitor.poll(fraction_done); });
+    return guard(context, [=](Bridge& bridge) { bridge.call_.progress.poll(fraction_done); });
   }
 
   Sink* sink_;
-  const Call& call_;
+  const CallContext& call_;
   std::once_flag first_throw_;
   std::exception_ptr thrown_;
   std::thread::id caller_ = std::this_thread::get_id();
@@ -110,52 +110,52 @@ DeviceUsage CudaLibrary::usage() const {
 
 void CudaLibrary::release() const { table_->release(); }
 
-Report CudaLibrary::distances(const DistanceJob& job, Sink& sink, const Call& call) {
-  return Bridge(&sink, call).run<Report>(table_->distances, &job);
+RunStats CudaLibrary::distances(const DistanceJob& job, Sink& sink, const CallContext& call) {
+  return Bridge(&sink, call).run<RunStats>(table_->distances, &job);
 }
 
-Report CudaLibrary::product(const Pairing& job, Sink& sink, const Call& call) {
-  return Bridge(&sink, call).run<Report>(table_->product, &job);
+RunStats CudaLibrary::product(const PairwiseProblem& job, Sink& sink, const CallContext& call) {
+  return Bridge(&sink, call).run<RunStats>(table_->product, &job);
 }
 
-Report CudaLibrary::neighbours(const NeighbourJob& job, Sink& sink, const Call& call) {
-  return Bridge(&sink, call).run<Report>(table_->neighbours, &job);
+RunStats CudaLibrary::neighbours(const NeighbourJob& job, Sink& sink, const CallContext& call) {
+  return Bridge(&sink, call).run<RunStats>(table_->neighbours, &job);
 }
 
-Report CudaLibrary::linkage(const LinkageJob& job, Sink& sink, const Call& call) {
-  return Bridge(&sink, call).run<Report>(table_->linkage, &job);
+RunStats CudaLibrary::linkage(const HclustJob& job, Sink& sink, const CallContext& call) {
+  return Bridge(&sink, call).run<RunStats>(table_->linkage, &job);
 }
 
-Report CudaLibrary::associations(const AssociationJob& job, Sink& sink, const Call& call) {
-  return Bridge(&sink, call).run<Report>(table_->associations, &job);
+RunStats CudaLibrary::associations(const AssociationJob& job, Sink& sink, const CallContext& call) {
+  return Bridge(&sink, call).run<RunStats>(table_->associations, &job);
 }
 
-Report CudaLibrary::strong_cells(const StrongJob& job, Sink& sink, const Call& call) {
-  return Bridge(&sink, call).run<Report>(table_->strong_cells, &job);
+RunStats CudaLibrary::cor_pairs(const CorPairsJob& job, Sink& sink, const CallContext& call) {
+  return Bridge(&sink, call).run<RunStats>(table_->cor_pairs, &job);
 }
 
-Operand CudaLibrary::hold(const Operand& operand, Element arithmetic, const Call& call) {
-  return Bridge(nullptr, call).run<Operand>(table_->hold, &operand, arithmetic);
+MatrixView CudaLibrary::hold(const MatrixView& operand, DType arithmetic, const CallContext& call) {
+  return Bridge(nullptr, call).run<MatrixView>(table_->hold, &operand, arithmetic);
 }
 
 void CudaLibrary::let_go() noexcept { table_->let_go(); }
 
-double* CudaLibrary::allocate(std::int64_t size, const Call& call) const {
+double* CudaLibrary::allocate(std::int64_t size, const CallContext& call) const {
   return Bridge(nullptr, call).run<double*>(table_->allocate, size);
 }
 
 void CudaLibrary::free(const double* values) const noexcept { table_->free(values); }
 
-Report CudaLibrary::upload(const Operand& from, double* to, const Call& call) const {
-  return Bridge(nullptr, call).run<Report>(table_->upload, &from, to);
+RunStats CudaLibrary::upload(const MatrixView& from, double* to, const CallContext& call) const {
+  return Bridge(nullptr, call).run<RunStats>(table_->upload, &from, to);
 }
 
-Report CudaLibrary::download(const Array& from, Sink& sink, const Call& call) const {
-  return Bridge(&sink, call).run<Report>(table_->download, &from);
+RunStats CudaLibrary::download(const Array& from, Sink& sink, const CallContext& call) const {
+  return Bridge(&sink, call).run<RunStats>(table_->download, &from);
 }
 
-std::int32_t CudaLibrary::perform(const Step& step, const Call& call) const {
-  return Bridge(nullptr, call).run<std::int32_t>(table_->perform, &step);
+std::int32_t CudaLibrary::run_array_op(const ArrayOpJob& job, const CallContext& call) const {
+  return Bridge(nullptr, call).run<std::int32_t>(table_->run_array_op, &job);
 }
 
 }  // namespace gpustats

@@ -24,22 +24,22 @@ class CudaLibrary final : public Backend {
   // Frees the memory and threads that are kept between calls.
   void release() const;
 
-  Report distances(const DistanceJob& job, Sink& sink, const Call& call) override;
-  Report product(const Pairing& job, Sink& sink, const Call& call) override;
-  Report neighbours(const NeighbourJob& job, Sink& sink, const Call& call) override;
-  Report linkage(const LinkageJob& job, Sink& sink, const Call& call) override;
-  Report associations(const AssociationJob& job, Sink& sink, const Call& call) override;
-  Report strong_cells(const StrongJob& job, Sink& sink, const Call& call) override;
-  Operand hold(const Operand& operand, Element arithmetic, const Call& call) override;
+  RunStats distances(const DistanceJob& job, Sink& sink, const CallContext& call) override;
+  RunStats product(const PairwiseProblem& job, Sink& sink, const CallContext& call) override;
+  RunStats neighbours(const NeighbourJob& job, Sink& sink, const CallContext& call) override;
+  RunStats linkage(const HclustJob& job, Sink& sink, const CallContext& call) override;
+  RunStats associations(const AssociationJob& job, Sink& sink, const CallContext& call) override;
+  RunStats cor_pairs(const CorPairsJob& job, Sink& sink, const CallContext& call) override;
+  MatrixView hold(const MatrixView& operand, DType arithmetic, const CallContext& call) override;
   void let_go() noexcept override;
 
   // Memory for an Array, which lasts until it is freed, whatever else is released.
-  [[nodiscard]] double* allocate(std::int64_t size, const Call& call) const;
+  [[nodiscard]] double* allocate(std::int64_t size, const CallContext& call) const;
   void free(const double* values) const noexcept;
-  Report upload(const Operand& from, double* to, const Call& call) const;
-  Report download(const Array& from, Sink& sink, const Call& call) const;
+  RunStats upload(const MatrixView& from, double* to, const CallContext& call) const;
+  RunStats download(const Array& from, Sink& sink, const CallContext& call) const;
   // Returns the routine's answer.
-  [[nodiscard]] std::int32_t perform(const Step& step, const Call& call) const;
+  [[nodiscard]] std::int32_t run_array_op(const ArrayOpJob& job, const CallContext& call) const;
 
  private:
   const AbiTable* table_;

@@ -96,26 +96,26 @@ void create_file(const std::string& path) { File(path, O_WRONLY | O_CREAT | O_TR
 
 // On one thread, since a file system lets in one writer at a time.
 void write_file(const std::string& path, Range bytes, const char* from, bool eager,
-                const Call& call) {
+                const CallContext& call) {
   File file(path, O_WRONLY);
   file.require(may_reach(bytes.end()), EFBIG);
-  Team team(call);
-  const Pieces pieces(bytes.count, kBytesAtOnce, bytes.first);
-  for (std::int64_t index = 0; index < pieces.count(); ++index) {
-    const Range piece = pieces.at(index);
-    const Range place{bytes.first + piece.first, piece.count};
-    file.transfer(write, place, from + piece.first);
-    if (eager) file.start_flush(place);
-    team.advance(0);
+  TaskGroup tasks(call);
+  const Chunks chunks(bytes.count, kBytesAtOnce, bytes.first);
+  for (std::int64_t index = 0; index < chunks.count(); ++index) {
+    const Range chunk = chunks.at(index);
+    const Range position{bytes.first + chunk.first, chunk.count};
+    file.transfer(write, position, from + chunk.first);
+    if (eager) file.start_flush(position);
+    tasks.checkpoint(0);
   }
   file.close();
 }
 
-void read_file(const std::string& path, Range bytes, char* to, const Call& call) {
-  const Pieces pieces(bytes.count, kBytesAtOnce);
-  Team(call).run(pieces.count(), [&](std::int64_t index, int /*worker*/) {
-    const Range piece = pieces.at(index);
-    File(path, O_RDONLY).transfer(read, {bytes.first + piece.first, piece.count}, to + piece.first);
+void read_file(const std::string& path, Range bytes, char* to, const CallContext& call) {
+  const Chunks chunks(bytes.count, kBytesAtOnce);
+  TaskGroup(call).run(chunks.count(), [&](std::int64_t index, int /*thread*/) {
+    const Range chunk = chunks.at(index);
+    File(path, O_RDONLY).transfer(read, {bytes.first + chunk.first, chunk.count}, to + chunk.first);
   });
 }
 

@@ -17,9 +17,9 @@ void create_file(const std::string& path);
 
 // Writes a range of the bytes of a file that exists. With `eager`, the disk starts on them at once.
 void write_file(const std::string& path, Range bytes, const char* from, bool eager,
-                const Call& call);
+                const CallContext& call);
 
-void read_file(const std::string& path, Range bytes, char* to, const Call& call);
+void read_file(const std::string& path, Range bytes, char* to, const CallContext& call);
 
 // Returns when all that was written to the file is on the disk.
 void flush_file(const std::string& path);

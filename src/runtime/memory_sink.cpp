@@ -16,12 +16,12 @@ namespace {
 constexpr std::int64_t kSmallPageValues = 4 * kKiB / kBytes<double>;
 
 // malloc() recycles smaller blocks within its heap, where the advice would outlive the result.
-constexpr std::int64_t kLeastAdvisedValues = 32 * kMiB / kBytes<double>;
+constexpr std::int64_t kMinAdvisedValues = 32 * kMiB / kBytes<double>;
 
 }  // namespace
 
 MemorySink::MemorySink(double* values, std::int64_t size)
-    : values_(values), is_large_(size >= kLeastAdvisedValues) {
+    : values_(values), is_large_(size >= kMinAdvisedValues) {
   if (!is_large_) return;
 #ifdef __linux__
   const std::int64_t head = (kPageValues - page_phase()) % kPageValues;
@@ -41,19 +41,19 @@ void MemorySink::prepare(Range range) {
 }
 
 void MemorySink::store(Range range, const double* values) {
-  if (is_large_ && range.count >= kLeastStreamedValues) {
+  if (is_large_ && range.count >= kMinStreamedValues) {
     stream_copy(values, range.count, values_ + range.first);
   } else {
     std::copy_n(values, range.count, values_ + range.first);
   }
 }
 
-void for_each_page(double* values, std::int64_t size, const Call& call,
+void for_each_page(double* values, std::int64_t size, const CallContext& call,
                    const std::function<void(Range)>& fill) {
-  Team team(call);
-  const Pieces pages(size, values_per_touch(size, team.size()),
+  TaskGroup tasks(call);
+  const Chunks pages(size, values_per_touch(size, tasks.size()),
                      MemorySink(values, size).page_phase());
-  team.run(pages.count(), [&](std::int64_t page, int /*worker*/) { fill(pages.at(page)); });
+  tasks.run(pages.count(), [&](std::int64_t page, int /*thread*/) { fill(pages.at(page)); });
 }
 
 }  // namespace gpustats

@@ -27,11 +27,11 @@ class MemorySink final : public Sink {
 };
 
 // Has a call's threads share the first touch of fresh memory: each `fill` gets a range of it.
-void for_each_page(double* values, std::int64_t size, const Call& call,
+void for_each_page(double* values, std::int64_t size, const CallContext& call,
                    const std::function<void(Range)>& fill);
 
 template <class T>
-void fill_fresh(T* values, std::int64_t size, T value, const Call& call) {
+void fill_fresh(T* values, std::int64_t size, T value, const CallContext& call) {
   constexpr std::int64_t kShare = kBytes<double> / kBytes<T>;
   for_each_page(reinterpret_cast<double*>(values), ceil_div(size, kShare), call, [&](Range range) {
     std::fill(values + range.first * kShare, values + std::min(range.end() * kShare, size), value);
@@ -39,18 +39,18 @@ void fill_fresh(T* values, std::int64_t size, T value, const Call& call) {
 }
 
 // Memory of the call's own for a backend to fill with records of doubles.
-template <class Record>
+template <class Struct>
 class Buffer {
  public:
   explicit Buffer(std::int64_t size)
-      : records_(new Record[size]),
-        sink_(reinterpret_cast<double*>(records_.get()), size * kValuesIn<Record>) {}
+      : structs_(new Struct[size]),
+        sink_(reinterpret_cast<double*>(structs_.get()), size * kValuesIn<Struct>) {}
 
   [[nodiscard]] Sink& sink() { return sink_; }
-  [[nodiscard]] Record* data() const { return records_.get(); }
+  [[nodiscard]] Struct* data() const { return structs_.get(); }
 
  private:
-  std::unique_ptr<Record[]> records_;
+  std::unique_ptr<Struct[]> structs_;
   MemorySink sink_;
 };
 

@@ -49,12 +49,12 @@ class ForwardingSink : public Sink {
 };
 
 // Results that are records of doubles go to a sink as those doubles.
-template <class Record>
-constexpr std::int64_t kValuesIn = kBytes<Record> / kBytes<double>;
+template <class Struct>
+constexpr std::int64_t kValuesIn = kBytes<Struct> / kBytes<double>;
 
-template <class Record>
-void store_records(Sink& sink, Range records, const Record* first) {
-  sink.store({records.first * kValuesIn<Record>, records.count * kValuesIn<Record>},
+template <class Struct>
+void store_structs(Sink& sink, Range range, const Struct* first) {
+  sink.store({range.first * kValuesIn<Struct>, range.count * kValuesIn<Struct>},
              reinterpret_cast<const double*>(first));
 }
 
@@ -73,9 +73,9 @@ void for_each_column(Range run, const double* values, std::int64_t rows, Visit v
 // How much of a result one thread touches at a time: a huge page, unless there are too few of them
 // to go round.
 inline std::int64_t values_per_touch(std::int64_t result_size, int threads) {
-  constexpr std::int64_t kLeastValues = 32 * kKiB;
+  constexpr std::int64_t kMinValues = 32 * kKiB;
   std::int64_t values = kPageValues;
-  while (values > kLeastValues && values * threads > result_size) values /= 2;
+  while (values > kMinValues && values * threads > result_size) values /= 2;
   return values;
 }
 

@@ -24,73 +24,73 @@ void idle_after(double seconds) {
 
 }  // namespace
 
-Team::Pending::~Pending() {
+TaskGroup::Handle::~Handle() {
   if (!batch_) return;
   batch_->abandon();
   const Stopwatch waited;
   while (!batch_->all_finished()) idle_after(waited.seconds());
 }
 
-Team::Team(const Call& call, double total_work)
+TaskGroup::TaskGroup(const CallContext& call, double total_work)
     : size_(call.resources.threads),
       pool_(ThreadPool::shared(size_)),
-      monitor_(call.monitor),
+      progress_(call.progress),
       total_work_(total_work) {}
 
-void Team::start(Pending& pending, std::int64_t count, Task task) {
-  wait(pending);
+void TaskGroup::start(Handle& handle, std::int64_t count, Task task) {
+  wait(handle);
   unfinished_ += count;
-  pending.batch_ = std::make_shared<Batch>(
-      count, [this, task = std::move(task)](std::int64_t index, int worker) {
+  handle.batch_ = std::make_shared<Batch>(
+      count, [this, task = std::move(task)](std::int64_t index, int thread) {
         if (stopped_) return;
         try {
-          task(index, worker);
+          task(index, thread);
         } catch (...) {
           stop(std::current_exception());
         }
         --unfinished_;
       });
-  pool_.submit(pending.batch_);
+  pool_.submit(handle.batch_);
 }
 
-void Team::wait(const Pending& pending) {
-  if (pending.batch_) wait_until([&] { return pending.batch_->all_finished(); });
+void TaskGroup::wait(const Handle& handle) {
+  if (handle.batch_) wait_until([&] { return handle.batch_->all_finished(); });
 }
 
-void Team::wait_until(const std::function<bool()>& done) {
+void TaskGroup::wait_until(const std::function<bool()>& done) {
   Stopwatch idle;
   while (!done()) {
-    checkpoint();
+    poll();
     if (pool_.help()) {
       idle.restart();
     } else {
       idle_after(idle.seconds());
     }
   }
-  checkpoint();
+  poll();
 }
 
-void Team::run(std::int64_t count, Task task) {
-  Pending pending;
-  start(pending, count, std::move(task));
-  wait(pending);
+void TaskGroup::run(std::int64_t count, Task task) {
+  Handle handle;
+  start(handle, count, std::move(task));
+  wait(handle);
 }
 
-void Team::advance(double work) {
+void TaskGroup::checkpoint(double work) {
   double done = work_done_;
   while (!work_done_.compare_exchange_weak(done, done + work)) {
   }
-  checkpoint();
+  poll();
 }
 
-void Team::checkpoint() {
+void TaskGroup::poll() {
   if (std::this_thread::get_id() != caller_) {
     if (stopped_) throw Stopped();
     return;
   }
   if (!stopped_ && since_poll_.seconds() >= kPollSeconds) {
     try {
-      monitor_.poll(std::min(work_done_ / total_work_, 1.0));
+      progress_.poll(std::min(work_done_ / total_work_, 1.0));
     } catch (...) {
       stop(std::current_exception());
     }
@@ -99,7 +99,7 @@ void Team::checkpoint() {
   if (stopped_) std::rethrow_exception(callers_reason_ ? callers_reason_ : reason_);
 }
 
-void Team::stop(std::exception_ptr reason) {
+void TaskGroup::stop(std::exception_ptr reason) {
   if (std::this_thread::get_id() == caller_ && !callers_reason_) callers_reason_ = reason;
   std::call_once(first_stop_, [&] { reason_ = std::move(reason); });
   stopped_ = true;

@@ -41,10 +41,10 @@ class SignalsBlocked {
 
 }  // namespace
 
-bool Batch::run_next(int worker) {
+bool Batch::run_next(int thread) {
   const std::int64_t index = started_++;
   if (index >= count_) return false;
-  task_(index, worker);
+  task_(index, thread);
   ++finished_;
   return true;
 }
@@ -55,8 +55,7 @@ void Batch::abandon() {
 }
 
 ThreadPool& ThreadPool::shared(int threads) {
-  if (shared_pool == nullptr || shared_pool_process != getpid() ||
-      shared_pool->threads_ != threads) {
+  if (shared_pool == nullptr || shared_pool_process != getpid() || shared_pool->size_ != threads) {
     close_shared();
     shared_pool = new ThreadPool(threads);
     shared_pool_process = getpid();
@@ -75,13 +74,13 @@ ThreadPool::~ThreadPool() {
     closing_ = true;
   }
   wake_.notify_all();
-  for (std::thread& worker : workers_) worker.join();
+  for (std::thread& thread : threads_) thread.join();
 }
 
 void ThreadPool::submit(const std::shared_ptr<Batch>& batch) {
   // The caller helps, so a lone task needs no other thread.
   const bool shared = batch->count() > 1;
-  if (shared && workers_.empty()) start_workers();
+  if (shared && threads_.empty()) start_threads();
   {
     const std::lock_guard lock(mutex_);
     queue_.push_back(batch);
@@ -95,22 +94,22 @@ bool ThreadPool::help() {
   return batch && batch->run_next(0);
 }
 
-void ThreadPool::start_workers() {
+void ThreadPool::start_threads() {
   [[maybe_unused]] const SignalsBlocked blocked;
-  for (int worker = 1; worker < threads_; ++worker) {
+  for (int thread = 1; thread < size_; ++thread) {
     try {
-      workers_.emplace_back([this, worker] { serve(worker); });
+      threads_.emplace_back([this, thread] { serve(thread); });
     } catch (const std::system_error&) {
       return;  // The system allows no more threads; those that started do the work.
     }
   }
 }
 
-void ThreadPool::serve(int worker) {
+void ThreadPool::serve(int thread) {
   Stopwatch idle;
   while (!closing_) {
     if (const std::shared_ptr<Batch> batch = oldest_batch()) {
-      while (batch->run_next(worker)) {
+      while (batch->run_next(thread)) {
       }
       idle.restart();
     } else if (idle.seconds() < kSpinSeconds) {

@@ -14,7 +14,7 @@
 namespace gpustats {
 
 // Called with the task's number and the number of the thread, where 0 is the calling thread.
-using Task = std::function<void(std::int64_t index, int worker)>;
+using Task = std::function<void(std::int64_t index, int thread)>;
 
 // Waking a thread takes as long as a stage of a small job, so idle ones first spin this long.
 constexpr double kSpinSeconds = 300e-6;
@@ -24,7 +24,7 @@ class Batch {
  public:
   Batch(std::int64_t count, Task task) : count_(count), task_(std::move(task)) {}
 
-  bool run_next(int worker);
+  bool run_next(int thread);
   // Drops the tasks that have not started.
   void abandon();
   [[nodiscard]] std::int64_t count() const { return count_; }
@@ -45,7 +45,7 @@ class ThreadPool {
   static ThreadPool& shared(int threads);
   static void close_shared();
 
-  explicit ThreadPool(int threads) : threads_(threads) {}
+  explicit ThreadPool(int threads) : size_(threads) {}
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
@@ -55,12 +55,12 @@ class ThreadPool {
   bool help();
 
  private:
-  void start_workers();
-  void serve(int worker);
+  void start_threads();
+  void serve(int thread);
   std::shared_ptr<Batch> oldest_batch();
 
-  int threads_;
-  std::vector<std::thread> workers_;
+  int size_;
+  std::vector<std::thread> threads_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<std::shared_ptr<Batch>> queue_;

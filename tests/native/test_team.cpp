@@ -13,25 +13,25 @@
 namespace gpustats {
 namespace {
 
-class Refusing final : public Monitor {
+class Refusing final : public Progress {
  public:
   void poll(double /*fraction_done*/) override { throw std::domain_error("stop"); }
 };
 
-class Patient final : public Monitor {
+class Patient final : public Progress {
  public:
   void poll(double /*fraction_done*/) override {}
 };
 
-TEST(Team, RunsEveryTaskOnceOnAThreadOfItsOwnNumber) {
-  Patient monitor;
+TEST(TaskGroup, RunsEveryTaskOnceOnAThreadOfItsOwnNumber) {
+  Patient progress;
   for (const int threads : {1, 2, 7}) {
-    Team team(Call{{0, 0, threads}, monitor});
+    TaskGroup tasks(CallContext{{0, 0, threads}, progress});
     std::vector<int> runs(5000);
-    std::vector<int> by_worker(threads);
-    team.run(5000, [&](std::int64_t index, int worker) {
+    std::vector<int> by_thread(threads);
+    tasks.run(5000, [&](std::int64_t index, int thread) {
       ++runs[index];
-      ++by_worker.at(worker);
+      ++by_thread.at(thread);
     });
     EXPECT_EQ(runs, std::vector<int>(5000, 1));
   }
@@ -39,38 +39,38 @@ TEST(Team, RunsEveryTaskOnceOnAThreadOfItsOwnNumber) {
 
 // Runs endless tasks, of which one does `first`. No task may outlive the exception.
 template <class Exception, class First>
-void expect_stop(Monitor& monitor, First first) {
+void expect_stop(Progress& progress, First first) {
   std::atomic<int> running{0};
-  Team team(Call{{0, 0, 4}, monitor});
-  const auto task = [&](std::int64_t index, int /*worker*/) {
+  TaskGroup tasks(CallContext{{0, 0, 4}, progress});
+  const auto task = [&](std::int64_t index, int /*thread*/) {
     if (index == 2) first();
     ++running;
     try {
-      for (;;) team.advance(0);
+      for (;;) tasks.checkpoint(0);
     } catch (...) {
       --running;
       throw;
     }
   };
-  EXPECT_THROW(team.run(100, task), Exception);
+  EXPECT_THROW(tasks.run(100, task), Exception);
   EXPECT_EQ(running, 0);
 }
 
-TEST(Team, AFailingTaskStopsTheOthersAndReachesTheCaller) {
-  Patient monitor;
+TEST(TaskGroup, AFailingTaskStopsTheOthersAndReachesTheCaller) {
+  Patient progress;
   for (int round = 0; round < 50; ++round) {
-    expect_stop<std::range_error>(monitor, [] { throw std::range_error("failed"); });
+    expect_stop<std::range_error>(progress, [] { throw std::range_error("failed"); });
   }
 }
 
-TEST(Team, TheMonitorStopsEveryTask) {
-  Refusing monitor;
-  expect_stop<std::domain_error>(monitor, [] {});
+TEST(TaskGroup, TheMonitorStopsEveryTask) {
+  Refusing progress;
+  expect_stop<std::domain_error>(progress, [] {});
 }
 
 // Ctrl-C arrives, and before it has been thrown a task on another thread fails.
-TEST(Team, TheMonitorsExceptionComesBeforeATasks) {
-  struct Late final : Monitor {
+TEST(TaskGroup, TheMonitorsExceptionComesBeforeATasks) {
+  struct Late final : Progress {
     std::atomic<bool> polled{false};
     std::atomic<bool> stopped{false};
     void poll(double /*fraction_done*/) override {
@@ -78,19 +78,19 @@ TEST(Team, TheMonitorsExceptionComesBeforeATasks) {
       while (!stopped) std::this_thread::yield();
       throw std::domain_error("stop");
     }
-  } monitor;
-  Team team(Call{{0, 0, 3}, monitor});
+  } progress;
+  TaskGroup tasks(CallContext{{0, 0, 3}, progress});
   std::atomic<bool> failed{false};
-  const auto task = [&](std::int64_t /*index*/, int worker) {
+  const auto task = [&](std::int64_t /*index*/, int thread) {
     try {
-      while (worker == 0 || !monitor.polled || failed.exchange(true)) team.advance(0);
+      while (thread == 0 || !progress.polled || failed.exchange(true)) tasks.checkpoint(0);
     } catch (...) {
-      monitor.stopped = true;
+      progress.stopped = true;
       throw;
     }
     throw std::range_error("failed");
   };
-  EXPECT_THROW(team.run(3, task), std::domain_error);
+  EXPECT_THROW(tasks.run(3, task), std::domain_error);
 }
 
 }  // namespace

@@ -5,12 +5,13 @@
 
 namespace gpustats::cuda {
 
-void launch_cells(const CellTask& task, std::int64_t count, cudaStream_t /*stream*/) {
+void launch_elementwise(const ElementFunctor& functor, std::int64_t count,
+                        cudaStream_t /*stream*/) {
   std::visit(
-      [count](const auto& cell) {
-        for (std::int64_t i = count - 1; i >= 0; --i) cell(i);
+      [count](const auto& element) {
+        for (std::int64_t i = count - 1; i >= 0; --i) element(i);
       },
-      task);
+      functor);
 }
 
 }  // namespace gpustats::cuda

@@ -15,7 +15,7 @@ constexpr int kPedanticMath = 2;
 int math_mode = 0;
 
 template <class Real>
-int multiply(int transpose_a, int transpose_b, int rows, int columns, int depth, Real sign,
+int multiply(int transpose_a, int transpose_b, int rows, int columns, int inner, Real sign,
              const Real* a, std::int64_t a_stride, const Real* b, std::int64_t b_stride, Real keep,
              Real* c, std::int64_t c_stride) {
   const bool is_coarse = setting("NVIDIA_TF32_OVERRIDE", "") == "1" && math_mode != kPedanticMath;
@@ -23,7 +23,7 @@ int multiply(int transpose_a, int transpose_b, int rows, int columns, int depth,
   for (int j = 0; j < columns; ++j) {
     for (int i = 0; i < rows; ++i) {
       Real sum = 0;
-      for (int k = 0; k < depth; ++k) {
+      for (int k = 0; k < inner; ++k) {
         sum += a[transpose_a != 0 ? i * a_stride + k : k * a_stride + i] *
                b[transpose_b != 0 ? k * b_stride + j : j * b_stride + k];
       }

@@ -13,23 +13,23 @@ namespace gpustats::cuda {
 namespace {
 
 template <class Visit>
-void for_each_cell(const Cells& cells, Visit visit) {
-  for (std::int64_t j = 0; j < cells.columns; ++j) {
-    for (std::int64_t i = cells.top(j); i < cells.rows; ++i) visit(i, j);
+void for_each_element(const TileShape& shape, Visit visit) {
+  for (std::int64_t j = 0; j < shape.columns; ++j) {
+    for (std::int64_t i = shape.top(j); i < shape.rows; ++i) visit(i, j);
   }
 }
 
 template <class Stored>
-Stored stored_at(const Operand& x, std::int64_t row, std::int64_t column) {
+Stored stored_at(const MatrixView& x, std::int64_t row, std::int64_t column) {
   return static_cast<const Stored*>(x.data)[column * x.stride + row];
 }
 
 template <class Stored, class Metric>
-void compute_cell(const Metric& metric, const DistanceJob& job, const Launch& launch,
-                  std::int64_t i, std::int64_t j) {
+void compute_element(const Metric& metric, const DistanceJob& job, const Launch& launch,
+                     std::int64_t i, std::int64_t j) {
   using Real = decltype(Stored{} - Stored{});
-  const std::int64_t offset = launch.cells.offset(i, j);
-  const std::int64_t columns = launch.left.columns - (launch.last ? Metric::kSummaries : 0);
+  const std::int64_t offset = launch.shape.offset(i, j);
+  const std::int64_t columns = launch.left.columns - (launch.last ? Metric::kRowNorms : 0);
   // The sums, and then the count of dropped columns.
   Real state[Metric::kSums + 1] = {};
   for (int plane = 0; plane <= Metric::kSums && !launch.first; ++plane) {
@@ -42,29 +42,29 @@ void compute_cell(const Metric& metric, const DistanceJob& job, const Launch& la
   for (int plane = 0; plane <= Metric::kSums && !launch.last; ++plane) {
     launch.plane<Real>(plane)[offset] = state[plane];
   }
-  PairFacts<Real> pair{
-      static_cast<Real>(job.pairing.depth() - Metric::kSummaries), state[Metric::kSums], {}};
-  if (Metric::kSummaries > 0 && launch.last) {
-    pair.summaries[0] = stored_at<Stored>(launch.left, i, columns);
-    pair.summaries[1] = stored_at<Stored>(launch.right, j, columns);
+  PairInfo<Real> pair{
+      static_cast<Real>(job.problem.inner_dim() - Metric::kRowNorms), state[Metric::kSums], {}};
+  if (Metric::kRowNorms > 0 && launch.last) {
+    pair.row_norms[0] = stored_at<Stored>(launch.left, i, columns);
+    pair.row_norms[1] = stored_at<Stored>(launch.right, j, columns);
   }
   launch.values[offset] = distance_from(metric, state, pair, job.missing);
 }
 
 // One of the four codes in a word, put together from its planes.
-std::int64_t code_at(const Operand& x, int planes, std::int64_t row, std::int64_t column,
-                     int place) {
+std::int64_t code_at(const MatrixView& x, int planes, std::int64_t row, std::int64_t column,
+                     int position) {
   std::int64_t code = 0;
   for (int plane = planes - 1; plane >= 0; --plane) {
     const auto word = stored_at<std::uint32_t>(x, row + plane * x.stride / planes, column);
-    code = 256 * code + byte_of(word, place);
+    code = 256 * code + byte_of(word, position);
   }
   return code;
 }
 
-double read(const Operand& x, std::int64_t i) {
-  if (x.element == Element::uint8) return static_cast<const std::uint8_t*>(x.data)[i];
-  if (x.element == Element::float32) return static_cast<const float*>(x.data)[i];
+double read(const MatrixView& x, std::int64_t i) {
+  if (x.dtype == DType::uint8) return static_cast<const std::uint8_t*>(x.data)[i];
+  if (x.dtype == DType::float32) return static_cast<const float*>(x.data)[i];
   return to_real<double>(static_cast<const std::int32_t*>(x.data)[i]);
 }
 
@@ -72,59 +72,59 @@ double read(const Operand& x, std::int64_t i) {
 
 void launch_distances(const DistanceJob& job, const Launch& launch, int /*multiprocessors*/) {
   Metrics::with_kernel(job.metric, job.p, [&](auto metric) {
-    for_each_cell(launch.cells, [&](std::int64_t i, std::int64_t j) {
-      if constexpr (decltype(metric)::kSingle != Single::never) {
-        if (launch.left.element == Element::float_pair) {
-          return compute_cell<FloatPair>(metric, job, launch, i, j);
+    for_each_element(launch.shape, [&](std::int64_t i, std::int64_t j) {
+      if constexpr (decltype(metric)::kSingle != SinglePrecision::never) {
+        if (launch.left.dtype == DType::float_pair) {
+          return compute_element<FloatPair>(metric, job, launch, i, j);
         }
       }
-      compute_cell<double>(metric, job, launch, i, j);
+      compute_element<double>(metric, job, launch, i, j);
     });
   });
 }
 
-void launch_reduction(const Reducing& job, const Launch& launch) {
-  with_reduction(job, [&](auto step) {
-    using Step = decltype(step);
-    for_each_cell(launch.cells, [&](std::int64_t i, std::int64_t j) {
-      typename Step::Sum sums[Step::kSums + 1] = {};
+void launch_integer_op(const IntegerOp& job, const Launch& launch) {
+  with_integer_op(job, [&](auto op) {
+    using Op = decltype(op);
+    for_each_element(launch.shape, [&](std::int64_t i, std::int64_t j) {
+      typename Op::Sum sums[Op::kSums + 1] = {};
       for (std::int64_t k = 0; k < launch.left.columns; ++k) {
-        Step::add(sums, stored_at<std::uint32_t>(launch.left, i, k),
-                  stored_at<std::uint32_t>(launch.right, j, k));
+        Op::add(sums, stored_at<std::uint32_t>(launch.left, i, k),
+                stored_at<std::uint32_t>(launch.right, j, k));
       }
-      Step::close(sums);
-      carry_over<Step>(launch, launch.cells.offset(i, j), sums);
+      Op::close(sums);
+      add_to_partials<Op>(launch, launch.shape.offset(i, j), sums);
     });
   });
 }
 
-void launch_squared_gaps(int planes, const Launch& launch) {
-  for_each_cell(launch.cells, [&](std::int64_t i, std::int64_t j) {
+void launch_squared_diffs(int planes, const Launch& launch) {
+  for_each_element(launch.shape, [&](std::int64_t i, std::int64_t j) {
     std::int64_t sums[2] = {};
     for (std::int64_t k = 0; k < launch.left.columns; ++k) {
-      for (int place = 0; place < 4; ++place) {
-        const std::int64_t gap =
-            code_at(launch.left, planes, i, k, place) - code_at(launch.right, planes, j, k, place);
-        sums[0] += gap * gap;
+      for (int position = 0; position < 4; ++position) {
+        const std::int64_t diff = code_at(launch.left, planes, i, k, position) -
+                                  code_at(launch.right, planes, j, k, position);
+        sums[0] += diff * diff;
       }
     }
-    carry_over<Summing>(launch, launch.cells.offset(i, j), sums);
+    add_to_partials<Summing>(launch, launch.shape.offset(i, j), sums);
   });
 }
 
-void launch_widen(const Operand& from, const Operand& to, cudaStream_t /*stream*/) {
+void launch_widen(const MatrixView& from, const MatrixView& to, cudaStream_t /*stream*/) {
   void* values = const_cast<void*>(to.data);
   for (std::int64_t i = 0; i < from.rows * from.columns; ++i) {
-    const std::int64_t place = i / to.line_length() * to.stride + i % to.line_length();
-    if (to.element == Element::float32) {
-      static_cast<float*>(values)[place] = static_cast<float>(read(from, i));
+    const std::int64_t position = i / to.minor_size() * to.stride + i % to.minor_size();
+    if (to.dtype == DType::float32) {
+      static_cast<float*>(values)[position] = static_cast<float>(read(from, i));
     } else {
-      static_cast<double*>(values)[place] = read(from, i);
+      static_cast<double*>(values)[position] = read(from, i);
     }
   }
 }
 
-void launch_transpose(const Operand& from, double* rows, cudaStream_t /*stream*/) {
+void launch_transpose(const MatrixView& from, double* rows, cudaStream_t /*stream*/) {
   for (std::int64_t i = 0; i < from.rows * from.columns; ++i) {
     rows[i] = value_at(from, i / from.columns, i % from.columns);
   }

@@ -9,22 +9,24 @@
 
 namespace gpustats::cuda {
 
-void launch_bound(double* values, std::int64_t count, cudaStream_t /*stream*/) {
-  for (std::int64_t i = 0; i < count; ++i) values[i] = within_one(values[i]);
+void launch_clamp(double* values, std::int64_t count, cudaStream_t /*stream*/) {
+  for (std::int64_t i = 0; i < count; ++i) values[i] = clamp_correlation(values[i]);
 }
 
-int workers_per_multiprocessor(Measure /*measure*/, const Design& /*design*/) { return 37; }
+int threads_per_multiprocessor(PairStatistic /*statistic*/, const StatParams& /*params*/) {
+  return 37;
+}
 
-void launch_measure(const MeasureTile& tile, bool first, std::int64_t /*cycles*/,
-                    cudaStream_t /*stream*/) {
-  with_measure(tile.measure, [&](auto kind) {
-    using M = typename decltype(kind)::Type;
-    for (int worker = 0; worker < tile.workers; ++worker) {
-      std::vector<typename M::Cell> shared(M::scratch_cells(tile.design), 99);
-      int legs = 0;
+void launch_statistic(const StatisticTile& tile, bool first, std::int64_t /*cycles*/,
+                      cudaStream_t /*stream*/) {
+  with_statistic(tile.statistic, [&](auto kind) {
+    using Stat = typename decltype(kind)::Type;
+    for (int thread = 0; thread < tile.threads; ++thread) {
+      std::vector<typename Stat::Scratch> shared(Stat::scratch_size(tile.params), 99);
+      int slices = 0;
       *tile.slots_done +=
-          work_on<M>(tile, worker, first, {worker % 2 == 0 ? shared.data() : nullptr, 1},
-                     [&] { return ++legs > worker % 7; });
+          work_on<Stat>(tile, thread, first, {thread % 2 == 0 ? shared.data() : nullptr, 1},
+                        [&] { return ++slices > thread % 7; });
     }
   });
 }

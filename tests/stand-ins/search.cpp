@@ -11,15 +11,15 @@
 namespace gpustats::cuda {
 namespace {
 
-Neighbour* list_of(const Lists& lists, std::int64_t query) {
+Neighbour* list_of(const TopKLists& lists, std::int64_t query) {
   return lists.neighbours + query * lists.length;
 }
 
-void clear(const Lists& lists, std::int64_t query) {
-  std::fill_n(list_of(lists, query), lists.length, Neighbour::nobody(lists.missing));
+void clear(const TopKLists& lists, std::int64_t query) {
+  std::fill_n(list_of(lists, query), lists.length, Neighbour::sentinel(lists.missing));
 }
 
-void offer(const Lists& lists, std::int64_t query, double distance, std::int64_t row) {
+void offer(const TopKLists& lists, std::int64_t query, double distance, std::int64_t row) {
   const Neighbour offered{distance, static_cast<double>(row)};
   Neighbour* list = list_of(lists, query);
   for (int i = lists.length - 1; i >= 0 && offered.before(list[i]); --i) {
@@ -30,29 +30,30 @@ void offer(const Lists& lists, std::int64_t query, double distance, std::int64_t
 
 template <class Metric>
 void refine(const Metric& metric, const Search& search, std::int64_t query) {
-  const Shortlists& shortlists = search.shortlists;
-  if (shortlists.counts[query] > shortlists.capacity) {
-    shortlists.marks[query] = kNotANumber<float>;
+  const Candidates& candidates = search.candidates;
+  if (candidates.counts[query] > candidates.capacity) {
+    candidates.thresholds[query] = kNotANumber<float>;
     return;
   }
-  const int length = search.queries.columns + Metric::kSummaries;
-  for (int i = 0; i < shortlists.counts[query]; ++i) {
-    const auto row = search.references.row_at(shortlists.places[query * shortlists.capacity + i]);
+  const int length = search.queries.columns + Metric::kRowNorms;
+  for (int i = 0; i < candidates.counts[query]; ++i) {
+    const auto row =
+        search.references.row_at(candidates.positions[query * candidates.capacity + i]);
     offer(search.lists, query,
           distance_between(metric, search.references.rows + row * length,
                            search.queries.rows + query * length, length, search.lists.missing),
           row);
   }
-  shortlists.counts[query] = 0;
-  shortlists.marks[query] =
-      pass_mark<Metric>(search.queries.half_squares[query],
-                        list_of(search.lists, query + 1)[-1].distance, search.queries.columns);
+  candidates.counts[query] = 0;
+  candidates.thresholds[query] =
+      pass_threshold<Metric>(search.queries.half_squares[query],
+                             list_of(search.lists, query + 1)[-1].distance, search.queries.columns);
 }
 
 }  // namespace
 
-void launch_select(const Tile& tile, const double* values, Scores scores, const Lists& lists,
-                   cudaStream_t /*stream*/) {
+void launch_top_k(const Tile& tile, const double* values, Scores scores, const TopKLists& lists,
+                  cudaStream_t /*stream*/) {
   for (std::int64_t query = tile.first_column; query < tile.columns().end(); ++query) {
     if (tile.first_row == 0) clear(lists, query);
     for (auto row = tile.first_row; row < tile.rows().end(); ++row)
@@ -60,24 +61,23 @@ void launch_select(const Tile& tile, const double* values, Scores scores, const 
   }
 }
 
-void launch_collect(const Tile& tile, const double* values, const Collection& collection,
+void launch_compact(const Tile& tile, const double* values, const CompactionBuffer& buffer,
                     cudaStream_t /*stream*/) {
   for (std::int64_t column = tile.first_column; column < tile.columns().end(); ++column) {
     for (auto row = tile.first_row; row < tile.rows().end(); ++row, ++values) {
-      if (!collection.takes(*values, row, column)) continue;
-      collection.offsets[(*collection.count)++] =
-          static_cast<double>(tile.whole.offset(row, column));
+      if (!buffer.takes(*values, row, column)) continue;
+      buffer.offsets[(*buffer.count)++] = static_cast<double>(tile.whole.offset(row, column));
     }
   }
 }
 
-void launch_embed(const DistanceJob& job, const Embedding& points, const double* centre,
-                  cudaStream_t /*stream*/) {
-  Metrics::with_embedded(job.metric, [&](auto metric) {
-    for (std::int64_t place = 0; place < points.count; ++place) {
-      points.half_squares[place] =
-          embed_row<decltype(metric)>(points.rows + points.row_at(place) * job.pairing.depth(),
-                                      points.columns, centre, points.values + place, points.padded);
+void launch_prefilter_points(const DistanceJob& job, const PrefilterPoints& points,
+                             const double* centre, cudaStream_t /*stream*/) {
+  Metrics::with_prefilter(job.metric, [&](auto metric) {
+    for (std::int64_t position = 0; position < points.count; ++position) {
+      points.half_squares[position] = to_prefilter_point<decltype(metric)>(
+          points.rows + points.row_at(position) * job.problem.inner_dim(), points.columns, centre,
+          points.values + position, points.padded);
     }
   });
 }
@@ -85,30 +85,31 @@ void launch_embed(const DistanceJob& job, const Embedding& points, const double*
 void launch_reset(const Search& search, cudaStream_t /*stream*/) {
   for (std::int64_t query = 0; query < search.queries.count; ++query) {
     clear(search.lists, query);
-    search.shortlists.marks[query] = -kFloatInfinity;
-    search.shortlists.counts[query] = 0;
+    search.candidates.thresholds[query] = -kFloatInfinity;
+    search.candidates.counts[query] = 0;
   }
 }
 
-void launch_filter(const Search& search, Range places, cudaStream_t /*stream*/) {
-  const auto& [references, queries, shortlists, lists] = search;
+void launch_prefilter(const Search& search, Range positions, cudaStream_t /*stream*/) {
+  const auto& [references, queries, candidates, lists] = search;
   for (std::int64_t query = 0; query < queries.count; ++query) {
-    for (auto place = places.first; place < std::min(places.end(), references.count); ++place) {
-      float sum = -references.half_squares[place];
+    for (auto position = positions.first; position < std::min(positions.end(), references.count);
+         ++position) {
+      float sum = -references.half_squares[position];
       for (int k = 0; k < queries.columns; ++k) {
-        sum = std::fma(references.values[k * references.padded + place],
+        sum = std::fma(references.values[k * references.padded + position],
                        queries.values[k * queries.padded + query], sum);
       }
-      if (sum >= shortlists.marks[query] && shortlists.counts[query]++ < shortlists.capacity) {
-        shortlists.places[query * shortlists.capacity + shortlists.counts[query] - 1] =
-            static_cast<std::int32_t>(place);
+      if (sum >= candidates.thresholds[query] && candidates.counts[query]++ < candidates.capacity) {
+        candidates.positions[query * candidates.capacity + candidates.counts[query] - 1] =
+            static_cast<std::int32_t>(position);
       }
     }
   }
 }
 
 void launch_refine(const DistanceJob& job, const Search& search, cudaStream_t /*stream*/) {
-  Metrics::with_embedded(job.metric, [&](const auto& metric) {
+  Metrics::with_prefilter(job.metric, [&](const auto& metric) {
     for (std::int64_t query = 0; query < search.queries.count; ++query)
       refine(metric, search, query);
   });

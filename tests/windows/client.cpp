@@ -26,7 +26,7 @@ namespace {
 using namespace gpustats;
 using Words = std::vector<std::string>;
 
-class Unwatched final : public Monitor {
+class Unwatched final : public Progress {
  public:
   void poll(double /*fraction_done*/) override {}
 };
@@ -49,7 +49,7 @@ void describe() {
 }
 
 void compute(const Words& words) {
-  const Element arithmetic = words[1] == "single" ? Element::float32 : Element::float64;
+  const DType arithmetic = words[1] == "single" ? DType::float32 : DType::float64;
   const std::int64_t rows = std::stoi(words[2]);
   const std::int64_t columns = std::stoi(words[3]);
   std::unique_ptr<Backend> backend;
@@ -62,13 +62,14 @@ void compute(const Words& words) {
   std::vector<double> input(rows * columns);
   std::ifstream("input", std::ios::binary)
       .read(reinterpret_cast<char*>(input.data()), rows * columns * kBytes<double>);
-  const Operand x{input.data(),     rows,       columns, rows, Element::float64,
-                  Order::by_column, Place::host};
-  const Pairing job{x, x, words[0] == "product" ? Layout::symmetric : Layout::packed, arithmetic};
-  std::vector<double> output(job.cells().size());
-  MemorySink sink(output.data(), job.cells().size());
-  Unwatched monitor;
-  const Call call{{100 * kKiB, 0, 3}, monitor};
+  const MatrixView x{input.data(),     rows, columns, rows, DType::float64, Order::by_column,
+                     MemorySpace::host};
+  const PairwiseProblem job{x, x, words[0] == "product" ? Layout::symmetric : Layout::packed,
+                            arithmetic};
+  std::vector<double> output(job.shape().size());
+  MemorySink sink(output.data(), job.shape().size());
+  Unwatched progress;
+  const CallContext call{{100 * kKiB, 0, 3}, progress};
   if (words[0] == "product") {
     compute_product(*backend, job, r_missing(), sink, call);
   } else {
@@ -76,7 +77,7 @@ void compute(const Words& words) {
                       sink, call);
   }
   std::ofstream("output", std::ios::binary)
-      .write(reinterpret_cast<const char*>(output.data()), job.cells().size() * kBytes<double>);
+      .write(reinterpret_cast<const char*>(output.data()), job.shape().size() * kBytes<double>);
 }
 
 }  // namespace

@@ -9,25 +9,25 @@
 namespace gpustats::cpu {
 
 // Finishes a tile of a measure that is more than an inner product.
-void measure_tile(const AssociationJob& job, const Kernels& kernels, const TileWork& work);
+void statistic_tile(const AssociationJob& job, const Kernels& kernels, const TileWork& work);
 
-// Takes inner products, and passes them on through within_one().
-class BoundingSink final : public ForwardingSink {
+// Takes inner products, and passes them on through clamp_correlation().
+class ClampingSink final : public ForwardingSink {
  public:
   using ForwardingSink::ForwardingSink;
 
   void store(Range run, const double* values) override;
 };
 
-// Takes correlations, and passes on what Backend::strong_cells() gives for a threshold.
+// Takes correlations, and passes on what Backend::cor_pairs() gives for a threshold.
 class ThresholdSink final : public UnpagedSink {
  public:
-  ThresholdSink(const StrongJob& job, Sink& offsets) : job_(job), offsets_(offsets) {}
+  ThresholdSink(const CorPairsJob& job, Sink& offsets) : job_(job), offsets_(offsets) {}
 
   void store(Range run, const double* values) override;
 
  private:
-  const StrongJob& job_;
+  const CorPairsJob& job_;
   Sink& offsets_;
   std::atomic<std::int64_t> count_{0};
 };

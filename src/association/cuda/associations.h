@@ -6,7 +6,9 @@
 namespace gpustats::cuda {
 
 // The two operations of Backend on an AssociationJob.
-Report associate(Session& session, const AssociationJob& job, Sink& sink, const Call& call);
-Report find_strong_cells(Session& session, const StrongJob& job, Sink& sink, const Call& call);
+RunStats associate(DeviceContext& context, const AssociationJob& job, Sink& sink,
+                   const CallContext& call);
+RunStats find_cor_pairs(DeviceContext& context, const CorPairsJob& job, Sink& sink,
+                        const CallContext& call);
 
 }  // namespace gpustats::cuda

@@ -12,71 +12,72 @@
 namespace gpustats::cuda {
 namespace {
 
-constexpr int kMostThreads = 128;
+constexpr int kMaxThreads = 128;
 // What a block may have on every card.
-constexpr std::int64_t kMostSharedBytes = 48 * kKiB;
+constexpr std::int64_t kMaxSharedBytes = 48 * kKiB;
 
 struct Block {
   int threads;
   std::size_t shared_bytes;  // 0 if the scratch does not fit there
 };
 
-template <class M>
-Block block_for(const Design& design) {
-  const std::int64_t bytes = M::scratch_cells(design) * kBytes<typename M::Cell>;
-  for (int threads = kMostThreads; threads >= kWarp; threads /= 2) {
-    if (threads * bytes <= kMostSharedBytes) return {threads, static_cast<size_t>(threads * bytes)};
+template <class Stat>
+Block block_for(const StatParams& params) {
+  const std::int64_t bytes = Stat::scratch_size(params) * kBytes<typename Stat::Scratch>;
+  for (int threads = kMaxThreads; threads >= kWarp; threads /= 2) {
+    if (threads * bytes <= kMaxSharedBytes) return {threads, static_cast<size_t>(threads * bytes)};
   }
-  return {kMostThreads, 0};
+  return {kMaxThreads, 0};
 }
 
-template <class M>
-__global__ void __launch_bounds__(kMostThreads)
-    measure_kernel(const MeasureTile tile, bool first, bool in_shared, std::int64_t cycles) {
+template <class Stat>
+__global__ void __launch_bounds__(kMaxThreads)
+    statistic_kernel(const StatisticTile tile, bool first, bool in_shared, std::int64_t cycles) {
   extern __shared__ double shared_scratch[];
-  const auto worker = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
-  if (worker >= tile.workers) return;
-  auto* own = reinterpret_cast<typename M::Cell*>(shared_scratch) + thread_in_block();
+  const auto thread = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+  if (thread >= tile.threads) return;
+  auto* own = reinterpret_cast<typename Stat::Scratch*>(shared_scratch) + thread_in_block();
   const std::int64_t deadline = clock64() + cycles;
   const int done =
-      work_on<M>(tile, worker, first, {in_shared ? own : nullptr, static_cast<int>(blockDim.x)},
-                 [&] { return clock64() > deadline; });
+      work_on<Stat>(tile, thread, first, {in_shared ? own : nullptr, static_cast<int>(blockDim.x)},
+                    [&] { return clock64() > deadline; });
   atomicAdd(tile.slots_done, static_cast<std::uint32_t>(done));
 }
 
-__global__ void bound_kernel(double* values, std::int64_t count) {
+__global__ void clamp_kernel(double* values, std::int64_t count) {
   const std::int64_t i = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (i < count && is_near_one(values[i])) values[i] = within_one(values[i]);
+  if (i < count && is_near_one(values[i])) values[i] = clamp_correlation(values[i]);
 }
 
 }  // namespace
 
-void launch_bound(double* values, std::int64_t count, cudaStream_t stream) {
+void launch_clamp(double* values, std::int64_t count, cudaStream_t stream) {
   constexpr int kThreads = 512;
-  bound_kernel<<<static_cast<unsigned>(ceil_div(count, kThreads)), kThreads, 0, stream>>>(values,
+  clamp_kernel<<<static_cast<unsigned>(ceil_div(count, kThreads)), kThreads, 0, stream>>>(values,
                                                                                           count);
   check(cudaGetLastError(), "bound correlations");
 }
 
-int workers_per_multiprocessor(Measure measure, const Design& design) {
-  return with_measure(measure, [&](auto kind) {
-    using M = typename decltype(kind)::Type;
-    const Block block = block_for<M>(design);
+int threads_per_multiprocessor(PairStatistic statistic, const StatParams& params) {
+  return with_statistic(statistic, [&](auto kind) {
+    using Stat = typename decltype(kind)::Type;
+    const Block block = block_for<Stat>(params);
     int blocks = 0;
     check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-              &blocks, reinterpret_cast<const void*>(measure_kernel<M>), block.threads,
+              &blocks, reinterpret_cast<const void*>(statistic_kernel<Stat>), block.threads,
               block.shared_bytes),
           "query the GPU");
     return blocks * block.threads;
   });
 }
 
-void launch_measure(const MeasureTile& tile, bool first, std::int64_t cycles, cudaStream_t stream) {
-  with_measure(tile.measure, [&](auto kind) {
-    using M = typename decltype(kind)::Type;
-    const Block block = block_for<M>(tile.design);
-    const auto blocks = static_cast<unsigned>(ceil_div(tile.workers, block.threads));
-    measure_kernel<M><<<blocks, block.threads, block.shared_bytes, stream>>>(
+void launch_statistic(const StatisticTile& tile, bool first, std::int64_t cycles,
+                      cudaStream_t stream) {
+  with_statistic(tile.statistic, [&](auto kind) {
+    using Stat = typename decltype(kind)::Type;
+    const Block block = block_for<Stat>(tile.params);
+    const auto blocks = static_cast<unsigned>(ceil_div(tile.threads, block.threads));
+    statistic_kernel<Stat><<<blocks, block.threads, block.shared_bytes, stream>>>(
         tile, first, block.shared_bytes > 0, cycles);
   });
   check(cudaGetLastError(), "measure pairs");

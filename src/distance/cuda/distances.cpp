@@ -11,115 +11,118 @@ namespace {
 
 constexpr std::int64_t kSampledValues = 61;
 // Floats have large blocks, and a tile needs several for each multiprocessor to keep all at work.
-constexpr std::int64_t kFloatCellsEach = std::int64_t{12} * 128 * 128;
+constexpr std::int64_t kFloatElementsEach = std::int64_t{12} * 128 * 128;
 // The instructions for a word of each row, on a card with none that suit.
 constexpr double kWordCost = 8;
 
-Survey survey_sample(const Pairing& job) {
-  Survey survey;
-  survey.is_sample = true;
-  for (std::int64_t i = 0; i < kSampledValues && survey.whole; ++i) {
-    const Operand& x = i % 2 == 0 ? job.left : job.right;
+IntegerRange sample_integer_range(const PairwiseProblem& job) {
+  IntegerRange integers;
+  integers.is_sample = true;
+  for (std::int64_t i = 0; i < kSampledValues && integers.all_integers; ++i) {
+    const MatrixView& x = i % 2 == 0 ? job.left : job.right;
     const std::int64_t row = i * 37 % kSampledValues * x.rows / kSampledValues;
-    survey.add(value_at(x, row, i * x.columns / kSampledValues));
+    integers.add(value_at(x, row, i * x.columns / kSampledValues));
   }
-  return survey;
+  return integers;
 }
 
 // One that every value fits, where some did not fit the guess.
-std::optional<Coding> find_coding(const Pairing& job, Reduction reduction, Team& team) {
-  if (reduction == Reduction::presences) return Coding{Packing::bits_with_gaps};
-  return choose_coding(reduction, survey_all(job, team));
+std::optional<IntegerPacking> find_packing(const PairwiseProblem& job, IntegerSum sum_kind,
+                                           TaskGroup& tasks) {
+  if (sum_kind == IntegerSum::presences) return IntegerPacking{PackFormat::bits_with_missing};
+  return choose_packing(sum_kind, integer_range(job, tasks));
 }
 
-Operand words_for(const Operand& x, const Coding& coding, const void* memory) {
+MatrixView words_for(const MatrixView& x, const IntegerPacking& packing, const void* memory) {
   return {memory,
           x.rows,
-          ceil_div(x.columns, coding.columns_per_word()),
-          coding.planes * x.rows,
-          Element::int32,
+          ceil_div(x.columns, packing.columns_per_word()),
+          packing.planes * x.rows,
+          DType::int32,
           Order::by_column,
-          Place::device};
+          MemorySpace::device};
 }
 
-std::int64_t bytes_of(const Operand& words) {
+std::int64_t bytes_of(const MatrixView& words) {
   return words.columns * words.stride * kBytes<std::uint32_t>;
 }
 
-void launch_on_codes(const DistanceJob& job, const Reducing& reducing, int planes, Launch launch,
-                     int multiprocessors) {
-  if (reducing.reduction == Reduction::squared_gaps && reducing.packing == Packing::bytes) {
-    launch_squared_gaps(planes, launch);
+void launch_on_packed(const DistanceJob& job, const IntegerOp& op, int planes, Launch launch,
+                      int multiprocessors) {
+  if (op.sum_kind == IntegerSum::squared_diffs && op.format == PackFormat::bytes) {
+    launch_squared_diffs(planes, launch);
   } else {
-    launch_reduction(reducing, launch);
+    launch_integer_op(op, launch);
   }
   if (!launch.last) return;
   // With no more columns to add, the kernel of doubles only finishes the sums.
   launch.first = false;
   launch.left.columns = launch.right.columns = 0;
-  launch.left.element = launch.right.element = Element::float64;
+  launch.left.dtype = launch.right.dtype = DType::float64;
   launch_distances(job, launch, multiprocessors);
 }
 
 }  // namespace
 
-DistanceWork::DistanceWork(Session& session, const DistanceJob& job, const Call& call)
-    : session_(session), job_(job), memory_(session, call.resources), pairing_(job.pairing) {
-  Reduction reduction = Reduction::none;
+DistanceKernel::DistanceKernel(DeviceContext& context, const DistanceJob& job,
+                               const CallContext& call)
+    : context_(context), job_(job), arena_(context, call.resources), problem_(job.problem) {
+  IntegerSum sum_kind = IntegerSum::none;
   Metrics::with_kernel(job.metric, job.p, [&](auto metric) {
-    const auto launch = [&job, multiprocessors = session.multiprocessors()](const Launch& part) {
+    const auto launch = [&job, multiprocessors = context.multiprocessors()](const Launch& part) {
       launch_distances(job, part, multiprocessors);
     };
-    operation_ = {launch, metric.kCost, (metric.kSums + 1) * kBytes<double>, kDistanceBlockEdge};
-    reduction = metric.kReduction;
+    kernel_ = {launch, metric.kCost, (metric.kSums + 1) * kBytes<double>, kDistanceBlockEdge};
+    sum_kind = metric.kIntegerSum;
   });
-  if (job.pairing.left.place == Place::host && job.pairing.right.place == Place::host) {
+  if (job.problem.left.space == MemorySpace::host && job.problem.right.space == MemorySpace::host) {
     // A sample mostly shows the coding, and the upload then checks it on every value.
     const Stopwatch stopwatch;
-    Team team(call);
-    const auto guess = choose_coding(reduction, survey_sample(job.pairing));
-    if (try_coding(guess, reduction, team) == Attempt::wrong_coding) {
-      try_coding(find_coding(job.pairing, reduction, team), reduction, team);
+    TaskGroup tasks(call);
+    const auto guess = choose_packing(sum_kind, sample_integer_range(job.problem));
+    if (try_packing(guess, sum_kind, tasks) == Attempt::wrong_packing) {
+      try_packing(find_packing(job.problem, sum_kind, tasks), sum_kind, tasks);
     }
-    report_.upload = stopwatch.seconds();
+    stats_.upload = stopwatch.seconds();
   }
-  if (pairing_.arithmetic == Element::float32) {
-    pairing_.arithmetic = stored_for_distances(Element::float32);
-    operation_.carry_bytes /= 2;
-    operation_.most_cells = std::max(kMostTileCells, session.multiprocessors() * kFloatCellsEach);
+  if (problem_.arithmetic == DType::float32) {
+    problem_.arithmetic = stored_for_distances(DType::float32);
+    kernel_.partials_bytes /= 2;
+    kernel_.max_elements =
+        std::max(kMaxTileElements, context.multiprocessors() * kFloatElementsEach);
   }
 }
 
-DistanceWork::Attempt DistanceWork::try_coding(const std::optional<Coding>& coding,
-                                               Reduction reduction, Team& team) {
-  if (!coding) return Attempt::impossible;
-  const Pairing& job = job_.pairing;
+DistanceKernel::Attempt DistanceKernel::try_packing(const std::optional<IntegerPacking>& packing,
+                                                    IntegerSum sum_kind, TaskGroup& tasks) {
+  if (!packing) return Attempt::impossible;
+  const PairwiseProblem& job = job_.problem;
   const bool shared = job.right.same_as(job.left);
-  Operand left = words_for(job.left, *coding, nullptr);
-  Operand right = words_for(job.right, *coding, nullptr);
+  MatrixView left = words_for(job.left, *packing, nullptr);
+  MatrixView right = words_for(job.right, *packing, nullptr);
   const std::int64_t line_bytes = std::max(left.stride, right.stride) * kBytes<std::uint32_t>;
-  if (line_bytes > kMostLineBytes) return Attempt::impossible;
-  left.data = memory_.borrow(bytes_of(left) + (shared ? 0 : bytes_of(right)));
+  if (line_bytes > kMaxLineBytes) return Attempt::impossible;
+  left.data = arena_.allocate_cached(bytes_of(left) + (shared ? 0 : bytes_of(right)));
   if (left.data == nullptr) return Attempt::impossible;
   right.data = static_cast<const char*>(left.data) + (shared ? 0 : bytes_of(left));
 
-  Uploader uploader(session_, team);
-  Findings found = uploader.copy_coded(job.left, *coding, left);
-  if (!shared && found.fits) found.add(uploader.copy_coded(job.right, *coding, right));
-  if (!found.fits || !found.is_exact(reduction)) {
-    memory_.give_back();
-    return found.fits ? Attempt::impossible : Attempt::wrong_coding;
+  Uploader uploader(context_, tasks);
+  PackStats found = uploader.upload_packed(job.left, *packing, left);
+  if (!shared && found.fits) found.add(uploader.upload_packed(job.right, *packing, right));
+  if (!found.fits || !found.is_exact(sum_kind)) {
+    arena_.free_cached();
+    return found.fits ? Attempt::impossible : Attempt::wrong_packing;
   }
 
-  pairing_ = {left, right, job.layout, Element::int32};
-  const Reducing reducing{reduction, coding->packing, !found.gaps && found.most_gaps < 0x1p32};
-  operation_.launch = [this, reducing, planes = coding->planes](const Launch& part) {
-    launch_on_codes(job_, reducing, planes, part, session_.multiprocessors());
+  problem_ = {left, right, job.layout, DType::int32};
+  const IntegerOp op{sum_kind, packing->format, !found.has_missing && found.max_diff_sum < 0x1p32};
+  kernel_.launch = [this, op, planes = packing->planes](const Launch& part) {
+    launch_on_packed(job_, op, planes, part, context_.multiprocessors());
   };
-  operation_.instructions_per_term = kWordCost * coding->planes * coding->planes;
-  operation_.most_depth = kMostLaunchWords;
-  report_.saw_non_finite = found.gaps ? 1 : 0;
-  report_.detour = Detour::integers;
+  kernel_.instructions_per_term = kWordCost * packing->planes * packing->planes;
+  kernel_.max_inner_dim = kMaxLaunchWords;
+  stats_.saw_non_finite = found.has_missing ? 1 : 0;
+  stats_.path = ComputePath::integers;
   return Attempt::done;
 }
 

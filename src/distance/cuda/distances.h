@@ -12,34 +12,35 @@
 namespace gpustats::cuda {
 
 // What the device holds for the operands of distances in a job's arithmetic.
-constexpr Element stored_for_distances(Element arithmetic) {
-  return arithmetic == Element::float32 ? Element::float_pair : arithmetic;
+constexpr DType stored_for_distances(DType arithmetic) {
+  return arithmetic == DType::float32 ? DType::float_pair : arithmetic;
 }
 
 // A job of distances as the pipeline is to run it. Where integer arithmetic gives the same answer,
 // and the codes fit on the device, it uploads those, and keeps them for as long as it lives.
-class DistanceWork {
+class DistanceKernel {
  public:
-  DistanceWork(Session& session, const DistanceJob& job, const Call& call);
+  DistanceKernel(DeviceContext& context, const DistanceJob& job, const CallContext& call);
 
-  [[nodiscard]] const Pairing& pairing() const { return pairing_; }
-  [[nodiscard]] const Operation& operation() const { return operation_; }
+  [[nodiscard]] const PairwiseProblem& problem() const { return problem_; }
+  [[nodiscard]] const TileKernel& kernel() const { return kernel_; }
   // The pipeline's report, with what went before it.
-  [[nodiscard]] Report with_own(Report report) const {
-    report.add(report_);
-    return report;
+  [[nodiscard]] RunStats with_setup(RunStats stats) const {
+    stats.add(stats_);
+    return stats;
   }
 
  private:
-  enum class Attempt { done, wrong_coding, impossible };
-  Attempt try_coding(const std::optional<Coding>& coding, Reduction reduction, Team& team);
+  enum class Attempt { done, wrong_packing, impossible };
+  Attempt try_packing(const std::optional<IntegerPacking>& packing, IntegerSum sum_kind,
+                      TaskGroup& tasks);
 
-  Session& session_;
+  DeviceContext& context_;
   const DistanceJob& job_;
-  Reservation memory_;
-  Pairing pairing_;
-  Operation operation_;
-  Report report_{};
+  DeviceArena arena_;
+  PairwiseProblem problem_;
+  TileKernel kernel_;
+  RunStats stats_{};
 };
 
 }  // namespace gpustats::cuda

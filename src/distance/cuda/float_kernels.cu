@@ -16,7 +16,7 @@ namespace gpustats::cuda {
 namespace {
 
 // In a tile's values, where no distance is negative.
-constexpr double kInDoubt = -1;
+constexpr double kNeedsRefinement = -1;
 
 template <class Metric>
 constexpr bool kIsCheap = Metric::kCost <= 3;
@@ -29,14 +29,14 @@ struct Arguments {
   double missing;
 
   [[nodiscard]] __device__ int columns() const {
-    return static_cast<int>(launch.left.columns) - (launch.last ? Metric::kSummaries : 0);
+    return static_cast<int>(launch.left.columns) - (launch.last ? Metric::kRowNorms : 0);
   }
 };
 
 template <class Metric, class Stored>
-__device__ __forceinline__ auto summary(const Operand& x, unsigned row) {
-  const auto* summaries = static_cast<const Stored*>(x.data) + (x.columns - 1) * x.stride;
-  return Metric::kSummaries == 0 ? Stored{} : summaries[row];
+__device__ __forceinline__ auto row_norm(const MatrixView& x, unsigned row) {
+  const auto* row_norms = static_cast<const Stored*>(x.data) + (x.columns - 1) * x.stride;
+  return Metric::kRowNorms == 0 ? Stored{} : row_norms[row];
 }
 
 template <class Real, int kSums>
@@ -46,25 +46,25 @@ struct Sums {
 
 // Its arguments go by value, so that they stay in registers.
 template <class Metric, class Real>
-GPUSTATS_LONG_ROUTINE double finish_cell(Metric metric, Sums<Real, Metric::kSums> sums,
-                                         PairFacts<Real> facts, double missing) {
+GPUSTATS_LONG_ROUTINE double finish_element(Metric metric, Sums<Real, Metric::kSums> sums,
+                                            PairInfo<Real> facts, double missing) {
   return distance_from(metric, sums.values, facts, missing);
 }
 
 // Adds a launch's columns to a cell: to its carry, or for the last launch to its distance.
 template <class Stored, class Metric, class Real>
-__device__ __forceinline__ void settle(const Arguments<Metric>& in, const Real* sums, Real dropped,
-                                       unsigned offset, unsigned i, unsigned j) {
+__device__ __forceinline__ void epilogue(const Arguments<Metric>& in, const Real* sums,
+                                         Real dropped, unsigned offset, unsigned i, unsigned j) {
   const Launch& launch = in.launch;
   if (!launch.first) dropped += launch.plane<Real>(Metric::kSums)[offset];
   if (launch.last) {
-    const PairFacts<Real> facts{
+    const PairInfo<Real> facts{
         static_cast<Real>(in.all_columns),
         dropped,
-        {summary<Metric, Stored>(launch.left, i), summary<Metric, Stored>(launch.right, j)}};
+        {row_norm<Metric, Stored>(launch.left, i), row_norm<Metric, Stored>(launch.right, j)}};
     Sums<Real, Metric::kSums> own;
     for (int sum = 0; sum < Metric::kSums; ++sum) own.values[sum] = sums[sum];
-    launch.values[offset] = finish_cell(in.metric, own, facts, in.missing);
+    launch.values[offset] = finish_element(in.metric, own, facts, in.missing);
     return;
   }
   for (int sum = 0; sum < Metric::kSums; ++sum) launch.plane<Real>(sum)[offset] = sums[sum];
@@ -74,7 +74,7 @@ __device__ __forceinline__ void settle(const Arguments<Metric>& in, const Real* 
 template <class Block, class Real, int kSums>
 __device__ __forceinline__ void resume(const Launch& launch, Real (*sums)[kSums]) {
   if (launch.first) return;
-  Block::for_each_kept(launch.cells, [&](int pair, unsigned offset, auto /*i*/, auto /*j*/) {
+  Block::for_each_kept(launch.shape, [&](int pair, unsigned offset, auto /*i*/, auto /*j*/) {
     for (int sum = 0; sum < kSums; ++sum) sums[pair][sum] = launch.plane<Real>(sum)[offset];
   });
 }
@@ -85,19 +85,19 @@ __device__ __forceinline__ void add_columns(const Arguments<Metric>& in,
                                             Real (*sums)[Metric::kSums], int* dropped) {
   if constexpr (std::is_same_v<Metric, Canberra> && std::is_same_v<Stored, double>) {
     if (!any_in_block<Block>(in.launch, needs_care)) {
-      sweep<Block, double, double, true>(
+      mainloop<Block, double, double, true>(
           in.launch, in.columns(),
           [&](int pair, double a, double b) { sums[pair][0] += canberra_term(a, b); });
       return;
     }
     if (!any_in_block<Block>(in.launch, is_extreme)) {
-      sweep<Block, double, double, true>(
+      mainloop<Block, double, double, true>(
           in.launch, in.columns(),
           [&](int pair, double a, double b) { add_canberra(sums[pair][0], dropped[pair], a, b); });
       return;
     }
   }
-  sweep<Block, Stored, Stored, kIsCheap<Metric>>(
+  mainloop<Block, Stored, Stored, kIsCheap<Metric>>(
       in.launch, in.columns(), [&](int pair, Stored a, Stored b) {
         if constexpr (kScreen) {
           add_if_usable(in.metric, sums[pair], dropped[pair], a, b);
@@ -109,16 +109,17 @@ __device__ __forceinline__ void add_columns(const Arguments<Metric>& in,
 
 template <class Metric, class Stored, class Block, bool kScreen>
 __global__ void __launch_bounds__(kBlockThreads, 2)
-    distance_kernel(const Arguments<Metric> in, bool only_doubts) {
+    distance_kernel(const Arguments<Metric> in, bool only_refine) {
   using Real = decltype(Stored{} - Stored{});
   const Launch& launch = in.launch;
-  if (is_above_diagonal(launch.cells)) return;
+  if (is_above_diagonal(launch.shape)) return;
   const auto is_wanted = [&](unsigned offset) {
-    return std::is_same_v<Real, double> || !only_doubts || launch.values[offset] == kInDoubt;
+    return std::is_same_v<Real, double> || !only_refine ||
+           launch.values[offset] == kNeedsRefinement;
   };
   if constexpr (std::is_same_v<Real, float>) {
     int wanted = 0;
-    Block::for_each_kept(launch.cells, [&](int /*pair*/, unsigned offset, auto /*i*/, auto /*j*/) {
+    Block::for_each_kept(launch.shape, [&](int /*pair*/, unsigned offset, auto /*i*/, auto /*j*/) {
       wanted |= is_wanted(offset) ? 1 : 0;
     });
     if (__syncthreads_or(wanted) == 0) return;
@@ -128,9 +129,9 @@ __global__ void __launch_bounds__(kBlockThreads, 2)
   int dropped[Block::kPairs] = {};
   resume<Block>(launch, sums);
   add_columns<Stored, Block, kScreen>(in, sums, dropped);
-  Block::for_each_kept(launch.cells, [&](int pair, unsigned offset, auto i, auto j) {
+  Block::for_each_kept(launch.shape, [&](int pair, unsigned offset, auto i, auto j) {
     if (is_wanted(offset)) {
-      settle<Stored>(in, sums[pair], static_cast<Real>(dropped[pair]), offset, i, j);
+      epilogue<Stored>(in, sums[pair], static_cast<Real>(dropped[pair]), offset, i, j);
     }
   });
 }
@@ -138,24 +139,25 @@ __global__ void __launch_bounds__(kBlockThreads, 2)
 // For finite operands. The carry of a cell in doubt is left as it was.
 template <class Metric>
 __global__ void __launch_bounds__(kBlockThreads, 2)
-    rounded_kernel(const Arguments<Metric> in, float doubtful_sum) {
+    rounded_kernel(const Arguments<Metric> in, float min_reliable_sum) {
   const Launch& launch = in.launch;
-  if (is_above_diagonal(launch.cells)) return;
+  if (is_above_diagonal(launch.shape)) return;
   float sums[Large::kPairs][Metric::kSums] = {};
   resume<Large>(launch, sums);
-  sweep<Large, FloatPair, float, true>(
+  mainloop<Large, FloatPair, float, true>(
       launch, in.columns(), [&](int pair, float a, float b) { in.metric.add(sums[pair], a, b); });
-  Large::for_each_kept(launch.cells, [&](int pair, unsigned offset, auto i, auto j) {
-    const bool in_doubt = std::fabs(sums[pair][0]) < doubtful_sum;
-    if (in_doubt || !launch.last) launch.values[offset] = in_doubt ? kInDoubt : 0;
-    if (!in_doubt) settle<FloatPair>(in, sums[pair], 0.0F, offset, i, j);
+  Large::for_each_kept(launch.shape, [&](int pair, unsigned offset, auto i, auto j) {
+    const bool needs_refinement = std::fabs(sums[pair][0]) < min_reliable_sum;
+    if (needs_refinement || !launch.last)
+      launch.values[offset] = needs_refinement ? kNeedsRefinement : 0;
+    if (!needs_refinement) epilogue<FloatPair>(in, sums[pair], 0.0F, offset, i, j);
   });
 }
 
 template <class Stored, class Block, bool kScreen, class Metric>
-void launch_blocks(const Arguments<Metric>& in, bool only_doubts = false) {
+void launch_blocks(const Arguments<Metric>& in, bool only_refine = false) {
   distance_kernel<Metric, Stored, Block, kScreen>
-      <<<Block::grid(in.launch.cells), kBlockThreads, 0, in.launch.stream>>>(in, only_doubts);
+      <<<Block::grid(in.launch.shape), kBlockThreads, 0, in.launch.stream>>>(in, only_refine);
 }
 
 template <class Metric>
@@ -164,7 +166,7 @@ void launch_doubles(const Arguments<Metric>& in, int multiprocessors) {
     if (Metric::kDropsFinite || !in.launch.finite) return launch_blocks<double, Small, true>(in);
   }
   if constexpr (kIsCheap<Metric>) {
-    if (Medium::fills(in.launch.cells, 3, multiprocessors)) {
+    if (Medium::fills(in.launch.shape, 3, multiprocessors)) {
       return launch_blocks<double, Medium, false>(in);
     }
   }
@@ -174,14 +176,14 @@ void launch_doubles(const Arguments<Metric>& in, int multiprocessors) {
 template <class Metric>
 void launch_floats(const Arguments<Metric>& in, double largest, int multiprocessors) {
   const Launch& launch = in.launch;
-  if constexpr (Metric::kSingle == Single::rounded) {
+  if constexpr (Metric::kSingle == SinglePrecision::rounded) {
     if ((launch.finite || !Metric::kDropsColumns) &&
-        Large::fills(launch.cells, 1, multiprocessors)) {
-      const auto doubtful_sum = static_cast<float>(
-          Metric::doubtful_sum(kDoubtfulGap * largest, static_cast<double>(launch.columns_taken)));
-      rounded_kernel<<<Large::grid(launch.cells), kBlockThreads, 0, launch.stream>>>(in,
-                                                                                     doubtful_sum);
-      if (doubtful_sum > 0) launch_blocks<FloatPair, Small, true>(in, true);
+        Large::fills(launch.shape, 1, multiprocessors)) {
+      const auto min_reliable_sum = static_cast<float>(Metric::min_reliable_sum(
+          kMinReliableDiff * largest, static_cast<double>(launch.columns_taken)));
+      rounded_kernel<<<Large::grid(launch.shape), kBlockThreads, 0, launch.stream>>>(
+          in, min_reliable_sum);
+      if (min_reliable_sum > 0) launch_blocks<FloatPair, Small, true>(in, true);
       return;
     }
   }
@@ -193,10 +195,11 @@ void launch_floats(const Arguments<Metric>& in, double largest, int multiprocess
 void launch_distances(const DistanceJob& job, const Launch& launch, int multiprocessors) {
   Metrics::with_kernel(job.metric, job.p, [&](auto metric) {
     using Metric = decltype(metric);
-    const Arguments<Metric> in{
-        metric, launch, static_cast<double>(job.pairing.depth() - Metric::kSummaries), job.missing};
-    if constexpr (Metric::kSingle != Single::never) {
-      if (launch.left.element == Element::float_pair) {
+    const Arguments<Metric> in{metric, launch,
+                               static_cast<double>(job.problem.inner_dim() - Metric::kRowNorms),
+                               job.missing};
+    if constexpr (Metric::kSingle != SinglePrecision::never) {
+      if (launch.left.dtype == DType::float_pair) {
         return launch_floats(in, job.largest, multiprocessors);
       }
     }

@@ -17,25 +17,25 @@ namespace {
 constexpr int kThreads = 4 * kWarp;
 constexpr int kEdge = kDistanceBlockEdge;
 constexpr int kWarpEdge = kEdge / 2;
-constexpr int kSlab = 16;
+constexpr int kKTileSize = 16;
 constexpr int kColumnsPerFetch = kThreads / kEdge;
-constexpr int kFetches = kSlab / kColumnsPerFetch;
+constexpr int kFetches = kKTileSize / kColumnsPerFetch;
 // A warp reads 8 rows of 4 columns at once, and this puts them all in different banks.
-using Slab = std::uint32_t[kSlab][kEdge + 8];
+using KTile = std::uint32_t[kKTileSize][kEdge + 8];
 
 // As the tensor cores lay out a warp's cells: in each 8 x 8 square, a thread has two in one row.
 constexpr int kSquares = kWarpEdge / 8;
 using Products = std::uint32_t[kSquares][kSquares][2];
 
 __device__ int row_in(int square) { return warp() % 2 * kWarpEdge + 8 * square + lane() / 4; }
-__device__ int column_in(int square, int cell) {
-  return warp() / 2 * kWarpEdge + 8 * square + lane() % 4 * 2 + cell;
+__device__ int column_in(int square, int element) {
+  return warp() / 2 * kWarpEdge + 8 * square + lane() % 4 * 2 + element;
 }
 
 // One thread's part of a row: every second column of words.
 class RowReader {
  public:
-  __device__ RowReader(const Operand& operand, std::int64_t first_row, int planes)
+  __device__ RowReader(const MatrixView& operand, std::int64_t first_row, int planes)
       : step_(kColumnsPerFetch * operand.stride),
         plane_(operand.stride / planes),
         columns_(static_cast<int>(operand.columns) - part()) {
@@ -53,11 +53,11 @@ class RowReader {
   }
 
   // Returns the sum of the squares of the bytes.
-  __device__ std::uint32_t publish(Slab& slab) const {
+  __device__ std::uint32_t publish(KTile& k_tile) const {
     std::uint32_t squares = 0;
 #pragma unroll
     for (int i = 0; i < kFetches; ++i) {
-      slab[i * kColumnsPerFetch + part()][row()] = held_[i];
+      k_tile[i * kColumnsPerFetch + part()][row()] = held_[i];
       squares = plus_byte_products(squares, held_[i], held_[i]);
     }
     return squares;
@@ -85,7 +85,7 @@ class RowReader {
 };
 
 // Adds the products of 8 columns of words.
-__device__ __forceinline__ void multiply(const Slab& left, const Slab& right, int first,
+__device__ __forceinline__ void multiply(const KTile& left, const KTile& right, int first,
                                          Products& sums) {
 #if __CUDA_ARCH__ >= 750
   std::uint32_t a[kSquares][2];
@@ -98,9 +98,9 @@ __device__ __forceinline__ void multiply(const Slab& left, const Slab& right, in
   }
 #endif
 #pragma unroll
-  for (int cell = 0; cell < kSquares * kSquares; ++cell) {
-    const int i = cell / kSquares;
-    const int j = cell % kSquares;
+  for (int element = 0; element < kSquares * kSquares; ++element) {
+    const int i = element / kSquares;
+    const int j = element % kSquares;
 #if __CUDA_ARCH__ >= 800
     if (i % 2 == 1) continue;
     asm("mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32"
@@ -129,14 +129,14 @@ __device__ __forceinline__ void multiply(const Slab& left, const Slab& right, in
 
 // Blocks that follow each other share their rows, which are then in the cache.
 __global__ void __launch_bounds__(kThreads, 3)
-    squared_gaps_kernel(const Launch launch, int planes) {
-  __shared__ Slab slabs[2][2];
+    squared_diffs_kernel(const Launch launch, int planes) {
+  __shared__ KTile k_tiles[2][2];
   __shared__ std::uint64_t row_squares[2][kColumnsPerFetch][kEdge];
-  const TileCells tile(launch.cells);
-  const auto across = static_cast<unsigned>(ceil_div(launch.cells.columns, kEdge));
+  const TileShape32 tile(launch.shape);
+  const auto across = static_cast<unsigned>(ceil_div(launch.shape.columns, kEdge));
   const unsigned first_row = blockIdx.x / across * kEdge;
   const unsigned first_column = blockIdx.x % across * kEdge;
-  if (launch.cells.packed && first_row < first_column) return;
+  if (launch.shape.packed && first_row < first_column) return;
 
   RowReader left(launch.left, first_row, planes);
   RowReader right(launch.right, first_column, planes);
@@ -151,21 +151,22 @@ __global__ void __launch_bounds__(kThreads, 3)
     left.fetch(s, 0);
     right.fetch(t, 0);
     // One barrier a slab is enough: a buffer is rewritten two barriers after it was filled.
-    for (int k = 0; k < static_cast<int>(launch.left.columns); k += kSlab, buffer ^= 1) {
-      own_squares[0] += left.publish(slabs[buffer][0]);
-      own_squares[1] += right.publish(slabs[buffer][1]);
+    for (int k = 0; k < static_cast<int>(launch.left.columns); k += kKTileSize, buffer ^= 1) {
+      own_squares[0] += left.publish(k_tiles[buffer][0]);
+      own_squares[1] += right.publish(k_tiles[buffer][1]);
       __syncthreads();
-      left.fetch(s, k + kSlab);
-      right.fetch(t, k + kSlab);
+      left.fetch(s, k + kKTileSize);
+      right.fetch(t, k + kKTileSize);
 #pragma unroll
-      for (int first = 0; first < kSlab; first += 8) {
-        multiply(slabs[buffer][0], slabs[buffer][1], first, sums);
+      for (int first = 0; first < kKTileSize; first += 8) {
+        multiply(k_tiles[buffer][0], k_tiles[buffer][1], first, sums);
       }
     }
 #pragma unroll
-    for (int cell = 0; cell < kSquares * kSquares * 2; ++cell) {
-      totals[cell] += std::uint64_t{sums[cell / 2 / kSquares][cell / 2 % kSquares][cell % 2]}
-                      << 8 * (s + t);
+    for (int element = 0; element < kSquares * kSquares * 2; ++element) {
+      totals[element] +=
+          std::uint64_t{sums[element / 2 / kSquares][element / 2 % kSquares][element % 2]}
+          << 8 * (s + t);
     }
     squares[0] += s == t ? std::uint64_t{own_squares[0]} << 16 * s : left.cross_terms(s, t);
     squares[1] += s == t ? std::uint64_t{own_squares[1]} << 16 * s : right.cross_terms(s, t);
@@ -177,23 +178,24 @@ __global__ void __launch_bounds__(kThreads, 3)
   __syncthreads();
   const auto square_of = [](const auto& parts, int row) { return parts[0][row] + parts[1][row]; };
 #pragma unroll
-  for (int cell = 0; cell < kSquares * kSquares * 2; ++cell) {
-    const int row = row_in(cell / 2 / kSquares);
-    const int column = column_in(cell / 2 % kSquares, cell % 2);
+  for (int element = 0; element < kSquares * kSquares * 2; ++element) {
+    const int row = row_in(element / 2 / kSquares);
+    const int column = column_in(element / 2 % kSquares, element % 2);
     if (!tile.keeps(first_row + row, first_column + column)) continue;
     const std::uint64_t sums[2] = {
-        square_of(row_squares[0], row) + square_of(row_squares[1], column) - 2 * totals[cell], 0};
-    carry_over<Summing>(launch, tile.offset(first_row + row, first_column + column), sums);
+        square_of(row_squares[0], row) + square_of(row_squares[1], column) - 2 * totals[element],
+        0};
+    add_to_partials<Summing>(launch, tile.offset(first_row + row, first_column + column), sums);
   }
 }
 
 }  // namespace
 
-void launch_squared_gaps(int planes, const Launch& launch) {
+void launch_squared_diffs(int planes, const Launch& launch) {
   const std::int64_t blocks =
-      ceil_div(launch.cells.rows, kEdge) * ceil_div(launch.cells.columns, kEdge);
-  squared_gaps_kernel<<<static_cast<unsigned>(blocks), kThreads, 0, launch.stream>>>(launch,
-                                                                                     planes);
+      ceil_div(launch.shape.rows, kEdge) * ceil_div(launch.shape.columns, kEdge);
+  squared_diffs_kernel<<<static_cast<unsigned>(blocks), kThreads, 0, launch.stream>>>(launch,
+                                                                                      planes);
   check(cudaGetLastError(), "start the tensor-core kernel");
 }
 

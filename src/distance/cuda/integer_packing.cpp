@@ -14,10 +14,10 @@ namespace {
 // The rows whose codes and words stay in the first-level cache.
 constexpr std::int64_t kChunkRows = 1024;
 
-// `value` is 0 if `gap` is 1, and is past any capacity for a number that has no code.
+// `value` is 0 if `is_missing` is 1, and is past any capacity for a number that has no code.
 struct Code {
   std::uint32_t value;
-  std::uint32_t gap;
+  std::uint32_t is_missing;
 };
 
 struct Halves {
@@ -25,12 +25,12 @@ struct Halves {
   std::uint32_t low;
 
   explicit Halves(double value)
-      : high(static_cast<std::uint32_t>(same_bits<std::uint64_t>(value) >> 32)),
-        low(static_cast<std::uint32_t>(same_bits<std::uint64_t>(value))) {}
+      : high(static_cast<std::uint32_t>(bit_cast<std::uint64_t>(value) >> 32)),
+        low(static_cast<std::uint32_t>(bit_cast<std::uint64_t>(value))) {}
 };
 
-Code code_unless(bool gap, std::uint32_t value) {
-  const std::uint32_t flag = gap ? 1 : 0;
+Code code_unless(bool is_missing, std::uint32_t value) {
+  const std::uint32_t flag = is_missing ? 1 : 0;
   return {value & (flag - 1), flag};
 }
 
@@ -62,41 +62,41 @@ struct Offset {
         ((whole.high ^ Halves(kRounder).high) | fraction.high | fraction.low) == 0;
     const Halves bits(value);
     const bool is_nan = ((bits.high & 0x7fffffff) | (bits.low != 0 ? 1 : 0)) > 0x7ff00000;
-    return code_unless(is_nan, whole.low | (has_code ? 0 : kGapCode));
+    return code_unless(is_nan, whole.low | (has_code ? 0 : kMissingCode));
   }
 };
 
 // Returns all the codes' bits together.
 template <class Stored, class Coder>
-Code find_codes(const Stored* __restrict values, std::int64_t count, Coder coder, int gap_bit,
+Code find_codes(const Stored* __restrict values, std::int64_t count, Coder coder, int missing_bit,
                 std::uint32_t* __restrict codes) {
   std::uint32_t seen = 0;
-  std::uint32_t gaps = 0;
+  std::uint32_t has_missing = 0;
   for (std::int64_t i = 0; i < count; ++i) {
     const Code code = coder(values[i]);
-    codes[i] = code.value | code.gap << gap_bit;
+    codes[i] = code.value | code.is_missing << missing_bit;
     seen |= code.value;
-    gaps |= code.gap;
+    has_missing |= code.is_missing;
   }
-  return {seen, gaps};
+  return {seen, has_missing};
 }
 
-Code find_codes(const Operand& column, const Coding& coding, std::uint32_t* codes) {
-  const int gap_bit = coding.packing == Packing::bytes_with_gaps ? 7 : 31;
+Code find_codes(const MatrixView& column, const IntegerPacking& packing, std::uint32_t* codes) {
+  const int missing_bit = packing.format == PackFormat::bytes_with_missing ? 7 : 31;
   return with_values(column, [&](const auto* values) {
-    return coding.columns_per_word() >= kGapBits
-               ? find_codes(values, column.rows, Presence{}, kGapBits, codes)
-               : find_codes(values, column.rows, Offset{coding.origin}, gap_bit, codes);
+    return packing.columns_per_word() >= kMissingBits
+               ? find_codes(values, column.rows, Presence{}, kMissingBits, codes)
+               : find_codes(values, column.rows, Offset{packing.origin}, missing_bit, codes);
   });
 }
 
-// Puts the codes of a word's `place`th column in it.
-void merge(const std::uint32_t* __restrict codes, std::int64_t count, const Coding& coding,
-           int plane, int place, std::uint32_t* __restrict words) {
-  const bool bytes = coding.columns_per_word() == 4;
+// Puts the codes of a word's `position`th column in it.
+void merge(const std::uint32_t* __restrict codes, std::int64_t count, const IntegerPacking& packing,
+           int plane, int position, std::uint32_t* __restrict words) {
+  const bool bytes = packing.columns_per_word() == 4;
   const std::uint32_t mask = bytes ? UINT8_MAX : UINT32_MAX;
-  const std::uint32_t kept = place == 0 ? 0 : UINT32_MAX;
-  const int shift = bytes ? 8 * place : place;
+  const std::uint32_t kept = position == 0 ? 0 : UINT32_MAX;
+  const int shift = bytes ? 8 * position : position;
   for (std::int64_t i = 0; i < count; ++i) {
     words[i] = (words[i] & kept) | (codes[i] >> 8 * plane & mask) << shift;
   }
@@ -104,76 +104,80 @@ void merge(const std::uint32_t* __restrict codes, std::int64_t count, const Codi
 
 }  // namespace
 
-int Coding::columns_per_word() const {
-  if (packing == Packing::bits) return 32;
-  if (packing == Packing::bits_with_gaps) return kGapBits;
-  return packing == Packing::words ? 1 : 4;
+int IntegerPacking::columns_per_word() const {
+  if (format == PackFormat::bits) return 32;
+  if (format == PackFormat::bits_with_missing) return kMissingBits;
+  return format == PackFormat::words ? 1 : 4;
 }
 
-std::int64_t Coding::capacity() const {
-  if (packing == Packing::bytes) return std::int64_t{1} << 8 * planes;
-  if (packing == Packing::bytes_with_gaps) return 128;
-  return packing == Packing::words ? kGapCode : 2;
+std::int64_t IntegerPacking::capacity() const {
+  if (format == PackFormat::bytes) return std::int64_t{1} << 8 * planes;
+  if (format == PackFormat::bytes_with_missing) return 128;
+  return format == PackFormat::words ? kMissingCode : 2;
 }
 
-std::optional<Coding> choose_coding(Reduction reduction, const Survey& survey) {
-  if (reduction == Reduction::presences) {
-    return Coding{survey.gaps ? Packing::bits_with_gaps : Packing::bits};
+std::optional<IntegerPacking> choose_packing(IntegerSum sum_kind, const IntegerRange& integers) {
+  if (sum_kind == IntegerSum::presences) {
+    return IntegerPacking{integers.has_missing ? PackFormat::bits_with_missing : PackFormat::bits};
   }
-  if (reduction == Reduction::none || !survey.whole) return std::nullopt;
-  for (Coding coding :
-       {Coding{Packing::bytes}, Coding{Packing::bytes, 2}, Coding{Packing::bytes, 3},
-        Coding{Packing::bytes_with_gaps}, Coding{Packing::words}}) {
-    if (survey.gaps && !coding.takes_gaps()) continue;
-    if (coding.planes > 1 && reduction != Reduction::squared_gaps) continue;
-    const std::int64_t capacity = coding.capacity();
-    const std::int64_t span = survey.highest - survey.lowest;
+  if (sum_kind == IntegerSum::none || !integers.all_integers) return std::nullopt;
+  for (IntegerPacking packing :
+       {IntegerPacking{PackFormat::bytes}, IntegerPacking{PackFormat::bytes, 2},
+        IntegerPacking{PackFormat::bytes, 3}, IntegerPacking{PackFormat::bytes_with_missing},
+        IntegerPacking{PackFormat::words}}) {
+    if (integers.has_missing && !packing.allows_missing()) continue;
+    if (packing.planes > 1 && sum_kind != IntegerSum::squared_diffs) continue;
+    const std::int64_t capacity = packing.capacity();
+    const std::int64_t span = integers.highest - integers.lowest;
     if (span >= capacity) continue;
-    if (survey.lowest < 0 || survey.highest >= capacity) {
+    if (integers.lowest < 0 || integers.highest >= capacity) {
       // A sample mostly misses the lowest value, but not by more than its own span.
-      const std::int64_t margin = survey.is_sample ? std::min(span, (capacity - 1 - span) / 2) : 0;
-      coding.origin = static_cast<std::int32_t>(
-          std::clamp(survey.lowest - margin, -kLargestInteger, kLargestInteger - capacity + 1));
+      const std::int64_t margin =
+          integers.is_sample ? std::min(span, (capacity - 1 - span) / 2) : 0;
+      packing.origin = static_cast<std::int32_t>(
+          std::clamp(integers.lowest - margin, -kLargestInteger, kLargestInteger - capacity + 1));
     }
-    return coding;
+    return packing;
   }
   return std::nullopt;
 }
 
-void Findings::add(const Findings& other) {
-  *this = {fits && other.fits, gaps || other.gaps, most_gaps + other.most_gaps,
-           most_squares + other.most_squares};
+void PackStats::add(const PackStats& other) {
+  *this = {fits && other.fits, has_missing || other.has_missing, max_diff_sum + other.max_diff_sum,
+           max_square_sum + other.max_square_sum};
 }
 
 // Rounding to nearest never takes a sum from 2^53 or more to less.
-bool Findings::is_exact(Reduction reduction) const {
-  if (reduction == Reduction::squared_gaps) return most_squares < 0x1p53;
-  return reduction != Reduction::gaps || most_gaps < 0x1p53;
+bool PackStats::is_exact(IntegerSum sum_kind) const {
+  if (sum_kind == IntegerSum::squared_diffs) return max_square_sum < 0x1p53;
+  return sum_kind != IntegerSum::diffs || max_diff_sum < 0x1p53;
 }
 
-Findings encode(const Operand& block, const Coding& coding, std::uint32_t* words,
-                std::int64_t plane) {
-  const int per_word = coding.columns_per_word();
-  Findings found;
+PackStats pack_integers(const MatrixView& block, const IntegerPacking& packing,
+                        std::uint32_t* words, std::int64_t plane) {
+  const int per_word = packing.columns_per_word();
+  PackStats found;
   std::array<std::uint32_t, kChunkRows> codes;
   for (std::int64_t first = 0; first < block.columns && found.fits; first += per_word) {
-    const auto places = static_cast<int>(std::min<std::int64_t>(per_word, block.columns - first));
-    std::uint32_t* column = words + first / per_word * coding.planes * plane;
+    const auto positions =
+        static_cast<int>(std::min<std::int64_t>(per_word, block.columns - first));
+    std::uint32_t* column = words + first / per_word * packing.planes * plane;
     std::uint32_t seen = 0;
     for (std::int64_t row = 0; row < block.rows; row += kChunkRows) {
       const Range rows{row, std::min(kChunkRows, block.rows - row)};
-      for (int place = 0; place < places; ++place) {
-        const Code all = find_codes(block.block(rows, {first + place, 1}), coding, codes.data());
+      for (int position = 0; position < positions; ++position) {
+        const Code all =
+            find_codes(block.block(rows, {first + position, 1}), packing, codes.data());
         seen |= all.value;
-        found.gaps |= all.gap != 0;
-        for (int i = 0; i < coding.planes; ++i) {
-          merge(codes.data(), rows.count, coding, i, place, column + i * plane + row);
+        found.has_missing |= all.is_missing != 0;
+        for (int i = 0; i < packing.planes; ++i) {
+          merge(codes.data(), rows.count, packing, i, position, column + i * plane + row);
         }
       }
     }
-    found.fits = seen < coding.capacity() && (coding.takes_gaps() || !found.gaps);
-    found.most_gaps += static_cast<double>(seen) * places;
-    found.most_squares += static_cast<double>(seen) * seen * places;
+    found.fits = seen < packing.capacity() && (packing.allows_missing() || !found.has_missing);
+    found.max_diff_sum += static_cast<double>(seen) * positions;
+    found.max_square_sum += static_cast<double>(seen) * seen * positions;
   }
   return found;
 }

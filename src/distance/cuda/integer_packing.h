@@ -12,50 +12,50 @@
 
 namespace gpustats::cuda {
 
-enum class Packing {
-  bits,             // 32 columns, each 1 unless it is zero
-  bits_with_gaps,   // 16 such, and above them a bit for each that is 1 if it is not finite
-  bytes,            // 4 columns: one byte of value - origin, whose others are in further planes
-  bytes_with_gaps,  // 4 columns: value - origin below 128, or 128 for NA and NaN
-  words,            // value - origin, or kGapCode for NA and NaN
+enum class PackFormat {
+  bits,                // 32 columns, each 1 unless it is zero
+  bits_with_missing,   // 16 such, and above them a bit for each that is 1 if it is not finite
+  bytes,               // 4 columns: one byte of value - origin, whose others are in further planes
+  bytes_with_missing,  // 4 columns: value - origin below 128, or 128 for NA and NaN
+  words,               // value - origin, or kMissingCode for NA and NaN
 };
 
-constexpr std::uint32_t kGapCode = 1U << 31;
-constexpr int kGapBits = 16;
+constexpr std::uint32_t kMissingCode = 1U << 31;
+constexpr int kMissingBits = 16;
 // No 32-bit sum overflows in a launch on this many columns of words: 4 * 8192 * 255^2 < 2^31.
-constexpr std::int64_t kMostLaunchWords = 8192;
+constexpr std::int64_t kMaxLaunchWords = 8192;
 
-struct Coding {
-  Packing packing;
+struct IntegerPacking {
+  PackFormat format;
   int planes = 1;  // They take equal parts of a column's stride, the lowest byte first.
   std::int32_t origin = 0;
 
   [[nodiscard]] int columns_per_word() const;
   // Every code is below this.
   [[nodiscard]] std::int64_t capacity() const;
-  [[nodiscard]] bool takes_gaps() const {
-    return packing != Packing::bits && packing != Packing::bytes;
+  [[nodiscard]] bool allows_missing() const {
+    return format != PackFormat::bits && format != PackFormat::bytes;
   }
 };
 
 // The narrowest coding of such values from which a kernel can make the reduction.
-std::optional<Coding> choose_coding(Reduction reduction, const Survey& survey);
+std::optional<IntegerPacking> choose_packing(IntegerSum sum_kind, const IntegerRange& integers);
 
 // What encoding some values has shown.
-struct Findings {
+struct PackStats {
   bool fits = true;  // If not, the words are of no use.
-  bool gaps = false;
+  bool has_missing = false;
   // No pair's sum of gaps, or of their squares, is more than this.
-  double most_gaps = 0;
-  double most_squares = 0;
+  double max_diff_sum = 0;
+  double max_square_sum = 0;
 
-  void add(const Findings& other);
+  void add(const PackStats& other);
   // Whether dist() adds up these values with no rounding, as the integer kernels do.
-  [[nodiscard]] bool is_exact(Reduction reduction) const;
+  [[nodiscard]] bool is_exact(IntegerSum sum_kind) const;
 };
 
 // Writes the words of a host block that is stored by column. Their planes are `plane` words apart.
-Findings encode(const Operand& block, const Coding& coding, std::uint32_t* words,
-                std::int64_t plane);
+PackStats pack_integers(const MatrixView& block, const IntegerPacking& packing,
+                        std::uint32_t* words, std::int64_t plane);
 
 }  // namespace gpustats::cuda

@@ -5,6 +5,6 @@
 namespace gpustats::cpu {
 
 // Backend::linkage() in host memory, on the distances that `backend` computes or the job gives.
-Report agglomerate(Backend& backend, const LinkageJob& job, Sink& sink, const Call& call);
+RunStats agglomerate(Backend& backend, const HclustJob& job, Sink& sink, const CallContext& call);
 
 }  // namespace gpustats::cpu

@@ -19,9 +19,9 @@ namespace gpustats::cuda {
 namespace {
 
 // More blocks than this needs would only make their meetings longer.
-constexpr std::int64_t kLeastSlotsPerBlock = 128;
+constexpr std::int64_t kMinSlotsPerBlock = 128;
 // Left for the tiles in which the distances are computed.
-constexpr std::int64_t kMostTileBytes = 64 * kMiB;
+constexpr std::int64_t kMaxTileBytes = 64 * kMiB;
 
 std::string in_units(std::int64_t bytes) {
   constexpr std::array<const char*, 5> kUnits{"kB", "MB", "GB", "TB", "PB"};
@@ -33,86 +33,88 @@ std::string in_units(std::int64_t bytes) {
   return text.data();
 }
 
-void require_room(const Session& session, const LinkageJob& job, const Resources& resources) {
+void require_memory(const DeviceContext& context, const HclustJob& job,
+                    const Resources& resources) {
   // Capped so as not to overflow. No card comes near.
-  const std::int64_t matrix = std::min(job.cells().size(), std::int64_t{1} << 58) * kBytes<double>;
+  const std::int64_t matrix = std::min(job.shape().size(), std::int64_t{1} << 58) * kBytes<double>;
   const std::int64_t point_bytes = kBytes<double> + kBytes<Slot> + kBytes<Merge>;
-  const std::int64_t tiles = std::clamp(matrix / 8, kLeastDeviceBytes, kMostTileBytes);
-  const std::int64_t needed = matrix + kBytes<MergeBoard> + job.points * point_bytes + tiles;
-  const std::int64_t room = session.room(resources);
-  if (needed <= room) return;
+  const std::int64_t tiles = std::clamp(matrix / 8, kMinDeviceBytes, kMaxTileBytes);
+  const std::int64_t needed = matrix + kBytes<GridScratch> + job.points * point_bytes + tiles;
+  const std::int64_t available = context.available_bytes(resources);
+  if (needed <= available) return;
   throw Error(Failure::memory, "Clustering " + std::to_string(job.points) + " points takes " +
-                                   in_units(needed) + " of GPU memory, but only " + in_units(room) +
+                                   in_units(needed) + " of GPU memory, but only " +
+                                   in_units(available) +
                                    " is free and allowed by the option `gpustats.memory`. "
                                    "Use `device = \"cpu\"`, or fewer points.");
 }
 
-Report fill_distances(Session& session, const DistanceJob& job, double* distances,
-                      const Call& call) {
-  const TileUse keep = [&](const Tile& tile, const double* values) {
-    tile.for_each_run({0, tile.cells.size()}, [&](std::int64_t offset, Range run) {
+RunStats fill_distances(DeviceContext& context, const DistanceJob& job, double* distances,
+                        const CallContext& call) {
+  const TileConsumer keep = [&](const Tile& tile, const double* values) {
+    tile.for_each_run({0, tile.shape.size()}, [&](std::int64_t offset, Range run) {
       check(cudaMemcpyAsync(distances + offset, values + run.first, run.count * sizeof(double),
-                            cudaMemcpyDeviceToDevice, session.compute_stream()),
+                            cudaMemcpyDeviceToDevice, context.compute_stream()),
             "keep distances on the GPU");
     });
   };
-  const DistanceWork work(session, job, call);
-  return work.with_own(run_pipeline(session, work.pairing(), work.operation(), keep, call));
+  const DistanceKernel work(context, job, call);
+  return work.with_setup(run_pipeline(context, work.problem(), work.kernel(), keep, call));
 }
 
 // Returns the number of merges made.
-std::int64_t merge_all(const Session& session, const Forest& forest, LaunchQueue& queue,
-                       Team& team) {
-  const auto blocks =
-      static_cast<int>(std::min<std::int64_t>({session.cooperating_blocks(), kMostMergeBlocks,
-                                               ceil_div(forest.points, kLeastSlotsPerBlock)}));
-  const auto cycles = static_cast<std::int64_t>(kLaunchSeconds * session.clock_hertz());
-  queue.submit(0, [&] { launch_admit(forest, session.compute_stream()); });
+std::int64_t merge_all(const DeviceContext& context, const HclustState& state, LaunchQueue& queue,
+                       TaskGroup& tasks) {
+  const auto blocks = static_cast<int>(std::min<std::int64_t>(
+      {context.cooperating_blocks(), kMaxMergeBlocks, ceil_div(state.points, kMinSlotsPerBlock)}));
+  const auto cycles = static_cast<std::int64_t>(kLaunchSeconds * context.clock_hertz());
+  queue.submit(0, [&] { launch_preprocess(state, context.compute_stream()); });
   MergeProgress progress{};
   while (progress.ended == 0) {
-    queue.submit(0, [&] { launch_merges(forest, blocks, cycles, session.compute_stream()); });
+    queue.submit(0, [&] { launch_merges(state, blocks, cycles, context.compute_stream()); });
     queue.drain();
-    const std::int32_t before = progress.steps;
-    read_back(session, &forest.board->progress, 1, &progress);
-    team.advance(progress.steps - before);
+    const std::int32_t before = progress.merge_count;
+    read_back(context, &state.scratch->progress, 1, &progress);
+    tasks.checkpoint(progress.merge_count - before);
   }
-  return progress.steps;
+  return progress.merge_count;
 }
 
 }  // namespace
 
-Report agglomerate(Session& session, const LinkageJob& job, Sink& sink, const Call& call) {
+RunStats agglomerate(DeviceContext& context, const HclustJob& job, Sink& sink,
+                     const CallContext& call) {
   const Stopwatch stopwatch;
-  require_room(session, job, call.resources);
-  Reservation memory(session, call.resources);
-  const Forest forest{job.linkage,
-                      static_cast<std::int32_t>(job.points),
-                      memory.take<double>(job.cells().size()),
-                      memory.take<double>(job.points),
-                      memory.take<Slot>(job.points),
-                      memory.take<Merge>(job.points - 1),
-                      memory.take<MergeBoard>(1)};
-  Report report{};
-  report.setup = stopwatch.seconds();
+  require_memory(context, job, call.resources);
+  DeviceArena arena(context, call.resources);
+  const HclustState state{job.linkage,
+                          static_cast<std::int32_t>(job.points),
+                          arena.allocate<double>(job.shape().size()),
+                          arena.allocate<double>(job.points),
+                          arena.allocate<Slot>(job.points),
+                          arena.allocate<Merge>(job.points - 1),
+                          arena.allocate<GridScratch>(1)};
+  RunStats stats{};
+  stats.setup = stopwatch.seconds();
 
   const bool given = job.given.data != nullptr;
   const double half_way = given ? 0 : 0.5;
   if (!given) {
-    report.add(
-        fill_distances(session, job.distances, forest.distances, Stage(call, 0, half_way).call()));
+    stats.add(fill_distances(context, job.distances, state.distances,
+                             SubProgress(call, 0, half_way).call()));
   }
-  Stage merging(call, half_way, 1);
-  Team team(merging.call(), static_cast<double>(job.points));
-  Uploader uploader(session, team);
-  if (given) uploader.copy(job.given, forest.distances);
-  uploader.copy(host_matrix(job.sizes, job.points, 1), forest.sizes);
+  SubProgress merging(call, half_way, 1);
+  TaskGroup tasks(merging.call(), static_cast<double>(job.points));
+  Uploader uploader(context, tasks);
+  if (given) uploader.copy(job.given, state.distances);
+  uploader.copy(host_matrix(job.sizes, job.points, 1), state.sizes);
 
-  LaunchQueue queue(session.compute_stream(), team);
-  const std::int64_t steps = merge_all(session, forest, queue, team);
-  Downloader downloader(session, team, sink);
-  downloader.copy_records(forest.merges, {0, steps});
-  report.add({0, uploader.seconds(), queue.seconds(), downloader.seconds(), 0, 0});
-  return report;
+  LaunchQueue queue(context.compute_stream(), tasks);
+  const std::int64_t merge_count = merge_all(context, state, queue, tasks);
+  Downloader downloader(context, tasks, sink);
+  downloader.copy_structs(state.merges, {0, merge_count});
+  stats.add({0, uploader.seconds(), queue.seconds(), downloader.seconds(), 0, 0});
+  return stats;
 }
 
 }  // namespace gpustats::cuda

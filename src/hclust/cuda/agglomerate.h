@@ -6,6 +6,7 @@
 namespace gpustats::cuda {
 
 // Backend::linkage() with all the distances on the device, or a memory error if they do not fit.
-Report agglomerate(Session& session, const LinkageJob& job, Sink& sink, const Call& call);
+RunStats agglomerate(DeviceContext& context, const HclustJob& job, Sink& sink,
+                     const CallContext& call);
 
 }  // namespace gpustats::cuda

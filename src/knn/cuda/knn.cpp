@@ -14,12 +14,13 @@ namespace gpustats::cuda {
 namespace {
 
 // With fewer queries than this, sending every score to the host costs little.
-constexpr std::int64_t kLeastQueries = 64;
+constexpr std::int64_t kMinQueries = 64;
 
-Report search_all_pairs(Session& session, const NeighbourJob& job, Sink& sink, const Call& call) {
-  const DistanceWork work(session, job.distances, call);
-  return work.with_own(
-      select(session, selection_of(job), work.pairing(), work.operation(), sink, call));
+RunStats search_all_pairs(DeviceContext& context, const NeighbourJob& job, Sink& sink,
+                          const CallContext& call) {
+  const DistanceKernel work(context, job.distances, call);
+  return work.with_setup(
+      find_top_k(context, top_k_of(job), work.problem(), work.kernel(), sink, call));
 }
 
 // Sends the lists of some chosen queries to their places among all the lists.
@@ -41,10 +42,10 @@ class Scatter final : public UnpagedSink {
   std::int64_t list_values_;
 };
 
-std::vector<double> gather_rows(const Operand& x, const std::vector<std::int64_t>& rows,
-                                const Call& call) {
+std::vector<double> gather_rows(const MatrixView& x, const std::vector<std::int64_t>& rows,
+                                const CallContext& call) {
   std::vector<double> values(rows.size() * x.columns);
-  Team(call).run(x.columns, [&](std::int64_t column, int /*worker*/) {
+  TaskGroup(call).run(x.columns, [&](std::int64_t column, int /*thread*/) {
     for (std::size_t i = 0; i < rows.size(); ++i) {
       values[column * rows.size() + i] = value_at(x, rows[i], column);
     }
@@ -54,61 +55,62 @@ std::vector<double> gather_rows(const Operand& x, const std::vector<std::int64_t
 
 }  // namespace
 
-Report select(Session& session, const Selection& selection, const Pairing& pairing,
-              Operation operation, Sink& sink, const Call& call) {
-  const std::int64_t queries = selection.cells.columns;
-  const std::int64_t count = selection.count;
+RunStats find_top_k(DeviceContext& context, const TopK& top_k, const PairwiseProblem& problem,
+                    TileKernel kernel, Sink& sink, const CallContext& call) {
+  const std::int64_t queries = top_k.shape.columns;
+  const std::int64_t count = top_k.count;
   const std::int64_t batch_size =
-      std::min(queries, session.room(call.resources) / 4 / (count * kBytes<Neighbour>));
-  if (count > kLongestDeviceList || batch_size < kLeastQueries) {
-    const auto columns = [&](Range batch, Sink& scores, const Call& stage) {
-      return run_pipeline(session, pairing.for_columns(batch), operation, scores, stage);
+      std::min(queries, context.available_bytes(call.resources) / 4 / (count * kBytes<Neighbour>));
+  if (count > kMaxDeviceK || batch_size < kMinQueries) {
+    const auto columns = [&](Range batch, Sink& scores, const CallContext& subprogress) {
+      return run_pipeline(context, problem.for_columns(batch), kernel, scores, subprogress);
     };
-    return select_on_host(selection, columns, sink, call);
+    return top_k_on_host(top_k, columns, sink, call);
   }
 
-  Reservation memory(session, call.resources);
-  const Lists lists{memory.take<Neighbour>(batch_size * count), static_cast<std::int32_t>(count),
-                    selection.missing};
-  const TileUse offer = [&](const Tile& tile, const double* values) {
-    launch_select(tile, values, selection.scores, lists, session.compute_stream());
+  DeviceArena arena(context, call.resources);
+  const TopKLists lists{arena.allocate<Neighbour>(batch_size * count),
+                        static_cast<std::int32_t>(count), top_k.missing};
+  const TileConsumer offer = [&](const Tile& tile, const double* values) {
+    launch_top_k(tile, values, top_k.scores, lists, context.compute_stream());
   };
-  operation.strip_columns = kStripQueries;
-  Team team(call, static_cast<double>(queries));
-  Downloader downloader(session, team, sink);
-  Report report{};
-  const Pieces batches(queries, batch_size);
+  kernel.strip_columns = kStripQueries;
+  TaskGroup tasks(call, static_cast<double>(queries));
+  Downloader downloader(context, tasks, sink);
+  RunStats stats{};
+  const Chunks batches(queries, batch_size);
   for (std::int64_t index = 0; index < batches.count(); ++index) {
     const Range batch = batches.at(index);
-    report.add(run_pipeline(session, pairing.for_columns(batch), operation, offer,
-                            Stage(call, batch, queries).call()));
-    team.advance(static_cast<double>(batch.count));
-    downloader.copy_records(lists.neighbours, {batch.first * count, batch.count * count});
+    stats.add(run_pipeline(context, problem.for_columns(batch), kernel, offer,
+                           SubProgress(call, batch, queries).call()));
+    tasks.checkpoint(static_cast<double>(batch.count));
+    downloader.copy_structs(lists.neighbours, {batch.first * count, batch.count * count});
   }
-  report.download += downloader.seconds();
-  return report;
+  stats.download += downloader.seconds();
+  return stats;
 }
 
-Report search(Session& session, const NeighbourJob& job, Sink& sink, const Call& call) {
-  const std::int64_t batch_size = filter_batch_size(session, job, call.resources);
-  if (batch_size == 0) return search_all_pairs(session, job, sink, call);
+RunStats search(DeviceContext& context, const NeighbourJob& job, Sink& sink,
+                const CallContext& call) {
+  const std::int64_t batch_size = prefilter_batch_size(context, job, call.resources);
+  if (batch_size == 0) return search_all_pairs(context, job, sink, call);
 
-  std::vector<std::int64_t> given_up;
-  Report report = search_filtered(session, job, batch_size, sink, given_up, call);
-  if (given_up.empty()) return report;
+  std::vector<std::int64_t> overflowed;
+  RunStats stats = search_with_prefilter(context, job, batch_size, sink, overflowed, call);
+  if (overflowed.empty()) return stats;
 
   NeighbourJob rest = job;
-  Operand& queries = rest.distances.pairing.right;
-  const auto count = static_cast<std::int64_t>(given_up.size());
+  MatrixView& queries = rest.distances.problem.right;
+  const auto count = static_cast<std::int64_t>(overflowed.size());
   if (count == queries.rows) {
-    report.add(search_all_pairs(session, job, sink, call));
-    return report;
+    stats.add(search_all_pairs(context, job, sink, call));
+    return stats;
   }
-  const std::vector<double> values = gather_rows(queries, given_up, call);
+  const std::vector<double> values = gather_rows(queries, overflowed, call);
   queries = host_matrix(values.data(), count, queries.columns);
-  Scatter scatter(sink, given_up.data(), job.count);
-  report.add(search_all_pairs(session, rest, scatter, call));
-  return report;
+  Scatter scatter(sink, overflowed.data(), job.count);
+  stats.add(search_all_pairs(context, rest, scatter, call));
+  return stats;
 }
 
 }  // namespace gpustats::cuda

@@ -11,11 +11,12 @@ namespace gpustats::cuda {
 constexpr std::int64_t kStripQueries = 2048;
 
 // The lists of a selection among the cells that an operation computes.
-Report select(Session& session, const Selection& selection, const Pairing& pairing,
-              Operation operation, Sink& sink, const Call& call);
+RunStats find_top_k(DeviceContext& context, const TopK& top_k, const PairwiseProblem& problem,
+                    TileKernel kernel, Sink& sink, const CallContext& call);
 
 // Backend::neighbours(), by the fastest way that the job and the memory allow: the filter, exact
 // tiles selected from on the device, or exact tiles selected from on the host.
-Report search(Session& session, const NeighbourJob& job, Sink& sink, const Call& call);
+RunStats search(DeviceContext& context, const NeighbourJob& job, Sink& sink,
+                const CallContext& call);
 
 }  // namespace gpustats::cuda

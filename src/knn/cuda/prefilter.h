@@ -11,12 +11,13 @@
 namespace gpustats::cuda {
 
 // How many queries to take at a time, or 0 if the filter does not suit the job or does not fit.
-std::int64_t filter_batch_size(const Session& session, const NeighbourJob& job,
-                               const Resources& resources);
+std::int64_t prefilter_batch_size(const DeviceContext& context, const NeighbourJob& job,
+                                  const Resources& resources);
 
-// As Backend::neighbours(), except for the queries that it adds to `given_up`: too many of their
+// As Backend::neighbours(), except for the queries that it adds to `overflowed`: too many of their
 // references passed, as with masses of ties, missing values, or gaps finer than floats can tell.
-Report search_filtered(Session& session, const NeighbourJob& job, std::int64_t batch_size,
-                       Sink& sink, std::vector<std::int64_t>& given_up, const Call& call);
+RunStats search_with_prefilter(DeviceContext& context, const NeighbourJob& job,
+                               std::int64_t batch_size, Sink& sink,
+                               std::vector<std::int64_t>& overflowed, const CallContext& call);
 
 }  // namespace gpustats::cuda

@@ -14,23 +14,26 @@ namespace gpustats::cuda {
 namespace {
 
 constexpr int kThreads = 256;
-constexpr int kEdge = kFilterEdge;
-constexpr int kSlab = 8;
+constexpr int kEdge = kPrefilterEdge;
+constexpr int kKTileSize = 8;
 // A thread has two runs of four references, half a block apart, and the same of queries.
 constexpr int kRun = 4;
 constexpr int kSide = 2 * kRun;
-static_assert(kSlab * kEdge == kThreads * kRun && kEdge * kEdge == kThreads * kSide * kSide);
+static_assert(kKTileSize * kEdge == kThreads * kRun && kEdge * kEdge == kThreads * kSide * kSide);
 
 template <class Metric>
-__global__ void embed_kernel(const Embedding points, const double* __restrict__ centre) {
-  const std::int64_t place = std::int64_t{blockIdx.x} * kEdge + threadIdx.x;
-  float* u = points.values + place;
-  if (place < points.count) {
-    const double* row = points.rows + points.row_at(place) * (points.columns + Metric::kSummaries);
-    points.half_squares[place] = embed_row<Metric>(row, points.columns, centre, u, points.padded);
+__global__ void prefilter_points_kernel(const PrefilterPoints points,
+                                        const double* __restrict__ centre) {
+  const std::int64_t position = std::int64_t{blockIdx.x} * kEdge + threadIdx.x;
+  float* u = points.values + position;
+  if (position < points.count) {
+    const double* row =
+        points.rows + points.row_at(position) * (points.columns + Metric::kRowNorms);
+    points.half_squares[position] =
+        to_prefilter_point<Metric>(row, points.columns, centre, u, points.padded);
   } else {
     for (int k = 0; k < points.columns; ++k) u[k * points.padded] = 0;
-    points.half_squares[place] = kNotANumber<float>;
+    points.half_squares[position] = kNotANumber<float>;
   }
 }
 
@@ -54,16 +57,16 @@ struct Side {
 // A warp fetches one column of each slab.
 class Fetcher {
  public:
-  __device__ Fetcher(const Embedding& points, std::int64_t first)
+  __device__ Fetcher(const PrefilterPoints& points, std::int64_t first)
       : next_(points.values + warp() * points.padded + first + std::int64_t{lane()} * kRun),
-        step_(kSlab * points.padded) {}
+        step_(kKTileSize * points.padded) {}
 
   __device__ void fetch(int columns_left) {
     if (warp() < columns_left) held_ = *reinterpret_cast<const Run*>(next_);
     next_ += step_;
   }
-  __device__ void publish(float (*slab)[kEdge]) const {
-    reinterpret_cast<Run*>(slab[warp()])[lane()] = held_;
+  __device__ void publish(float (*k_tile)[kEdge]) const {
+    reinterpret_cast<Run*>(k_tile[warp()])[lane()] = held_;
   }
 
  private:
@@ -73,67 +76,67 @@ class Fetcher {
 };
 
 __global__ void __launch_bounds__(kThreads, 2)
-    filter_kernel(const Search search, std::int64_t first_place) {
-  alignas(16) __shared__ float reference_slabs[2][kSlab][kEdge];
-  alignas(16) __shared__ float query_slabs[2][kSlab][kEdge];
-  const std::int64_t place = first_place + std::int64_t{blockIdx.y} * kEdge;
+    prefilter_kernel(const Search search, std::int64_t first_position) {
+  alignas(16) __shared__ float reference_k_tiles[2][kKTileSize][kEdge];
+  alignas(16) __shared__ float query_k_tiles[2][kKTileSize][kEdge];
+  const std::int64_t position = first_position + std::int64_t{blockIdx.y} * kEdge;
   const std::int64_t query = std::int64_t{blockIdx.x} * kEdge;
   // A warp is 8 by 4 threads, so that each of its reads from a slab takes one pass.
   const int down = warp() % 2 * 8 + lane() % 8;
   const int across = warp() / 2 * 4 + lane() / 8;
 
-  Fetcher references(search.references, place);
+  Fetcher references(search.references, position);
   Fetcher queries(search.queries, query);
   int columns_left = search.queries.columns;
   references.fetch(columns_left);
   queries.fetch(columns_left);
   float sums[kSide][kSide];
-  const Side half_squares(search.references.half_squares + place, down);
+  const Side half_squares(search.references.half_squares + position, down);
 #pragma unroll
-  for (int cell = 0; cell < kSide * kSide; ++cell) {
-    sums[cell / kSide][cell % kSide] = -half_squares[cell % kSide];
+  for (int element = 0; element < kSide * kSide; ++element) {
+    sums[element / kSide][element % kSide] = -half_squares[element % kSide];
   }
 
-  for (int buffer = 0; columns_left > 0; columns_left -= kSlab, buffer ^= 1) {
-    references.publish(reference_slabs[buffer]);
-    queries.publish(query_slabs[buffer]);
+  for (int buffer = 0; columns_left > 0; columns_left -= kKTileSize, buffer ^= 1) {
+    references.publish(reference_k_tiles[buffer]);
+    queries.publish(query_k_tiles[buffer]);
     __syncthreads();
-    references.fetch(columns_left - kSlab);
-    queries.fetch(columns_left - kSlab);
+    references.fetch(columns_left - kKTileSize);
+    queries.fetch(columns_left - kKTileSize);
     const auto add = [&](int k) {
-      const Side a(reference_slabs[buffer][k], down);
-      const Side b(query_slabs[buffer][k], across);
+      const Side a(reference_k_tiles[buffer][k], down);
+      const Side b(query_k_tiles[buffer][k], across);
 #pragma unroll
-      for (int cell = 0; cell < kSide * kSide; ++cell) {
-        float& sum = sums[cell / kSide][cell % kSide];
-        sum = fmaf(a[cell % kSide], b[cell / kSide], sum);
+      for (int element = 0; element < kSide * kSide; ++element) {
+        float& sum = sums[element / kSide][element % kSide];
+        sum = fmaf(a[element % kSide], b[element / kSide], sum);
       }
     };
-    if (columns_left >= kSlab) {
+    if (columns_left >= kKTileSize) {
 #pragma unroll
-      for (int k = 0; k < kSlab; ++k) add(k);
+      for (int k = 0; k < kKTileSize; ++k) add(k);
     } else {
 #pragma unroll 1
       for (int k = 0; k < columns_left; ++k) add(k);
     }
   }
 
-  const Shortlists& shortlists = search.shortlists;
-  const Side marks(shortlists.marks + query, across);
+  const Candidates& candidates = search.candidates;
+  const Side thresholds(candidates.thresholds + query, across);
 #pragma unroll
   for (int j = 0; j < kSide; ++j) {
     float best = sums[j][0];
 #pragma unroll
     for (int i = 1; i < kSide; ++i) best = fmaxf(best, sums[j][i]);
-    if (!(best >= marks[j])) continue;
+    if (!(best >= thresholds[j])) continue;
     unsigned passed = 0;
 #pragma unroll
-    for (int i = 0; i < kSide; ++i) passed |= sums[j][i] >= marks[j] ? 1U << i : 0;
+    for (int i = 0; i < kSide; ++i) passed |= sums[j][i] >= thresholds[j] ? 1U << i : 0;
     const std::int64_t own = query + Side::offset(across, j);
-    int at = atomicAdd(shortlists.counts + own, __popc(passed));
-    for (; passed != 0 && at < shortlists.capacity; passed &= passed - 1, ++at) {
-      shortlists.places[own * shortlists.capacity + at] =
-          static_cast<std::int32_t>(place) +
+    int at = atomicAdd(candidates.counts + own, __popc(passed));
+    for (; passed != 0 && at < candidates.capacity; passed &= passed - 1, ++at) {
+      candidates.positions[own * candidates.capacity + at] =
+          static_cast<std::int32_t>(position) +
           Side::offset(down, __ffs(static_cast<int>(passed)) - 1);
     }
   }
@@ -141,19 +144,19 @@ __global__ void __launch_bounds__(kThreads, 2)
 
 }  // namespace
 
-void launch_embed(const DistanceJob& job, const Embedding& points, const double* centre,
-                  cudaStream_t stream) {
-  Metrics::with_embedded(job.metric, [&](auto metric) {
-    embed_kernel<decltype(metric)>
+void launch_prefilter_points(const DistanceJob& job, const PrefilterPoints& points,
+                             const double* centre, cudaStream_t stream) {
+  Metrics::with_prefilter(job.metric, [&](auto metric) {
+    prefilter_points_kernel<decltype(metric)>
         <<<static_cast<unsigned>(points.padded / kEdge), kEdge, 0, stream>>>(points, centre);
   });
   check(cudaGetLastError(), "convert points on the GPU");
 }
 
-void launch_filter(const Search& search, Range places, cudaStream_t stream) {
+void launch_prefilter(const Search& search, Range positions, cudaStream_t stream) {
   const dim3 grid(static_cast<unsigned>(search.queries.padded / kEdge),
-                  static_cast<unsigned>(places.count / kEdge));
-  filter_kernel<<<grid, kThreads, 0, stream>>>(search, places.first);
+                  static_cast<unsigned>(positions.count / kEdge));
+  prefilter_kernel<<<grid, kThreads, 0, stream>>>(search, positions.first);
   check(cudaGetLastError(), "start the filter kernel");
 }
 

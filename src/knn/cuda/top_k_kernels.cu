@@ -17,20 +17,20 @@ namespace {
 constexpr int kWarps = 4;
 constexpr int kThreads = kWarps * kWarp;
 // The loads that a thread has in flight while it reads a tile.
-constexpr int kSelectLoads = 4;
-constexpr std::int64_t kCollectRows = 512;
+constexpr int kTopKLoads = 4;
+constexpr std::int64_t kCompactRows = 512;
 
 __device__ std::int64_t own_query() { return std::int64_t{blockIdx.x} * kWarps + warp(); }
 
 // A query's list, in shared memory while its warp works on it.
 class WarpList {
  public:
-  __device__ WarpList(const Lists& lists, std::int64_t query, bool empty)
+  __device__ WarpList(const TopKLists& lists, std::int64_t query, bool empty)
       : home_(lists.neighbours + query * lists.length), length_(lists.length) {
     extern __shared__ Neighbour shared_lists[];
     list_ = shared_lists + std::int64_t{warp()} * length_;
     for (int i = lane(); i < length_; i += kWarp) {
-      list_[i] = empty ? Neighbour::nobody(lists.missing) : home_[i];
+      list_[i] = empty ? Neighbour::sentinel(lists.missing) : home_[i];
     }
     __syncwarp();
     last_ = list_[length_ - 1];
@@ -40,7 +40,7 @@ class WarpList {
 
   // Each lane offers one reference, if it has one.
   __device__ void offer(bool has_one, double distance, std::int64_t index) {
-    has_one = has_one && order_of(distance) <= order_of(last_.distance);
+    has_one = has_one && sort_key(distance) <= sort_key(last_.distance);
     if (__any_sync(kAllLanes, static_cast<int>(has_one)) == 0) return;
     const Neighbour own{distance, static_cast<double>(index)};
     while (true) {
@@ -79,22 +79,22 @@ class WarpList {
 };
 
 __global__ void __launch_bounds__(kThreads)
-    select_kernel(const Tile tile, const double* __restrict__ values, Scores scores,
-                  const Lists lists) {
+    top_k_kernel(const Tile tile, const double* __restrict__ values, Scores scores,
+                 const TopKLists lists) {
   const std::int64_t column = own_query();
-  if (column >= tile.cells.columns) return;
+  if (column >= tile.shape.columns) return;
   WarpList list(lists, tile.first_column + column, tile.first_row == 0);
-  const int rows = static_cast<int>(tile.cells.rows);
+  const int rows = static_cast<int>(tile.shape.rows);
   values += column * rows;
-  for (int first = 0; first < rows; first += kSelectLoads * kWarp) {
-    double loaded[kSelectLoads];
+  for (int first = 0; first < rows; first += kTopKLoads * kWarp) {
+    double loaded[kTopKLoads];
 #pragma unroll
-    for (int load = 0; load < kSelectLoads; ++load) {
+    for (int load = 0; load < kTopKLoads; ++load) {
       const int row = first + load * kWarp + lane();
       loaded[load] = row < rows ? values[row] : 0;
     }
 #pragma unroll
-    for (int load = 0; load < kSelectLoads; ++load) {
+    for (int load = 0; load < kTopKLoads; ++load) {
       const int row = first + load * kWarp + lane();
       list.offer(row < rows, as_distance(loaded[load], scores, lists.missing),
                  tile.first_row + row);
@@ -105,20 +105,19 @@ __global__ void __launch_bounds__(kThreads)
 
 // Here a warp takes a piece of a column, so that a few long ones fill the device too.
 __global__ void __launch_bounds__(kThreads)
-    collect_kernel(const Tile tile, const double* __restrict__ values,
-                   const Collection collection) {
-  const std::int64_t pieces = ceil_div(tile.cells.rows, kCollectRows);
-  const std::int64_t column = own_query() / pieces;
-  if (column >= tile.cells.columns) return;
-  const std::int64_t first = own_query() % pieces * kCollectRows;
+    compact_kernel(const Tile tile, const double* __restrict__ values,
+                   const CompactionBuffer buffer) {
+  const std::int64_t chunks = ceil_div(tile.shape.rows, kCompactRows);
+  const std::int64_t column = own_query() / chunks;
+  if (column >= tile.shape.columns) return;
+  const std::int64_t first = own_query() % chunks * kCompactRows;
   const std::int64_t end =
-      first + kCollectRows < tile.cells.rows ? first + kCollectRows : tile.cells.rows;
+      first + kCompactRows < tile.shape.rows ? first + kCompactRows : tile.shape.rows;
   for (std::int64_t row = first + lane(); row < end; row += kWarp) {
     const std::int64_t i = tile.first_row + row;
     const std::int64_t j = tile.first_column + column;
-    if (!collection.takes(values[column * tile.cells.rows + row], i, j)) continue;
-    collection.offsets[atomicAdd(collection.count, 1U)] =
-        static_cast<double>(tile.whole.offset(i, j));
+    if (!buffer.takes(values[column * tile.shape.rows + row], i, j)) continue;
+    buffer.offsets[atomicAdd(buffer.count, 1U)] = static_cast<double>(tile.whole.offset(i, j));
   }
 }
 
@@ -127,8 +126,8 @@ __global__ void __launch_bounds__(kThreads) reset_kernel(const Search search) {
   const bool real = query < search.queries.count;
   if (real) WarpList(search.lists, query, true).store();
   if (lane() != 0) return;
-  search.shortlists.marks[query] = real ? -kFloatInfinity : kNotANumber<float>;
-  search.shortlists.counts[query] = 0;
+  search.candidates.thresholds[query] = real ? -kFloatInfinity : kNotANumber<float>;
+  search.candidates.counts[query] = 0;
 }
 
 template <class Metric>
@@ -136,21 +135,21 @@ __global__ void __launch_bounds__(kThreads)
     refine_kernel(const Metric metric, const Search search) {
   const std::int64_t query = own_query();
   if (query >= search.queries.count) return;
-  const Shortlists& shortlists = search.shortlists;
-  const int count = shortlists.counts[query];
-  if (count > shortlists.capacity) shortlists.marks[query] = kNotANumber<float>;
-  if (count > shortlists.capacity || count == 0) return;
+  const Candidates& candidates = search.candidates;
+  const int count = candidates.counts[query];
+  if (count > candidates.capacity) candidates.thresholds[query] = kNotANumber<float>;
+  if (count > candidates.capacity || count == 0) return;
 
   const int columns = search.queries.columns;
-  const int length = columns + Metric::kSummaries;
+  const int length = columns + Metric::kRowNorms;
   WarpList list(search.lists, query, false);
   for (int first = 0; first < count; first += kWarp) {
     const bool has_one = first + lane() < count;
     std::int64_t row = 0;
     double distance = 0;
     if (has_one) {
-      row =
-          search.references.row_at(shortlists.places[query * shortlists.capacity + first + lane()]);
+      row = search.references.row_at(
+          candidates.positions[query * candidates.capacity + first + lane()]);
       distance =
           distance_between(metric, search.references.rows + row * length,
                            search.queries.rows + query * length, length, search.lists.missing);
@@ -159,30 +158,32 @@ __global__ void __launch_bounds__(kThreads)
   }
   list.store();
   if (lane() != 0) return;
-  shortlists.counts[query] = 0;
-  shortlists.marks[query] =
-      pass_mark<Metric>(search.queries.half_squares[query], list.last_distance(), columns);
+  candidates.counts[query] = 0;
+  candidates.thresholds[query] =
+      pass_threshold<Metric>(search.queries.half_squares[query], list.last_distance(), columns);
 }
 
 unsigned blocks_for(std::int64_t queries) {
   return static_cast<unsigned>(ceil_div(queries, kWarps));
 }
 
-std::size_t shared_bytes(const Lists& lists) { return sizeof(Neighbour) * kWarps * lists.length; }
+std::size_t shared_bytes(const TopKLists& lists) {
+  return sizeof(Neighbour) * kWarps * lists.length;
+}
 
 }  // namespace
 
-void launch_select(const Tile& tile, const double* values, Scores scores, const Lists& lists,
-                   cudaStream_t stream) {
-  select_kernel<<<blocks_for(tile.cells.columns), kThreads, shared_bytes(lists), stream>>>(
+void launch_top_k(const Tile& tile, const double* values, Scores scores, const TopKLists& lists,
+                  cudaStream_t stream) {
+  top_k_kernel<<<blocks_for(tile.shape.columns), kThreads, shared_bytes(lists), stream>>>(
       tile, values, scores, lists);
   check(cudaGetLastError(), "select neighbours");
 }
 
-void launch_collect(const Tile& tile, const double* values, const Collection& collection,
+void launch_compact(const Tile& tile, const double* values, const CompactionBuffer& buffer,
                     cudaStream_t stream) {
-  const std::int64_t warps = ceil_div(tile.cells.rows, kCollectRows) * tile.cells.columns;
-  collect_kernel<<<blocks_for(warps), kThreads, 0, stream>>>(tile, values, collection);
+  const std::int64_t warps = ceil_div(tile.shape.rows, kCompactRows) * tile.shape.columns;
+  compact_kernel<<<blocks_for(warps), kThreads, 0, stream>>>(tile, values, buffer);
   check(cudaGetLastError(), "collect strong pairs");
 }
 
@@ -193,7 +194,7 @@ void launch_reset(const Search& search, cudaStream_t stream) {
 }
 
 void launch_refine(const DistanceJob& job, const Search& search, cudaStream_t stream) {
-  Metrics::with_embedded(job.metric, [&](const auto& metric) {
+  Metrics::with_prefilter(job.metric, [&](const auto& metric) {
     refine_kernel<<<blocks_for(search.queries.count), kThreads, shared_bytes(search.lists),
                     stream>>>(metric, search);
   });

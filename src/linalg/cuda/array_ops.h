@@ -18,12 +18,12 @@ namespace gpustats::cuda {
 //   triangles     to, upper, lower
 //   transpose     to, from
 //   mirror        to
-//   fold_rows     to, from, factors, starts    a statistic
-//   fold_columns  to, from, factors, starts    a statistic
+//   reduce_rows     to, from, factors, starts    a statistic
+//   reduce_columns  to, from, factors, starts    a statistic
 //   product       to, a, b                     as R's `form`   0 only if `a` and `b` have no NaN
 //   rotate        y, factors, tau              "Q" or "Q'"
 //   backsolve     y, factors                   "R" or "R'"
 //   solver        as in linalg/cuda/solver.h
-std::int32_t perform(const Step& step, Session& session, const Call& call);
+std::int32_t run_array_op(const ArrayOpJob& job, DeviceContext& context, const CallContext& call);
 
 }  // namespace gpustats::cuda

@@ -15,7 +15,7 @@
 namespace gpustats::cuda {
 
 // An operand of one row has a value for each column of the result. Any other is recycled, as in R.
-GPUSTATS_INLINE double spread(const Array& operand, std::int64_t i, std::int64_t rows) {
+GPUSTATS_INLINE double recycled(const Array& operand, std::int64_t i, std::int64_t rows) {
   const std::int64_t size = operand.rows * operand.columns;
   if (size <= 1) return size == 0 ? 0 : operand.values[0];
   const std::int64_t index = operand.rows == 1 ? i / rows : i;
@@ -28,14 +28,14 @@ struct Map {
   std::int32_t* warns;
 
   GPUSTATS_INLINE void operator()(std::int64_t i) const {
-    const Operated result = operate(op, spread(x, i, to.rows), spread(y, i, to.rows));
+    const Operated result = operate(op, recycled(x, i, to.rows), recycled(y, i, to.rows));
     to.values[i] = result.value;
     if (result.warns) *warns = 1;
   }
 };
 
 // from[rows, columns], counted from 1. An empty index takes the leading rows or columns.
-struct Pick {
+struct Subset {
   Array to, from, rows, columns;
 
   GPUSTATS_INLINE static double position(const Array& index, std::int64_t k) {
@@ -43,10 +43,10 @@ struct Pick {
   }
 
   GPUSTATS_INLINE void operator()(std::int64_t i) const {
-    const double cell = position(columns, i / to.rows) * static_cast<double>(from.rows) +
-                        position(rows, i % to.rows);
+    const double element = position(columns, i / to.rows) * static_cast<double>(from.rows) +
+                           position(rows, i % to.rows);
     to.values[i] =
-        std::isnan(cell) ? not_available() : from.values[static_cast<std::int64_t>(cell)];
+        std::isnan(element) ? na_real() : from.values[static_cast<std::int64_t>(element)];
   }
 };
 
@@ -123,8 +123,8 @@ struct FindNan {
   std::int32_t* found;
 
   GPUSTATS_INLINE void operator()(std::int64_t i) const {
-    const std::int64_t cell = i < product.rows ? i : (i - product.rows) * product.rows;
-    if (std::isnan(product.values[cell])) *found = 1;
+    const std::int64_t element = i < product.rows ? i : (i - product.rows) * product.rows;
+    if (std::isnan(product.values[element])) *found = 1;
   }
 };
 
@@ -136,11 +136,11 @@ struct Convert {
   GPUSTATS_INLINE void operator()(std::int64_t i) const { to[i] = static_cast<To>(from[i]); }
 };
 
-using CellTask = std::variant<Map, Pick, Pad, Unpack, ScaleTriangles, Reflectors, InvertTau,
-                              FindNan, Convert<float, double>, Convert<double, float>, TallyCells,
-                              MergeTallies, ReportTallies>;
+using ElementFunctor = std::variant<Map, Subset, Pad, Unpack, ScaleTriangles, Reflectors, InvertTau,
+                                    FindNan, Convert<float, double>, Convert<double, float>,
+                                    AccumulateElements, MergeAccumulators, WriteAccumulators>;
 
-// Queues task(0), ..., task(count - 1).
-void launch_cells(const CellTask& task, std::int64_t count, cudaStream_t stream);
+// Queues functor(0), ..., functor(count - 1).
+void launch_elementwise(const ElementFunctor& functor, std::int64_t count, cudaStream_t stream);
 
 }  // namespace gpustats::cuda

@@ -12,71 +12,72 @@
 namespace gpustats::cuda {
 
 // What a routine works with. Its scratch memory lasts until the step ends.
-class StepContext {
+class OpContext {
  public:
-  StepContext(const Step& asked, Session& opened, const Call& running)
-      : step(asked), session(opened), call(running), memory_(opened, running.resources) {}
+  OpContext(const ArrayOpJob& asked, DeviceContext& opened, const CallContext& running)
+      : job(asked), context(opened), call(running), arena_(opened, running.resources) {}
 
   template <class T>
   T* scratch(std::int64_t count) {
-    session.require_room(count * kBytes<T>, call.resources);
-    return memory_.take<T>(count);
+    context.require_memory(count * kBytes<T>, call.resources);
+    return arena_.allocate<T>(count);
   }
 
-  void each(const CellTask& task, std::int64_t count) const {
-    launch_cells(task, count, session.compute_stream());
+  void each(const ElementFunctor& functor, std::int64_t count) const {
+    launch_elementwise(functor, count, context.compute_stream());
   }
 
   // Calls `solve` on as many of the right-hand sides `y` at a time as make one launch. Each takes
   // up to rows^2 multiplications.
   template <class Solve>
-  void solve_in_pieces(const Operand& y, Solve solve) const {
+  void solve_in_chunks(const MatrixView& y, Solve solve) const {
     constexpr std::int64_t kRoundColumns = 32;
     const auto terms =
-        static_cast<std::int64_t>(session.instruction_rate(step.arithmetic) * kLaunchSeconds);
-    const Pieces pieces(y.columns, round_up(1 + terms / y.rows / y.rows, kRoundColumns));
-    if (pieces.count() == 1) return solve(y);
-    Team team(call, static_cast<double>(pieces.count()));
-    LaunchQueue queue(session.compute_stream(), team);
-    for (std::int64_t i = 0; i < pieces.count(); ++i) {
-      queue.submit(1, [&] { solve(y.block({0, y.rows}, pieces.at(i))); });
+        static_cast<std::int64_t>(context.instruction_rate(job.arithmetic) * kLaunchSeconds);
+    const Chunks chunks(y.columns, round_up(1 + terms / y.rows / y.rows, kRoundColumns));
+    if (chunks.count() == 1) return solve(y);
+    TaskGroup tasks(call, static_cast<double>(chunks.count()));
+    LaunchQueue queue(context.compute_stream(), tasks);
+    for (std::int64_t i = 0; i < chunks.count(); ++i) {
+      queue.submit(1, [&] { solve(y.block({0, y.rows}, chunks.at(i))); });
     }
     queue.drain();
   }
 
   // The step's one word on the device, through which kernels report. It starts at 0.
-  [[nodiscard]] std::int32_t* cleared_word() const {
-    std::int32_t* word = session.word();
-    check(cudaMemsetAsync(word, 0, sizeof(*word), session.compute_stream()), "clear GPU memory");
-    return word;
+  [[nodiscard]] std::int32_t* cleared_status_flag() const {
+    std::int32_t* status_flag = context.status_flag();
+    check(cudaMemsetAsync(status_flag, 0, sizeof(*status_flag), context.compute_stream()),
+          "clear GPU memory");
+    return status_flag;
   }
 
-  [[nodiscard]] std::int32_t read(const std::int32_t* word) const {
+  [[nodiscard]] std::int32_t read(const std::int32_t* status_flag) const {
     std::int32_t value = 0;
-    read_back(session, word, 1, &value);
+    read_back(context, status_flag, 1, &value);
     return value;
   }
 
   // An array in the step's arithmetic: itself, or a copy in floats that unstage() writes back.
-  Operand stage(const Array& array) {
-    if (step.arithmetic == Element::float64) return array.operand();
+  MatrixView stage(const Array& array) {
+    if (job.arithmetic == DType::float64) return array.view();
     auto* floats = scratch<float>(array.size());
     each(Convert<float, double>{floats, array.values}, array.size());
-    return on_device(array.operand(), floats, Element::float32);
+    return on_device(array.view(), floats, DType::float32);
   }
 
-  void unstage(const Operand& staged, const Array& array) const {
-    if (staged.element == Element::float64) return;
+  void unstage(const MatrixView& staged, const Array& array) const {
+    if (staged.dtype == DType::float64) return;
     each(Convert<double, float>{array.values, static_cast<const float*>(staged.data)},
          array.size());
   }
 
-  const Step& step;
-  Session& session;
-  const Call& call;
+  const ArrayOpJob& job;
+  DeviceContext& context;
+  const CallContext& call;
 
  private:
-  Reservation memory_;
+  DeviceArena arena_;
 };
 
 }  // namespace gpustats::cuda

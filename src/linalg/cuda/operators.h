@@ -29,7 +29,7 @@ constexpr const char* kOperatorNames[] = {
 };
 // clang-format on
 
-GPUSTATS_INLINE double not_available() { return same_bits<double>(0x7ff80000000007a2LL); }
+GPUSTATS_INLINE double na_real() { return bit_cast<double>(0x7ff80000000007a2LL); }
 
 GPUSTATS_INLINE double logical(bool holds) { return holds ? 1 : 0; }
 
@@ -80,13 +80,13 @@ GPUSTATS_INLINE double of_two_numbers(Operator op, double x, double y) {
 }
 
 // At least one operand is NaN.
-GPUSTATS_INLINE double of_a_gap(Operator op, double x, double y) {
+GPUSTATS_INLINE double of_a_nan(Operator op, double x, double y) {
   if (op == Operator::power && (x == 1 || y == 0)) return 1;
   if (op == Operator::modulo && y == 0) return kNotANumber<double>;
   if (op <= Operator::power) return std::isnan(x) ? x : y;
   if (op == Operator::both && (x == 0 || y == 0)) return 0;
   if (op == Operator::either && (std::fabs(x) > 0 || std::fabs(y) > 0)) return 1;
-  return not_available();
+  return na_real();
 }
 
 GPUSTATS_INLINE double of_one_number(Operator op, double x) {
@@ -129,15 +129,15 @@ struct Operated {
 
 // An operator of one operand ignores `y`.
 GPUSTATS_INLINE Operated operate(Operator op, double x, double y) {
-  if (op == Operator::mark_missing) return {is_not_available(y) ? y : x, false};
+  if (op == Operator::mark_missing) return {is_na(y) ? y : x, false};
   if (op == Operator::is_na) return {logical(std::isnan(x)), false};
-  if (op == Operator::is_nan) return {logical(std::isnan(x) && !is_not_available(x)), false};
+  if (op == Operator::is_nan) return {logical(std::isnan(x) && !is_na(x)), false};
   if (op == Operator::whole) {
     const bool fits = std::fabs(x) <= INT32_MAX;
-    return {fits ? x + 0.0 : not_available(), !fits && std::isfinite(x)};
+    return {fits ? x + 0.0 : na_real(), !fits && std::isfinite(x)};
   }
   if (op < Operator::copy) {
-    return {std::isnan(x) || std::isnan(y) ? of_a_gap(op, x, y) : of_two_numbers(op, x, y), false};
+    return {std::isnan(x) || std::isnan(y) ? of_a_nan(op, x, y) : of_two_numbers(op, x, y), false};
   }
   if (std::isnan(x)) return {x, false};
   const double value = of_one_number(op, x);

@@ -25,8 +25,8 @@ void check_solver(cusolverStatus_t status, const char* action) {
 // One run of a routine: its first `count` arrays in the step's arithmetic, and its `info`.
 class Staging {
  public:
-  Staging(StepContext& in, int count) : in_(in), info_(in.cleared_word()) {
-    for (int i = 0; i < count; ++i) staged_.push_back(in.stage(in.step.arrays[i]));
+  Staging(OpContext& in, int count) : in_(in), info_(in.cleared_status_flag()) {
+    for (int i = 0; i < count; ++i) staged_.push_back(in.stage(in.job.arrays[i]));
   }
 
   [[nodiscard]] void* operator[](int i) const { return const_cast<void*>(staged_[i].data); }
@@ -53,14 +53,14 @@ class Staging {
 
   // Writes the arrays back, and returns `info`.
   [[nodiscard]] std::int32_t finish() const {
-    for (std::size_t i = 0; i < staged_.size(); ++i) in_.unstage(staged_[i], in_.step.arrays[i]);
+    for (std::size_t i = 0; i < staged_.size(); ++i) in_.unstage(staged_[i], in_.job.arrays[i]);
     return in_.read(info_);
   }
 
  private:
-  StepContext& in_;
+  OpContext& in_;
   std::int32_t* info_;
-  std::vector<Operand> staged_;
+  std::vector<MatrixView> staged_;
   std::vector<char> host_;
 };
 
@@ -79,8 +79,8 @@ class Cusolver final : public Solver {
     params_.reset(params);
   }
 
-  std::int32_t run(StepContext& in) const override {
-    const std::string_view variant = in.step.variant;
+  std::int32_t run(OpContext& in) const override {
+    const std::string_view variant = in.job.variant;
     if (variant == "qr") return qr(in);
     if (variant == "lu") return lu(in);
     if (variant == "lu_solve") return lu_solve(in, CUBLAS_OP_N);
@@ -92,8 +92,8 @@ class Cusolver final : public Solver {
   }
 
  private:
-  static cudaDataType type_of(const StepContext& in) {
-    return in.step.arithmetic == Element::float32 ? CUDA_R_32F : CUDA_R_64F;
+  static cudaDataType type_of(const OpContext& in) {
+    return in.job.arithmetic == DType::float32 ? CUDA_R_32F : CUDA_R_64F;
   }
 
   // They take the room of as many doubles.
@@ -101,8 +101,8 @@ class Cusolver final : public Solver {
     return reinterpret_cast<std::int64_t*>(array.values);
   }
 
-  std::int32_t qr(StepContext& in) const {
-    const Array& x = in.step.arrays[0];
+  std::int32_t qr(OpContext& in) const {
+    const Array& x = in.job.arrays[0];
     const cudaDataType type = type_of(in);
     Staging arrays(in, 2);
     arrays.run_with_workspace(GPUSTATS_FIND(cusolverDnXgeqrf_bufferSize),
@@ -111,38 +111,38 @@ class Cusolver final : public Solver {
     return arrays.finish();
   }
 
-  std::int32_t lu(StepContext& in) const {
-    const std::int64_t n = in.step.arrays[0].rows;
+  std::int32_t lu(OpContext& in) const {
+    const std::int64_t n = in.job.arrays[0].rows;
     const cudaDataType type = type_of(in);
     Staging arrays(in, 1);
     // Only the routine itself takes the pivots, and amid the other arguments.
     const auto routine = [&](auto handle, auto params, auto rows, auto columns, auto x_type, auto x,
                              auto stride, auto... rest) {
       return GPUSTATS_FIND(cusolverDnXgetrf)(handle, params, rows, columns, x_type, x, stride,
-                                             as_pivots(in.step.arrays[1]), rest...);
+                                             as_pivots(in.job.arrays[1]), rest...);
     };
     arrays.run_with_workspace(GPUSTATS_FIND(cusolverDnXgetrf_bufferSize), routine, handle_.get(),
                               params_.get(), n, n, type, arrays[0], n, type);
     return arrays.finish();
   }
 
-  std::int32_t lu_solve(StepContext& in, cublasOperation_t operation) const {
-    const Array& y = in.step.arrays[0];
+  std::int32_t lu_solve(OpContext& in, cublasOperation_t operation) const {
+    const Array& y = in.job.arrays[0];
     const cudaDataType type = type_of(in);
     const Staging arrays(in, 2);
-    const Operand all = on_device(y.operand(), arrays[0], in.step.arithmetic);
-    in.solve_in_pieces(all, [&](const Operand& piece) {
+    const MatrixView all = on_device(y.view(), arrays[0], in.job.arithmetic);
+    in.solve_in_chunks(all, [&](const MatrixView& chunk) {
       check_solver(GPUSTATS_FIND(cusolverDnXgetrs)(
-                       handle_.get(), params_.get(), operation, y.rows, piece.columns, type,
-                       arrays[1], y.rows, as_pivots(in.step.arrays[2]), type,
-                       const_cast<void*>(piece.data), y.rows, arrays.info()),
+                       handle_.get(), params_.get(), operation, y.rows, chunk.columns, type,
+                       arrays[1], y.rows, as_pivots(in.job.arrays[2]), type,
+                       const_cast<void*>(chunk.data), y.rows, arrays.info()),
                    "solve on the GPU");
     });
     return arrays.finish();
   }
 
-  std::int32_t cholesky(StepContext& in) const {
-    const std::int64_t n = in.step.arrays[0].rows;
+  std::int32_t cholesky(OpContext& in) const {
+    const std::int64_t n = in.job.arrays[0].rows;
     const cudaDataType type = type_of(in);
     Staging arrays(in, 1);
     arrays.run_with_workspace(GPUSTATS_FIND(cusolverDnXpotrf_bufferSize),
@@ -151,8 +151,8 @@ class Cusolver final : public Solver {
     return arrays.finish();
   }
 
-  std::int32_t eigen(StepContext& in, cusolverEigMode_t mode) const {
-    const std::int64_t n = in.step.arrays[0].rows;
+  std::int32_t eigen(OpContext& in, cusolverEigMode_t mode) const {
+    const std::int64_t n = in.job.arrays[0].rows;
     const cudaDataType type = type_of(in);
     Staging arrays(in, 2);
     arrays.run_with_workspace(GPUSTATS_FIND(cusolverDnXsyevd_bufferSize),
@@ -161,8 +161,8 @@ class Cusolver final : public Solver {
     return arrays.finish();
   }
 
-  std::int32_t polar_svd(StepContext& in) const {
-    const std::int64_t n = in.step.arrays[0].rows;
+  std::int32_t polar_svd(OpContext& in) const {
+    const std::int64_t n = in.job.arrays[0].rows;
     const cudaDataType type = type_of(in);
     Staging arrays(in, 4);
     double perturbation = 0;
@@ -175,9 +175,9 @@ class Cusolver final : public Solver {
     return arrays.finish() != 0 || perturbation != 0 ? 1 : 0;
   }
 
-  std::int32_t svd(StepContext& in) const {
+  std::int32_t svd(OpContext& in) const {
     constexpr signed char kAllVectors = 'A';
-    const std::int64_t n = in.step.arrays[0].rows;
+    const std::int64_t n = in.job.arrays[0].rows;
     const cudaDataType type = type_of(in);
     Staging arrays(in, 4);
     arrays.run_with_workspace(GPUSTATS_FIND(cusolverDnXgesvd_bufferSize),

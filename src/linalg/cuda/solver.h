@@ -7,7 +7,7 @@
 
 namespace gpustats::cuda {
 
-class StepContext;
+class OpContext;
 
 // cuSOLVER's factorisations, each in place on the step's first array and in LAPACK's layout.
 //
@@ -26,7 +26,7 @@ class Solver {
   Solver& operator=(const Solver&) = delete;
   virtual ~Solver() = default;
 
-  virtual std::int32_t run(StepContext& in) const = 0;
+  virtual std::int32_t run(OpContext& in) const = 0;
 };
 
 // Loads cuSOLVER. Throws if it is absent, or was when this library was built.

@@ -16,9 +16,9 @@ namespace gpustats::cpu {
 // Tile edges are multiples of this, which every kernel's register block divides.
 constexpr std::int64_t kEdgeStep = 48;
 // Columns packed at a time: the slice of them that a register block reuses fits in the L1 cache.
-constexpr std::int64_t kSlabDepth = 256;
+constexpr std::int64_t kKTileSize = 256;
 // Sums for each cell, counting the one for dropped columns.
-constexpr std::int64_t kMostPlanes = 3;
+constexpr std::int64_t kMaxPlanes = 3;
 
 // One thread's room for a tile. Each part starts on a cache line.
 struct Scratch {
@@ -32,14 +32,14 @@ struct TileWork {
   Tile tile;
   Scratch scratch;
   Sink& sink;
-  Team& team;
+  TaskGroup& tasks;
 };
 
 // One instruction set's kernels. Each finishes a tile and says whether all it read was finite.
 struct Kernels {
   const char* name;
   bool (*distances)(const DistanceJob& job, bool floats_are_exact, const TileWork& work);
-  bool (*product)(const Pairing& job, const TileWork& work);
+  bool (*product)(const PairwiseProblem& job, const TileWork& work);
 };
 
 extern const Kernels kPortableKernels;

@@ -35,7 +35,8 @@ GPUSTATS_INLINE void convert(const Stored* from, Real* to) {
 }
 
 template <class Isa, int kWidth, class Real, class Stored>
-void pack_from_columns(const Operand& block, const Stored* __restrict from, Real* __restrict to) {
+void pack_from_columns(const MatrixView& block, const Stored* __restrict from,
+                       Real* __restrict to) {
   // As many columns at once as the hardware prefetcher follows.
   constexpr std::int64_t kStreams = 8;
   const std::int64_t whole_rows = block.rows / kWidth * kWidth;
@@ -56,7 +57,7 @@ void pack_from_columns(const Operand& block, const Stored* __restrict from, Real
 }
 
 template <class Isa, int kWidth, class Real, class Stored>
-void pack_from_rows(const Operand& block, const Stored* __restrict from, Real* __restrict to) {
+void pack_from_rows(const MatrixView& block, const Stored* __restrict from, Real* __restrict to) {
   for (std::int64_t row = 0; row < block.rows; row += kWidth) {
     const std::int64_t width = std::min<std::int64_t>(kWidth, block.rows - row);
     for (std::int64_t k = 0; k < block.columns; ++k) {
@@ -69,7 +70,7 @@ void pack_from_rows(const Operand& block, const Stored* __restrict from, Real* _
 }
 
 template <class Isa, int kWidth, class Real, class Stored>
-void pack_from(const Operand& block, Real* to) {
+void pack_from(const MatrixView& block, Real* to) {
   const auto* from = static_cast<const Stored*>(block.data);
   if (block.by_row()) {
     pack_from_rows<Isa, kWidth>(block, from, to);
@@ -82,13 +83,13 @@ void pack_from(const Operand& block, Real* to) {
 enum class Contents { small_integers, finite, anything };
 
 template <class Isa, int kWidth, class V>
-Contents pack(const Operand& block, V* panels) {
+Contents pack(const MatrixView& block, V* panels) {
   using Real = Lane<V>;
   constexpr std::int64_t kLanes = sizeof(V) / sizeof(Real);
   auto* to = reinterpret_cast<Real*>(panels);
   const std::int64_t vectors = ceil_div(round_up(block.rows, kWidth) * block.columns, kLanes);
   std::fill(to + block.rows / kWidth * kWidth * block.columns, to + vectors * kLanes, Real{0});
-  if (block.element == Element::int32) {
+  if (block.dtype == DType::int32) {
     pack_from<Isa, kWidth, Real, std::int32_t>(block, to);
   } else {
     pack_from<Isa, kWidth, Real, double>(block, to);
@@ -103,7 +104,7 @@ Contents pack(const Operand& block, V* panels) {
     finite &= size < splat<V>(std::numeric_limits<Real>::infinity());
     small &= size < splat<V>(kSmall);
   }
-  Contents contents = block.element == Element::int32 ? Contents::small_integers : Contents::finite;
+  Contents contents = block.dtype == DType::int32 ? Contents::small_integers : Contents::finite;
   for (std::int64_t lane = 0; lane < kLanes; ++lane) {
     if (finite[lane] == 0) return Contents::anything;
     if (small[lane] == 0) contents = Contents::finite;

@@ -19,8 +19,8 @@ namespace gpustats::cpu {
 namespace {
 
 constexpr std::int64_t kTilesPerThread = 4;
-constexpr std::int64_t kMostScratchBytes = 128 * kMiB;
-constexpr std::int32_t kMostExactFloat = 1 << 24;
+constexpr std::int64_t kMaxScratchBytes = 128 * kMiB;
+constexpr std::int32_t kMaxExactFloat = 1 << 24;
 
 std::vector<const Kernels*> supported_kernels() {
   std::vector<const Kernels*> supported;
@@ -50,13 +50,13 @@ class ScratchSpace {
       : edge_(edge), lines_(new CacheLine[threads * bytes_per_thread(edge) / kBytes<CacheLine>]) {}
 
   static std::int64_t bytes_per_thread(std::int64_t edge) {
-    return (2 * kSlabDepth + 1 + kMostPlanes * edge) * edge * kBytes<double>;
+    return (2 * kKTileSize + 1 + kMaxPlanes * edge) * edge * kBytes<double>;
   }
 
-  [[nodiscard]] Scratch of(int worker) const {
-    double* left = lines_[worker * bytes_per_thread(edge_) / kBytes<CacheLine>].values;
-    double* right = left + edge_ * kSlabDepth;
-    double* column = right + edge_ * kSlabDepth;
+  [[nodiscard]] Scratch of(int thread) const {
+    double* left = lines_[thread * bytes_per_thread(edge_) / kBytes<CacheLine>].values;
+    double* right = left + edge_ * kKTileSize;
+    double* column = right + edge_ * kKTileSize;
     return {left, right, column + edge_, column};
   }
 
@@ -81,7 +81,7 @@ constexpr Edges kPackedEdges{kEdgeStep, 8 * kEdgeStep};
 constexpr Edges kMeasuredEdges{1, 2 * kEdgeStep};
 
 // The largest square tiles that still give every thread several.
-Tiling choose_tiling(const Pairing& job, Edges edges, int threads) {
+Tiling choose_tiling(const PairwiseProblem& job, Edges edges, int threads) {
   const std::int64_t rows = job.left.rows;
   const std::int64_t columns = job.right.rows;
   std::int64_t edge = std::min(edges.most, round_up(std::max(rows, columns), kEdgeStep));
@@ -90,63 +90,68 @@ Tiling choose_tiling(const Pairing& job, Edges edges, int threads) {
     const std::int64_t tiles =
         job.layout == Layout::dense ? down * ceil_div(columns, edge) : down * (down + 1) / 2;
     const bool balanced = threads == 1 || tiles >= kTilesPerThread * threads;
-    if (balanced && threads * ScratchSpace::bytes_per_thread(edge) <= kMostScratchBytes) break;
+    if (balanced && threads * ScratchSpace::bytes_per_thread(edge) <= kMaxScratchBytes) break;
   }
   return {rows, columns, job.layout, edge, edge};
 }
 
-void check_on_host(const Pairing& job) {
-  if (job.left.place != Place::host || job.right.place != Place::host) {
+void check_on_host(const PairwiseProblem& job) {
+  if (job.left.space != MemorySpace::host || job.right.space != MemorySpace::host) {
     throw Error(Failure::argument, "The CPU cannot read an operand that is on the GPU.");
   }
 }
 
 template <class Kernel>
-Report run_tiles(const Pairing& job, Edges edges, Sink& sink, const Call& call, Kernel kernel) {
+RunStats run_tiles(const PairwiseProblem& job, Edges edges, Sink& sink, const CallContext& call,
+                   Kernel kernel) {
   check_on_host(job);
   const Tiling tiling = choose_tiling(job, edges, call.resources.threads);
-  Team team(call, static_cast<double>(tiling.cells()) * static_cast<double>(job.depth()));
-  Report report{};
+  TaskGroup tasks(call, static_cast<double>(tiling.size()) * static_cast<double>(job.inner_dim()));
+  RunStats stats{};
 
   // Tiles that run together share pages, and would queue for each one's first touch.
-  Stopwatch stage;
-  const std::int64_t size = job.cells().size();
-  const Pieces pages(size, values_per_touch(size, team.size()), sink.page_phase());
-  team.run(pages.count(), [&](std::int64_t page, int /*worker*/) { sink.prepare(pages.at(page)); });
-  const ScratchSpace scratch(round_up(tiling.tile_rows, kEdgeStep), team.size());
-  report.setup = stage.seconds();
+  Stopwatch stopwatch;
+  const std::int64_t size = job.shape().size();
+  const Chunks pages(size, values_per_touch(size, tasks.size()), sink.page_phase());
+  tasks.run(pages.count(),
+            [&](std::int64_t page, int /*thread*/) { sink.prepare(pages.at(page)); });
+  const ScratchSpace scratch(round_up(tiling.tile_rows, kEdgeStep), tasks.size());
+  stats.setup = stopwatch.seconds();
 
-  stage.restart();
+  stopwatch.restart();
   std::atomic<bool> saw_non_finite{false};
-  team.run(tiling.count(), [&](std::int64_t index, int worker) {
+  tasks.run(tiling.count(), [&](std::int64_t index, int thread) {
     const Tile tile = tiling.at(index);
-    if (tile.cells.size() == 0) return;
-    if (!kernel(TileWork{tile, scratch.of(worker), sink, team})) saw_non_finite = true;
+    if (tile.shape.size() == 0) return;
+    if (!kernel(TileWork{tile, scratch.of(thread), sink, tasks})) saw_non_finite = true;
   });
-  report.compute = stage.seconds();
-  report.saw_non_finite = saw_non_finite ? 1 : 0;
-  return report;
+  stats.compute = stopwatch.seconds();
+  stats.saw_non_finite = saw_non_finite ? 1 : 0;
+  return stats;
 }
 
 // Whether floats, at twice the lanes, find the same sums: whole numbers that stay within 2^24.
-bool floats_are_exact(const DistanceJob& job, const Call& call) {
-  const Pairing& pairing = job.pairing;
-  check_on_host(pairing);
-  const auto columns = static_cast<double>(pairing.depth());
-  const bool repays_scan = std::min(pairing.left.rows, pairing.right.rows) >= 96 && columns >= 16;
+bool floats_are_exact(const DistanceJob& job, const CallContext& call) {
+  const PairwiseProblem& problem = job.problem;
+  check_on_host(problem);
+  const auto columns = static_cast<double>(problem.inner_dim());
+  const bool worth_inspecting =
+      std::min(problem.left.rows, problem.right.rows) >= 96 && columns >= 16;
   bool exact = false;
   Metrics::with_kernel(job.metric, job.p, [&](auto metric) {
     using Metric = decltype(metric);
-    if constexpr (Metric::kSingle == Single::rounded && Metric::kReduction != Reduction::none) {
+    if constexpr (Metric::kSingle == SinglePrecision::rounded &&
+                  Metric::kIntegerSum != IntegerSum::none) {
       // Dropped columns are counted in a float too.
-      if (!repays_scan || pairing.depth() > kMostExactFloat) return;
-      Team team(call);
-      const Survey survey = survey_all(pairing, team);
-      if (!survey.whole || std::max(survey.highest, -survey.lowest) > kMostExactFloat) return;
+      if (!worth_inspecting || problem.inner_dim() > kMaxExactFloat) return;
+      TaskGroup tasks(call);
+      const IntegerRange integers = integer_range(problem, tasks);
+      if (!integers.all_integers || std::max(integers.highest, -integers.lowest) > kMaxExactFloat)
+        return;
       const auto span =
-          static_cast<double>(std::max(survey.highest, survey.lowest) - survey.lowest);
+          static_cast<double>(std::max(integers.highest, integers.lowest) - integers.lowest);
       // No sum passes that of two rows that are the span apart in each column.
-      exact = Metric::doubtful_sum(span, columns) <= kMostExactFloat;
+      exact = Metric::min_reliable_sum(span, columns) <= kMaxExactFloat;
     }
   });
   return exact;
@@ -163,54 +168,54 @@ std::vector<std::string> instruction_sets() {
 CpuBackend::CpuBackend(const std::string& instruction_set)
     : kernels_(find_kernels(instruction_set)) {}
 
-Report CpuBackend::distances(const DistanceJob& job, Sink& sink, const Call& call) {
-  const bool narrows = job.pairing.arithmetic == Element::float64 && floats_are_exact(job, call);
-  Report report = run_tiles(job.pairing, kPackedEdges, sink, call, [&](const TileWork& work) {
+RunStats CpuBackend::distances(const DistanceJob& job, Sink& sink, const CallContext& call) {
+  const bool narrows = job.problem.arithmetic == DType::float64 && floats_are_exact(job, call);
+  RunStats stats = run_tiles(job.problem, kPackedEdges, sink, call, [&](const TileWork& work) {
     return kernels_->distances(job, narrows, work);
   });
   Metrics::with(job.metric, [&](auto metric) {
-    if (metric.kSingle == Single::paired) report.detour = Detour::doubles;
+    if (metric.kSingle == SinglePrecision::paired) stats.path = ComputePath::doubles;
   });
-  if (narrows) report.detour = Detour::integers;
-  return report;
+  if (narrows) stats.path = ComputePath::integers;
+  return stats;
 }
 
-Report CpuBackend::product(const Pairing& job, Sink& sink, const Call& call) {
+RunStats CpuBackend::product(const PairwiseProblem& job, Sink& sink, const CallContext& call) {
   return run_tiles(job, kPackedEdges, sink, call,
                    [&](const TileWork& work) { return kernels_->product(job, work); });
 }
 
-Report CpuBackend::neighbours(const NeighbourJob& job, Sink& sink, const Call& call) {
-  const auto columns = [&](Range queries, Sink& scores, const Call& stage) {
-    return distances(job.distances.for_columns(queries), scores, stage);
+RunStats CpuBackend::neighbours(const NeighbourJob& job, Sink& sink, const CallContext& call) {
+  const auto columns = [&](Range queries, Sink& scores, const CallContext& subprogress) {
+    return distances(job.distances.for_columns(queries), scores, subprogress);
   };
-  return select_on_host(selection_of(job), columns, sink, call);
+  return top_k_on_host(top_k_of(job), columns, sink, call);
 }
 
-Report CpuBackend::linkage(const LinkageJob& job, Sink& sink, const Call& call) {
+RunStats CpuBackend::linkage(const HclustJob& job, Sink& sink, const CallContext& call) {
   return agglomerate(*this, job, sink, call);
 }
 
-Report CpuBackend::associations(const AssociationJob& job, Sink& sink, const Call& call) {
-  if (job.measure == Measure::inner_product) {
-    BoundingSink bounded(sink);
-    return product(job.pairing, bounded, call);
+RunStats CpuBackend::associations(const AssociationJob& job, Sink& sink, const CallContext& call) {
+  if (job.statistic == PairStatistic::inner_product) {
+    ClampingSink clamped(sink);
+    return product(job.problem, clamped, call);
   }
   return run_tiles(job.observations(), kMeasuredEdges, sink, call, [&](const TileWork& work) {
-    measure_tile(job, *kernels_, work);
+    statistic_tile(job, *kernels_, work);
     return true;
   });
 }
 
-Report CpuBackend::strong_cells(const StrongJob& job, Sink& sink, const Call& call) {
+RunStats CpuBackend::cor_pairs(const CorPairsJob& job, Sink& sink, const CallContext& call) {
   if (job.top == 0) {
     ThresholdSink filter(job, sink);
     return associations(job.correlations, filter, call);
   }
-  const auto columns = [&](Range queries, Sink& scores, const Call& stage) {
-    return associations(job.correlations.for_columns(queries), scores, stage);
+  const auto columns = [&](Range queries, Sink& scores, const CallContext& subprogress) {
+    return associations(job.correlations.for_columns(queries), scores, subprogress);
   };
-  return select_on_host(selection_of(job), columns, sink, call);
+  return top_k_on_host(top_k_of(job), columns, sink, call);
 }
 
 }  // namespace gpustats::cpu

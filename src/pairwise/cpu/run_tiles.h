@@ -16,13 +16,14 @@ class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const std::string& instruction_set);
 
-  Report distances(const DistanceJob& job, Sink& sink, const Call& call) override;
-  Report product(const Pairing& job, Sink& sink, const Call& call) override;
-  Report neighbours(const NeighbourJob& job, Sink& sink, const Call& call) override;
-  Report linkage(const LinkageJob& job, Sink& sink, const Call& call) override;
-  Report associations(const AssociationJob& job, Sink& sink, const Call& call) override;
-  Report strong_cells(const StrongJob& job, Sink& sink, const Call& call) override;
-  Operand hold(const Operand& operand, Element /*arithmetic*/, const Call& /*call*/) override {
+  RunStats distances(const DistanceJob& job, Sink& sink, const CallContext& call) override;
+  RunStats product(const PairwiseProblem& job, Sink& sink, const CallContext& call) override;
+  RunStats neighbours(const NeighbourJob& job, Sink& sink, const CallContext& call) override;
+  RunStats linkage(const HclustJob& job, Sink& sink, const CallContext& call) override;
+  RunStats associations(const AssociationJob& job, Sink& sink, const CallContext& call) override;
+  RunStats cor_pairs(const CorPairsJob& job, Sink& sink, const CallContext& call) override;
+  MatrixView hold(const MatrixView& operand, DType /*arithmetic*/,
+                  const CallContext& /*call*/) override {
     return operand;
   }
   void let_go() noexcept override {}

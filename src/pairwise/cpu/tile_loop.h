@@ -19,7 +19,7 @@ template <class Isa>
 struct DotProduct {
   static constexpr int kSums = 1;
   static constexpr int kCost = 1;
-  static constexpr int kSummaries = 0;
+  static constexpr int kRowNorms = 0;
   static constexpr bool kDropsColumns = false;
 
   template <class V>
@@ -41,32 +41,32 @@ struct FusedSquare {
 template <class Isa, class V, class Metric>
 class TileLoop {
  public:
-  TileLoop(const Metric& metric, const Pairing& job, const TileWork& work)
+  TileLoop(const Metric& metric, const PairwiseProblem& job, const TileWork& work)
       : metric_(metric),
         job_(job),
         work_(work),
         left_(static_cast<V*>(work.scratch.left)),
         right_(static_cast<V*>(work.scratch.right)),
         planes_(static_cast<V*>(work.scratch.planes)),
-        column_vectors_(round_up(work.tile.cells.rows, kRows) / kLanes),
-        plane_vectors_(column_vectors_ * round_up(work.tile.cells.columns, kColumns)) {}
+        column_vectors_(round_up(work.tile.shape.rows, kRows) / kLanes),
+        plane_vectors_(column_vectors_ * round_up(work.tile.shape.columns, kColumns)) {}
 
   // Returns whether every value was finite.
   bool add_columns() {
     clear_planes(0, Metric::kSums);
     bool all_finite = true;
-    for (std::int64_t first = 0; first < columns(); first += kSlabDepth) {
-      all_finite &= take_slab({first, std::min(kSlabDepth, columns() - first)});
+    for (std::int64_t first = 0; first < columns(); first += kKTileSize) {
+      all_finite &= add_k_tile({first, std::min(kKTileSize, columns() - first)});
     }
     return all_finite;
   }
 
   [[nodiscard]] bool has_sum_under(Lane<V> least) const {
-    const Cells cells = work_.tile.cells;
+    const TileShape shape = work_.tile.shape;
     bool found = false;
-    for (std::int64_t column = 0; column < cells.columns && !found; ++column) {
+    for (std::int64_t column = 0; column < shape.columns && !found; ++column) {
       const Real* sums = sums_of(column);
-      for (std::int64_t row = cells.top(column); row < cells.rows; ++row) {
+      for (std::int64_t row = shape.top(column); row < shape.rows; ++row) {
         found |= std::fabs(sums[row]) < least;
       }
     }
@@ -76,14 +76,14 @@ class TileLoop {
   // Sums become distances in the arithmetic of Final.
   template <class Final = Lane<V>>
   void store(double missing) const {
-    const Cells cells = work_.tile.cells;
-    for (std::int64_t column = 0; column < cells.columns; ++column) {
+    const TileShape shape = work_.tile.shape;
+    for (std::int64_t column = 0; column < shape.columns; ++column) {
       const Real* sums = sums_of(column);
-      const std::int64_t top = cells.top(column);
-      for (std::int64_t row = top; row < cells.rows; ++row) {
+      const std::int64_t top = shape.top(column);
+      for (std::int64_t row = top; row < shape.rows; ++row) {
         work_.scratch.column[row - top] = value_of<Final>(sums + row, row, column, missing);
       }
-      work_.sink.store({work_.tile.destination(column), cells.rows - top}, work_.scratch.column);
+      work_.sink.store({work_.tile.destination(column), shape.rows - top}, work_.scratch.column);
     }
   }
 
@@ -97,13 +97,13 @@ class TileLoop {
   static constexpr int kRows = kVectors * kLanes;
   static constexpr int kColumns = Isa::kRegisters / 4;
   static_assert(kEdgeStep % kRows == 0 && kEdgeStep % kColumns == 0);
-  static_assert(Metric::kSums < kMostPlanes);
+  static_assert(Metric::kSums < kMaxPlanes);
 
-  [[nodiscard]] std::int64_t columns() const { return job_.depth() - Metric::kSummaries; }
+  [[nodiscard]] std::int64_t columns() const { return job_.inner_dim() - Metric::kRowNorms; }
 
   // Rows that have summaries are doubles, stored by column.
-  [[nodiscard]] Real summary(const Operand& x, std::int64_t row) const {
-    if constexpr (Metric::kSummaries == 0) return 0;
+  [[nodiscard]] Real row_norm(const MatrixView& x, std::int64_t row) const {
+    if constexpr (Metric::kRowNorms == 0) return 0;
     return static_cast<Real>(static_cast<const double*>(x.data)[columns() * x.stride + row]);
   }
 
@@ -113,15 +113,15 @@ class TileLoop {
     }
   }
 
-  bool take_slab(Range depth) {
+  bool add_k_tile(Range inner) {
     const Tile& tile = work_.tile;
     const Contents contents =
-        std::max(pack<Isa, kRows>(job_.left.block(tile.rows(), depth), left_),
-                 pack<Isa, kColumns>(job_.right.block(tile.columns(), depth), right_));
+        std::max(pack<Isa, kRows>(job_.left.block(tile.rows(), inner), left_),
+                 pack<Isa, kColumns>(job_.right.block(tile.columns(), inner), right_));
     const bool finite = contents != Contents::anything;
     if constexpr (std::is_base_of_v<SquaredEuclidean, Metric>) {
       if (contents == Contents::small_integers || (finite && std::is_same_v<Real, float>)) {
-        sweep<false>(FusedSquare<Isa>{}, depth.count);
+        mainloop<false>(FusedSquare<Isa>{}, inner.count);
         return finite;
       }
     }
@@ -129,36 +129,36 @@ class TileLoop {
       if (Metric::kDropsFinite || !finite) {
         if (!counts_dropped_) clear_planes(Metric::kSums, 1);
         counts_dropped_ = true;
-        sweep<true>(metric_, depth.count);
+        mainloop<true>(metric_, inner.count);
         return finite;
       }
     }
-    sweep<false>(metric_, depth.count);
+    mainloop<false>(metric_, inner.count);
     return finite;
   }
 
   template <bool kScreen, class Step>
-  void sweep(Step step, std::int64_t depth) {
+  void mainloop(Step step, std::int64_t inner) {
     constexpr int kPlanes = Metric::kSums + (kScreen ? 1 : 0);
     // Costly metrics, and those with more sums, need the registers that the block would take.
     constexpr int kWidth = Metric::kCost > 8 ? 1 : kColumns >> (kPlanes - 1);
     constexpr std::int64_t kColumnsPerCheckpoint = Metric::kCost > 8 ? kColumns : 4 * kEdgeStep;
     const Tile& tile = work_.tile;
     const bool on_diagonal = job_.layout != Layout::dense && tile.first_row == tile.first_column;
-    for (std::int64_t column = 0; column < tile.cells.columns; column += kWidth) {
+    for (std::int64_t column = 0; column < tile.shape.columns; column += kWidth) {
       const std::int64_t top = on_diagonal ? column / kRows * kRows : 0;
-      for (std::int64_t row = top; row < tile.cells.rows; row += kRows) {
-        accumulate<kScreen, kPlanes, kWidth>(step, row, column, depth);
+      for (std::int64_t row = top; row < tile.shape.rows; row += kRows) {
+        accumulate<kScreen, kPlanes, kWidth>(step, row, column, inner);
       }
-      if (column > 0 && column % kColumnsPerCheckpoint == 0) work_.team.advance(0);
+      if (column > 0 && column % kColumnsPerCheckpoint == 0) work_.tasks.checkpoint(0);
     }
-    work_.team.advance(static_cast<double>(tile.cells.size() * depth));
+    work_.tasks.checkpoint(static_cast<double>(tile.shape.size() * inner));
   }
 
   template <bool kScreen, int kPlanes, int kWidth, class Step>
-  void accumulate(Step step, std::int64_t row, std::int64_t column, std::int64_t depth) {
-    const V* a = left_ + row * depth / kLanes;
-    const Real* b = reinterpret_cast<const Real*>(right_) + column / kColumns * kColumns * depth +
+  void accumulate(Step step, std::int64_t row, std::int64_t column, std::int64_t inner) {
+    const V* a = left_ + row * inner / kLanes;
+    const Real* b = reinterpret_cast<const Real*>(right_) + column / kColumns * kColumns * inner +
                     column % kColumns;
     V* home = planes_ + column * column_vectors_ + row / kLanes;
 
@@ -169,14 +169,15 @@ class TileLoop {
       sums[i / kPlanes][i % kPlanes] =
           kIsDistance ? home[home_offset(i / kPlanes, i % kPlanes)] : V{};
     }
-    for (std::int64_t k = 0; k < depth; ++k, a += kVectors, b += kColumns) {
+    for (std::int64_t k = 0; k < inner; ++k, a += kVectors, b += kColumns) {
 #pragma GCC unroll 32
-      for (int cell = 0; cell < kWidth * kVectors; ++cell) {
-        const V from_right = splat<V>(b[cell / kVectors]);
+      for (int element = 0; element < kWidth * kVectors; ++element) {
+        const V from_right = splat<V>(b[element / kVectors]);
         if constexpr (kScreen) {
-          add_if_usable(step, sums[cell], sums[cell][kPlanes - 1], a[cell % kVectors], from_right);
+          add_if_usable(step, sums[element], sums[element][kPlanes - 1], a[element % kVectors],
+                        from_right);
         } else {
-          step.add(sums[cell], a[cell % kVectors], from_right);
+          step.add(sums[element], a[element % kVectors], from_right);
         }
       }
     }
@@ -187,8 +188,8 @@ class TileLoop {
     }
   }
 
-  [[nodiscard]] GPUSTATS_INLINE std::int64_t home_offset(int cell, int plane) const {
-    return plane * plane_vectors_ + cell / kVectors * column_vectors_ + cell % kVectors;
+  [[nodiscard]] GPUSTATS_INLINE std::int64_t home_offset(int element, int plane) const {
+    return plane * plane_vectors_ + element / kVectors * column_vectors_ + element % kVectors;
   }
 
   [[nodiscard]] const Real* sums_of(std::int64_t column) const {
@@ -196,25 +197,25 @@ class TileLoop {
   }
 
   template <class Final>
-  GPUSTATS_INLINE double value_of(const Real* cell, [[maybe_unused]] std::int64_t row,
+  GPUSTATS_INLINE double value_of(const Real* element, [[maybe_unused]] std::int64_t row,
                                   [[maybe_unused]] std::int64_t column,
                                   [[maybe_unused]] double missing) const {
     if constexpr (kIsDistance) {
       const std::int64_t plane = plane_vectors_ * kLanes;
       Final sums[Metric::kSums];
-      for (int i = 0; i < Metric::kSums; ++i) sums[i] = cell[i * plane];
-      const PairFacts<Final> pair{static_cast<Final>(columns()),
-                                  counts_dropped_ ? cell[Metric::kSums * plane] : 0,
-                                  {summary(job_.left, work_.tile.first_row + row),
-                                   summary(job_.right, work_.tile.first_column + column)}};
+      for (int i = 0; i < Metric::kSums; ++i) sums[i] = element[i * plane];
+      const PairInfo<Final> pair{static_cast<Final>(columns()),
+                                 counts_dropped_ ? element[Metric::kSums * plane] : 0,
+                                 {row_norm(job_.left, work_.tile.first_row + row),
+                                  row_norm(job_.right, work_.tile.first_column + column)}};
       return distance_from(metric_, sums, pair, missing);
     } else {
-      return *cell;
+      return *element;
     }
   }
 
   Metric metric_;
-  const Pairing& job_;
+  const PairwiseProblem& job_;
   const TileWork& work_;
   V* left_;
   V* right_;
@@ -225,7 +226,8 @@ class TileLoop {
 };
 
 template <class Isa, class V, class Metric>
-bool run_tile(const Metric& metric, const Pairing& job, const TileWork& work, double missing) {
+bool run_tile(const Metric& metric, const PairwiseProblem& job, const TileWork& work,
+              double missing) {
   TileLoop<Isa, V, Metric> loop(metric, job, work);
   const bool finite = loop.add_columns();
   loop.store(missing);
@@ -236,24 +238,24 @@ bool run_tile(const Metric& metric, const Pairing& job, const TileWork& work, do
 template <class Isa, class Metric>
 bool metric_tile(const Metric& metric, const DistanceJob& job, bool floats_are_exact,
                  const TileWork& work) {
-  if constexpr (Metric::kSingle == Single::rounded) {
-    if (floats_are_exact || job.pairing.arithmetic == Element::float32) {
-      TileLoop<Isa, typename Isa::Floats, Metric> loop(metric, job.pairing, work);
+  if constexpr (Metric::kSingle == SinglePrecision::rounded) {
+    if (floats_are_exact || job.problem.arithmetic == DType::float32) {
+      TileLoop<Isa, typename Isa::Floats, Metric> loop(metric, job.problem, work);
       const bool finite = loop.add_columns();
       if (floats_are_exact) {
         loop.template store<double>(job.missing);
         return finite;
       }
-      const auto columns = static_cast<double>(job.pairing.depth());
-      const double doubtful = Metric::doubtful_sum(kDoubtfulGap * job.largest, columns);
-      if (!loop.has_sum_under(static_cast<float>(doubtful))) {
+      const auto columns = static_cast<double>(job.problem.inner_dim());
+      const double min_reliable = Metric::min_reliable_sum(kMinReliableDiff * job.largest, columns);
+      if (!loop.has_sum_under(static_cast<float>(min_reliable))) {
         loop.store(job.missing);
         return finite;
       }
-      work.team.advance(-columns * static_cast<double>(work.tile.cells.size()));
+      work.tasks.checkpoint(-columns * static_cast<double>(work.tile.shape.size()));
     }
   }
-  return run_tile<Isa, typename Isa::Doubles>(metric, job.pairing, work, job.missing);
+  return run_tile<Isa, typename Isa::Doubles>(metric, job.problem, work, job.missing);
 }
 
 template <class Isa>
@@ -266,8 +268,8 @@ bool distance_tile(const DistanceJob& job, bool floats_are_exact, const TileWork
 }
 
 template <class Isa>
-bool product_tile(const Pairing& job, const TileWork& work) {
-  return job.arithmetic == Element::float32
+bool product_tile(const PairwiseProblem& job, const TileWork& work) {
+  return job.arithmetic == DType::float32
              ? run_tile<Isa, typename Isa::Floats>(DotProduct<Isa>{}, job, work, 0)
              : run_tile<Isa, typename Isa::Doubles>(DotProduct<Isa>{}, job, work, 0);
 }

@@ -7,24 +7,22 @@ namespace {
 
 class PanelsInPlace final : public Panels {
  public:
-  explicit PanelsInPlace(const Operand& source) : source_(source) {}
+  explicit PanelsInPlace(const MatrixView& source) : source_(source) {}
 
-  Operand get(Range rows, Range columns) override { return source_.block(rows, columns); }
+  MatrixView get(Range rows, Range columns) override { return source_.block(rows, columns); }
 
  private:
-  Operand source_;
+  MatrixView source_;
 };
 
 // Tiles ask for rows in rising order, and for a row's columns from the left. So what has been
 // uploaded is some whole rows, and then the left part of a band of rows.
 class ResidentPanels final : public Panels {
  public:
-  ResidentPanels(const Operand& source, const PanelMemory& memory, Uploader& uploader)
-      : source_(source),
-        copy_(on_device(source, memory.data, memory.element)),
-        uploader_(uploader) {}
+  ResidentPanels(const MatrixView& source, const PanelMemory& memory, Uploader& uploader)
+      : source_(source), copy_(on_device(source, memory.data, memory.dtype)), uploader_(uploader) {}
 
-  Operand get(Range rows, Range columns) override {
+  MatrixView get(Range rows, Range columns) override {
     if (rows.end() > band_.end()) {
       extend_band(source_.columns);
       band_ = {band_.end(), rows.end() - band_.end()};
@@ -42,8 +40,8 @@ class ResidentPanels final : public Panels {
     band_columns_ = end;
   }
 
-  Operand source_;
-  Operand copy_;
+  MatrixView source_;
+  MatrixView copy_;
   Uploader& uploader_;
   Range band_{0, 0};
   std::int64_t band_columns_ = 0;
@@ -51,14 +49,14 @@ class ResidentPanels final : public Panels {
 
 class StreamedPanels final : public Panels {
  public:
-  StreamedPanels(const Operand& source, const PanelMemory& memory, Uploader& uploader)
+  StreamedPanels(const MatrixView& source, const PanelMemory& memory, Uploader& uploader)
       : source_(source), memory_(memory), uploader_(uploader) {}
 
-  Operand get(Range rows, Range columns) override {
-    const Operand block = source_.block(rows, columns);
+  MatrixView get(Range rows, Range columns) override {
+    const MatrixView block = source_.block(rows, columns);
     if (!block.same_as(latest_block_)) {
       const std::int64_t offset = uploads_++ % kPanelBuffers * (memory_.bytes / kPanelBuffers);
-      latest_panel_ = on_device(block, static_cast<char*>(memory_.data) + offset, memory_.element);
+      latest_panel_ = on_device(block, static_cast<char*>(memory_.data) + offset, memory_.dtype);
       uploader_.copy(block, latest_panel_);
       latest_block_ = block;
     }
@@ -66,19 +64,19 @@ class StreamedPanels final : public Panels {
   }
 
  private:
-  Operand source_;
+  MatrixView source_;
   PanelMemory memory_;
   Uploader& uploader_;
   std::int64_t uploads_ = 0;
-  Operand latest_block_{};
-  Operand latest_panel_{};
+  MatrixView latest_block_{};
+  MatrixView latest_panel_{};
 };
 
 }  // namespace
 
-std::unique_ptr<Panels> make_panels(const Operand& source, const PanelMemory& memory,
+std::unique_ptr<Panels> make_panels(const MatrixView& source, const PanelMemory& memory,
                                     Uploader& uploader) {
-  if (source.place == Place::device) return std::make_unique<PanelsInPlace>(source);
+  if (source.space == MemorySpace::device) return std::make_unique<PanelsInPlace>(source);
   if (memory.resident) return std::make_unique<ResidentPanels>(source, memory, uploader);
   return std::make_unique<StreamedPanels>(source, memory, uploader);
 }

@@ -17,17 +17,17 @@ class Panels {
   virtual ~Panels() = default;
 
   // The block may be overwritten by the second call after this one.
-  virtual Operand get(Range rows, Range columns) = 0;
+  virtual MatrixView get(Range rows, Range columns) = 0;
 };
 
 struct PanelMemory {
   void* data;
   std::int64_t bytes;
-  Element element;
+  DType dtype;
   bool resident;  // it has room for the whole operand, and otherwise for kPanelBuffers blocks
 };
 
-std::unique_ptr<Panels> make_panels(const Operand& source, const PanelMemory& memory,
+std::unique_ptr<Panels> make_panels(const MatrixView& source, const PanelMemory& memory,
                                     Uploader& uploader);
 
 }  // namespace gpustats::cuda

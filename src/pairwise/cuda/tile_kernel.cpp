@@ -3,33 +3,34 @@
 namespace gpustats::cuda {
 namespace {
 
-Operand values_of(const Launch& launch, const void* data, Element element) {
-  const Cells cells = launch.cells;
-  return {data, cells.rows, cells.columns, cells.rows, element, Order::by_column, Place::device};
+MatrixView values_of(const Launch& launch, const void* data, DType dtype) {
+  const TileShape shape = launch.shape;
+  return {data,  shape.rows,       shape.columns,      shape.rows,
+          dtype, Order::by_column, MemorySpace::device};
 }
 
 // Doubles add up in the tile itself. Floats add up in the carry, and are widened at the end.
 void launch_product(const Blas& blas, const Launch& launch, std::int64_t summed_terms) {
-  const bool single = launch.left.element == Element::float32;
-  const Pieces depths(launch.left.columns, summed_terms);
-  for (std::int64_t i = 0; i < depths.count(); ++i) {
-    blas.multiply(launch.left.block({0, launch.left.rows}, depths.at(i)),
-                  launch.right.block({0, launch.right.rows}, depths.at(i)), i > 0 || !launch.first,
-                  single ? launch.carry : launch.values);
+  const bool single = launch.left.dtype == DType::float32;
+  const Chunks inner_chunks(launch.left.columns, summed_terms);
+  for (std::int64_t i = 0; i < inner_chunks.count(); ++i) {
+    blas.multiply(launch.left.block({0, launch.left.rows}, inner_chunks.at(i)),
+                  launch.right.block({0, launch.right.rows}, inner_chunks.at(i)),
+                  i > 0 || !launch.first, single ? launch.partials : launch.values);
   }
   if (single && launch.last) {
-    launch_widen(values_of(launch, launch.carry, Element::float32),
-                 values_of(launch, launch.values, Element::float64), launch.stream);
+    launch_widen(values_of(launch, launch.partials, DType::float32),
+                 values_of(launch, launch.values, DType::float64), launch.stream);
   }
 }
 
 }  // namespace
 
-Operation product_operation(Session& session, Element arithmetic, std::int64_t summed_terms) {
-  const auto launch = [&blas = session.blas(), summed_terms](const Launch& part) {
+TileKernel product_kernel(DeviceContext& context, DType arithmetic, std::int64_t summed_terms) {
+  const auto launch = [&blas = context.blas(), summed_terms](const Launch& part) {
     launch_product(blas, part, summed_terms);
   };
-  return {launch, 1, arithmetic == Element::float32 ? kBytes<float> : 0, kProductStripColumns};
+  return {launch, 1, arithmetic == DType::float32 ? kBytes<float> : 0, kProductStripColumns};
 }
 
 }  // namespace gpustats::cuda

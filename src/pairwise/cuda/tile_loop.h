@@ -15,13 +15,13 @@ namespace gpustats::cuda {
 constexpr int kThreadsAcross = 16;
 constexpr int kBlockThreads = kThreadsAcross * kThreadsAcross;
 
-// A tile's Cells in 32 bits, which take a third of the instructions.
-class TileCells {
+// A tile's TileShape in 32 bits, which take a third of the instructions.
+class TileShape32 {
  public:
-  __device__ explicit TileCells(const Cells& cells)
-      : rows_(static_cast<unsigned>(cells.rows)),
-        columns_(static_cast<unsigned>(cells.columns)),
-        packed_(cells.packed ? 1 : 0) {}
+  __device__ explicit TileShape32(const TileShape& shape)
+      : rows_(static_cast<unsigned>(shape.rows)),
+        columns_(static_cast<unsigned>(shape.columns)),
+        packed_(shape.packed ? 1 : 0) {}
 
   [[nodiscard]] __device__ bool keeps(unsigned i, unsigned j) const {
     return i < rows_ && j < columns_ && i >= top(j);
@@ -38,29 +38,29 @@ class TileCells {
   unsigned packed_;
 };
 
-template <int kThreadSide, int kSlabColumns>
-struct Shape {
+template <int kThreadSide, int kColumns>
+struct BlockShape {
   static constexpr int kSide = kThreadSide;
   static constexpr int kPairs = kSide * kSide;
   static constexpr int kEdge = kSide * kThreadsAcross;
-  static constexpr int kSlab = kSlabColumns;
+  static constexpr int kKTileSize = kColumns;
 
-  static dim3 grid(const Cells& cells) {
-    return {static_cast<unsigned>(ceil_div(cells.rows, kEdge)),
-            static_cast<unsigned>(ceil_div(cells.columns, kEdge))};
+  static dim3 grid(const TileShape& shape) {
+    return {static_cast<unsigned>(ceil_div(shape.rows, kEdge)),
+            static_cast<unsigned>(ceil_div(shape.columns, kEdge))};
   }
 
   // Whether a tile has this many blocks for each multiprocessor, which are not mostly empty.
-  static bool fills(const Cells& cells, std::int64_t blocks, int multiprocessors) {
-    return cells.rows >= kEdge / 2 && cells.columns >= kEdge / 2 &&
-           cells.size() / kEdge / kEdge >= blocks * multiprocessors;
+  static bool fills(const TileShape& shape, std::int64_t blocks, int multiprocessors) {
+    return shape.rows >= kEdge / 2 && shape.columns >= kEdge / 2 &&
+           shape.size() / kEdge / kEdge >= blocks * multiprocessors;
   }
 
   // Calls `visit(pair, offset, row, column)` for each of the thread's pairs that the tile keeps.
   // Its rows are kThreadsAcross apart, so that a warp's stores are contiguous.
   template <class Visit>
-  __device__ __forceinline__ static void for_each_kept(const Cells& cells, Visit visit) {
-    const TileCells tile(cells);
+  __device__ __forceinline__ static void for_each_kept(const TileShape& shape, Visit visit) {
+    const TileShape32 tile(shape);
 #pragma unroll
     for (int pair = 0; pair < kPairs; ++pair) {
       const unsigned i =
@@ -74,13 +74,13 @@ struct Shape {
 
 // Larger blocks read shared memory less. Smaller ones fill the device with less work, and leave
 // the registers that a longer step needs.
-using Small = Shape<2, 16>;
-using Medium = Shape<4, 16>;
-using Large = Shape<8, 8>;
+using Small = BlockShape<2, 16>;
+using Medium = BlockShape<4, 16>;
+using Large = BlockShape<8, 8>;
 static_assert(Medium::kEdge == kDistanceBlockEdge);
 
-__device__ inline bool is_above_diagonal(const Cells& cells) {
-  return cells.packed && blockIdx.x < blockIdx.y;
+__device__ inline bool is_above_diagonal(const TileShape& shape) {
+  return shape.packed && blockIdx.x < blockIdx.y;
 }
 
 // One column of a block's rows in shared memory. A thread's values lie together, in runs that it
@@ -110,11 +110,12 @@ struct StagedColumn {
   }
 };
 
-// An operand's two slabs. Outside sweep(), so that a kernel with a choice of steps holds them once.
+// An operand's two slabs. Outside mainloop(), so that a kernel with a choice of steps holds them
+// once.
 template <class Block, class Value, bool kLeft>
-__device__ __forceinline__ auto& shared_slabs() {
-  __shared__ StagedColumn<Block, Value> slabs[2][Block::kSlab];
-  return slabs;
+__device__ __forceinline__ auto& shared_k_tiles() {
+  __shared__ StagedColumn<Block, Value> k_tiles[2][Block::kKTileSize];
+  return k_tiles;
 }
 
 // One thread's part in moving a block's rows from global to shared memory, by way of registers.
@@ -122,7 +123,7 @@ template <class Block, class Stored, class Value>
 class Fetcher {
  public:
   // Past the last row it fetches that row again, for pairs that are never stored.
-  __device__ Fetcher(const Operand& operand, unsigned block)
+  __device__ Fetcher(const MatrixView& operand, unsigned block)
       : step_(kColumnsPerFetch * operand.stride) {
     const std::int64_t wanted = std::int64_t{block} * Block::kEdge + row();
     next_ = static_cast<const Stored*>(operand.data) + column(0) * operand.stride +
@@ -136,14 +137,14 @@ class Fetcher {
     }
   }
 
-  __device__ void publish(StagedColumn<Block, Value>* slab) const {
+  __device__ void publish(StagedColumn<Block, Value>* k_tile) const {
 #pragma unroll
-    for (int i = 0; i < kFetches; ++i) slab[column(i)].put(row(), held_[i]);
+    for (int i = 0; i < kFetches; ++i) k_tile[column(i)].put(row(), held_[i]);
   }
 
  private:
   static constexpr int kColumnsPerFetch = kBlockThreads / Block::kEdge;
-  static constexpr int kFetches = Block::kSlab / kColumnsPerFetch;
+  static constexpr int kFetches = Block::kKTileSize / kColumnsPerFetch;
 
   __device__ static unsigned row() { return threadIdx.x % Block::kEdge; }
   __device__ static int column(int fetch) {
@@ -159,7 +160,7 @@ class Fetcher {
 template <class Block, class Test>
 __device__ __forceinline__ bool any_in_block(const Launch& launch, Test test) {
   int found = 0;
-  const auto search = [&](const Operand& x, unsigned block) {
+  const auto search = [&](const MatrixView& x, unsigned block) {
     const std::int64_t row = std::int64_t{block} * Block::kEdge + threadIdx.x % Block::kEdge;
     if (row >= x.rows) return;
     const double* values = static_cast<const double*>(x.data) + row;
@@ -176,36 +177,36 @@ __device__ __forceinline__ bool any_in_block(const Launch& launch, Test test) {
 // Calls `add(pair, a, b)` for each of the thread's pairs and of the launch's first `columns`.
 // Unrolling a long step that branches would only cost compile time.
 template <class Block, class Stored, class Value, bool kUnrolled, class Add>
-__device__ __forceinline__ void sweep(const Launch& launch, int columns, Add add) {
-  constexpr int kSlab = Block::kSlab;
-  auto& left_slabs = shared_slabs<Block, Value, true>();
-  auto& right_slabs = shared_slabs<Block, Value, false>();
+__device__ __forceinline__ void mainloop(const Launch& launch, int columns, Add add) {
+  constexpr int kKTileSize = Block::kKTileSize;
+  auto& left_k_tiles = shared_k_tiles<Block, Value, true>();
+  auto& right_k_tiles = shared_k_tiles<Block, Value, false>();
   Fetcher<Block, Stored, Value> left(launch.left, blockIdx.x);
   Fetcher<Block, Stored, Value> right(launch.right, blockIdx.y);
   left.fetch(columns);
   right.fetch(columns);
   // One barrier a slab is enough: a buffer is rewritten two barriers after it was filled.
-  for (int buffer = 0; columns > 0; columns -= kSlab, buffer ^= 1) {
-    left.publish(left_slabs[buffer]);
-    right.publish(right_slabs[buffer]);
+  for (int buffer = 0; columns > 0; columns -= kKTileSize, buffer ^= 1) {
+    left.publish(left_k_tiles[buffer]);
+    right.publish(right_k_tiles[buffer]);
     __syncthreads();
-    left.fetch(columns - kSlab);
-    right.fetch(columns - kSlab);
+    left.fetch(columns - kKTileSize);
+    right.fetch(columns - kKTileSize);
     const auto add_column = [&](int k) {
       Value a[Block::kSide];
       Value b[Block::kSide];
-      left_slabs[buffer][k].get(threadIdx.x % kThreadsAcross, a);
-      right_slabs[buffer][k].get(threadIdx.x / kThreadsAcross, b);
+      left_k_tiles[buffer][k].get(threadIdx.x % kThreadsAcross, a);
+      right_k_tiles[buffer][k].get(threadIdx.x / kThreadsAcross, b);
 #pragma unroll
       for (int pair = 0; pair < Block::kPairs; ++pair) {
         add(pair, a[pair % Block::kSide], b[pair / Block::kSide]);
       }
     };
-    if (kUnrolled && columns >= kSlab) {
+    if (kUnrolled && columns >= kKTileSize) {
 #pragma unroll
-      for (int k = 0; k < kSlab; ++k) add_column(k);
+      for (int k = 0; k < kKTileSize; ++k) add_column(k);
     } else {
-      const int count = min(columns, kSlab);
+      const int count = min(columns, kKTileSize);
 #pragma unroll 1
       for (int k = 0; k < count; ++k) add_column(k);
     }

@@ -24,12 +24,12 @@ bool environment_changes_arithmetic() {
   return false;
 }
 
-cublasOperation_t operation(const Operand& x) { return x.by_row() ? CUBLAS_OP_T : CUBLAS_OP_N; }
+cublasOperation_t operation(const MatrixView& x) { return x.by_row() ? CUBLAS_OP_T : CUBLAS_OP_N; }
 
 // c = sign * a b + keep * c.
 template <class Real, class Gemm>
-void call_gemm(Gemm gemm, cublasHandle_t handle, const Operand& a, const Operand& b, Real sign,
-               Real keep, const void* c, std::int64_t c_stride) {
+void call_gemm(Gemm gemm, cublasHandle_t handle, const MatrixView& a, const MatrixView& b,
+               Real sign, Real keep, const void* c, std::int64_t c_stride) {
   check_blas(gemm(handle, operation(a), operation(b), static_cast<int>(a.rows),
                   static_cast<int>(b.columns), static_cast<int>(a.columns), &sign,
                   static_cast<const Real*>(a.data), static_cast<int>(a.stride),
@@ -58,21 +58,22 @@ Blas::Blas(cudaStream_t stream)
   }
 }
 
-void Blas::multiply(const Operand& left, const Operand& right, bool accumulate,
+void Blas::multiply(const MatrixView& left, const MatrixView& right, bool accumulate,
                     void* result) const {
-  const Operand b = right.transposed();
-  if (left.element == Element::float32) {
+  const MatrixView b = right.transposed();
+  if (left.dtype == DType::float32) {
     call_gemm<float>(sgemm_, handle_.get(), left, b, 1, accumulate ? 1 : 0, result, left.rows);
   } else {
     call_gemm<double>(dgemm_, handle_.get(), left, b, 1, accumulate ? 1 : 0, result, left.rows);
   }
 }
 
-void Blas::subtract_product(const Operand& left, const Operand& right, const Operand& from) const {
+void Blas::subtract_product(const MatrixView& left, const MatrixView& right,
+                            const MatrixView& from) const {
   call_gemm<double>(dgemm_, handle_.get(), left, right.transposed(), -1, 1, from.data, from.stride);
 }
 
-void Blas::backsolve(const Operand& triangle, const Operand& y) const {
+void Blas::backsolve(const MatrixView& triangle, const MatrixView& y) const {
   const double one = 1;
   check_blas(
       dtrsm_(handle_.get(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, operation(triangle),

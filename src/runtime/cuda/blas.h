@@ -15,12 +15,14 @@ class Blas {
 
   // result = left %*% t(right), plus what it held if `accumulate`. The result has no gaps, and
   // the operands' element type.
-  void multiply(const Operand& left, const Operand& right, bool accumulate, void* result) const;
+  void multiply(const MatrixView& left, const MatrixView& right, bool accumulate,
+                void* result) const;
   // from -= left %*% t(right), in doubles.
-  void subtract_product(const Operand& left, const Operand& right, const Operand& from) const;
+  void subtract_product(const MatrixView& left, const MatrixView& right,
+                        const MatrixView& from) const;
   // y = solve(R, y), in doubles, where R is the leading upper triangle as it is stored. A view by
   // row stands for t(R).
-  void backsolve(const Operand& triangle, const Operand& y) const;
+  void backsolve(const MatrixView& triangle, const MatrixView& y) const;
 
  private:
   SharedLibrary library_;

@@ -22,7 +22,7 @@ struct alignas(4) Word {
 // Pieces and tiles have far fewer than 2^32 values.
 template <class From, class To>
 __global__ void widen(const Word<From>* __restrict__ from, To* __restrict__ to, unsigned count,
-                      unsigned line_length, std::int64_t stride) {
+                      unsigned minor_size, std::int64_t stride) {
   constexpr unsigned kValues = Word<From>::kValues;
   const unsigned first = (blockIdx.x * kThreads + threadIdx.x) * kValues;
   if (first >= count) return;
@@ -30,24 +30,24 @@ __global__ void widen(const Word<From>* __restrict__ from, To* __restrict__ to, 
 #pragma unroll
   for (unsigned k = 0; k < kValues; ++k) {
     const unsigned i = first + k;
-    if (i < count) to[i / line_length * stride + i % line_length] = to_real<To>(word.values[k]);
+    if (i < count) to[i / minor_size * stride + i % minor_size] = to_real<To>(word.values[k]);
   }
 }
 
 template <class From, class To>
-void launch(const Operand& from, const Operand& to, cudaStream_t stream) {
+void launch(const MatrixView& from, const MatrixView& to, cudaStream_t stream) {
   const auto count = static_cast<unsigned>(from.rows * from.columns);
   const auto blocks =
       static_cast<unsigned>(ceil_div(ceil_div(count, Word<From>::kValues), kThreads));
   widen<<<blocks, kThreads, 0, stream>>>(static_cast<const Word<From>*>(from.data),
                                          static_cast<To*>(const_cast<void*>(to.data)), count,
-                                         static_cast<unsigned>(to.line_length()), to.stride);
+                                         static_cast<unsigned>(to.minor_size()), to.stride);
   check(cudaGetLastError(), "convert values on the GPU");
 }
 
 template <class From>
-void launch_from(const Operand& from, const Operand& to, cudaStream_t stream) {
-  if (to.element == Element::float32) {
+void launch_from(const MatrixView& from, const MatrixView& to, cudaStream_t stream) {
+  if (to.dtype == DType::float32) {
     launch<From, float>(from, to, stream);
   } else {
     launch<From, double>(from, to, stream);
@@ -55,7 +55,7 @@ void launch_from(const Operand& from, const Operand& to, cudaStream_t stream) {
 }
 
 // With `lower_only`, `to` may be `from`: no cell that is used is also written.
-__global__ void transpose(const Operand from, double* to, bool lower_only) {
+__global__ void transpose(const MatrixView from, double* to, bool lower_only) {
   __shared__ double square[kWarp][kWarp + 1];
   const std::int64_t across = ceil_div(from.columns, kWarp);
   const std::int64_t row = blockIdx.x / across * kWarp;
@@ -73,7 +73,7 @@ __global__ void transpose(const Operand from, double* to, bool lower_only) {
   }
 }
 
-void launch_squares(const Operand& from, double* to, bool lower_only, cudaStream_t stream) {
+void launch_squares(const MatrixView& from, double* to, bool lower_only, cudaStream_t stream) {
   const std::int64_t blocks = ceil_div(from.rows, kWarp) * ceil_div(from.columns, kWarp);
   transpose<<<static_cast<unsigned>(blocks), kThreads, 0, stream>>>(from, to, lower_only);
   check(cudaGetLastError(), "transpose on the GPU");
@@ -81,23 +81,23 @@ void launch_squares(const Operand& from, double* to, bool lower_only, cudaStream
 
 }  // namespace
 
-void launch_widen(const Operand& from, const Operand& to, cudaStream_t stream) {
-  if (from.element == Element::uint8) {
+void launch_widen(const MatrixView& from, const MatrixView& to, cudaStream_t stream) {
+  if (from.dtype == DType::uint8) {
     launch_from<std::uint8_t>(from, to, stream);
-  } else if (from.element == Element::int32) {
+  } else if (from.dtype == DType::int32) {
     launch_from<std::int32_t>(from, to, stream);
   } else {
     launch<float, double>(from, to, stream);
   }
 }
 
-void launch_transpose(const Operand& from, double* rows, cudaStream_t stream) {
+void launch_transpose(const MatrixView& from, double* rows, cudaStream_t stream) {
   launch_squares(from, rows, false, stream);
 }
 
 void launch_mirror(double* values, std::int64_t order, cudaStream_t stream) {
-  const Operand matrix{values,           order,        order, order, Element::float64,
-                       Order::by_column, Place::device};
+  const MatrixView matrix{
+      values, order, order, order, DType::float64, Order::by_column, MemorySpace::device};
   launch_squares(matrix, values, true, stream);
 }
 

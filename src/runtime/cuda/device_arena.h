@@ -11,58 +11,58 @@
 namespace gpustats::cuda {
 
 // Device memory outside the workspace. While it lives, plans have that much less of the budget.
-class Reservation {
+class DeviceArena {
  public:
-  Reservation(Session& session, const Resources& resources)
-      : session_(session), resources_(resources) {}
-  Reservation(const Reservation&) = delete;
-  Reservation& operator=(const Reservation&) = delete;
-  ~Reservation() {
-    give_back();
-    session_.unreserve(bytes_);
+  DeviceArena(DeviceContext& context, const Resources& resources)
+      : context_(context), resources_(resources) {}
+  DeviceArena(const DeviceArena&) = delete;
+  DeviceArena& operator=(const DeviceArena&) = delete;
+  ~DeviceArena() {
+    free_cached();
+    context_.unreserve(bytes_);
   }
 
-  // The caller has seen that Session::room() allows it.
+  // The caller has seen that DeviceContext::available_bytes() allows it.
   template <class T>
-  T* take(std::int64_t count) {
-    session_.reserve(count * kBytes<T>, resources_);
+  T* allocate(std::int64_t count) {
+    context_.reserve(count * kBytes<T>, resources_);
     bytes_ += count * kBytes<T>;
     return static_cast<T*>(buffers_.emplace_back(make_device_memory(count * kBytes<T>)).get());
   }
 
   // One buffer that the workspace keeps between calls, for a job too short to allocate its own.
   // Null if it would leave plans under a quarter of the room.
-  void* borrow(std::int64_t bytes) {
-    const auto fits = [](std::int64_t wanted, std::int64_t room) {
-      return wanted + kLeastDeviceBytes <= room / 4 * 3;
+  void* allocate_cached(std::int64_t bytes) {
+    const auto fits = [](std::int64_t wanted, std::int64_t available) {
+      return wanted + kMinDeviceBytes <= available / 4 * 3;
     };
-    DeviceBuffer spare = session_.workspace().exchange_spare({});
-    const std::int64_t all_held = spare.bytes + session_.workspace().bytes();
-    if (spare.bytes >= bytes && fits(all_held, session_.allowance(resources_))) {
-      session_.reserve_allocated(spare.bytes);
-      loan_ = std::move(spare);
-      return loan_.memory.get();
+    WorkspaceBuffer spare = context_.workspace().exchange_spare({});
+    const std::int64_t all_held = spare.bytes + context_.workspace().bytes();
+    if (spare.bytes >= bytes && fits(all_held, context_.budget_left(resources_))) {
+      context_.reserve_allocated(spare.bytes);
+      cached_ = std::move(spare);
+      return cached_.memory.get();
     }
     spare = {};
-    if (!fits(bytes, session_.room(resources_))) return nullptr;
-    session_.reserve(bytes, resources_);
-    loan_.bytes = bytes;
-    loan_.memory = make_device_memory(bytes);
-    return loan_.memory.get();
+    if (!fits(bytes, context_.available_bytes(resources_))) return nullptr;
+    context_.reserve(bytes, resources_);
+    cached_.bytes = bytes;
+    cached_.memory = make_device_memory(bytes);
+    return cached_.memory.get();
   }
 
-  void give_back() noexcept {
-    session_.unreserve(loan_.bytes);
-    if (loan_.memory) session_.workspace().exchange_spare(std::move(loan_));
-    loan_ = {};
+  void free_cached() noexcept {
+    context_.unreserve(cached_.bytes);
+    if (cached_.memory) context_.workspace().exchange_spare(std::move(cached_));
+    cached_ = {};
   }
 
  private:
-  Session& session_;
+  DeviceContext& context_;
   Resources resources_;
   std::vector<DeviceMemory> buffers_;
   std::int64_t bytes_ = 0;
-  DeviceBuffer loan_;
+  WorkspaceBuffer cached_;
 };
 
 }  // namespace gpustats::cuda

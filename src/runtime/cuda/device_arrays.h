@@ -8,8 +8,8 @@
 
 namespace gpustats::cuda {
 
-// The memory of the Arrays that R holds. It outlasts sessions, and may be on any device.
-class Arrays {
+// The memory of the DeviceArrays that R holds. It outlasts sessions, and may be on any device.
+class DeviceArrays {
  public:
   double* allocate(std::int64_t size) {
     DeviceMemory memory = make_device_memory(size * kBytes<double>);

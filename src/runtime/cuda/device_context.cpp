@@ -54,7 +54,7 @@ void start_library(const char* name, Start start) {
 
 }  // namespace
 
-Session::Session(int device)
+DeviceContext::DeviceContext(int device)
     : device_(device),
       multiprocessors_(attribute(cudaDevAttrMultiProcessorCount, device)),
       cooperates_(attribute(cudaDevAttrCooperativeLaunch, device) != 0),
@@ -64,12 +64,12 @@ Session::Session(int device)
   make_current();
   check_kernels_load();
   total_bytes_ = memory_state().total;
-  compute_stream_ = make_stream(Urgency::normal);
+  compute_stream_ = make_stream(Priority::normal);
 }
 
-void Session::make_current() const { check(cudaSetDevice(device_), "open the GPU"); }
+void DeviceContext::make_current() const { check(cudaSetDevice(device_), "open the GPU"); }
 
-void Session::require_alive() const {
+void DeviceContext::require_alive() const {
   const cudaError_t status = cudaStreamSynchronize(compute_stream());
   if (status == cudaSuccess) return;
   throw Error(Failure::device, std::string("An earlier error has ended CUDA in this process: ") +
@@ -77,81 +77,83 @@ void Session::require_alive() const {
                                    ". To use the GPU again, restart R.");
 }
 
-const Blas& Session::blas() {
+const Blas& DeviceContext::blas() {
   make_current();
   if (!blas_) start_library("cuBLAS", [&] { blas_.emplace(compute_stream()); });
   return *blas_;
 }
 
-const Solver& Session::solver() {
+const Solver& DeviceContext::solver() {
   if (!solver_) start_library("cuSOLVER", [&] { solver_ = make_solver(compute_stream()); });
   return *solver_;
 }
 
-std::int32_t* Session::word() {
-  if (!word_) word_ = make_device_memory(kBytes<std::int32_t>);
-  return static_cast<std::int32_t*>(word_.get());
+std::int32_t* DeviceContext::status_flag() {
+  if (!status_flag_) status_flag_ = make_device_memory(kBytes<std::int32_t>);
+  return static_cast<std::int32_t*>(status_flag_.get());
 }
 
-double Session::instruction_rate(Element arithmetic) const {
+double DeviceContext::instruction_rate(DType arithmetic) const {
   const double float_rate = multiprocessors_ * kFloatLanes * clock_hertz_;
-  return arithmetic == Element::float64 ? float_rate / single_to_double_ratio_ : float_rate;
+  return arithmetic == DType::float64 ? float_rate / single_to_double_ratio_ : float_rate;
 }
 
-void Session::begin_call(int threads) {
+void DeviceContext::begin_call(int threads) {
   make_current();
-  if (channels() < threads) {
-    staging_ = make_pinned_memory(threads * kChannelBytes);
-    while (channels() < threads) streams_.push_back(make_stream(Urgency::high));
+  if (staging_buffers() < threads) {
+    staging_ = make_pinned_memory(threads * kStagingBytes);
+    while (staging_buffers() < threads) streams_.push_back(make_stream(Priority::high));
   }
   last_call_bytes_ = 0;
 }
 
-Plan Session::prepare(const Pairing& job, const Demand& demand, const Resources& resources) {
+TilePlan DeviceContext::prepare(const PairwiseProblem& job, const KernelTraits& traits,
+                                const Resources& resources) {
   std::int64_t budget = std::min(resources.device_bytes, total_bytes_) - reserved_bytes_;
-  Plan plan = make_plan(job, demand, budget);
+  TilePlan plan = make_tile_plan(job, traits, budget);
   if (!workspace_.holds(plan, budget)) {
     const std::int64_t unused = unused_bytes();
     if (unused < kMiB) {
       throw Error(Failure::memory, "The GPU's memory is full. Close other programs that use it.");
     }
     budget = std::min(budget, unused);
-    plan = make_plan(job, demand, budget);
+    plan = make_tile_plan(job, traits, budget);
     workspace_.reserve(plan, budget);
   }
   last_call_bytes_ = std::max(last_call_bytes_, held_bytes());
   return plan;
 }
 
-std::int64_t Session::room(const Resources& resources) const {
-  return std::max<std::int64_t>(std::min(allowance(resources), unused_bytes()), 0);
+std::int64_t DeviceContext::available_bytes(const Resources& resources) const {
+  return std::max<std::int64_t>(std::min(budget_left(resources), unused_bytes()), 0);
 }
 
-void Session::require_room(std::int64_t bytes, const Resources& resources) const {
-  if (bytes <= room(resources)) return;
+void DeviceContext::require_memory(std::int64_t bytes, const Resources& resources) const {
+  if (bytes <= available_bytes(resources)) return;
   throw Error(Failure::memory,
               "The job does not fit in the GPU memory that is free and allowed by the option "
               "`gpustats.memory`. Raise that, remove gpuMatrix objects that are no longer needed, "
               "or use `device = \"cpu\"`.");
 }
 
-std::int64_t Session::unused_bytes() const {
+std::int64_t DeviceContext::unused_bytes() const {
   // CUDA counts the host's page cache as used there, so R puts what is available into the budget.
   if (integrated_) return total_bytes_ - kHeadroomBytes;
   return memory_state().free + workspace_.bytes() - kHeadroomBytes;
 }
 
-void Session::reserve(std::int64_t bytes, const Resources& resources) {
-  if (workspace_.bytes() > 0 && bytes + workspace_.bytes() > room(resources)) workspace_.release();
+void DeviceContext::reserve(std::int64_t bytes, const Resources& resources) {
+  if (workspace_.bytes() > 0 && bytes + workspace_.bytes() > available_bytes(resources))
+    workspace_.release();
   reserve_allocated(bytes);
 }
 
-void Session::reserve_allocated(std::int64_t bytes) {
+void DeviceContext::reserve_allocated(std::int64_t bytes) {
   reserved_bytes_ += bytes;
   last_call_bytes_ = std::max(last_call_bytes_, held_bytes());
 }
 
-void Session::end_call() noexcept {
+void DeviceContext::end_call() noexcept {
   cudaStreamSynchronize(compute_stream());
   if (std::uncaught_exceptions() > 0) {
     for (const Stream& stream : streams_) cudaStreamSynchronize(stream.get());

@@ -18,21 +18,21 @@
 namespace gpustats::cuda {
 
 // One huge page of the result.
-constexpr std::int64_t kChannelBytes = kPageValues * kBytes<double>;
+constexpr std::int64_t kStagingBytes = kPageValues * kBytes<double>;
 // More threads than this only queue for the link, and each would pin a buffer.
-constexpr int kMostChannels = 32;
-constexpr int kMostSmallChannels = 8;
+constexpr int kMaxStagingBuffers = 32;
+constexpr int kMaxSmallTransferBuffers = 8;
 
 // One host thread's own way to and from the device.
-struct Channel {
+struct StagingBuffer {
   void* buffer;
   cudaStream_t stream;
 };
 
 // All that is kept for one device between calls.
-class Session {
+class DeviceContext {
  public:
-  explicit Session(int device);
+  explicit DeviceContext(int device);
 
   [[nodiscard]] int device() const { return device_; }
   // Every thread must do this before it calls CUDA.
@@ -41,39 +41,40 @@ class Session {
   void require_alive() const;
 
   [[nodiscard]] cudaStream_t compute_stream() const { return compute_stream_.get(); }
-  [[nodiscard]] Channel channel(int worker) const {
-    return {static_cast<char*>(staging_.get()) + worker * kChannelBytes, streams_[worker].get()};
+  [[nodiscard]] StagingBuffer staging_buffer(int thread) const {
+    return {static_cast<char*>(staging_.get()) + thread * kStagingBytes, streams_[thread].get()};
   }
   // Threads that call CUDA together wait for each other's locks, which for a small transfer takes
   // longer than the link. Then they share channel 0, whose buffer runs on through the others', and
   // only the caller uses its stream.
   [[nodiscard]] bool is_small_transfer(std::int64_t bytes) const {
-    return bytes <= std::min(kMostSmallChannels, channels()) * kChannelBytes;
+    return bytes <= std::min(kMaxSmallTransferBuffers, staging_buffers()) * kStagingBytes;
   }
   [[nodiscard]] const Workspace& workspace() const { return workspace_; }
   [[nodiscard]] Workspace& workspace() { return workspace_; }
   const Blas& blas();
   const Solver& solver();
   // It is kept because allocating it would take longer than a short step.
-  std::int32_t* word();
+  std::int32_t* status_flag();
 
   [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
   // The blocks that can wait for each other within a launch.
   [[nodiscard]] int cooperating_blocks() const { return cooperates_ ? multiprocessors_ : 1; }
   [[nodiscard]] double clock_hertz() const { return clock_hertz_; }
   // A low estimate of the arithmetic instructions that the device does in a second.
-  [[nodiscard]] double instruction_rate(Element arithmetic) const;
+  [[nodiscard]] double instruction_rate(DType arithmetic) const;
 
   void begin_call(int threads);
   // Plans a job within the memory that is allowed and free, and gets all that the plan needs.
-  Plan prepare(const Pairing& job, const Demand& demand, const Resources& resources);
-  // The bytes that are allowed for a Reservation, which reserves and unreserves them.
-  [[nodiscard]] std::int64_t allowance(const Resources& resources) const {
+  TilePlan prepare(const PairwiseProblem& job, const KernelTraits& traits,
+                   const Resources& resources);
+  // The bytes that are allowed for a DeviceArena, which reserves and unreserves them.
+  [[nodiscard]] std::int64_t budget_left(const Resources& resources) const {
     return resources.device_bytes - reserved_bytes_;
   }
   // Those of them that are free.
-  [[nodiscard]] std::int64_t room(const Resources& resources) const;
-  void require_room(std::int64_t bytes, const Resources& resources) const;
+  [[nodiscard]] std::int64_t available_bytes(const Resources& resources) const;
+  void require_memory(std::int64_t bytes, const Resources& resources) const;
   void reserve(std::int64_t bytes, const Resources& resources);
   void reserve_allocated(std::int64_t bytes);
   void unreserve(std::int64_t bytes) noexcept { reserved_bytes_ -= bytes; }
@@ -84,7 +85,7 @@ class Session {
   }
 
  private:
-  [[nodiscard]] int channels() const { return static_cast<int>(streams_.size()); }
+  [[nodiscard]] int staging_buffers() const { return static_cast<int>(streams_.size()); }
   [[nodiscard]] std::int64_t held_bytes() const { return workspace_.bytes() + reserved_bytes_; }
   // What is free, with the workspace counted as free.
   [[nodiscard]] std::int64_t unused_bytes() const;
@@ -104,7 +105,7 @@ class Session {
   Workspace workspace_;
   std::optional<Blas> blas_;
   std::unique_ptr<Solver> solver_;
-  DeviceMemory word_;
+  DeviceMemory status_flag_;
 };
 
 }  // namespace gpustats::cuda

@@ -13,12 +13,12 @@
 namespace gpustats::cuda {
 
 template <class Handle, cudaError_t (*kFree)(Handle)>
-struct Freer {
+struct Deleter {
   void operator()(Handle handle) const noexcept { kFree(handle); }
 };
 
 template <class Handle, cudaError_t (*kFree)(Handle)>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Freer<Handle, kFree>>;
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Deleter<Handle, kFree>>;
 
 using DeviceMemory = Owned<void*, cudaFree>;
 using PinnedMemory = Owned<void*, cudaFreeHost>;
@@ -38,11 +38,11 @@ inline PinnedMemory make_pinned_memory(std::int64_t bytes) {
   return PinnedMemory(memory);
 }
 
-enum class Urgency { normal, high };
+enum class Priority { normal, high };
 
-inline Stream make_stream(Urgency urgency) {
+inline Stream make_stream(Priority level) {
   cudaStream_t stream = nullptr;
-  const int priority = urgency == Urgency::high ? -1 : 0;
+  const int priority = level == Priority::high ? -1 : 0;
   check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority), "create a stream");
   return Stream(stream);
 }
@@ -53,11 +53,11 @@ inline Event make_event(unsigned flags) {
   return Event(event);
 }
 
-inline void record(cudaEvent_t event, cudaStream_t stream) {
+inline void record_event(cudaEvent_t event, cudaStream_t stream) {
   check(cudaEventRecord(event, stream), "compute on the GPU");
 }
 
-inline bool has_happened(cudaEvent_t event) {
+inline bool is_complete(cudaEvent_t event) {
   const cudaError_t status = cudaEventQuery(event);
   if (status == cudaErrorNotReady) return false;
   check(status, "compute on the GPU");

@@ -15,28 +15,29 @@ constexpr double kLaunchSeconds = 0.05;
 // Keeps the host from running far ahead of the device, and reports the work that has been done.
 class LaunchQueue {
  public:
-  LaunchQueue(cudaStream_t stream, Team& team) : stream_(stream), team_(team) {}
+  LaunchQueue(cudaStream_t stream, TaskGroup& tasks) : stream_(stream), tasks_(tasks) {}
 
-  void wait_for_room() { land(flights_[launches_ % kDepth]); }
+  void wait_for_slot() { wait(pending_[launches_ % kDepth]); }
 
-  // `launch()` queues kernels on the stream; `work` goes to Team::advance() when they have ended.
+  // `launch()` queues kernels on the stream; `work` goes to TaskGroup::checkpoint() when they have
+  // ended.
   template <class Launcher>
   void submit(double work, Launcher launch) {
-    wait_for_room();
-    Flight& flight = flights_[launches_++ % kDepth];
-    record(flight.start.get(), stream_);
+    wait_for_slot();
+    PendingLaunch& launched = pending_[launches_++ % kDepth];
+    record_event(launched.start.get(), stream_);
     launch();
-    record(flight.end.get(), stream_);
-    flight.work = work;
-    flight.landed = false;
+    record_event(launched.end.get(), stream_);
+    launched.work = work;
+    launched.finished = false;
   }
 
   void drain() {
-    for (Flight& flight : flights_) land(flight);
+    for (PendingLaunch& launched : pending_) wait(launched);
   }
 
   // For work that is known only once a launch has ended.
-  void advance(double work) { team_.advance(work); }
+  void checkpoint(double work) { tasks_.checkpoint(work); }
 
   [[nodiscard]] double seconds() const { return seconds_; }
 
@@ -44,27 +45,27 @@ class LaunchQueue {
   // A launch reads one panel buffer of each operand, so no more can be in flight than there are.
   static constexpr std::int64_t kDepth = kPanelBuffers;
 
-  struct Flight {
+  struct PendingLaunch {
     Event start = make_event(cudaEventDefault);
     Event end = make_event(cudaEventDefault);
     double work = 0;
-    bool landed = true;
+    bool finished = true;
   };
 
-  void land(Flight& flight) {
-    if (flight.landed) return;
-    team_.wait_until([&] { return has_happened(flight.end.get()); });
+  void wait(PendingLaunch& launched) {
+    if (launched.finished) return;
+    tasks_.wait_until([&] { return is_complete(launched.end.get()); });
     float milliseconds = 0;
-    check(cudaEventElapsedTime(&milliseconds, flight.start.get(), flight.end.get()),
+    check(cudaEventElapsedTime(&milliseconds, launched.start.get(), launched.end.get()),
           "time a launch");
     seconds_ += 1e-3 * milliseconds;
-    flight.landed = true;
-    team_.advance(flight.work);
+    launched.finished = true;
+    tasks_.checkpoint(launched.work);
   }
 
   cudaStream_t stream_;
-  Team& team_;
-  std::array<Flight, kDepth> flights_;
+  TaskGroup& tasks_;
+  std::array<PendingLaunch, kDepth> pending_;
   std::int64_t launches_ = 0;
   double seconds_ = 0;
 };

@@ -15,36 +15,37 @@ namespace gpustats::cuda {
 // Moves host operands to the device, each thread a block at a time through its own channel.
 class Uploader {
  public:
-  Uploader(const Session& session, Team& team) : session_(session), team_(team) {}
+  Uploader(const DeviceContext& context, TaskGroup& tasks) : context_(context), tasks_(tasks) {}
 
   // Fills `to`, of the same shape and order, converting as needed. Returns when it is there.
-  void copy(const Operand& from, const Operand& to);
+  void copy(const MatrixView& from, const MatrixView& to);
   // The same into memory with no gaps, of which it returns a view.
-  Operand copy(const Operand& from, void* to, Element element = Element::float64) {
-    const Operand view = on_device(from, to, element);
+  MatrixView copy(const MatrixView& from, void* to, DType dtype = DType::float64) {
+    const MatrixView view = on_device(from, to, dtype);
     copy(from, view);
     return view;
   }
 
   // Fills `to` with the words of `from`, which is stored by column, unless some value does not fit.
-  Findings copy_coded(const Operand& from, const Coding& coding, const Operand& to);
+  PackStats upload_packed(const MatrixView& from, const IntegerPacking& packing,
+                          const MatrixView& to);
 
   // What a thread does while its block crosses the link. It may be empty.
-  void set_meanwhile(std::function<void()> meanwhile) { meanwhile_ = std::move(meanwhile); }
+  void set_on_idle(std::function<void()> on_idle) { on_idle_ = std::move(on_idle); }
 
   [[nodiscard]] bool saw_non_finite() const { return saw_non_finite_; }
   [[nodiscard]] double seconds() const { return seconds_; }
 
  private:
   template <class Fill>
-  void transfer(const Operand& to, const Blocks& blocks, std::int64_t planes, bool at_once,
+  void transfer(const MatrixView& to, const Chunks2d& blocks, std::int64_t planes, bool at_once,
                 Fill fill);
 
-  const Session& session_;
-  Team& team_;
+  const DeviceContext& context_;
+  TaskGroup& tasks_;
   std::atomic<bool> saw_non_finite_{false};
   double seconds_ = 0;
-  std::function<void()> meanwhile_;
+  std::function<void()> on_idle_;
 };
 
 }  // namespace gpustats::cuda

@@ -4,26 +4,26 @@
 
 namespace gpustats::cuda {
 
-Workspace::Sizes Workspace::sizes_of(const Plan& plan) {
-  Sizes sizes{plan.left_bytes, plan.right_bytes, plan.carry_bytes};
+Workspace::Sizes Workspace::sizes_of(const TilePlan& plan) {
+  Sizes sizes{plan.left_bytes, plan.right_bytes, plan.partials_bytes};
   std::fill_n(sizes.begin() + kFirstTile, plan.tile_buffers, plan.tile_bytes);
   return sizes;
 }
 
-std::int64_t Workspace::bytes() const { return bytes_after_growing(Plan{}); }
+std::int64_t Workspace::bytes() const { return bytes_after_growing(TilePlan{}); }
 
-std::int64_t Workspace::bytes_after_growing(const Plan& plan) const {
+std::int64_t Workspace::bytes_after_growing(const TilePlan& plan) const {
   const Sizes sizes = sizes_of(plan);
   std::int64_t total = 0;
   for (int i = 0; i < kBuffers; ++i) total += std::max(sizes[i], buffers_[i].bytes);
   return total;
 }
 
-bool Workspace::holds(const Plan& plan, std::int64_t budget) const {
+bool Workspace::holds(const TilePlan& plan, std::int64_t budget) const {
   return bytes_after_growing(plan) == bytes() && bytes() <= budget;
 }
 
-void Workspace::reserve(const Plan& plan, std::int64_t budget) {
+void Workspace::reserve(const TilePlan& plan, std::int64_t budget) {
   if (bytes_after_growing(plan) > budget) release();
   const Sizes sizes = sizes_of(plan);
   for (int i = 0; i < kBuffers; ++i) {
