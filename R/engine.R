@@ -14,7 +14,7 @@
 #   sums(x, margin, mean, na_rm)  of each row or column
 #   digest(x, generic)          a vector of which that function of the Summary group gives the same
 #   largest(x)                  the greatest absolute value, which is finite only if all are
-#   product(a, b, form, dims)   as in R/product-shapes.R
+#   product(a, b, form, dims)   as in R/linalg-product-shapes.R
 #   times(x, vector)            an ordinary vector
 #   qr(x, tol)                  list(factors, rank, pivot, ...), by the rule of qr()
 #   linpack(qr, attributes)     list(qr, qraux), as in qr(). It spends the decomposition

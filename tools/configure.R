@@ -8,7 +8,8 @@ if (.Platform$OS.type == "unix") {
 # R has passed over a TMPDIR that it cannot use, as nvcc would not.
 Sys.setenv(TMPDIR = tempdir())
 
-for (file in c("R/cuda-versions.R", "R/toolkit-search.R", Sys.glob("tools/detect/*.R"))) {
+shared <- c("R/setup-cuda-versions.R", "R/setup-toolkit-search.R")
+for (file in c(shared, Sys.glob("tools/detect/*.R"))) {
   source(file)
 }
 

@@ -1,5 +1,5 @@
 top <- normalizePath("../..")
-shared <- file.path(top, "R", c("cuda-versions.R", "toolkit-search.R"))
+shared <- file.path(top, "R", c("setup-cuda-versions.R", "setup-toolkit-search.R"))
 for (file in c(shared, list.files(file.path(top, "tools/detect"), full.names = TRUE))) {
   source(file, local = TRUE)
 }

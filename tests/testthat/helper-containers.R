@@ -1,4 +1,4 @@
-# The sweep of test-containers.R. It runs in a process of its own, since its packages change what
+# The sweep of test-sweep-containers.R. It runs in a process of its own, since its packages change what
 # base R does to a `dist`, and hide some of its functions.
 
 container_packages <- c(

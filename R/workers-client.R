@@ -1,4 +1,4 @@
-# The caller's side of its talk with mirai's daemons. R/worker.R has the other side.
+# The caller's side of its talk with mirai's daemons. R/workers-daemon.R has the other side.
 #
 # It never calls mirai::everywhere(). That blocks the profile for good, the user's own tasks too, if
 # one of its tasks is cancelled or a daemon dies before taking it.
