@@ -72,31 +72,6 @@ resolve_scale <- function(file, overwrite, workers, call) {
   }
 }
 
-require_package <- function(name, version, arg, call) {
-  if (!requireNamespace(name, quietly = TRUE) || utils::packageVersion(name) < version) {
-    stop_argument(
-      call, "`%s` needs the package %s, %s or later. Run install.packages(\"%2$s\").",
-      arg, name, version
-    )
-  }
-}
-
-# What tells one call's values from another's, as named text. `sets` is a list of matrices.
-identify_call <- function(name, sets, arguments, settings) {
-  data <- vapply(sets, function(x) {
-    sprintf("%d x %d %s", nrow(x), ncol(x), fingerprint(x, length(x), settings))
-  }, "")
-  arguments <- c(arguments, precision = settings$precision)
-  texts <- vapply(arguments, function(x) if (is.double(x)) sprintf("%.17g", x) else paste(x), "")
-  c(Function = name, Data = toString(data), Arguments = toString(paste(names(texts), "=", texts)))
-}
-
-# Of the first `count` values, in hexadecimal.
-fingerprint <- function(x, count, settings) {
-  quarters <- run_on_host(function(run) fingerprint_cpp(x, count, run), settings)
-  paste(sprintf("%04x", quarters), collapse = "")
-}
-
 # Does the columns of `task` that `ledger` lacks. A ledger is an environment with:
 #   done     the spans that are finished
 #   warns    whether any of them calls for the function's warning

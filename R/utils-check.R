@@ -68,3 +68,12 @@ warn_of_dots <- function(.call, ...) {
     warn(.call, "%s will be disregarded", extra)
   }
 }
+
+require_package <- function(name, version, arg, call) {
+  if (!requireNamespace(name, quietly = TRUE) || utils::packageVersion(name) < version) {
+    stop_argument(
+      call, "`%s` needs the package %s, %s or later. Run install.packages(\"%2$s\").",
+      arg, name, version
+    )
+  }
+}

@@ -16,42 +16,12 @@ files_beside <- function(file) {
 
 whole <- function(big) big[, , drop = FALSE]
 
-# Code that has the package's function `name` run `code` first, with its arguments in `arguments`
-# and the number of the call in `count`. `undo_hooks` ends that.
-hook <- function(name, code) {
-  bquote(local({
-    original <- get(.(name), asNamespace("gpustats"))
-    count <- 0
-    hooked <- function(...) {
-      arguments <- list(...)
-      count <<- count + 1
-      .(code)
-      original(...)
-    }
-    state <- gpustats:::the
-    state$hooked <- c(stats::setNames(list(original), .(name)), state$hooked)
-    utils::assignInNamespace(.(name), hooked, "gpustats")
-  }))
-}
-
-undo_hooks <- quote(local({
-  state <- gpustats:::the
-  Map(utils::assignInNamespace, names(state$hooked), state$hooked, "gpustats")
-  state$hooked <- NULL
-}))
-
 # Code that ends each part after one step.
 short_parts <- quote(local({
   state <- gpustats:::the
   state$hooked <- c(list(part_seconds = gpustats:::part_seconds), state$hooked)
   utils::assignInNamespace("part_seconds", c(least = 0, most = 0), "gpustats")
 }))
-
-with_hooks <- function(hooks, code) {
-  on.exit(eval(undo_hooks))
-  for (one in hooks) eval(one, parent.frame())
-  code
-}
 
 # Leaves the result of `code` unfinished, by Ctrl-C in its third step.
 break_off <- function(code) {
@@ -65,47 +35,3 @@ with_account <- function(code) {
   said <- testthat::capture_messages(value <- code)
   list(value = value, account = strsplit(said[[length(said)]], "\n *")[[1]])
 }
-
-workers_in <- function(account) {
-  unique(sub(" on .*", "", grep(" on ", account, value = TRUE)))
-}
-
-# Starts daemons that dial in over TCP on the loopback interface, and returns their profile.
-local_workers <- function(count, frame = parent.frame()) {
-  skip_without("mirai", "2.6.1")
-  profile <- basename(tempfile("test"))
-  mirai::daemons(url = "tcp://127.0.0.1:0", .compute = profile)
-  withr::defer(mirai::daemons(0, .compute = profile), frame)
-  add_workers(profile, count)
-  profile
-}
-
-add_workers <- function(profile, count, libraries = .libPaths()) {
-  withr::local_envvar(R_LIBS = paste(libraries, collapse = .Platform$path.sep), R_TESTS = "")
-  wanted <- mirai::info(profile)[["cumulative"]] + count
-  mirai::launch_local(count, .compute = profile)
-  wait_for(mirai::info(profile)[["cumulative"]] >= wanted)
-}
-
-wait_for <- function(condition) {
-  deadline <- Sys.time() + 60
-  while (!eval.parent(substitute(condition))) {
-    stopifnot(Sys.time() < deadline)
-    Sys.sleep(0.01)
-  }
-}
-
-# The value of `code` on each worker.
-on_workers <- function(profile, code) {
-  mirai::collect_mirai(mirai::everywhere(code, .compute = profile), ".stop")
-}
-
-hook_workers <- function(profile, name, code, frame = parent.frame()) {
-  on_workers(profile, hook(name, code))
-  any_left <- function() mirai::info(profile)[["connections"]] > 0
-  withr::defer(if (any_left()) on_workers(profile, undo_hooks), frame)
-}
-
-# Windows has no SIGKILL, but there any signal kills.
-kill_signal <- if (.Platform$OS.type == "windows") tools::SIGTERM else tools::SIGKILL
-die <- bquote(tools::pskill(Sys.getpid(), .(kill_signal)))

@@ -1,0 +1,18 @@
+# The identity of a call, which decides whether it may resume an unfinished result. It is stored in
+# the manifest, so its text must not change between versions.
+
+# What tells one call's values from another's, as named text. `sets` is a list of matrices.
+identify_call <- function(name, sets, arguments, settings) {
+  data <- vapply(sets, function(x) {
+    sprintf("%d x %d %s", nrow(x), ncol(x), fingerprint(x, length(x), settings))
+  }, "")
+  arguments <- c(arguments, precision = settings$precision)
+  texts <- vapply(arguments, function(x) if (is.double(x)) sprintf("%.17g", x) else paste(x), "")
+  c(Function = name, Data = toString(data), Arguments = toString(paste(names(texts), "=", texts)))
+}
+
+# Of the first `count` values, in hexadecimal.
+fingerprint <- function(x, count, settings) {
+  quarters <- run_on_host(function(run) fingerprint_cpp(x, count, run), settings)
+  paste(sprintf("%04x", quarters), collapse = "")
+}

@@ -1,0 +1,108 @@
+# Checks and transforms points for a metric, before its kernel runs.
+
+# The sets of points as the metric's kernel takes them. `sets` is named by the user's arguments.
+prepare_points <- function(sets, metric, settings) {
+  for (arg in names(sets)) {
+    if (isS4(sets[[arg]]) && !reads_in_place(sets[[arg]], metric, settings)) {
+      sets[[arg]] <- as_plain(sets[[arg]])
+    }
+  }
+  warn_of_underflow(sets, metric$power, settings$call)
+  if (metric$pairwise) {
+    require_memory(24 * sum(lengths(sets)), "A working copy of the data", settings$call)
+  }
+  if (!metric$checks && metric$name != "mahalanobis") {
+    return(sets)
+  }
+  settings <- for_a_host_step(settings)
+  if (metric$name == "mahalanobis") {
+    return(lapply(sets, whitener(sets[[1L]], names(sets)[[1L]], settings)))
+  }
+  Map(function(x, arg) prepare_rows(x, arg, metric, settings), sets, names(sets))
+}
+
+# The check takes a pass over the data, and so is only for powers at which usual units underflow.
+warn_of_underflow <- function(sets, power, call) {
+  if (power <= 2) {
+    return()
+  }
+  ends <- function(extreme) suppressWarnings(vapply(sets, extreme, 0, na.rm = TRUE))
+  spread <- max(ends(max)) - min(ends(min))
+  if (isTRUE(spread > 0 && spread^power < .Machine$double.xmin)) {
+    warn(call, "To the power `p`, every difference underflows. Scale the data up, or lower `p`.")
+  }
+}
+
+# Whether the kernel is to read a gpuMatrix where it lies: the host must have no need to look at it.
+reads_in_place <- function(x, metric, settings) {
+  if (!is_resident(x) || starts_on_host(metric, settings)) {
+    return(FALSE)
+  }
+  settings$verbose <- FALSE
+  identical(whereabouts_cpp(x@values)$gpu, the$gpu) &&
+    is.finite(run_algebra(list(x), Inf, settings, function(on) on$largest(x), uses = "kernels")) &&
+    !gains_by_integers(x, metric)
+}
+
+starts_on_host <- function(metric, settings) {
+  any(
+    metric$checks, metric$presences, metric$pairwise, metric$name == "mahalanobis",
+    settings$device == "cpu", settings$precision == "single"
+  )
+}
+
+# Only the host makes codes of whole numbers. Where doubles are slow, that repays the round trip.
+gains_by_integers <- function(x, metric) {
+  corner <- lapply(dim(x), function(extent) seq_len(min(extent, 64L)))
+  metric$reduces && has_slow_doubles(current_card()) &&
+    looks_whole(as.matrix(x[corner[[1L]], corner[[2L]], drop = FALSE]))
+}
+
+# Prepared points as native code takes them on the device of `run`.
+points_for <- function(x, run) {
+  if (run$device == "cuda" && is_resident(x)) {
+    new_handle(whereabouts_cpp(x@values)$pointer, dim(x))
+  } else {
+    as_plain(x)
+  }
+}
+
+prepare_rows <- function(x, arg, metric, settings) {
+  call <- settings$call
+  if (metric$columns > 0L && ncol(x) != metric$columns) {
+    stop_argument(
+      call, "For \"%s\", `%s` must have %d columns, not %d: %s.",
+      metric$name, arg, metric$columns, ncol(x), metric$rule
+    )
+  }
+  dim <- if (metric$rewrites) dim(x) + c(0L, metric$summaries) else c(0L, 0L)
+  # Each thread holds eight rows, and room to sort one.
+  threads <- min(settings$threads, ceiling(nrow(x) / 8))
+  held <- ncol(x) * (min(nrow(x), 8 * threads) + 2 * threads)
+  require_memory(8 * (prod(dim) + held), sprintf("A working copy of `%s`", arg), call)
+  rewritten <- new_result(prod(dim), list(dim = dim), call, sprintf("A copy of `%s`", arg))
+  verdicts <- run_on("cpu", function(run) prepare_cpp(rewritten, x, metric$name, run), settings)
+  rows_that_are <- function(verdict) which(verdicts == match(verdict, row_verdicts) - 1L)
+  if (length(rows_that_are("illegal")) > 0L) {
+    stop_argument(
+      call, "For \"%s\", each row of `%s` must hold %s. Mend or drop %s.",
+      metric$name, arg, metric$rule, format_rows(rows_that_are("illegal"))
+    )
+  }
+  if (length(rows_that_are("degenerate")) > 0L) {
+    rows <- format_rows(rows_that_are("degenerate"))
+    warn(call, "In %s of `%s`, %s.", rows, arg, metric$degeneracy)
+  }
+  if (metric$name %in% correlation_metrics && any(verdicts != 0L) && anyNA(x)) {
+    warn(
+      call, "In %s of `%s`, a value is missing, so their distances are NA. %s",
+      format_rows(rows_that_are("missing")), arg, pairwise_remedy
+    )
+  }
+  if (metric$rewrites) rewritten else x
+}
+
+# In the order of RowVerdict, in src/core/metric.h.
+row_verdicts <- c("fine", "missing", "degenerate", "illegal")
+
+pairwise_remedy <- "To use the columns that each pair has, pass `use = \"pairwise.complete.obs\"`."

@@ -1,0 +1,61 @@
+# Weighted least squares on an engine, shared by gpuLm(), gpuLsfit() and gpuGlm().
+
+# Least squares on the rows of `x`, which is in the engine, that are `used`, each times its `root`
+# of a weight. `y` and `root` have only those rows. The coefficients are in the order of the
+# columns, with NA for one that depends on those before it.
+weighted_fit <- function(engine, x, y, root, used, tol) {
+  design <- if (all(used)) x else engine$pick(x, which(used))
+  if (!is.null(root)) {
+    weighted <- engine$map("*", design, as.vector(root))
+    if (!all(used)) {
+      engine$drop(design)
+    }
+    design <- weighted
+    on.exit(engine$drop(weighted))
+    y <- y * as.vector(root)
+  }
+  fit <- engine$least_squares(design, y, tol)
+  coefficients <- matrix(NA_real_, ncol(x), NCOL(y))
+  coefficients[fit$qr$pivot[seq_len(fit$qr$rank)], ] <- fit$coefficients
+  replace(fit, "coefficients", list(coefficients))
+}
+
+zero_for_na <- function(coefficients) {
+  replace(coefficients, is.na(coefficients), 0)
+}
+
+# A weighted_fit() in which `root` is not 0, with the `residuals` of every row of `y`, not weighted,
+# and the `predictions` for the rows that were not used.
+with_all_residuals <- function(engine, x, y, fit, root, used) {
+  residuals <- matrix(as.double(y), nrow(x))
+  residuals[used, ] <- if (is.null(root)) fit$residuals else fit$residuals / root
+  if (!all(used)) {
+    fitted <- engine$product(engine$pick(x, which(!used)), zero_for_na(fit$coefficients), "product")
+    fit$predictions <- engine$fetch(fitted)
+    residuals[!used, ] <- residuals[!used, ] - fit$predictions
+  }
+  replace(fit, "residuals", list(residuals))
+}
+
+require_full_rank <- function(qr, x, singular_ok, call) {
+  if (!singular_ok && qr$rank < ncol(x)) {
+    stop_argument(
+      call, "singular fit encountered. Drop %s of the design, or allow it with `singular.ok`.",
+      format_columns(x, sort(qr$pivot[seq_len(ncol(x)) > qr$rank]))
+    )
+  }
+}
+
+# What `x[used, ]` would have.
+attributes_of_rows <- function(x, used) {
+  names <- dimnames(x)
+  if (!is.null(names[[1L]])) {
+    names[[1L]] <- names[[1L]][used]
+  }
+  list(dim = c(sum(used), ncol(x)), dimnames = names)
+}
+
+# The columns of the rank, and then nothing.
+effect_names <- function(names, qr, rows) {
+  c(names[qr$pivot[seq_len(qr$rank)]], character(rows - qr$rank))
+}

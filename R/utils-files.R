@@ -1,0 +1,29 @@
+# File operations. A file is replaced atomically by stage_file() and then rename_file().
+
+# Puts raw `contents` safely on the disk at `path`, to be renamed to `target`.
+stage_file <- function(path, contents, target, settings) {
+  remove_files(path)
+  run_on_host(settings = settings, function(run) {
+    create_file_cpp(path, run)
+    write_file_cpp(path, 0, contents, length(contents), FALSE, run)
+    flush_file_cpp(path, run)
+  })
+  copy_permissions(target, path)
+}
+
+# With those of `more`, if `from` exists.
+copy_permissions <- function(from, to, more = "0") {
+  if (file.exists(from)) Sys.chmod(to, file.mode(from) | more, use_umask = FALSE)
+}
+
+# R warns of a failure, with the system's reason.
+rename_file <- function(from, to, call) {
+  tryCatch(file.rename(from, to), warning = function(failure) {
+    remedy <- "Close whatever has that file open, such as a big.matrix, or choose another `file`."
+    stop_disk(call, paste0("R says: ", conditionMessage(failure), "."), remedy)
+  })
+}
+
+remove_files <- function(paths) {
+  unlink(unlist(paths), expand = FALSE)
+}
