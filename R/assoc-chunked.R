@@ -8,33 +8,33 @@ correlation_task <- function(job, triangular, settings) {
   dim <- pair_attributes(job$variables)$dim
   # The names would go with every message.
   job$attributes <- NULL
-  new_task("correlation_part", job, dim, correlation_work(job, settings), triangular)
+  new_chunked_task("correlation_panel", job, dim, correlation_work(job, settings), triangular)
 }
 
 # A process makes its working copy in its first part.
-require_room_for_records <- function(job, site) {
-  if (site$cells_per_second == 0) {
-    bytes <- record_bytes(job$variables, correlation_copies(job), site$settings)
-    require_memory(bytes, "A working copy of the data", site$settings$call)
+require_room_for_records <- function(job, state) {
+  if (state$elements_per_second == 0) {
+    bytes <- record_bytes(job$variables, correlation_copies(job), state$settings)
+    require_memory(bytes, "A working copy of the data", state$settings$call)
   }
 }
 
 # Triangular columns all start on the row where the first does.
-correlation_part <- function(job, span, site) {
-  require_room_for_records(job, site)
-  triangular <- site$task$triangular
-  values <- site$room(diff(span) * (site$task$rows - if (triangular) span[[1L]] else 0))
-  outcome <- site$compute(function(run) {
-    fill_correlations(values, job, triangular, span, site$shelf, run)
+correlation_panel <- function(job, range, state) {
+  require_room_for_records(job, state)
+  triangular <- state$task$triangular
+  values <- state$get_buffer(diff(range) * (state$task$rows - if (triangular) range[[1L]] else 0))
+  outcome <- state$compute(function(run) {
+    fill_correlations(values, job, triangular, range, state$cache, run)
   })
   list(values = list(coefficients = values), warns = outcome$no_deviation)
 }
 
-store_correlations <- function(job, scale, settings) {
-  stored <- store_parts(
+store_correlations <- function(job, chunking, settings) {
+  stored <- store_chunks(
     correlation_task(job, FALSE, settings), job$attributes$dimnames,
     identify_correlations(job, settings),
-    scale, settings
+    chunking, settings
   )
   warn_of_no_deviation(stored$warns, settings$call)
   stored$matrix
@@ -42,27 +42,27 @@ store_correlations <- function(job, scale, settings) {
 
 gather_correlations <- function(job, workers, settings) {
   task <- correlation_task(job, is.null(job$variables$y), settings)
-  start <- function(ledger) {
-    ledger$coefficients <- new_result(job$size, job$attributes, settings$call)
+  start <- function(checkpoint) {
+    checkpoint$coefficients <- new_result(job$size, job$attributes, settings$call)
   }
-  add <- function(ledger, receipt) {
-    corner <- receipt$span[[1L]] * (task$rows + task$triangular)
-    columns <- count_columns(receipt$span)
-    paste_part(ledger, receipt$values, corner, columns, task$rows, settings)
+  add <- function(checkpoint, chunk) {
+    corner <- chunk$range[[1L]] * (task$rows + task$triangular)
+    columns <- count_columns(chunk$range)
+    copy_chunk(checkpoint, chunk$values, corner, columns, task$rows, settings)
   }
-  ledger <- gather_parts(
+  checkpoint <- gather_chunks(
     task, start, add, list(identify_correlations(job, settings), job$attributes), workers, settings
   )
   if (task$triangular) {
-    run_on_host(function(run) mirror_cpp(ledger$coefficients, run), settings)
+    run_on_host(function(run) mirror_cpp(checkpoint$coefficients, run), settings)
   }
-  warn_of_no_deviation(ledger$warns, settings$call)
-  hand_over(ledger, "coefficients")
+  warn_of_no_deviation(checkpoint$warns, settings$call)
+  take_result(checkpoint, "coefficients")
 }
 
-pair_part <- function(job, span, site) {
-  require_room_for_records(job, site)
-  found <- pairs_of_span(job, span, site$shelf, site$compute, site$settings$call)
+pair_panel <- function(job, range, state) {
+  require_room_for_records(job, state)
+  found <- pairs_in_range(job, range, state$cache, state$compute, state$settings$call)
   list(values = found, warns = FALSE)
 }
 
@@ -75,21 +75,21 @@ identify_pairs <- function(job, settings) {
 # The columns of its matrix of pairs are those of `x`.
 gather_pairs <- function(job, workers, settings) {
   top <- job$cuts[["top"]]
-  task <- new_task(
-    "pair_part", job, rev(pair_attributes(job$variables)$dim), correlation_work(job, settings),
+  task <- new_chunked_task(
+    "pair_panel", job, rev(pair_attributes(job$variables)$dim), correlation_work(job, settings),
     triangular = is.null(job$variables$y) && top == 0, column_bytes = bytes_per_pair * top
   )
-  start <- function(ledger) list2env(list(tables = list(), firsts = numeric(), pairs = 0), ledger)
-  add <- function(ledger, receipt) {
-    found <- receipt$values
-    ledger$pairs <- ledger$pairs + length(found$table$i)
-    if (found$too_many || (top == 0 && ledger$pairs > job$cuts[["most"]])) {
+  start <- function(checkpoint) list2env(list(tables = list(), starts = numeric(), pairs = 0), checkpoint)
+  add <- function(checkpoint, chunk) {
+    found <- chunk$values
+    checkpoint$pairs <- checkpoint$pairs + length(found$table$i)
+    if (found$too_many || (top == 0 && checkpoint$pairs > job$cuts[["most"]])) {
       stop_too_many(job$cuts, job$max_pairs, settings$call)
     }
-    ledger$tables <- c(ledger$tables, list(found$table))
-    ledger$firsts <- c(ledger$firsts, receipt$span[[1L]])
-    ledger$verdicts <- found$verdicts
+    checkpoint$tables <- c(checkpoint$tables, list(found$table))
+    checkpoint$starts <- c(checkpoint$starts, chunk$range[[1L]])
+    checkpoint$verdicts <- found$verdicts
   }
-  ledger <- gather_parts(task, start, add, identify_pairs(job, settings), workers, settings)
-  list(table = do.call(Map, c(c, ledger$tables[order(ledger$firsts)])), verdicts = ledger$verdicts)
+  checkpoint <- gather_chunks(task, start, add, identify_pairs(job, settings), workers, settings)
+  list(table = do.call(Map, c(c, checkpoint$tables[order(checkpoint$starts)])), verdicts = checkpoint$verdicts)
 }

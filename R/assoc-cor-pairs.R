@@ -122,11 +122,11 @@ new_pair_table <- function(rows, call) {
 }
 
 # list(table, verdicts, too_many), for a span of the columns of `x`. `compute(native)` runs it.
-pairs_of_span <- function(job, span, shelf, compute, call) {
+pairs_in_range <- function(job, range, cache, compute, call) {
   table <- NULL
   on.exit(table <- NULL)
   new_table <- function(rows) table <<- new_pair_table(rows, call)
-  outcome <- compute(function(run) strong_pairs_cpp(job, span, shelf, new_table, run))
+  outcome <- compute(function(run) strong_pairs_cpp(job, range, cache, new_table, run))
   c(list(table = table), outcome[c("verdicts", "too_many")])
 }
 
@@ -135,7 +135,7 @@ find_pairs <- function(job, workers, settings) {
     return(gather_pairs(job, workers, settings))
   }
   compute <- function(native) run_job(native, correlation_work(job, settings), settings)
-  found <- pairs_of_span(job, c(0, ncol(job$variables$x)), NULL, compute, settings$call)
+  found <- pairs_in_range(job, c(0, ncol(job$variables$x)), NULL, compute, settings$call)
   if (found$too_many) stop_too_many(job$cuts, job$max_pairs, settings$call)
   found
 }

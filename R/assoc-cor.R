@@ -48,13 +48,13 @@ gpuCor <- function(x, y = NULL, use = "everything", method = "pearson", simplify
                    file = NULL, overwrite = FALSE, workers = NULL) {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
-  scale <- resolve_scale(file, overwrite, workers, call)
+  chunking <- resolve_chunking(file, overwrite, workers, call)
   simplify <- check_flag(simplify, "`simplify`", call)
   job <- correlation_job(x, y, use, method, settings, bare = simplify)
-  if (!is.null(scale$file)) {
-    return(store_correlations(job, scale, settings))
+  if (!is.null(chunking$file)) {
+    return(store_correlations(job, chunking, settings))
   }
-  workers <- scale$workers
+  workers <- chunking$workers
   coefficients <- correlate(job, settings, workers)
   if (simplify) {
     on.exit(coefficients <- NULL)
@@ -176,18 +176,18 @@ correlate <- function(job, settings, workers = NULL) {
   }
   result <- new_result(job$size, job$attributes, settings$call)
   on.exit(result <- NULL)
-  span <- c(0, ncol(partners(job$variables)))
-  native <- function(run) fill_correlations(result, job, is.null(job$variables$y), span, NULL, run)
+  range <- c(0, ncol(partners(job$variables)))
+  native <- function(run) fill_correlations(result, job, is.null(job$variables$y), range, NULL, run)
   outcome <- run_job(native, correlation_work(job, settings), settings)
   warn_of_no_deviation(outcome$no_deviation, settings$call)
   result
 }
 
-fill_correlations <- function(result, job, symmetric, span, shelf, run) {
+fill_correlations <- function(result, job, symmetric, range, cache, run) {
   if (job$size == 0 || count_observations(job$variables) < 2L) {
     return(c(fill_cpp(result, NA_real_, run), no_deviation = FALSE))
   }
-  cor_cpp(result, job, symmetric, span, shelf, run)
+  cor_cpp(result, job, symmetric, range, cache, run)
 }
 
 warn_of_no_deviation <- function(found, call) {

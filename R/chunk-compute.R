@@ -1,11 +1,11 @@
 # Computes a result a part at a time, in the caller's process or in a worker's.
 
 # The most that the values of one step may take.
-most_step_bytes <- 256 * 2^20
+max_panel_bytes <- 256 * 2^20
 # The arithmetic instructions in a first step, which shows how fast the device is.
-first_step_work <- c(gpu = 4e12, thread = 1e9)
+first_panel_instructions <- c(gpu = 4e12, thread = 1e9)
 # Narrower steps would spend their time reading the input.
-least_step_columns <- 128
+min_panel_columns <- 128
 
 # A job that can be cut between the columns of its matrix of pairs. It holds only data, so that it
 # can be sent to a worker.
@@ -15,22 +15,22 @@ least_step_columns <- 128
 #   triangular    whether each column starts on the diagonal
 #   column_bytes  the most that the values of one column take
 # A result on disk adds the `path` of its values.
-new_task <- function(part, data, dim, work, triangular = FALSE, column_bytes = 8 * dim[[1L]]) {
+new_chunked_task <- function(panel_fun, data, dim, work, triangular = FALSE, column_bytes = 8 * dim[[1L]]) {
   list(
-    part = part, data = data, rows = as.double(dim[[1L]]), columns = as.double(dim[[2L]]),
+    panel_fun = panel_fun, data = data, rows = as.double(dim[[1L]]), columns = as.double(dim[[2L]]),
     work = work, triangular = triangular, column_bytes = column_bytes
   )
 }
 
-count_cells <- function(task, spans) {
-  spans <- rbind(spans)
-  above <- if (task$triangular) (spans[, 1L] + spans[, 2L] - 1) / 2 else 0
-  sum((spans[, 2L] - spans[, 1L]) * (task$rows - above))
+count_elements <- function(task, ranges) {
+  ranges <- rbind(ranges)
+  above <- if (task$triangular) (ranges[, 1L] + ranges[, 2L] - 1) / 2 else 0
+  sum((ranges[, 2L] - ranges[, 1L]) * (task$rows - above))
 }
 
 # How many columns from the start of `span` have about this many cells.
-columns_for_cells <- function(task, span, cells) {
-  ceiling(cells / count_cells(task, span[[1L]] + 0:1))
+columns_for_elements <- function(task, range, elements) {
+  ceiling(elements / count_elements(task, range[[1L]] + 0:1))
 }
 
 # What a process keeps from one part of a task to the next. A part's function may use:
@@ -38,91 +38,92 @@ columns_for_cells <- function(task, span, cells) {
 #   shelf            for native code to keep what it has made of the input
 #   room(length)     a vector of at least that length, to fill
 #   compute(native)  run_job() for this task
-open_site <- function(task) {
-  site <- list2env(list(task = task, shelf = new_shelf_cpp(), cells_per_second = 0))
-  site$room <- function(length) {
+new_task_state <- function(task) {
+  state <- list2env(list(task = task, cache = new_shelf_cpp(), elements_per_second = 0))
+  state$get_buffer <- function(length) {
     if (is.null(task$path)) {
-      return(new_result(length, NULL, site$settings$call, "A part of the result"))
+      return(new_result(length, NULL, state$settings$call, "A part of the result"))
     }
     # Every step of a file goes through one buffer. What it does not use takes no memory.
-    if (length(site$buffer) < length) {
-      widest <- min(widest_step(task, site$settings), task$columns)
-      site$buffer <- new_result(widest * task$rows, NULL, site$settings$call, "A panel")
+    if (length(state$buffer) < length) {
+      widest <- min(max_panel_columns(task, state$settings), task$columns)
+      state$buffer <- new_result(widest * task$rows, NULL, state$settings$call, "A panel")
     }
-    site$buffer
+    state$buffer
   }
-  site$compute <- function(native) {
-    noted <- function(run) {
-      site$device <- describe_device(run)
+  state$compute <- function(native) {
+    noting_device <- function(run) {
+      state$device <- describe_device(run)
       native(run)
     }
-    run_job(noted, task$work, c(site$settings, tick = site$tick))
+    run_job(noting_device, task$work, c(state$settings, tick = state$tick))
   }
-  site
+  state
 }
 
-close_site <- function(site) {
-  clear_shelf_cpp(site$shelf)
-  site$buffer <- NULL
+close_task_state <- function(state) {
+  clear_shelf_cpp(state$cache)
+  state$buffer <- NULL
 }
 
-widest_step <- function(task, settings) {
-  max(floor(min(most_step_bytes, settings$memory) / task$column_bytes), 1)
+max_panel_columns <- function(task, settings) {
+  max(floor(min(max_panel_bytes, settings$memory) / task$column_bytes), 1)
 }
 
 # The start of `span` that should take about `seconds`.
-next_step <- function(site, span, seconds) {
-  task <- site$task
-  settings <- site$settings
-  cells <- if (site$cells_per_second > 0) {
-    site$cells_per_second * seconds
+next_panel <- function(state, range, seconds) {
+  task <- state$task
+  settings <- state$settings
+  elements <- if (state$elements_per_second > 0) {
+    state$elements_per_second * seconds
   } else {
     on_gpu <- settings$device == "cuda" ||
       (settings$device == "auto" && prefers_gpu(task$work, settings))
-    work <- if (on_gpu) first_step_work[["gpu"]] else first_step_work[["thread"]] * settings$threads
-    count_cells(task, c(0, task$columns)) * min(work / task$work$instructions, 1)
+    budget <- first_panel_instructions[[if (on_gpu) "gpu" else "thread"]]
+    if (!on_gpu) budget <- budget * settings$threads
+    count_elements(task, c(0, task$columns)) * min(budget / task$work$instructions, 1)
   }
-  width <- max(columns_for_cells(task, span, cells), least_step_columns)
+  width <- max(columns_for_elements(task, range, elements), min_panel_columns)
   # Each step reads all the input, so a small rest does not get one of its own.
-  if (diff(span) <= 1.5 * width) {
-    width <- diff(span)
+  if (diff(range) <= 1.5 * width) {
+    width <- diff(range)
   }
-  span[[1L]] + c(0, min(width, widest_step(task, settings)))
+  range[[1L]] + c(0, min(width, max_panel_columns(task, settings)))
 }
 
-take_step <- function(site, span, seconds, report) {
-  step <- next_step(site, span, seconds)
-  cells <- count_cells(site$task, step)
-  site$tick <- function(fraction) report(fraction * cells)
+compute_panel <- function(state, range, seconds, on_progress) {
+  columns <- next_panel(state, range, seconds)
+  elements <- count_elements(state$task, columns)
+  state$tick <- function(fraction) on_progress(fraction * elements)
   started <- now()
-  part <- get(site$task$part, mode = "function")(site$task$data, step, site)
+  panel <- get(state$task$panel_fun, mode = "function")(state$task$data, columns, state)
   # The best rate, since a step that was cut short for a slow one would only be slower still.
-  site$cells_per_second <- max(site$cells_per_second, cells / max(now() - started, 1e-4))
-  c(list(span = step), part)
+  state$elements_per_second <- max(state$elements_per_second, elements / max(now() - started, 1e-4))
+  c(list(range = columns), panel)
 }
 
 # The disk takes one panel while the next is computed, and is never further behind than that.
-write_steps <- function(site, span, seconds, report) {
-  task <- site$task
-  flush <- function() run_on_host(function(run) flush_file_cpp(task$path, run), site$settings)
+write_panels <- function(state, range, seconds, on_progress) {
+  task <- state$task
+  flush <- function() run_on_host(function(run) flush_file_cpp(task$path, run), state$settings)
   deadline <- now() + seconds
-  written <- list(span = span[c(1L, 1L)], warns = FALSE, checksums = character())
+  written <- list(range = range[c(1L, 1L)], warns = FALSE, checksums = character())
   repeat {
-    before <- count_cells(task, written$span)
-    rest <- c(written$span[[2L]], span[[2L]])
-    part <- take_step(site, rest, seconds, function(cells) report(before + cells))
+    before <- count_elements(task, written$range)
+    remaining <- c(written$range[[2L]], range[[2L]])
+    panel <- compute_panel(state, remaining, seconds, function(elements) on_progress(before + elements))
     flush()
-    bytes <- 8 * task$rows * part$span
+    bytes <- 8 * task$rows * panel$range
     write <- function(run) {
-      write_file_cpp(task$path, bytes[[1L]], part$values[[1L]], diff(bytes), TRUE, run)
+      write_file_cpp(task$path, bytes[[1L]], panel$values[[1L]], diff(bytes), TRUE, run)
     }
-    run_on_host(write, site$settings)
-    written$span[[2L]] <- part$span[[2L]]
-    written$warns <- written$warns || part$warns
-    checksum <- fingerprint(part$values[[1L]], diff(bytes) / 8, site$settings)
-    written$checksums[format_spans(rbind(part$span))] <- checksum
-    report(count_cells(task, written$span))
-    if (part$span[[2L]] == span[[2L]] || now() >= deadline) break
+    run_on_host(write, state$settings)
+    written$range[[2L]] <- panel$range[[2L]]
+    written$warns <- written$warns || panel$warns
+    checksum <- fingerprint(panel$values[[1L]], diff(bytes) / 8, state$settings)
+    written$checksums[format_ranges(rbind(panel$range))] <- checksum
+    on_progress(count_elements(task, written$range))
+    if (panel$range[[2L]] == range[[2L]] || now() >= deadline) break
   }
   flush()
   written
@@ -132,9 +133,9 @@ write_steps <- function(site, span, seconds, report) {
 # then. The receipt has the `span` that was done, whether it `warns`, the `device`, the
 # `seconds` that it took, and its `values`; or, once those are safely in the task's file, the
 # `checksums` of its panels, named by their spans.
-work_on <- function(site, span, seconds, settings, report = function(cells) NULL) {
-  site$settings <- settings
+compute_chunk <- function(state, range, seconds, settings, on_progress = function(elements) NULL) {
+  state$settings <- settings
   started <- now()
-  work <- if (is.null(site$task$path)) take_step else write_steps
-  c(work(site, span, seconds, report), device = site$device, seconds = now() - started)
+  compute <- if (is.null(state$task$path)) compute_panel else write_panels
+  c(compute(state, range, seconds, on_progress), device = state$device, seconds = now() - started)
 }

@@ -1,6 +1,6 @@
 # The record beside a result on disk, and small files that a kill cannot leave half written.
 
-store_format <- "1"
+manifest_format <- "1"
 identity_fields <- c("Function", "Data", "Arguments")
 
 # No other run has this name for its values, so a worker that is still busy with one cannot spoil
@@ -13,31 +13,31 @@ is_store_id <- function(text) {
   grepl("^[0-9a-f]{16,}$", text, useBytes = TRUE)
 }
 
-format_store_record <- function(ledger) {
+format_manifest <- function(checkpoint) {
   fields <- c(
-    Format = store_format, ledger$identity, Id = ledger$id, Warns = ledger$warns,
-    Done = format_spans(ledger$done),
-    Checksums = toString(paste(names(ledger$checksums), ledger$checksums))
+    Format = manifest_format, checkpoint$identity, Id = checkpoint$id, Warns = checkpoint$warns,
+    Done = format_ranges(checkpoint$done),
+    Checksums = toString(paste(names(checkpoint$checksums), checkpoint$checksums))
   )
   charToRaw(paste0(names(fields), ": ", fields, "\n", collapse = ""))
 }
 
-write_store_record <- function(file, ledger, settings) {
+write_manifest <- function(file, checkpoint, settings) {
   paths <- store_paths(file)
-  stage_file(paths$new_record, format_store_record(ledger), paths$progress, settings)
-  rename_file(paths$new_record, paths$progress, settings$call)
+  stage_file(paths$new_manifest, format_manifest(checkpoint), paths$partial_manifest, settings)
+  rename_file(paths$new_manifest, paths$partial_manifest, settings$call)
 }
 
 # NULL if there is no record; list(fault); or list(id, identity, warns, done, checksums). `done` is
 # NULL unless it fits a result of this many columns.
-read_store_record <- function(path, columns) {
+read_manifest <- function(path, columns) {
   if (!file.exists(path)) {
     return(NULL)
   }
   wanted <- c("Format", identity_fields, "Id", "Warns", "Done", "Checksums")
   unreadable <- function(condition) stats::setNames(rep(NA_character_, length(wanted)), wanted)
   fields <- tryCatch(read.dcf(path, wanted)[1L, ], error = unreadable, warning = unreadable)
-  if (isTRUE(fields[["Format"]] != store_format)) {
+  if (isTRUE(fields[["Format"]] != manifest_format)) {
     return(list(fault = "in the format of a later gpustats, which can resume it"))
   }
   if (anyNA(fields[wanted != "Checksums"]) || !is_store_id(fields[["Id"]])) {
@@ -47,7 +47,7 @@ read_store_record <- function(path, columns) {
   checksums <- unlist(strsplit(stats::na.omit(fields[["Checksums"]]), ", ", fixed = TRUE))
   list(
     id = fields[["Id"]], identity = fields[identity_fields], warns = fields[["Warns"]] == "TRUE",
-    done = parse_spans(fields[["Done"]], columns),
+    done = parse_ranges(fields[["Done"]], columns),
     checksums = stats::setNames(sub(".* ", "", checksums), sub(" .*", "", checksums))
   )
 }

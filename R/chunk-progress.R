@@ -1,31 +1,31 @@
 # How long a part is given. Long ones waste less on starting, and short ones lose less to a kill.
-part_seconds <- c(least = 1, most = 30)
+chunk_seconds <- c(min = 1, max = 30)
 
 # The progress of a task in parts, of which the spans `done` were finished by an earlier call.
-new_tally <- function(task, done, label, enabled) {
+new_chunk_progress <- function(task, done, label, enabled) {
   progress <- new_progress(label, enabled)
-  total <- count_cells(task, c(0, task$columns))
-  earlier <- count_cells(task, done)
-  cells <- 0
+  total <- count_elements(task, c(0, task$columns))
+  earlier <- count_elements(task, done)
+  elements <- 0
   devices <- list()
 
   # `more` cells are done beyond those of the receipts.
   show <- function(more = 0) {
-    progress$tick((earlier + cells + more) / total, earlier / total)
+    progress$tick((earlier + elements + more) / total, earlier / total)
   }
 
-  add <- function(receipt) {
-    own <- count_cells(task, receipt$span)
-    cells <<- cells + own
-    share <- c(own / total, 1, receipt$seconds)
-    devices[[receipt$device]] <<- colSums(rbind(devices[[receipt$device]], share))
+  add <- function(chunk) {
+    own <- count_elements(task, chunk$range)
+    elements <<- elements + own
+    share <- c(own / total, 1, chunk$seconds)
+    devices[[chunk$device]] <<- colSums(rbind(devices[[chunk$device]], share))
     show()
   }
 
   # Parts grow with the job, and shrink again near its end, so that none waits long for the last.
   seconds <- function() {
-    left <- progress$elapsed() * (total - earlier - cells) / max(cells, 1)
-    min(max(min(progress$elapsed(), left) / 4, part_seconds[["least"]]), part_seconds[["most"]])
+    left <- progress$elapsed() * (total - earlier - elements) / max(elements, 1)
+    min(max(min(progress$elapsed(), left) / 4, chunk_seconds[["min"]]), chunk_seconds[["max"]])
   }
 
   describe <- function() {
@@ -39,5 +39,5 @@ new_tally <- function(task, done, label, enabled) {
     ))
   }
 
-  list(show = show, add = add, part_seconds = seconds, describe = describe, close = progress$close)
+  list(show = show, add = add, chunk_seconds = seconds, describe = describe, close = progress$close)
 }

@@ -1,18 +1,18 @@
 # Gives a finished result on disk its name. A kill may end this anywhere: `file` exists only when it
 # is whole, and the descriptor opens either the old result or the new one.
-publish <- function(task, dimnames, ledger, scale, settings) {
-  paths <- store_paths(scale$file)
+publish <- function(task, dimnames, checkpoint, chunking, settings) {
+  paths <- store_paths(chunking$file)
   call <- settings$call
-  descriptor <- big_matrix_descriptor(scale$file, task$rows, task$columns, dimnames)
-  stage_file(paths$new_record, format_store_record(ledger), paths$record, settings)
+  descriptor <- big_matrix_descriptor(chunking$file, task$rows, task$columns, dimnames)
+  stage_file(paths$new_manifest, format_manifest(checkpoint), paths$manifest, settings)
   stage_file(paths$new_descriptor, serialize(descriptor, NULL), paths$descriptor, settings)
-  if (!scale$overwrite) refuse_to_overwrite(scale$file, call)
-  replaces <- file.exists(scale$file)
-  if (replaces) replace_values(task$path, scale$file, settings)
-  rename_file(paths$new_record, paths$record, call)
+  if (!chunking$overwrite) refuse_to_overwrite(chunking$file, call)
+  replaces <- file.exists(chunking$file)
+  if (replaces) replace_values(task$path, chunking$file, settings)
+  rename_file(paths$new_manifest, paths$manifest, call)
   rename_file(paths$new_descriptor, paths$descriptor, call)
-  if (!replaces) rename_file(task$path, scale$file, call)
-  remove_files(paths[c("old_values", "progress")])
+  if (!replaces) rename_file(task$path, chunking$file, call)
+  remove_files(paths[c("old_values", "partial_manifest")])
 }
 
 # Two files cannot be replaced in one step. So the old descriptor is first pointed at a hard link to

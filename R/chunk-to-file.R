@@ -1,7 +1,7 @@
 # A result on disk. docs/scaling.md describes its files.
 
 # File systems allow 255, and the name of the unfinished values is 25 longer.
-most_name_bytes <- 230L
+max_name_bytes <- 230L
 
 # Returns the absolute path, which is the one that workers are given.
 check_file <- function(file, overwrite, call) {
@@ -16,10 +16,10 @@ check_file <- function(file, overwrite, call) {
   }
   file <- file.path(folder, basename(file))
   name_bytes <- nchar(basename(file), "bytes")
-  if (name_bytes > most_name_bytes) {
+  if (name_bytes > max_name_bytes) {
     stop_argument(
       call, "The name of `file` has %d bytes, and the limit is %d. Choose a shorter name.",
-      name_bytes, most_name_bytes
+      name_bytes, max_name_bytes
     )
   }
   folders <- Filter(dir.exists, c(file, store_paths(file)))
@@ -36,9 +36,9 @@ check_file <- function(file, overwrite, call) {
 
 store_paths <- function(file) {
   suffixes <- c(
-    descriptor = ".desc", record = ".gpustats",
-    progress = ".partial.gpustats", lock = ".partial.lock",
-    new_descriptor = ".partial.desc.next", new_record = ".partial.record.next",
+    descriptor = ".desc", manifest = ".gpustats",
+    partial_manifest = ".partial.gpustats", lock = ".partial.lock",
+    new_descriptor = ".partial.desc.next", new_manifest = ".partial.record.next",
     old_descriptor = ".partial.desc.old", old_values = ".gpustats.old"
   )
   lapply(suffixes, function(suffix) paste0(file, suffix))
@@ -58,13 +58,13 @@ list_partials <- function(file) {
 
 refuse_to_overwrite <- function(file, call) {
   paths <- store_paths(file)
-  ours <- !is.null(read_store_record(paths$record, Inf)$id)
+  ours <- !is.null(read_manifest(paths$manifest, Inf)$id)
   # What we wrote beside a result is of no use once its values have been deleted.
-  in_the_way <- Filter(file.exists, c(file, if (!ours) paths[c("descriptor", "record")]))
+  in_the_way <- Filter(file.exists, c(file, if (!ours) paths[c("descriptor", "manifest")]))
   if (length(in_the_way) == 0L) {
     return()
   }
-  advice <- if (file.exists(paths$progress)) {
+  advice <- if (file.exists(paths$partial_manifest)) {
     "A call that was to replace it is unfinished. "
   } else if (ours) {
     sprintf("Open it with bigmemory::attach.big.matrix(%s). ", deparse1(paths$descriptor))
@@ -76,30 +76,30 @@ refuse_to_overwrite <- function(file, call) {
 }
 
 # Computes `task`, whose columns are whole, into `scale$file`. Returns list(matrix, warns).
-store_parts <- function(task, dimnames, identity, scale, settings) {
+store_chunks <- function(task, dimnames, identity, chunking, settings) {
   call <- settings$call
   if (task$rows == 0 || task$columns == 0) {
     stop_argument(call, "The result is empty, which a big.matrix cannot be. Leave out `file`.")
   }
-  paths <- store_paths(scale$file)
-  unlock <- lock_store(scale$file, settings)
+  paths <- store_paths(chunking$file)
+  unlock <- lock_store(chunking$file, settings)
   on.exit(unlock())
-  ledger <- open_store(task, identity, scale, settings)
-  task$path <- partial_path(scale$file, ledger$id)
-  on.exit(if (nrow(ledger$done) == 0L) remove_files(c(task$path, paths$progress)), TRUE, FALSE)
-  ledger$save <- function(receipt = NULL) {
-    ledger$checksums <- c(ledger$checksums, receipt$checksums)
-    write_store_record(scale$file, ledger, settings)
+  checkpoint <- open_store(task, identity, chunking, settings)
+  task$path <- partial_path(chunking$file, checkpoint$id)
+  on.exit(if (nrow(checkpoint$done) == 0L) remove_files(c(task$path, paths$partial_manifest)), TRUE, FALSE)
+  checkpoint$save <- function(chunk = NULL) {
+    checkpoint$checksums <- c(checkpoint$checksums, chunk$checksums)
+    write_manifest(chunking$file, checkpoint, settings)
   }
-  ledger$keep <- function() "What was done is kept on disk."
-  if (nrow(ledger$done) == 0L) {
-    ledger$save()
+  checkpoint$keep <- function() "What was done is kept on disk."
+  if (nrow(checkpoint$done) == 0L) {
+    checkpoint$save()
     run_on_host(function(run) create_file_cpp(task$path, run), settings)
-    copy_permissions(scale$file, task$path, more = "600")
+    copy_permissions(chunking$file, task$path, more = "600")
   }
-  run_parts(task, ledger, scale$workers, settings)
-  resumably(ledger, publish(task, dimnames, ledger, scale, settings))
-  list(matrix = bigmemory::attach.big.matrix(paths$descriptor), warns = ledger$warns)
+  run_chunks(task, checkpoint, chunking$workers, settings)
+  with_resume_hint(checkpoint, publish(task, dimnames, checkpoint, chunking, settings))
+  list(matrix = bigmemory::attach.big.matrix(paths$descriptor), warns = checkpoint$warns)
 }
 
 # Returns a function that unlocks it. So does the end of the process.
@@ -112,50 +112,50 @@ lock_store <- function(file, settings) {
     )
   }
   function() {
-    remove_files(paths[c("new_descriptor", "new_record", "old_descriptor")])
+    remove_files(paths[c("new_descriptor", "new_manifest", "old_descriptor")])
     unlock_file_cpp(lock)
     remove_files(paths$lock)
   }
 }
 
 # The ledger of the unfinished result that this call resumes, or else of a new one.
-open_store <- function(task, identity, scale, settings) {
+open_store <- function(task, identity, chunking, settings) {
   call <- settings$call
-  earlier <- read_store_record(store_paths(scale$file)$progress, task$columns)
-  partial <- partial_path(scale$file, earlier$id)
+  earlier <- read_manifest(store_paths(chunking$file)$partial_manifest, task$columns)
+  partial <- partial_path(chunking$file, earlier$id)
   obstacle <- if (!is.null(earlier)) obstacle_to_resuming(earlier, identity, partial, task)
-  if (!is.null(obstacle) && !scale$overwrite) {
+  if (!is.null(obstacle) && !chunking$overwrite) {
     stop_argument(
-      call, "`file`, \"%s\", has an unfinished result %s. %s", scale$file, obstacle,
+      call, "`file`, \"%s\", has an unfinished result %s. %s", chunking$file, obstacle,
       "To discard it pass `overwrite = TRUE`, or choose another `file`."
     )
   }
   if (is.null(obstacle) && length(earlier$done) > 0L && file.exists(partial)) {
     done <- 8 * task$rows * count_columns(earlier$done)
-    require_disk(task, max(stored_bytes_cpp(partial), done), scale$file, call)
+    require_disk(task, max(stored_bytes_cpp(partial), done), chunking$file, call)
     return(list2env(without_damaged_panels(earlier, partial, task, settings)))
   }
-  abandoned <- list_partials(scale$file)
-  require_disk(task, sum(vapply(abandoned, stored_bytes_cpp, 0)), scale$file, call)
+  abandoned <- list_partials(chunking$file)
+  require_disk(task, sum(vapply(abandoned, stored_bytes_cpp, 0)), chunking$file, call)
   remove_files(abandoned)
-  list2env(list(id = new_store_id(), identity = identity, done = no_spans, warns = FALSE))
+  list2env(list(id = new_store_id(), identity = identity, done = no_ranges, warns = FALSE))
 }
 
 # A record in which the panels that no longer match their checksums are not done.
-without_damaged_panels <- function(record, partial, task, settings) {
-  for (name in names(record$checksums)) {
-    span <- parse_spans(name, max(record$done, 0))
-    if (length(span) != 2L) next
-    values <- new_result(task$rows * count_columns(span), NULL, settings$call, "A panel")
-    offset <- 8 * task$rows * span[[1L]]
+without_damaged_panels <- function(manifest, partial, task, settings) {
+  for (name in names(manifest$checksums)) {
+    range <- parse_ranges(name, max(manifest$done, 0))
+    if (length(range) != 2L) next
+    values <- new_result(task$rows * count_columns(range), NULL, settings$call, "A panel")
+    offset <- 8 * task$rows * range[[1L]]
     run_on_host(function(run) read_file_cpp(partial, offset, values, run), settings)
-    if (fingerprint(values, length(values), settings) != record$checksums[[name]]) {
-      left <- rbind(spans_outside(record$done, task$columns), span)
-      record$done <- spans_outside(left, task$columns)
-      record$checksums <- record$checksums[names(record$checksums) != name]
+    if (fingerprint(values, length(values), settings) != manifest$checksums[[name]]) {
+      left <- rbind(complement_ranges(manifest$done, task$columns), range)
+      manifest$done <- complement_ranges(left, task$columns)
+      manifest$checksums <- manifest$checksums[names(manifest$checksums) != name]
     }
   }
-  record
+  manifest
 }
 
 # NULL if there is none, or if the values have been deleted and there is nothing to lose.

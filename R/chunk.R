@@ -62,7 +62,7 @@
 NULL
 
 # `file`, `overwrite` and `workers`, checked; or NULL for a plain call.
-resolve_scale <- function(file, overwrite, workers, call) {
+resolve_chunking <- function(file, overwrite, workers, call) {
   overwrite <- check_flag(overwrite, "`overwrite`", call)
   if (!is.null(file) || !is.null(workers)) {
     list(
@@ -77,43 +77,43 @@ resolve_scale <- function(file, overwrite, workers, call) {
 #   warns    whether any of them calls for the function's warning
 #   save()   is called after each receipt, with it
 #   keep()   is called on a failure that the same call can resume, and says where the work is
-run_parts <- function(task, ledger, workers, settings) {
+run_chunks <- function(task, checkpoint, workers, settings) {
   label <- if (is.null(workers)) "Computing to disk" else "Computing on workers"
-  tally <- new_tally(task, ledger$done, label, settings$progress)
-  on.exit(tally$close())
-  accept <- function(receipt) {
-    ledger$done <- join_spans(rbind(ledger$done, receipt$span), task$columns)
-    ledger$warns <- ledger$warns || receipt$warns
-    ledger$save(receipt)
-    tally$add(receipt)
+  progress <- new_chunk_progress(task, checkpoint$done, label, settings$progress)
+  on.exit(progress$close())
+  accept <- function(chunk) {
+    checkpoint$done <- merge_ranges(rbind(checkpoint$done, chunk$range), task$columns)
+    checkpoint$warns <- checkpoint$warns || chunk$warns
+    checkpoint$save(chunk)
+    progress$add(chunk)
   }
   quiet <- replace(settings, c("progress", "verbose"), FALSE)
-  resumably(ledger, if (is.null(workers)) {
-    run_here(task, ledger, accept, tally, quiet)
+  with_resume_hint(checkpoint, if (is.null(workers)) {
+    run_locally(task, checkpoint, accept, progress, quiet)
   } else {
-    run_on_workers(task, ledger, accept, tally, workers, quiet)
+    run_on_workers(task, checkpoint, accept, progress, workers, quiet)
   })
   if (settings$verbose) {
-    inform(tally$describe(), "gpustats_message_verbose")
+    inform(progress$describe(), "gpustats_message_verbose")
   }
 }
 
 # Runs `code`. If the workers or the disk fail, the error says what has been kept.
-resumably <- function(ledger, code) {
+with_resume_hint <- function(checkpoint, code) {
   tryCatch(code, gpustats_error = function(error) {
-    if (inherits(error, c("gpustats_error_worker", "gpustats_error_disk")) && nrow(ledger$done)) {
-      error$message <- paste(error$message, ledger$keep(), "Repeat the call to go on from there.")
+    if (inherits(error, c("gpustats_error_worker", "gpustats_error_disk")) && nrow(checkpoint$done)) {
+      error$message <- paste(error$message, checkpoint$keep(), "Repeat the call to go on from there.")
     }
     stop(error)
   })
 }
 
-run_here <- function(task, ledger, accept, tally, settings) {
-  site <- open_site(task)
-  on.exit(close_site(site))
+run_locally <- function(task, checkpoint, accept, progress, settings) {
+  state <- new_task_state(task)
+  on.exit(close_task_state(state))
   repeat {
-    left <- spans_outside(ledger$done, task$columns)
+    left <- complement_ranges(checkpoint$done, task$columns)
     if (nrow(left) == 0L) break
-    accept(work_on(site, left[1L, ], tally$part_seconds(), settings, tally$show))
+    accept(compute_chunk(state, left[1L, ], progress$chunk_seconds(), settings, progress$show))
   }
 }

@@ -4,7 +4,7 @@ distance_task <- function(sets, metric, packed, settings) {
   sets <- unname(prepare_points(sets, metric, settings))
   dim <- pair_dim(sets)
   work <- metric_work(metric, prod(dim) / if (packed) 2 else 1, sets, settings)
-  new_task("distance_part", list(sets = sets, metric = metric), dim, work, packed)
+  new_chunked_task("distance_panel", list(sets = sets, metric = metric), dim, work, packed)
 }
 
 identify_distances <- function(sets, metric, settings) {
@@ -13,41 +13,41 @@ identify_distances <- function(sets, metric, settings) {
 }
 
 # The values in some of the columns. A packed result has none on the diagonal.
-count_distances <- function(task, span) {
-  count_cells(task, span) - if (task$triangular) diff(span) else 0
+count_distances <- function(task, range) {
+  count_elements(task, range) - if (task$triangular) diff(range) else 0
 }
 
-distance_part <- function(data, span, site) {
-  values <- site$room(count_distances(site$task, span))
+distance_panel <- function(data, range, state) {
+  values <- state$get_buffer(count_distances(state$task, range))
   y <- if (length(data$sets) == 2L) data$sets[[2L]]
-  outcome <- site$compute(function(run) {
-    dist_cpp(values, data$sets[[1L]], y, site$task$triangular, span, data$metric, run)
+  outcome <- state$compute(function(run) {
+    dist_cpp(values, data$sets[[1L]], y, state$task$triangular, range, data$metric, run)
   })
   list(values = list(distances = values), warns = outcome$warns)
 }
 
-store_distances <- function(sets, dimnames, metric, scale, settings) {
+store_distances <- function(sets, dimnames, metric, chunking, settings) {
   identity <- identify_distances(sets, metric, settings)
   task <- distance_task(sets, metric, FALSE, settings)
-  stored <- store_parts(task, dimnames, identity, scale, settings)
+  stored <- store_chunks(task, dimnames, identity, chunking, settings)
   warn_of_metric(stored$warns, metric, settings$call)
   stored$matrix
 }
 
 gather_distances <- function(sets, attributes, metric, workers, settings) {
   task <- distance_task(sets, metric, length(sets) == 1L, settings)
-  start <- function(ledger) {
+  start <- function(checkpoint) {
     size <- count_distances(task, c(0, task$columns))
-    ledger$distances <- new_result(size, attributes, settings$call)
+    checkpoint$distances <- new_result(size, attributes, settings$call)
   }
-  add <- function(ledger, receipt) {
-    before <- count_distances(task, c(0, receipt$span[[1L]]))
-    paste_part(ledger, receipt$values, before, settings = settings)
+  add <- function(checkpoint, chunk) {
+    before <- count_distances(task, c(0, chunk$range[[1L]]))
+    copy_chunk(checkpoint, chunk$values, before, settings = settings)
   }
   labels <- attributes[names(attributes) != "call"]
-  ledger <- gather_parts(
+  checkpoint <- gather_chunks(
     task, start, add, list(identify_distances(sets, metric, settings), labels), workers, settings
   )
-  warn_of_metric(ledger$warns, metric, settings$call)
-  hand_over(ledger, "distances")
+  warn_of_metric(checkpoint$warns, metric, settings$call)
+  take_result(checkpoint, "distances")
 }

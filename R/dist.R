@@ -46,24 +46,24 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
                     file = NULL, overwrite = FALSE, workers = NULL, use = "everything") {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
-  scale <- resolve_scale(file, overwrite, workers, call)
+  chunking <- resolve_chunking(file, overwrite, workers, call)
   metric <- check_metric(method, p, "`method`", call, use)
   check_flag(diag, "`diag`", call)
   check_flag(upper, "`upper`", call)
-  points <- as_points(points, "points", call, resident = is.null(scale))
+  points <- as_points(points, "points", call, resident = is.null(chunking))
   metric <- settle_pairwise(metric, list(points))
   size <- nrow(points)
   labels <- dimnames(points)[[1L]]
-  if (!is.null(scale$file)) {
-    return(store_distances(list(points = points), list(labels, labels), metric, scale, settings))
+  if (!is.null(chunking$file)) {
+    return(store_distances(list(points = points), list(labels, labels), metric, chunking, settings))
   }
   attributes <- list(
     Size = size, Labels = labels, Diag = diag, Upper = upper, method = metric$name,
     p = if (metric$name == "minkowski") (if (is.object(p)) metric$power else p),
     call = match.call(), class = "dist"
   )
-  if (!is.null(scale)) {
-    return(gather_distances(list(points = points), attributes, metric, scale$workers, settings))
+  if (!is.null(chunking)) {
+    return(gather_distances(list(points = points), attributes, metric, chunking$workers, settings))
   }
 
   x <- prepare_points(list(points = points), metric, settings)$points
@@ -96,26 +96,26 @@ gpuCrossDist <- function(x, y, method = "euclidean", p = 2,
                          file = NULL, overwrite = FALSE, workers = NULL, use = "everything") {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
-  scale <- resolve_scale(file, overwrite, workers, call)
+  chunking <- resolve_chunking(file, overwrite, workers, call)
   metric <- check_metric(method, p, "`method`", call, use)
-  sets <- as_two_sets(x, y, c("x", "y"), call, resident = is.null(scale))
+  sets <- as_two_sets(x, y, c("x", "y"), call, resident = is.null(chunking))
   metric <- settle_pairwise(metric, sets)
   names <- list(rownames(sets$x), rownames(sets$y))
-  if (!is.null(scale$file)) {
-    return(store_distances(sets, names, metric, scale, settings))
+  if (!is.null(chunking$file)) {
+    return(store_distances(sets, names, metric, chunking, settings))
   }
   dim <- c(nrow(sets$x), nrow(sets$y))
   attributes <- list(dim = dim, dimnames = if (any(lengths(names))) names)
-  if (!is.null(scale)) {
-    return(gather_distances(sets, attributes, metric, scale$workers, settings))
+  if (!is.null(chunking)) {
+    return(gather_distances(sets, attributes, metric, chunking$workers, settings))
   }
 
   sets <- prepare_points(sets, metric, settings)
   result <- new_result(prod(dim), attributes, call)
   on.exit(result <- NULL)
   native <- function(run) {
-    span <- c(0, dim[[2L]])
-    dist_cpp(result, points_for(sets$x, run), points_for(sets$y, run), FALSE, span, metric, run)
+    range <- c(0, dim[[2L]])
+    dist_cpp(result, points_for(sets$x, run), points_for(sets$y, run), FALSE, range, metric, run)
   }
   run_metric_job(native, metric, metric_work(metric, prod(dim), sets, settings), settings)
   result

@@ -69,8 +69,8 @@ find_neighbours <- function(sets, job, workers, settings) {
   compute <- function(native) {
     run_metric_job(native, job$metric, neighbour_work(job, settings), settings)
   }
-  found <- neighbours_of_span(job, c(0, dim[[2L]]), compute, settings$call)
-  hand_over_neighbours(found)
+  found <- neighbours_in_range(job, c(0, dim[[2L]]), compute, settings$call)
+  take_neighbours(found)
 }
 
 # Among many points, the GPU's filter leaves a third of the instructions, and those in floats.
@@ -89,14 +89,14 @@ neighbour_work <- function(job, settings) {
 gather_neighbours <- function(job, identity, workers, settings) {
   dim <- pair_dim(job$sets)
   work <- neighbour_work(job, settings)
-  task <- new_task("neighbour_part", job, dim, work, column_bytes = bytes_per_neighbour * job$k)
-  start <- function(ledger) allocate_neighbours(ledger, dim[[2L]], job$k, 12, settings$call)
-  add <- function(ledger, receipt) {
-    paste_part(ledger, receipt$values, receipt$span[[1L]], job$k, dim[[2L]], settings)
+  task <- new_chunked_task("neighbour_panel", job, dim, work, column_bytes = bytes_per_neighbour * job$k)
+  start <- function(checkpoint) allocate_neighbours(checkpoint, dim[[2L]], job$k, 12, settings$call)
+  add <- function(checkpoint, chunk) {
+    copy_chunk(checkpoint, chunk$values, chunk$range[[1L]], job$k, dim[[2L]], settings)
   }
-  ledger <- gather_parts(task, start, add, identity, workers, settings)
-  warn_of_metric(ledger$warns, job$metric, settings$call)
-  hand_over_neighbours(ledger)
+  checkpoint <- gather_chunks(task, start, add, identity, workers, settings)
+  warn_of_metric(checkpoint$warns, job$metric, settings$call)
+  take_neighbours(checkpoint)
 }
 
 # 12 in the result, and 16 in the lists that native code collects first.
@@ -110,23 +110,23 @@ allocate_neighbours <- function(found, queries, k, bytes_each, call) {
   found$nn.dist <- new_result(size, list(dim = c(queries, k)), call)
 }
 
-hand_over_neighbours <- function(found) {
-  list(nn.index = hand_over(found, "nn.index"), nn.dist = hand_over(found, "nn.dist"))
+take_neighbours <- function(found) {
+  list(nn.index = take_result(found, "nn.index"), nn.dist = take_result(found, "nn.dist"))
 }
 
-neighbour_part <- function(job, span, site) {
-  found <- neighbours_of_span(job, span, site$compute, site$settings$call)
-  list(values = hand_over_neighbours(found), warns = found$warns)
+neighbour_panel <- function(job, range, state) {
+  found <- neighbours_in_range(job, range, state$compute, state$settings$call)
+  list(values = take_neighbours(found), warns = found$warns)
 }
 
 # For a span of the queries. `compute(native)` runs the job.
-neighbours_of_span <- function(job, span, compute, call) {
+neighbours_in_range <- function(job, range, compute, call) {
   found <- new.env(parent = emptyenv())
-  allocate_neighbours(found, diff(span), job$k, bytes_per_neighbour, call)
+  allocate_neighbours(found, diff(range), job$k, bytes_per_neighbour, call)
   self <- match(job$self, self_roles) - 1L
   query <- job$sets[[length(job$sets)]]
   native <- function(run) {
-    knn_cpp(found$nn.index, found$nn.dist, job$sets$x, query, span, self, job$metric, run)
+    knn_cpp(found$nn.index, found$nn.dist, job$sets$x, query, range, self, job$metric, run)
   }
   found$warns <- compute(native)$warns
   found

@@ -60,7 +60,7 @@ new_result <- function(length, attributes, call, name = "The result", integer = 
 }
 
 # Takes a result out of an environment, and so leaves no other reference to it.
-hand_over <- function(holder, name) {
+take_result <- function(holder, name) {
   on.exit(holder[[name]] <- NULL)
   holder[[name]]
 }

@@ -1,4 +1,4 @@
-most_threads <- 1024L
+max_threads <- 1024L
 
 # The arguments and options that every computing function obeys, checked.
 resolve_settings <- function(device, precision, call) {
@@ -26,7 +26,7 @@ thread_count <- function(call = NULL) {
   threads <- if (is.null(threads)) {
     min(allowed_processors_cpp(), ceiling(the$processor_quota))
   } else {
-    check_whole_number(threads, 1L, most_threads, "The option `gpustats.threads`", call)
+    check_whole_number(threads, 1L, max_threads, "The option `gpustats.threads`", call)
   }
   if (is_forked()) {
     return(1L)

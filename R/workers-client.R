@@ -26,7 +26,7 @@ check_workers <- function(workers, call) {
   }
   counts <- mirai::info(workers)
   if (is.null(counts)) {
-    stop_silent(workers, call)
+    stop_unresponsive(workers, call)
   }
   if (anyNA(counts)) {
     stop_argument(call, paste(
@@ -40,12 +40,12 @@ check_workers <- function(workers, call) {
 
 # The workers of one call. `folder` is its own scratch folder, whose name also names the call.
 # `waiting()` is called now and then during a wait.
-new_crew <- function(workers, waiting, settings) {
+new_worker_pool <- function(workers, on_wait, settings) {
   folder <- tempfile("gpustats", workers$scratch)
   dir.create(folder, showWarnings = FALSE, mode = "0700")
   list2env(c(workers, list(
-    folder = folder, waiting = waiting, settings = settings, sent = list(), roster = list(),
-    losses = numeric(), fruitless = 0, silence = 0, most_silence = most_silent_seconds
+    folder = folder, on_wait = on_wait, settings = settings, sent = list(), registry = list(),
+    losses = numeric(), stalled_replies = 0, unresponsive = 0, max_unresponsive = dispatcher_timeout
   )))
 }
 
@@ -55,33 +55,33 @@ daemon_code <- quote({
   worker <- paste0(Sys.info()[["nodename"]], ":", Sys.getpid())
   found <- tryCatch(unname(getNamespaceVersion("gpustats")), error = identity)
   c(list(worker = worker), if (identical(found, version)) {
-    asNamespace("gpustats")$serve(c(request, worker = worker))
+    asNamespace("gpustats")$serve_request(c(request, worker = worker))
   } else if (is.character(found)) {
-    list(unfit = sprintf("has gpustats %s, and this session has %s", found, version))
+    list(incompatible = sprintf("has gpustats %s, and this session has %s", found, version))
   } else {
-    list(unfit = sprintf("can't load gpustats (%s)", conditionMessage(found)))
+    list(incompatible = sprintf("can't load gpustats (%s)", conditionMessage(found)))
   })
 })
 
 # Sends a request for serve() to the next idle worker.
-send <- function(crew, action, ...) {
+send_request <- function(pool, action, ...) {
   arguments <- list(
     version = unname(getNamespaceVersion("gpustats")),
-    request = list(action = action, folder = crew$folder, ...)
+    request = list(action = action, folder = pool$folder, ...)
   )
-  unanswered <- crew$sent[is_unanswered(crew$sent)]
+  unanswered <- pool$sent[is_unanswered(pool$sent)]
   # Ctrl-C must not come between sending it and noting it.
   suspendInterrupts({
-    sent <- mirai::mirai(daemon_code, .args = arguments, .compute = crew$profile)
-    crew$sent <- c(unanswered, list(sent))
+    sent <- mirai::mirai(daemon_code, .args = arguments, .compute = pool$profile)
+    pool$sent <- c(unanswered, list(sent))
   })
   sent
 }
 
 # mirai cannot address a worker. But of several requests that each take longer than it takes to send
 # them all, every idle worker gets one.
-send_around <- function(crew, count, action, ..., pause = 0.02) {
-  lapply(seq_len(count), function(i) send(crew, action, ..., pause = pause + 0.002 * count))
+broadcast <- function(pool, count, action, ..., pause = 0.02) {
+  lapply(seq_len(count), function(i) send_request(pool, action, ..., pause = pause + 0.002 * count))
 }
 
 is_unanswered <- function(sent) {
@@ -89,45 +89,45 @@ is_unanswered <- function(sent) {
 }
 
 # A dispatcher that is passing on large messages may not answer for a while.
-most_silent_seconds <- 15
+dispatcher_timeout <- 15
 
 # What mirai::info() says, or last said.
-census <- function(crew) {
-  asked <- now()
-  counts <- mirai::info(crew$profile)
-  crew$silence <- if (is.null(counts)) crew$silence + now() - asked else 0
-  if (crew$silence > crew$most_silence) {
-    stop_silent(crew$profile, crew$settings$call)
+daemon_status <- function(pool) {
+  started <- now()
+  counts <- mirai::info(pool$profile)
+  pool$unresponsive <- if (is.null(counts)) pool$unresponsive + now() - started else 0
+  if (pool$unresponsive > pool$max_unresponsive) {
+    stop_unresponsive(pool$profile, pool$settings$call)
   }
   if (!is.null(counts)) {
-    crew$counts <- as.list(counts)
+    pool$counts <- as.list(counts)
   }
-  crew$counts
+  pool$counts
 }
 
-stop_silent <- function(profile, call) {
+stop_unresponsive <- function(profile, call) {
   stop_worker(call, sprintf(
     "The dispatcher of the profile %s does not answer. Start its daemons again.", deparse1(profile)
   ))
 }
 
 # Waits until `ready()`. It is an error if no worker is connected for too long.
-await <- function(crew, ready) {
-  started <- attended <- polled <- now()
+await <- function(pool, ready) {
+  started <- last_connected <- polled <- now()
   while (!ready()) {
     Sys.sleep(min(max((now() - started) / 16, 0.001), 0.01))
     if (now() - polled < 0.1) next
     polled <- now()
-    crew$waiting()
-    if (census(crew)$connections > 0L) attended <- now()
-    if (now() - attended > max(crew$wait, 0.2) && !ready()) stop_deserted(crew)
+    pool$on_wait()
+    if (daemon_status(pool)$connections > 0L) last_connected <- now()
+    if (now() - last_connected > max(pool$wait, 0.2) && !ready()) stop_no_workers(pool)
   }
 }
 
-stop_deserted <- function(crew) {
-  stop_worker(crew$settings$call, sprintf(
-    "No worker of the profile %s %s. %s", deparse1(crew$profile),
-    if (crew$counts$cumulative == 0L) "has connected" else "is left",
+stop_no_workers <- function(pool) {
+  stop_worker(pool$settings$call, sprintf(
+    "No worker of the profile %s %s. %s", deparse1(pool$profile),
+    if (pool$counts$cumulative == 0L) "has connected" else "is left",
     "Start some, or raise the option `gpustats.wait` if they are on their way."
   ))
 }
@@ -141,30 +141,30 @@ reply_to <- function(sent) {
   if (!mirai::is_error_value(reply)) reply
 }
 
-stop_on_failure <- function(replies, crew) {
+stop_on_failure <- function(replies, pool) {
   for (reply in replies) {
-    if (!is.null(reply$unfit)) {
-      stop_worker(crew$settings$call, sprintf(
+    if (!is.null(reply$incompatible)) {
+      stop_worker(pool$settings$call, sprintf(
         "Worker %s %s. Install this version there and restart it, or stop it.",
-        reply$worker, reply$unfit
+        reply$worker, reply$incompatible
       ))
     }
     if (!is.null(reply$failure)) {
       where <- if (is.null(reply$worker)) "a worker" else paste("worker", reply$worker)
       message <- sprintf("On %s: %s", where, reply$failure$message)
-      stop_worker(crew$settings$call, message, reply$failure$kind)
+      stop_worker(pool$settings$call, message, reply$failure$kind)
     }
   }
 }
 
-most_retries <- 3L
+max_retries <- 3L
 
 # Notes that a worker was lost on `what`: the first column of a part, or -1 for the input.
-note_loss <- function(crew, what) {
-  crew$losses <- c(crew$losses, what)
-  if (sum(crew$losses == what) > most_retries) {
-    stop_worker(crew$settings$call, sprintf(
-      "%d workers have died or been interrupted on the same part. %s", most_retries + 1L,
+count_worker_loss <- function(pool, key) {
+  pool$losses <- c(pool$losses, key)
+  if (sum(pool$losses == key) > max_retries) {
+    stop_worker(pool$settings$call, sprintf(
+      "%d workers have died or been interrupted on the same part. %s", max_retries + 1L,
       "They may lack memory: start fewer on each machine, or lower the option `gpustats.memory`."
     ))
   }
@@ -172,15 +172,15 @@ note_loss <- function(crew, what) {
 
 # Cancels what is under way. An input that is `large` is dropped by the workers that come free soon,
 # and by any others at their next task.
-dismiss <- function(crew, large) {
-  on.exit(unlink(crew$folder, recursive = TRUE, expand = FALSE))
-  if (crew$silence > 0) {
+close_pool <- function(pool, large) {
+  on.exit(unlink(pool$folder, recursive = TRUE, expand = FALSE))
+  if (pool$unresponsive > 0) {
     return()
   }
-  stopping <- any(is_unanswered(crew$sent))
-  cancel(crew$sent)
+  stopping <- any(is_unanswered(pool$sent))
+  cancel(pool$sent)
   if (large) {
-    send_around(crew, census(crew)$connections, "forget", pause = if (stopping) 0.5 else 0.05)
+    broadcast(pool, daemon_status(pool)$connections, "release", pause = if (stopping) 0.5 else 0.05)
   }
 }
 

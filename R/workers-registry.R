@@ -2,72 +2,72 @@
 # gives each its place on its machine, and the input if it could not read that.
 
 # Takes in some replies, of which a newcomer's has its `report`.
-enrol <- function(crew, replies) {
+register_workers <- function(pool, replies) {
   for (reply in replies) {
-    report <- reply$report
-    known <- crew$roster[[reply$worker]]
-    crew$roster[[reply$worker]] <- NULL
-    if (!is.null(report)) {
+    info <- reply$info
+    known <- pool$registry[[reply$worker]]
+    pool$registry[[reply$worker]] <- NULL
+    if (!is.null(info)) {
       # mirai does not say who has left. Anyone who is struck off by mistake will report again.
-      crew$roster <- utils::tail(crew$roster, max(census(crew)$connections - 1L, 0L))
-      report$seat <- choose_seat(report, crew$roster)
+      pool$registry <- utils::tail(pool$registry, max(daemon_status(pool)$connections - 1L, 0L))
+      info$gpu_slot <- choose_gpu_slot(info, pool$registry)
     }
-    crew$roster[[reply$worker]] <- if (is.null(report)) known else report
+    pool$registry[[reply$worker]] <- if (is.null(info)) known else info
   }
 }
 
 # The least used of the GPUs that a worker may take, of which it has put its own first; or NA.
-choose_seat <- function(report, roster) {
-  neighbours <- Filter(function(other) other$gpu_pool == report$gpu_pool, roster)
-  users <- tabulate(match(lapply(neighbours, `[[`, "seat"), report$gpus), length(report$gpus))
-  c(report$gpus[which.min(users)], NA)[[1L]]
+choose_gpu_slot <- function(info, registry) {
+  peers <- Filter(function(other) other$gpu_group == info$gpu_group, registry)
+  users <- tabulate(match(lapply(peers, `[[`, "gpu_slot"), info$gpus), length(info$gpus))
+  c(info$gpus[which.min(users)], NA)[[1L]]
 }
 
 # For each worker that has the input: its `gpu`, and the number of `sharers` of its processors.
-list_seats <- function(roster) {
-  pools <- vapply(roster, `[[`, "", "cpu_pool")
-  lapply(roster[has_input(roster)], function(report) {
-    list(gpu = report$seat, sharers = sum(pools == report$cpu_pool))
+list_assignments <- function(registry) {
+  cpu_groups <- vapply(registry, `[[`, "", "cpu_group")
+  lapply(registry[has_input(registry)], function(info) {
+    list(gpu = info$gpu_slot, n_sharing = sum(cpu_groups == info$cpu_group))
   })
 }
 
-has_input <- function(roster) {
-  vapply(roster, `[[`, NA, "has_task")
+has_input <- function(registry) {
+  vapply(registry, `[[`, NA, "has_task")
 }
 
 # Sends `task` in a message to each worker that lacks it: the others stand by, so that only such a
 # one can take it. One at a time, since each message is a copy in memory. No part may be under way.
-supply <- function(crew, task) {
-  standing <- list()
-  crew$most_silence <- most_silent_seconds + as.double(utils::object.size(task)) / 2e7
-  for (turn in which(!has_input(crew$roster))) {
-    present <- census(crew)$connections
-    standing <- standing[is_unanswered(standing)]
-    standing <- c(standing, send_around(crew, max(present - length(standing), 0L), "stand_by"))
+send_input <- function(pool, task) {
+  parked <- list()
+  pool$max_unresponsive <- dispatcher_timeout + as.double(utils::object.size(task)) / 2e7
+  for (turn in which(!has_input(pool$registry))) {
+    present <- daemon_status(pool)$connections
+    parked <- parked[is_unanswered(parked)]
+    parked <- c(parked, broadcast(pool, max(present - length(parked), 0L), "park"))
     deadline <- now() + 2
-    await(crew, function() !all(is_unanswered(standing)) || now() > deadline)
-    if (all(is_unanswered(standing)) || !hand_task_over(crew, task, standing, present)) break
+    await(pool, function() !all(is_unanswered(parked)) || now() > deadline)
+    if (all(is_unanswered(parked)) || !send_task(pool, task, parked, present)) break
   }
-  cancel(standing)
+  cancel(parked)
   # Those that still lack it have left, or will report again.
-  crew$roster <- crew$roster[has_input(crew$roster)]
+  pool$registry <- pool$registry[has_input(pool$registry)]
 }
 
 # Returns whether all `present` workers still are, and answer.
-hand_task_over <- function(crew, task, standing, present) {
-  sent <- send(crew, "take", task = task, device = crew$settings$device)
-  due <- now() + crew$most_silence
-  is_settled <- function() !mirai::unresolved(sent) || now() > due
-  await(crew, function() is_settled() || census(crew)$connections < present)
+send_task <- function(pool, task, parked, present) {
+  sent <- send_request(pool, "load", task = task, device = pool$settings$device)
+  deadline <- now() + pool$max_unresponsive
+  is_settled <- function() !mirai::unresolved(sent) || now() > deadline
+  await(pool, function() is_settled() || daemon_status(pool)$connections < present)
   # The one that it was meant for may have died, and the message would then wait for ever.
-  all_present <- census(crew)$connections >= present
-  if (!all_present) cancel(standing)
-  await(crew, is_settled)
+  all_present <- daemon_status(pool)$connections >= present
+  if (!all_present) cancel(parked)
+  await(pool, is_settled)
   if (mirai::unresolved(sent)) {
     return(FALSE)
   }
   reply <- reply_to(sent)
-  stop_on_failure(list(reply), crew)
-  if (is.null(reply)) note_loss(crew, -1) else enrol(crew, list(reply))
+  stop_on_failure(list(reply), pool)
+  if (is.null(reply)) count_worker_loss(pool, -1) else register_workers(pool, list(reply))
   all_present
 }

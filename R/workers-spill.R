@@ -2,7 +2,7 @@
 # machine, so where both ends can see a folder, the message has only a path in it.
 
 # Shorter vectors stay in the message.
-least_stowed_length <- 4096
+min_spill_length <- 4096
 
 scratch_option <- function(call) {
   folder <- getOption("gpustats.scratch")
@@ -17,10 +17,10 @@ scratch_option <- function(call) {
 
 # A list with each long vector in it, however deep, replaced by a ticket for a file in `folder`. Of
 # its attributes, only the dimensions are kept. NULL if the folder is out of reach or full.
-stow <- function(x, folder, settings) {
+spill <- function(x, folder, settings) {
   paths <- character()
   put <- function(values) {
-    if (length(values) < least_stowed_length || is.character(values)) {
+    if (length(values) < min_spill_length || is.character(values)) {
       return(values)
     }
     path <- tempfile(tmpdir = folder)
@@ -30,8 +30,8 @@ stow <- function(x, folder, settings) {
       create_file_cpp(path, run)
       write_file_cpp(path, 0, values, length(values) * if (integer) 4 else 8, FALSE, run)
     })
-    ticket <- list(length = length(values), dim = dim(values), integer = integer)
-    structure(path, ticket = ticket, class = "gpustats_ticket")
+    spill_ref <- list(length = length(values), dim = dim(values), integer = integer)
+    structure(path, spill_ref = spill_ref, class = "gpustats_spill_ref")
   }
   tryCatch(rapply(x, put, how = "replace"), gpustats_error_disk = function(error) {
     remove_files(paths)
@@ -40,12 +40,12 @@ stow <- function(x, folder, settings) {
 }
 
 # With `last`, nobody else needs the files.
-unstow <- function(x, settings, last = FALSE) {
-  rapply(x, classes = "gpustats_ticket", how = "replace", function(path) {
-    ticket <- attr(path, "ticket")
-    values <- new_result(ticket$length, ticket["dim"], settings$call, "A copy", ticket$integer)
+unspill <- function(x, settings, remove = FALSE) {
+  rapply(x, classes = "gpustats_spill_ref", how = "replace", function(path) {
+    spill_ref <- attr(path, "spill_ref")
+    values <- new_result(spill_ref$length, spill_ref["dim"], settings$call, "A copy", spill_ref$integer)
     run_on_host(function(run) read_file_cpp(path, 0, values, run), settings)
-    if (last) remove_files(path)
+    if (remove) remove_files(path)
     values
   })
 }

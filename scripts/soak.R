@@ -42,11 +42,11 @@ stopifnot(setequal(names(calls_in_round), names(families)))
 set.seed(asked$seed)
 round_plan <- sample(rep(names(calls_in_round), calls_in_round))
 round_size <- length(round_plan)
-most_threads <- 16L
+max_threads <- 16L
 
 run_call <- function(number, family) {
   set.seed((asked$seed * 1000003 + number) %% .Machine$integer.max)
-  threads <- if (runif(1) < 0.2) sample(most_threads, 1)
+  threads <- if (runif(1) < 0.2) sample(max_threads, 1)
   options(gpustats.threads = threads, gpustats.memory = Inf)
   problem <- tryCatch(suppressWarnings(families[[family]]()), error = conditionMessage)
   if (!is.null(problem)) {
@@ -68,7 +68,7 @@ for (i in seq_along(numbers)) {
   if (!is.null(failure)) message(failure)
   failures <- c(failures, failure)
   if (i %% round_size == 0L) {
-    checkpoints <- rbind(checkpoints, c(calls = i, memory$checkpoint(most_threads)))
+    checkpoints <- rbind(checkpoints, c(calls = i, memory$checkpoint(max_threads)))
   }
 }
 

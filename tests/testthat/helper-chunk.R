@@ -17,21 +17,21 @@ files_beside <- function(file) {
 whole <- function(big) big[, , drop = FALSE]
 
 # Code that ends each part after one step.
-short_parts <- quote(local({
+short_chunks <- quote(local({
   state <- gpustats:::the
-  state$hooked <- c(list(part_seconds = gpustats:::part_seconds), state$hooked)
-  utils::assignInNamespace("part_seconds", c(least = 0, most = 0), "gpustats")
+  state$hooked <- c(list(chunk_seconds = gpustats:::chunk_seconds), state$hooked)
+  utils::assignInNamespace("chunk_seconds", c(min_share = 0, max = 0), "gpustats")
 }))
 
 # Leaves the result of `code` unfinished, by Ctrl-C in its third step.
-break_off <- function(code) {
-  stop_third <- hook("take_step", bquote(if (count == 3) .(interrupt)))
-  expect_interrupted(with_hooks(c(short_parts, stop_third), code))
+leave_unfinished <- function(code) {
+  stop_third <- hook("compute_panel", bquote(if (count == 3) .(interrupt)))
+  expect_interrupted(with_hooks(c(short_chunks, stop_third), code))
 }
 
 # The value of `code`, and the lines of its verbose message.
-with_account <- function(code) {
+with_verbose_report <- function(code) {
   withr::local_options(gpustats.verbose = TRUE)
   said <- testthat::capture_messages(value <- code)
-  list(value = value, account = strsplit(said[[length(said)]], "\n *")[[1]])
+  list(value = value, report = strsplit(said[[length(said)]], "\n *")[[1]])
 }

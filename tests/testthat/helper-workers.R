@@ -1,7 +1,7 @@
 # Starts mirai daemons on this machine, and runs code on them.
 
-workers_in <- function(account) {
-  unique(sub(" on .*", "", grep(" on ", account, value = TRUE)))
+workers_in <- function(report) {
+  unique(sub(" on .*", "", grep(" on ", report, value = TRUE)))
 }
 
 # Starts daemons that dial in over TCP on the loopback interface, and returns their profile.

@@ -78,7 +78,7 @@ test_that("what is at `file` is replaced only when asked, and only by a whole re
   gpuDist(points, file = file)
   expect_refused(gpuDist(points, file = file), "attach.big.matrix.*`overwrite = TRUE`")
   expect_refused(gpuDist(points, "none", file = file, overwrite = TRUE), "`method`")
-  break_off(gpuDist(points, "maximum", file = file, overwrite = TRUE))
+  leave_unfinished(gpuDist(points, "maximum", file = file, overwrite = TRUE))
   expect_refused(gpuDist(points, "maximum", file = file), "replace it is unfinished")
   full <- hook("create_file_cpp", quote(if (grepl("[.]desc[.]", arguments[[1]])) {
     gpustats:::stop_disk(NULL, "Full.")
@@ -88,8 +88,8 @@ test_that("what is at `file` is replaced only when asked, and only by a whole re
   )
   expect_identical(whole(bigmemory::attach.big.matrix(paste0(file, ".desc"))), square(points))
 
-  replaced <- with_account(gpuDist(points, "maximum", file = file, overwrite = TRUE))
-  expect_match(replaced$account, "An earlier call: 100.0%", all = FALSE)
+  replaced <- with_verbose_report(gpuDist(points, "maximum", file = file, overwrite = TRUE))
+  expect_match(replaced$report, "An earlier call: 100.0%", all = FALSE)
   expect_identical(whole(replaced$value), square(points, "maximum"))
   unlink(file)
   expect_identical(whole(gpuDist(points, file = file)), square(points))
@@ -97,14 +97,14 @@ test_that("what is at `file` is replaced only when asked, and only by a whole re
 
 test_that("a file that appears during the job is left alone", {
   file <- local_result_file()
-  appear <- hook("take_step", bquote(writeLines("mine", .(file))))
+  appear <- hook("compute_panel", bquote(writeLines("mine", .(file))))
   expect_refused(with_hooks(c(appear), gpuDist(points, file = file)), "exists")
   expect_identical(readLines(file), "mine")
 })
 
 test_that("a second call for a file is refused while the first is running", {
   file <- local_result_file()
-  second <- hook("take_step", bquote(if (count == 1) {
+  second <- hook("compute_panel", bquote(if (count == 1) {
     expect_refused(gpuDist(1:3, file = .(file), overwrite = TRUE), "Another call is writing")
   }))
   expect_identical(whole(with_hooks(c(second), gpuDist(points, file = file))), square(points))
@@ -124,7 +124,7 @@ test_that("a bad `file` is refused, and a failure before any part leaves nothing
     gpuDist(numeric(2e7), file = file), "x 20,000,000, would take 3.2 PB, but .* has room",
     class = "gpustats_error_disk"
   )
-  fail <- hook("take_step", quote(stop("no")))
+  fail <- hook("compute_panel", quote(stop("no")))
   expect_error(with_hooks(c(fail), gpuDist(points, file = file)), "no")
   expect_length(files_beside(file), 0)
 })
@@ -134,11 +134,11 @@ test_each_device("after Ctrl-C there is no result, and the same call does only t
   x <- grid_matrix(12, 90)
   x[, 1] <- 1
   withr::local_options(gpustats.memory = 8 * 90 * 20)
-  break_off(gpuCor(x[, -1], x, file = file))
+  leave_unfinished(gpuCor(x[, -1], x, file = file))
   expect_setequal(files_beside(file), paste0("result.bk.partial.", c("ID", "gpustats")))
   # Only the first panel has the constant column.
-  again <- with_warnings(with_account(gpuCor(x[, -1], x + 0, file = file, device = "cpu")))
-  expect_match(again$value$account, "An earlier call: 44.4%", all = FALSE)
+  again <- with_warnings(with_verbose_report(gpuCor(x[, -1], x + 0, file = file, device = "cpu")))
+  expect_match(again$value$report, "An earlier call: 44.4%", all = FALSE)
   expect_identical(again$warnings, "the standard deviation is zero")
   expect_close(whole(again$value$value), suppressWarnings(cor(x[, -1], x)), 1e-12)
   expect_setequal(files_beside(file), paste0("result.bk", c("", ".desc", ".gpustats")))
@@ -147,7 +147,7 @@ test_each_device("after Ctrl-C there is no result, and the same call does only t
 test_that("other data or arguments do not resume it, and leave it as it was", {
   file <- local_result_file()
   x <- replace(points, 1, NA)
-  break_off(gpuDist(x, "minkowski", 3, file = file))
+  leave_unfinished(gpuDist(x, "minkowski", 3, file = file))
   before <- tools::md5sum(list.files(dirname(file), full.names = TRUE))
   others <- list(
     replace(x, 630, x[[630]] * (1 + 2^-52)), x[c(2, 1, 3:90), ], replace(x, 1, NaN), x[-1, ],
@@ -165,11 +165,11 @@ test_that("other data or arguments do not resume it, and leave it as it was", {
 
 test_that("an unfinished result that is damaged, or of a later format, is refused", {
   file <- local_result_file()
-  break_off(gpuDist(points, file = file))
-  record <- paste0(file, ".partial.gpustats")
-  lines <- readLines(record)
+  leave_unfinished(gpuDist(points, file = file))
+  manifest <- paste0(file, ".partial.gpustats")
+  lines <- readLines(manifest)
   refused_with <- function(changed, pattern) {
-    writeLines(changed, record)
+    writeLines(changed, manifest)
     expect_refused(gpuDist(points, file = file), pattern)
   }
   refused_with(sub("Format: 1", "Format: 2", lines), "a later gpustats")
@@ -179,14 +179,14 @@ test_that("an unfinished result that is damaged, or of a later format, is refuse
   for (changed in list(character(), "junk", lines[-2], sub("Id: ", "Id: ../", lines))) {
     refused_with(changed, "damaged")
   }
-  values <- setdiff(list.files(dirname(file), full.names = TRUE), record)
+  values <- setdiff(list.files(dirname(file), full.names = TRUE), manifest)
   writeBin(1, values)
   refused_with(lines, "cut short")
   unlink(values)
   expect_identical(whole(gpuDist(points, "maximum", file = file)), square(points, "maximum"))
 
   writeBin(1, values)
-  writeLines("junk", record)
+  writeLines("junk", manifest)
   gpuDist(points, file = file, overwrite = TRUE)
   expect_setequal(files_beside(file), paste0("result.bk", c("", ".desc", ".gpustats")))
 })
@@ -198,8 +198,8 @@ test_that("results stored in format 1 open, and resume", {
   expected <- as.matrix(dist(x, "manhattan"))
   opened <- bigmemory::attach.big.matrix(file.path(folder, "whole.bk.desc"))
   expect_identical(whole(opened), expected)
-  resumed <- with_account(gpuDist(x, "manhattan", file = file.path(folder, "broken.bk")))
-  expect_match(resumed$account, "An earlier call: 66.7%", all = FALSE)
+  resumed <- with_verbose_report(gpuDist(x, "manhattan", file = file.path(folder, "broken.bk")))
+  expect_match(resumed$report, "An earlier call: 66.7%", all = FALSE)
   expect_identical(whole(resumed$value), expected)
 })
 
@@ -209,13 +209,13 @@ test_that("after kill -9 the same call resumes, in another process", {
   # Its third panel is written, but not yet recorded.
   suppressWarnings(in_new_process(bquote({
     options(gpustats.memory = 8 * 90 * 10)
-    .(short_parts)
-    .(hook("write_store_record", bquote(if (count == 4) .(die))))
+    .(short_chunks)
+    .(hook("write_manifest", bquote(if (count == 4) .(die))))
     gpustats::gpuDist(readRDS(.(paste0(file, ".rds"))), file = .(file))
   })))
   expect_false(any(file.exists(paste0(file, c("", ".desc")))))
-  resumed <- with_account(gpuDist(points, file = file))
-  expect_match(resumed$account, "An earlier call: 22.2%", all = FALSE)
+  resumed <- with_verbose_report(gpuDist(points, file = file))
+  expect_match(resumed$report, "An earlier call: 22.2%", all = FALSE)
   expect_identical(whole(resumed$value), square(points))
 })
 
@@ -226,8 +226,8 @@ test_that("a stop at any step of finishing leaves a result that the same call co
     stop_there <- hook("rename_file", bquote(if (count == 2 + .(rename)) stop("killed")))
     expect_error(with_hooks(c(stop_there), gpuDist(1:3, file = file)), "killed")
     expect_false(file.exists(file))
-    resumed <- with_account(gpuDist(1:3, file = file))
-    expect_match(resumed$account, "An earlier call: 100.0%", all = FALSE)
+    resumed <- with_verbose_report(gpuDist(1:3, file = file))
+    expect_match(resumed$report, "An earlier call: 100.0%", all = FALSE)
     expect_identical(whole(resumed$value), unname(square(1:3)))
   }
 })
@@ -249,8 +249,8 @@ test_that("a disk that fills is an error, and the same call resumes once there i
   ballast <- file.path(dirname(file), "ballast")
   said <- in_new_process(through = in_own_mounts, bquote({
     options(gpustats.memory = 8 * 300 * 30)
-    .(short_parts)
-    .(hook("take_step", bquote(if (count == 3) writeBin(raw(6e5), .(ballast)))))
+    .(short_chunks)
+    .(hook("compute_panel", bquote(if (count == 3) writeBin(raw(6e5), .(ballast)))))
     .(try_to_store(file))
     print(file.exists(.(file)))
     .(try_to_store(file))
@@ -326,7 +326,7 @@ test_that("overwriting keeps the permissions of the files", {
   gpuDist(1:3, file = file)
   paths <- paste0(file, c("", ".desc", ".gpustats"))
   Sys.chmod(paths, "600")
-  break_off(gpuDist(points, file = file, overwrite = TRUE))
+  leave_unfinished(gpuDist(points, file = file, overwrite = TRUE))
   expect_identical(format(file.mode(Sys.glob(paste0(file, ".partial.[0-9]*")))), "600")
   gpuDist(points, file = file, overwrite = TRUE)
   expect_identical(format(file.mode(paths)), rep("600", 3))
@@ -335,12 +335,12 @@ test_that("overwriting keeps the permissions of the files", {
 test_each_device("a panel that has been damaged on disk is found, and done again", {
   file <- local_result_file()
   withr::local_options(gpustats.memory = 8 * 90 * 30)
-  break_off(gpuDist(points, file = file))
+  leave_unfinished(gpuDist(points, file = file))
   values <- file(Sys.glob(paste0(file, ".partial.[0-9]*")), "r+b")
   writeBin(raw(16384), values)
   close(values)
-  resumed <- with_account(gpuDist(points, file = file))
-  expect_match(resumed$account, "An earlier call: 33.3%", all = FALSE)
+  resumed <- with_verbose_report(gpuDist(points, file = file))
+  expect_match(resumed$report, "An earlier call: 33.3%", all = FALSE)
   expect_identical(whole(resumed$value), square(points))
 })
 

@@ -38,7 +38,7 @@ test_each_device("pairwise distances go to disk, and `use` tells one call from a
   x <- sprinkle(normal_matrix(200, 30), 0.02, NA)
   file <- local_result_file()
   withr::local_options(gpustats.memory = 8 * 200 * 40)
-  break_off(gpuDist(x, "correlation", use = "pairwise", file = file))
+  leave_unfinished(gpuDist(x, "correlation", use = "pairwise", file = file))
   expect_refused(quietly(gpuDist(x, "correlation", file = file)), "other arguments: .*use = pair")
   stored <- gpuDist(x, "correlation", use = "pairwise", file = file)
   expect_close(whole(stored), one_less_pairwise(x, x, "correlation"), 1e-12)

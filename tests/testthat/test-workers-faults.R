@@ -13,7 +13,7 @@ test_each_device("the part of a worker that is killed goes to another", {
   file <- local_result_file()
   # One dies with a panel on the disk that it has not reported.
   mark <- withr::local_tempfile()
-  hook_workers(profile, "take_step", bquote({
+  hook_workers(profile, "compute_panel", bquote({
     if (count == 2 && dir.create(.(mark), showWarnings = FALSE)) .(die)
   }))
   expect_identical(whole(gpuDist(points, file = file, workers = profile)), expected)
@@ -27,18 +27,18 @@ test_that("a late joiner gets the input, which the first does not get again, and
   for (scratch in c("/proc", tempdir())) {
     withr::local_options(gpustats.scratch = scratch)
     before <- mirai::info(profile)[["connections"]]
-    on_workers(profile, hook("take_task", quote(if (count > 1) stop("twice"))))
+    on_workers(profile, hook("load_task", quote(if (count > 1) stop("twice"))))
     # Those who were there are slow, until the newcomer has done a part.
     mark <- withr::local_tempfile()
     old <- unlist(on_workers(profile, quote(Sys.getpid())))
-    on_workers(profile, hook("take_step", bquote(if (!file.exists(.(mark))) Sys.sleep(0.3))))
-    join <- hook("unstow", bquote({
+    on_workers(profile, hook("compute_panel", bquote(if (!file.exists(.(mark))) Sys.sleep(0.3))))
+    join <- hook("unspill", bquote({
       if (count == 1) add_workers(.(profile), 1)
       if (!sub(".*:", "", arguments[[1]]$worker) %in% .(old)) file.create(.(mark))
     }))
-    joined <- with_hooks(c(join), with_account(gpuCrossDist(points, points, workers = profile)))
+    joined <- with_hooks(c(join), with_verbose_report(gpuCrossDist(points, points, workers = profile)))
     expect_identical(joined$value, expected)
-    expect_length(workers_in(joined$account), before + 1)
+    expect_length(workers_in(joined$report), before + 1)
     on_workers(profile, undo_hooks)
   }
 })
@@ -49,8 +49,8 @@ test_that("a worker may die while the input is sent, but no part is tried for ev
   # The last to lack the input dies just before it is sent.
   marks <- withr::local_tempdir()
   pids <- unlist(on_workers(profile, quote(Sys.getpid())))
-  hook_workers(profile, "take_task", bquote(file.create(file.path(.(marks), Sys.getpid()))))
-  kill <- hook("hand_task_over", bquote(if (count == 6) {
+  hook_workers(profile, "load_task", bquote(file.create(file.path(.(marks), Sys.getpid()))))
+  kill <- hook("send_task", bquote(if (count == 6) {
     tools::pskill(setdiff(.(pids), as.integer(dir(.(marks)))), tools::SIGKILL)
     wait_for(mirai::info(.(profile))[["connections"]] == 5)
   }))
@@ -59,7 +59,7 @@ test_that("a worker may die while the input is sent, but no part is tried for ev
   })
   expect_identical(found, expected)
 
-  hook_workers(profile, "take_step", bquote(if (arguments[[2]][[1]] == 0) .(die)))
+  hook_workers(profile, "compute_panel", bquote(if (arguments[[2]][[1]] == 0) .(die)))
   expect_worker_error(gpuKnn(points, 3, workers = profile), "^4 workers have died")
   expect_identical(mirai::info(profile)[["connections"]], 1L)
 })
@@ -74,14 +74,14 @@ test_that("with no worker left the call ends, and the same call goes on from wha
   local_file <- local_result_file()
   add_workers(profile, 1)
   for (call in calls) {
-    on_workers(profile, hook("take_step", bquote(if (count == 4) .(die))))
+    on_workers(profile, hook("compute_panel", bquote(if (count == 4) .(die))))
     expect_worker_error(
-      with_hooks(c(short_parts), call(workers = profile)), "No worker .* is left.*kept.*Repeat"
+      with_hooks(c(short_chunks), call(workers = profile)), "No worker .* is left.*kept.*Repeat"
     )
     expect_false(file.exists(local_file))
     add_workers(profile, 1)
-    resumed <- with_account(call(workers = profile))
-    expect_match(resumed$account, "An earlier call: (19|20).0%", all = FALSE)
+    resumed <- with_verbose_report(call(workers = profile))
+    expect_match(resumed$report, "An earlier call: (19|20).0%", all = FALSE)
     values <- function(result) if (is.list(result)) result else whole(result)
     expect_identical(values(resumed$value), values(call()))
   }
@@ -94,13 +94,13 @@ test_that("a worker's own fault ends the call with its cause, and keeps what was
     hook_workers(profile, name, code)
     expect_worker_error(gpuDist(points, workers = profile, ...), pattern)
   }
-  failing("take_step", quote(if (count == 3) stop("oh {no}")), "oh [{]no[}].*kept in this session")
-  other <- with_account(gpuDist(points + 1, workers = profile))
-  expect_false(any(grepl("earlier", other$account)))
+  failing("compute_panel", quote(if (count == 3) stop("oh {no}")), "oh [{]no[}].*kept in this session")
+  other <- with_verbose_report(gpuDist(points + 1, workers = profile))
+  expect_false(any(grepl("earlier", other$report)))
   expect_identical(c(other$value), c(gpuDist(points + 1)))
 
   file <- local_result_file()
-  failing("take_task", quote(unlink(arguments[[1]]$task$path)), "all workers share", file = file)
+  failing("load_task", quote(unlink(arguments[[1]]$task$path)), "all workers share", file = file)
 
   # Its library has another version, which also has none of our functions.
   source <- file.path(withr::local_tempdir(), "gpustats")
@@ -110,11 +110,11 @@ test_that("a worker's own fault ends the call with its cause, and keeps what was
   library <- withr::local_tempdir()
   install <- c("CMD INSTALL --no-test-load -l", shQuote(c(library, source)))
   expect_identical(system2(file.path(R.home("bin"), "R"), install, FALSE, FALSE), 0L)
-  join <- hook("write_store_record", bquote({
+  join <- hook("write_manifest", bquote({
     if (count == 3) add_workers(.(profile), 1, c(.(library), .libPaths()))
   }))
   expect_worker_error(
-    with_hooks(c(short_parts, join), gpuDist(points, file = file, workers = profile)),
+    with_hooks(c(short_chunks, join), gpuDist(points, file = file, workers = profile)),
     "Worker .*:[0-9]+ has gpustats 0.0.1, and this session has .*kept on disk"
   )
 
@@ -124,8 +124,8 @@ test_that("a worker's own fault ends the call with its cause, and keeps what was
   }))
   skip_if(nzchar(system.file(package = "gpustats", lib.loc = .Library)), "every worker has it")
   expect_worker_error(gpuDist(points, file = file, workers = profile), "can't load gpustats.*kept")
-  resumed <- with_account(gpuDist(points, file = file))
-  expect_match(resumed$account, "An earlier call", all = FALSE)
+  resumed <- with_verbose_report(gpuDist(points, file = file))
+  expect_match(resumed$report, "An earlier call", all = FALSE)
   expect_identical(whole(resumed$value), expected)
 })
 
@@ -134,7 +134,7 @@ test_each_device("the part of a worker that has been stopped goes to an idle one
   profile <- local_workers(2)
   pids <- unlist(on_workers(profile, quote(Sys.getpid())))
   mark <- withr::local_tempfile()
-  hook_workers(profile, "take_step", bquote({
+  hook_workers(profile, "compute_panel", bquote({
     if (dir.create(.(mark), showWarnings = FALSE)) tools::pskill(Sys.getpid(), tools::SIGSTOP)
   }))
   withr::defer(tools::pskill(pids, tools::SIGCONT))
@@ -149,7 +149,7 @@ test_that("a part that two workers have done counts once", {
   # The oldest part is always overdue, so whoever is idle does it too.
   always <- hook("is_overdue", quote(return(seq_along(arguments[[1]]) == 1)))
   unequal <- bquote(Sys.sleep(if (Sys.getpid() == .(pids[[1]])) 0.2 else 0.05))
-  hook_workers(profile, "take_step", unequal)
+  hook_workers(profile, "compute_panel", unequal)
   x <- t(points)
   found <- with_hooks(c(always), gpuCorPairs(x, threshold = 0.5, workers = profile))
   expect_identical(found, gpuCorPairs(x, threshold = 0.5))

@@ -10,7 +10,7 @@ expect_same_with_workers <- function(f, ..., tolerance = 0) {
 
 # So that one worker cannot finish a small job before the other has begun.
 keep_both_busy <- function(frame = parent.frame()) {
-  hook_workers(profile, "work_on", quote(if (count == 1) Sys.sleep(0.3)), frame)
+  hook_workers(profile, "compute_chunk", quote(if (count == 1) Sys.sleep(0.3)), frame)
 }
 
 test_each_device("distances from workers are those of one process", {
@@ -70,13 +70,13 @@ test_each_device("so are strong pairs", {
 test_each_device("workers write a result to disk, and resume one that was begun without them", {
   file <- local_result_file()
   withr::local_options(gpustats.memory = 8 * 300 * 30)
-  break_off(gpuDist(points, file = file))
+  leave_unfinished(gpuDist(points, file = file))
   keep_both_busy()
-  resumed <- with_account(gpuDist(points, file = file, workers = profile))
+  resumed <- with_verbose_report(gpuDist(points, file = file, workers = profile))
   expect_identical(whole(resumed$value), unname(as.matrix(gpuDist(points))))
-  expect_match(resumed$account, "An earlier call: 20.0%", all = FALSE)
-  expect_length(workers_in(resumed$account), 2)
-  expect_match(resumed$account[-(1:2)], paste("on", device))
+  expect_match(resumed$report, "An earlier call: 20.0%", all = FALSE)
+  expect_length(workers_in(resumed$report), 2)
+  expect_match(resumed$report[-(1:2)], paste("on", device))
   stored <- gpuCor(t(points), file = file, overwrite = TRUE, workers = profile)
   expect_close(whole(stored), cor(t(points)), 1e-12)
 })
@@ -84,12 +84,12 @@ test_each_device("workers write a result to disk, and resume one that was begun 
 test_that("each worker gets the input once, by file or by message, and keeps none of it", {
   skip_if_not(dir.exists("/proc"), "not Linux")
   log <- withr::local_tempfile()
-  hook_workers(profile, "take_task", bquote({
-    way <- if (arguments[[1]]$action == "take") "message" else "file"
+  hook_workers(profile, "load_task", bquote({
+    way <- if (arguments[[1]]$action == "load") "message" else "file"
     cat(paste(Sys.getpid(), way, "\n"), file = .(log), append = TRUE)
   }))
   # However slow the machine, one worker must not get both requests.
-  hook_workers(profile, "forget", quote(Sys.sleep(0.5)))
+  hook_workers(profile, "release_task", quote(Sys.sleep(0.5)))
   pids <- unlist(on_workers(profile, quote(Sys.getpid())))
   # Nobody can write in /proc.
   scratch <- c(file = withr::local_tempdir(), message = "/proc")
@@ -98,15 +98,15 @@ test_that("each worker gets the input once, by file or by message, and keeps non
     unlink(log)
     expect_same_with_workers(gpuDist, grid_matrix(1500, 5))
     expect_identical(sort(readLines(log)), sort(paste(pids, way, "")))
-    expect_identical(on_workers(profile, quote(length(gpustats:::the$site))), list(0L, 0L))
+    expect_identical(on_workers(profile, quote(length(gpustats:::the$task_state))), list(0L, 0L))
   }
   expect_length(dir(scratch[["file"]]), 0)
 })
 
 test_that("workers share the processors, within the caller's limit, unless they have their own", {
   threads <- function() {
-    account <- with_account(gpuDist(points, device = "cpu", workers = profile))$account
-    min(as.integer(sub(".* ([0-9]+) threads?:.*", "\\1", account[-1])))
+    report <- with_verbose_report(gpuDist(points, device = "cpu", workers = profile))$report
+    min(as.integer(sub(".* ([0-9]+) threads?:.*", "\\1", report[-1])))
   }
   keep_both_busy()
   expect_identical(threads(), max(gpustats:::thread_count() %/% 2L, 1L))
@@ -118,17 +118,17 @@ test_that("workers share the processors, within the caller's limit, unless they 
 })
 
 test_that("the workers of a machine are spread over its GPUs, around those that have one", {
-  roster <- list()
-  seat <- function(machine, gpus) {
-    report <- list(gpu_pool = machine, cpu_pool = machine, gpus = gpus, has_task = TRUE)
-    report$seat <- gpustats:::choose_seat(report, roster)
-    roster[[letters[[length(roster) + 1]]]] <<- report
+  registry <- list()
+  register <- function(machine, gpus) {
+    info <- list(gpu_group = machine, cpu_group = machine, gpus = gpus, has_task = TRUE)
+    info$gpu_slot <- gpustats:::choose_gpu_slot(info, registry)
+    registry[[letters[[length(registry) + 1]]]] <<- info
   }
   machines <- c("one", "two", "one", "one", "one", "three")
-  Map(seat, machines, list(1L, c(3L, 1L), c(1L, 0L, 2L), 0:2, 2:0, integer()))
-  seats <- gpustats:::list_seats(roster)
-  expect_identical(sapply(seats, `[[`, "gpu"), c(a = 1L, b = 3L, c = 0L, d = 2L, e = 2L, f = NA))
-  expect_identical(unname(sapply(seats, `[[`, "sharers")), c(4L, 1L, 4L, 4L, 4L, 1L))
+  Map(register, machines, list(1L, c(3L, 1L), c(1L, 0L, 2L), 0:2, 2:0, integer()))
+  assignments <- gpustats:::list_assignments(registry)
+  expect_identical(sapply(assignments, `[[`, "gpu"), c(a = 1L, b = 3L, c = 0L, d = 2L, e = 2L, f = NA))
+  expect_identical(unname(sapply(assignments, `[[`, "n_sharing")), c(4L, 1L, 4L, 4L, 4L, 1L))
 
   # The job is too small for "auto" to open these GPUs, which are not there.
   withr::defer(on_workers(profile, quote(assign("gpu", 0L, gpustats:::the))))
@@ -167,7 +167,7 @@ test_that("there is one progress bar", {
 
 test_each_device("Ctrl-C cancels the parts under way, and the next call works", {
   withr::local_options(gpustats.memory = 4096)
-  hook_workers(profile, "take_step", bquote({
+  hook_workers(profile, "compute_panel", bquote({
     if (arguments[[2]][[1]] == 0) tools::pskill(.(Sys.getpid()), tools::SIGINT)
     gpustats::gpuDist(matrix(seq_len(2e7) / 7, 10000), "minkowski", p = 2.5, device = "cpu")
   }))
