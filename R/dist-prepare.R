@@ -40,7 +40,7 @@ reads_in_place <- function(x, metric, settings) {
   }
   settings$verbose <- FALSE
   identical(whereabouts_cpp(x@values)$gpu, the$gpu) &&
-    is.finite(run_algebra(list(x), Inf, settings, function(on) on$largest(x), uses = "kernels")) &&
+    is.finite(run_algebra(list(x), Inf, settings, function(engine) engine$max_abs(x), uses = "kernels")) &&
     !gains_by_integers(x, metric)
 }
 
@@ -61,7 +61,7 @@ gains_by_integers <- function(x, metric) {
 # Prepared points as native code takes them on the device of `run`.
 points_for <- function(x, run) {
   if (run$device == "cuda" && is_resident(x)) {
-    new_handle(whereabouts_cpp(x@values)$pointer, dim(x))
+    array_handle(whereabouts_cpp(x@values)$pointer, dim(x))
   } else {
     as_plain(x)
   }

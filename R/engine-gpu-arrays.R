@@ -1,7 +1,7 @@
 # Matrices of doubles in GPU memory, and who frees them. `gpu` is the ledger of a job, whose
 # `arrays` are those that it must free. One that a gpuMatrix keeps is left to R's collector.
 
-new_handle <- function(pointer, dim) {
+array_handle <- function(pointer, dim) {
   handle <- list(pointer = pointer, dim = as.double(dim))
   class(handle) <- "gpustats_array"
   handle
@@ -12,7 +12,7 @@ dim.gpustats_array <- function(x) {
   .subset2(x, "dim")
 }
 
-is_array <- function(x) {
+is_device_array <- function(x) {
   inherits(x, "gpustats_array")
 }
 
@@ -21,11 +21,11 @@ array_bytes <- function(x) {
 }
 
 as_column <- function(x) {
-  new_handle(x$pointer, c(prod(dim(x)), 1))
+  array_handle(x$pointer, c(prod(dim(x)), 1))
 }
 
 # The job's `run`, with what is left of its memory budget.
-remaining_run <- function(gpu, single = FALSE) {
+budgeted_ctx <- function(gpu, single = FALSE) {
   run <- gpu$run
   run$memory <- run$memory - sum(vapply(gpu$arrays, array_bytes, 0))
   run$precision <- if (single) "single" else "double"
@@ -33,28 +33,28 @@ remaining_run <- function(gpu, single = FALSE) {
 }
 
 new_array <- function(gpu, dim) {
-  array <- new_handle(new_array_cpp(prod(dim), remaining_run(gpu)), dim)
+  array <- array_handle(new_array_cpp(prod(dim), budgeted_ctx(gpu)), dim)
   gpu$arrays <- c(gpu$arrays, list(array))
   array
 }
 
 # Which of `arrays` are `x`, or are within that list.
-are_within <- function(arrays, x) {
-  if (is_array(x)) {
+are_among <- function(arrays, x) {
+  if (is_device_array(x)) {
     return(vapply(arrays, function(array) identical(array$pointer, x$pointer), NA))
   }
-  Reduce(`|`, lapply(if (is.list(x)) x, are_within, arrays = arrays), logical(length(arrays)))
+  Reduce(`|`, lapply(if (is.list(x)) x, are_among, arrays = arrays), logical(length(arrays)))
 }
 
 free_arrays <- function(gpu, arrays) {
-  gpu$arrays <- gpu$arrays[!are_within(gpu$arrays, arrays)]
+  gpu$arrays <- gpu$arrays[!are_among(gpu$arrays, arrays)]
   for (array in arrays) {
     free_array_cpp(array$pointer)
   }
 }
 
-gpu_drop <- function(gpu, x) {
-  free_arrays(gpu, gpu$arrays[are_within(gpu$arrays, x)])
+gpu_free <- function(gpu, x) {
+  free_arrays(gpu, gpu$arrays[are_among(gpu$arrays, x)])
 }
 
 # The value of `code`. Every other array that it makes is freed.
@@ -62,41 +62,41 @@ scoped <- function(gpu, code) {
   before <- gpu$arrays
   force(code)
   if (!identical(gpu$arrays, before)) {
-    free_arrays(gpu, gpu$arrays[!are_within(gpu$arrays, c(before, list(code)))])
+    free_arrays(gpu, gpu$arrays[!are_among(gpu$arrays, c(before, list(code)))])
   }
   code
 }
 
 # Runs a routine of src/cuda/steps.h, and returns its answer. An operand may be NULL.
-gpu_step <- function(gpu, routine, variant, ..., single = FALSE) {
+gpu_op <- function(gpu, routine, variant, ..., single = FALSE) {
   # An operand's own code may make arrays that its caller goes on to use.
   operands <- list(...)
   scoped(gpu, {
     arrays <- lapply(operands, gpu_load, gpu = gpu)
-    invisible(enter(gpu, step_cpp(routine, variant, arrays, remaining_run(gpu, single)))$answer)
+    invisible(add_timings(gpu, step_cpp(routine, variant, arrays, budgeted_ctx(gpu, single)))$answer)
   })
 }
 
 gpu_load <- function(gpu, x) {
-  if (is_array(x)) {
+  if (is_device_array(x)) {
     return(x)
   }
   if (length(x) == 0L) {
-    return(new_handle(NULL, c(0, 0)))
+    return(array_handle(NULL, c(0, 0)))
   }
   # Other packages give a `dist` the dim() of its square matrix.
   dim <- if (is_gpu_matrix(x) || is.matrix(x)) dim(x) else c(length(x), 1L)
   if (is_gpu_matrix(x)) {
-    place <- whereabouts_cpp(x@values)
-    if (identical(place$gpu, gpu$run$gpu)) {
-      return(new_handle(place$pointer, dim))
+    location <- whereabouts_cpp(x@values)
+    if (identical(location$gpu, gpu$run$gpu)) {
+      return(array_handle(location$pointer, dim))
     }
     x <- x@values
   }
   to <- new_array(gpu, dim)
-  enter(gpu, upload_cpp(to, x, remaining_run(gpu)))
+  add_timings(gpu, upload_cpp(to, x, budgeted_ctx(gpu)))
   if (!is.double(x) && anyNA(x)) {
-    gpu_step(gpu, "map", "whole", to, to)
+    gpu_op(gpu, "map", "whole", to, to)
   }
   to
 }
@@ -105,15 +105,15 @@ gpu_fetch <- function(gpu, x, attributes = NULL) {
   x <- gpu_load(gpu, x)
   result <- new_result(prod(dim(x)), attributes, gpu$run$call)
   on.exit(result <- NULL)
-  enter(gpu, download_cpp(result, x, remaining_run(gpu)))
+  add_timings(gpu, download_cpp(result, x, budgeted_ctx(gpu)))
   result
 }
 
 gpu_keep <- function(gpu, x, type, dimnames) {
   x <- gpu_load(gpu, x)
-  is_own <- are_within(gpu$arrays, x)
+  is_own <- are_among(gpu$arrays, x)
   if (any(is_own)) {
-    if (type == "integer" && gpu_step(gpu, "map", "whole", x, x) != 0L) {
+    if (type == "integer" && gpu_op(gpu, "map", "whole", x, x) != 0L) {
       warn(gpu$run$call, "NAs produced by integer overflow")
     }
     gpu$arrays <- gpu$arrays[!is_own]
@@ -124,12 +124,12 @@ gpu_keep <- function(gpu, x, type, dimnames) {
 # R's collector does not see GPU memory, so it is run whenever gpuMatrix objects have taken
 # this share of the card more than after the last collection. A job that runs out of memory all the
 # same is tried again after a full collection; see run_on_gpu().
-collected_share <- 1 / 8
+gc_trigger_share <- 1 / 8
 
 collect_if_due <- function() {
   usage <- gpu_usage_cpp()
-  the$living_bytes <- min(the$living_bytes, usage[["arrays"]])
-  if (usage[["arrays"]] - the$living_bytes > collected_share * usage[["total"]]) {
+  the$live_bytes <- min(the$live_bytes, usage[["arrays"]])
+  if (usage[["arrays"]] - the$live_bytes > gc_trigger_share * usage[["total"]]) {
     collect_arrays(full = FALSE)
   }
 }
@@ -138,6 +138,6 @@ collect_if_due <- function() {
 collect_arrays <- function(full = TRUE) {
   before <- gpu_usage_cpp()[["arrays"]]
   gc(verbose = FALSE, full = full)
-  the$living_bytes <- gpu_usage_cpp()[["arrays"]]
-  the$living_bytes < before
+  the$live_bytes <- gpu_usage_cpp()[["arrays"]]
+  the$live_bytes < before
 }

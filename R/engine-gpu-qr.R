@@ -3,43 +3,43 @@
 # norm. cuSOLVER does not pivot, so the order is guessed, and the R factor shows if it was right.
 
 # Two rounds are usual. Each settles at least one more column.
-most_guesses <- 6L
+max_pivot_guesses <- 6L
 
 gpu_qr <- function(gpu, x, tol) {
-  norms <- gpu_fold(gpu, "norm", x, 2L)$value
+  norms <- gpu_reduce(gpu, "norm", x, 2L)$value
   scales <- unit_scales(norms)
   limits <- tol * ifelse(norms > 0, norms * scales, 1)
   reordered <- function(qr, pivot) {
     if (identical(pivot, qr$pivot)) {
       return(qr)
     }
-    gpu_drop(gpu, qr)
-    householder(gpu, x, pivot, scales)
+    gpu_free(gpu, qr)
+    householder_qr(gpu, x, pivot, scales)
   }
 
   qr <- NULL
   dropped <- logical(ncol(x))
-  for (guess in seq_len(most_guesses)) {
+  for (guess in seq_len(max_pivot_guesses)) {
     qr <- reordered(qr, order(dropped))
-    verdict <- negligible_columns(gpu, qr, dropped, limits)
-    if (identical(verdict, dropped)) {
-      return(unscaled(gpu, qr, scales, min(nrow(x), sum(!dropped))))
+    negligible <- negligible_columns(gpu, qr, dropped, limits)
+    if (identical(negligible, dropped)) {
+      return(unscale_qr(gpu, qr, scales, min(nrow(x), sum(!dropped))))
     }
-    dropped <- verdict
+    dropped <- negligible
   }
   triangle <- scoped(gpu, gpu_fetch(gpu, gpu_upper(gpu, qr$factors, min(dim(x)))))
   decided <- qr.default(matrix(triangle, min(dim(x)))[, order(qr$pivot), drop = FALSE], tol)
-  unscaled(gpu, reordered(qr, decided$pivot), scales, decided$rank)
+  unscale_qr(gpu, reordered(qr, decided$pivot), scales, decided$rank)
 }
 
 # LAPACK's QR of the columns of `x`, each times its scale, in the order of `pivot`.
-householder <- function(gpu, x, pivot, scales) {
+householder_qr <- function(gpu, x, pivot, scales) {
   scoped(gpu, {
-    factors <- gpu_pick(gpu, x, NULL, pivot)
-    gpu_step(gpu, "map", "*", factors, factors, by_column(scales[pivot]))
+    factors <- gpu_subset(gpu, x, NULL, pivot)
+    gpu_op(gpu, "map", "*", factors, factors, by_column(scales[pivot]))
     tau <- new_array(gpu, c(min(dim(x)), 1L))
     gpu_factorise(gpu, "qr", factors, tau)
-    diagonal <- gpu_cells(gpu, factors, (seq_len(nrow(tau)) - 1) * (nrow(x) + 1) + 1)
+    diagonal <- gpu_elements(gpu, factors, (seq_len(nrow(tau)) - 1) * (nrow(x) + 1) + 1)
     list(factors = factors, tau = gpu_fetch(gpu, tau), diagonal = diagonal, pivot = pivot)
   })
 }
@@ -51,55 +51,55 @@ negligible_columns <- function(gpu, qr, dropped, limits) {
   skipped <- kept_before(dropped)
   position <- order(qr$pivot)
   # What is left of a column is its part of R below the rows of the columns kept before it.
-  left <- ifelse(skipped < rows, abs(qr$diagonal[position]), 0)
+  remainder <- ifelse(skipped < rows, abs(qr$diagonal[position]), 0)
   moved <- which(skipped < rows & position > skipped + 1L)
   if (length(moved) > 0L) {
-    left[moved] <- scoped(gpu, {
+    remainder[moved] <- scoped(gpu, {
       top <- seq_along(qr$tau)
-      part <- gpu_pick(gpu, qr$factors, top, position[moved])
-      within <- function(operator, edge) gpu_map(gpu, operator, top, by_column(edge), dim(part))
-      gpu_step(gpu, "map", "*", part, part, within(">", skipped[moved]))
-      gpu_step(gpu, "map", "*", part, part, within("<=", position[moved]))
-      gpu_fold(gpu, "norm", part, 2L)$value
+      block <- gpu_subset(gpu, qr$factors, top, position[moved])
+      within <- function(operator, edge) gpu_map(gpu, operator, top, by_column(edge), dim(block))
+      gpu_op(gpu, "map", "*", block, block, within(">", skipped[moved]))
+      gpu_op(gpu, "map", "*", block, block, within("<=", position[moved]))
+      gpu_reduce(gpu, "norm", block, 2L)$value
     })
   }
-  negligible <- left < limits
+  negligible <- remainder < limits
   # Once as many are kept as there are rows, the rule looks no further.
   negligible & kept_before(negligible) < rows
 }
 
 # Gives R the scale of the data, and LINPACK's signs: that reflects a column even if it has only
 # zeros below the diagonal, and never the one whose diagonal is in the last row.
-unscaled <- function(gpu, qr, scales, rank) {
+unscale_qr <- function(gpu, qr, scales, rank) {
   tau <- replace(qr$tau, qr$tau == 0 & qr$diagonal != 0, 2)
   tau[seq_along(tau) == nrow(qr$factors)] <- 0
   flipped <- (tau == 0) != (qr$tau == 0)
   if (any(flipped)) {
-    gpu_step(gpu, "triangles", "", qr$factors, ifelse(flipped, -1, 1), 1)
+    gpu_op(gpu, "triangles", "", qr$factors, ifelse(flipped, -1, 1), 1)
   }
-  gpu_step(gpu, "triangles", "", qr$factors, by_column(1 / scales[qr$pivot]), 1)
+  gpu_op(gpu, "triangles", "", qr$factors, by_column(1 / scales[qr$pivot]), 1)
   # The scaled columns have norms near 1.
-  least_left <- min(1, abs(qr$diagonal[seq_len(rank)]))
-  c(qr[c("factors", "pivot")], list(tau = tau, rank = as.integer(rank), least_left = least_left))
+  min_diagonal <- min(1, abs(qr$diagonal[seq_len(rank)]))
+  c(qr[c("factors", "pivot")], list(tau = tau, rank = as.integer(rank), min_diagonal = min_diagonal))
 }
 
 # LINPACK stores each vector times tau. Past its last reflector, `qraux` is what is left of a norm.
 gpu_linpack <- function(gpu, qr, attributes) {
   dim <- dim(qr$factors)
   qraux <- c(qr$tau, numeric(dim[[2L]] - length(qr$tau)))
-  gpu_step(gpu, "triangles", "", qr$factors, 1, by_column(qraux))
+  gpu_op(gpu, "triangles", "", qr$factors, 1, by_column(qraux))
   if (dim[[2L]] >= dim[[1L]]) {
     last <- dim[[1L]]:dim[[2L]]
-    qraux[last] <- abs(gpu_cells(gpu, qr$factors, last * dim[[1L]]))
+    qraux[last] <- abs(gpu_elements(gpu, qr$factors, last * dim[[1L]]))
   }
   list(qr = gpu_fetch(gpu, qr$factors, attributes), qraux = qraux)
 }
 
 # The first `count` reflectors, as "Q" or "Q'", times `y` padded to so many columns.
-rotated <- function(gpu, qr, count, side, y, columns = NCOL(y)) {
+apply_q <- function(gpu, qr, count, side, y, columns = NCOL(y)) {
   to <- gpu_pad(gpu, y, c(nrow(qr$factors), columns))
   if (count > 0L) {
-    gpu_step(gpu, "rotate", side, to, qr$factors, qr$tau[seq_len(count)])
+    gpu_op(gpu, "rotate", side, to, qr$factors, qr$tau[seq_len(count)])
   }
   to
 }
@@ -108,49 +108,49 @@ gpu_least_squares <- function(gpu, x, y, tol) {
   scoped(gpu, {
     qr <- gpu_qr(gpu, x, tol)
     as_matrix <- function(array) gpu_fetch(gpu, array, list(dim = dim(array)))
-    effects <- rotated(gpu, qr, qr$rank, "Q'", y)
+    effects <- apply_q(gpu, qr, qr$rank, "Q'", y)
     coefficients <- matrix(0, 0L, NCOL(y))
     if (qr$rank > 0L) {
       top <- gpu_pad(gpu, effects, c(qr$rank, NCOL(y)))
-      gpu_step(gpu, "backsolve", "R", top, qr$factors)
+      gpu_op(gpu, "backsolve", "R", top, qr$factors)
       coefficients <- as_matrix(top)
     }
-    if (qr$least_left < well_conditioned) {
-      coefficients <- refined(gpu, x, y, qr, coefficients)
+    if (qr$min_diagonal < refinement_threshold) {
+      coefficients <- refine_coefficients(gpu, x, y, qr, coefficients)
     }
     unexplained <- gpu_map(gpu, "*", effects, seq_len(nrow(x)) > qr$rank)
     list(
       qr = qr, coefficients = coefficients, effects = as_matrix(effects),
-      residuals = as_matrix(rotated(gpu, qr, qr$rank, "Q", unexplained))
+      residuals = as_matrix(apply_q(gpu, qr, qr$rank, "Q", unexplained))
     )
   })
 }
 
 # A design loses few digits if the columns before each leave this share of it.
-well_conditioned <- 0.1
+refinement_threshold <- 0.1
 
 # One step of iterative refinement (Bjorck 1987): b + solve(R'R, X'(y - Xb)), with both products in
 # twice the precision. Without it, rounding may leave two digits fewer than it happens to in lm().
-refined <- function(gpu, x, y, qr, coefficients) {
+refine_coefficients <- function(gpu, x, y, qr, coefficients) {
   kept <- qr$pivot[seq_len(qr$rank)]
-  y <- matrix(if (is_array(y)) gpu_fetch(gpu, y) else y, nrow(x))
-  slopes <- vapply(seq_len(ncol(y)), FUN.VALUE = numeric(qr$rank), function(response) {
+  y <- matrix(if (is_device_array(y)) gpu_fetch(gpu, y) else y, nrow(x))
+  gradients <- vapply(seq_len(ncol(y)), FUN.VALUE = numeric(qr$rank), function(response) {
     beta <- replace(numeric(ncol(x)), kept, coefficients[, response])
-    residuals <- gpu_fold(gpu, "dot", x, 1L, -beta, y[, response])$value
-    gpu_fold(gpu, "dot", x, 2L, residuals)$value[kept]
+    residuals <- gpu_reduce(gpu, "dot", x, 1L, -beta, y[, response])$value
+    gpu_reduce(gpu, "dot", x, 2L, residuals)$value[kept]
   })
-  steps <- gpu_load(gpu, matrix(slopes, qr$rank))
+  corrections <- gpu_load(gpu, matrix(gradients, qr$rank))
   for (side in c("R'", "R")) {
-    gpu_step(gpu, "backsolve", side, steps, qr$factors)
+    gpu_op(gpu, "backsolve", side, corrections, qr$factors)
   }
-  steps <- gpu_fetch(gpu, steps)
-  coefficients + ifelse(is.finite(steps), steps, 0)
+  corrections <- gpu_fetch(gpu, corrections)
+  coefficients + ifelse(is.finite(corrections), corrections, 0)
 }
 
 gpu_pseudo_inverse <- function(gpu, qr) {
   scoped(gpu, {
-    inverse <- gpu_transpose(gpu, rotated(gpu, qr, qr$rank, "Q", NULL, qr$rank))
-    gpu_step(gpu, "backsolve", "R", inverse, qr$factors)
+    inverse <- gpu_transpose(gpu, apply_q(gpu, qr, qr$rank, "Q", NULL, qr$rank))
+    gpu_op(gpu, "backsolve", "R", inverse, qr$factors)
     inverse
   })
 }

@@ -1,20 +1,20 @@
 # The GPU engine's LU, Cholesky, eigenvalue and singular value decompositions.
 
 # The powers of two that bring these sizes near 1. Scaling by them is exact.
-unit_scales <- function(sizes) {
-  2^-pmin(pmax(round(log2(ifelse(sizes > 0, sizes, 1))), -1022), 1022)
+unit_scales <- function(magnitudes) {
+  2^-pmin(pmax(round(log2(ifelse(magnitudes > 0, magnitudes, 1))), -1022), 1022)
 }
 
 # Single precision has no correct digit left where the reciprocal condition number is below this.
-least_single_rcond <- 2^-20
+min_single_rcond <- 2^-20
 
 gpu_solve <- function(gpu, a, b, tol) {
   if (allows_single(gpu, a) && (is.null(b) || allows_single(gpu, b))) {
     attempt <- solve_by_lu(gpu, a, b, single = TRUE)
-    if (attempt$rcond >= max(tol, least_single_rcond)) {
+    if (attempt$rcond >= max(tol, min_single_rcond)) {
       return(attempt$solution)
     }
-    gpu_drop(gpu, attempt)
+    gpu_free(gpu, attempt)
     gpu$precision <- "double"
   }
   attempt <- solve_by_lu(gpu, a, b, single = FALSE)
@@ -31,13 +31,13 @@ gpu_solve <- function(gpu, a, b, tol) {
 
 # list(zero_pivot, rcond, solution). The condition number is that of the 1-norm.
 solve_by_lu <- function(gpu, a, b, single) {
-  norm <- function(x) max(gpu_fold(gpu, "sum_of_sizes", x, 2L)$value)
+  norm <- function(x) max(gpu_reduce(gpu, "sum_of_sizes", x, 2L)$value)
   scoped(gpu, {
     factors <- gpu_map(gpu, "copy", a)
     pivots <- new_array(gpu, c(nrow(a), 1L))
-    zero_pivot <- gpu_step(gpu, "solver", "lu", factors, pivots, single = single)
+    zero_pivot <- gpu_op(gpu, "solver", "lu", factors, pivots, single = single)
     solved <- function(y, variant = "lu_solve") {
-      gpu_step(gpu, "solver", variant, y, factors, pivots, single = single)
+      gpu_op(gpu, "solver", variant, y, factors, pivots, single = single)
       y
     }
     solve_for <- function(y, variant) gpu_fetch(gpu, solved(gpu_load(gpu, y), variant))
@@ -55,16 +55,16 @@ solve_by_lu <- function(gpu, a, b, single) {
 # the vertices of the unit ball, and then tries a vector of alternating signs.
 estimate_norm <- function(solve_for, order) {
   x <- rep(1 / order, order)
-  for (climb in 1:5) {
+  for (iteration in 1:5) {
     y <- solve_for(x, "lu_solve")
-    slopes <- solve_for(ifelse(y < 0 & !is.na(y), -1, 1), "lu_solve'")
-    if (!all(is.finite(c(y, slopes)))) {
+    gradient <- solve_for(ifelse(y < 0 & !is.na(y), -1, 1), "lu_solve'")
+    if (!all(is.finite(c(y, gradient)))) {
       return(Inf)
     }
-    if (max(abs(slopes)) <= sum(slopes * x)) {
+    if (max(abs(gradient)) <= sum(gradient * x)) {
       break
     }
-    x <- as.double(seq_len(order) == which.max(abs(slopes)))
+    x <- as.double(seq_len(order) == which.max(abs(gradient)))
   }
   x <- (-1)^seq_len(order) * seq(1, 2, length.out = order)
   max(sum(abs(y)), sum(abs(solve_for(x, "lu_solve"))) / sum(abs(x)), na.rm = TRUE)
@@ -74,43 +74,43 @@ gpu_cholesky <- function(gpu, x) {
   for (single in c(if (allows_single(gpu, x)) TRUE, FALSE)) {
     gpu$precision <- "double"
     factor <- gpu_upper(gpu, x)
-    minor <- gpu_step(gpu, "solver", "cholesky", factor, single = single)
+    minor <- gpu_op(gpu, "solver", "cholesky", factor, single = single)
     # The cuSOLVER of CUDA 12.0.0 may fail without saying so, but its diagonal shows it.
     if (minor == 0L) {
-      diagonal <- gpu_cells(gpu, factor, (seq_len(nrow(x)) - 1) * (nrow(x) + 1) + 1)
+      diagonal <- gpu_elements(gpu, factor, (seq_len(nrow(x)) - 1) * (nrow(x) + 1) + 1)
       minor <- match(FALSE, is.finite(diagonal) & diagonal > 0, 0L)
     }
     if (minor == 0L) {
       # cuSOLVER may use the other triangle as workspace.
-      gpu_step(gpu, "triangles", "", factor, 1, 0)
+      gpu_op(gpu, "triangles", "", factor, 1, 0)
       return(factor)
     }
-    gpu_drop(gpu, factor)
+    gpu_free(gpu, factor)
   }
   stop_not_positive(sprintf("the leading minor of order %d is not positive", minor), gpu$run$call)
 }
 
 # A step of cuSOLVER on a matrix that has been scaled, and so fits in floats.
 gpu_factorise <- function(gpu, variant, ...) {
-  gpu_step(gpu, "solver", variant, ..., single = gpu$run$precision == "single")
+  gpu_op(gpu, "solver", variant, ..., single = gpu$run$precision == "single")
 }
 
-require_convergence <- function(gpu, answer) {
-  if (answer != 0L) {
-    stop_not_converged(sprintf("cuSOLVER gave %d", answer), gpu$run$call)
+require_convergence <- function(gpu, status) {
+  if (status != 0L) {
+    stop_not_converged(sprintf("cuSOLVER gave %d", status), gpu$run$call)
   }
 }
 
 gpu_eigen <- function(gpu, x, count) {
   scoped(gpu, {
-    scale <- unit_scales(gpu_largest(gpu, x))
+    scale <- unit_scales(gpu_max_abs(gpu, x))
     vectors <- gpu_map(gpu, "*", x, scale)
     values <- new_array(gpu, c(nrow(x), 1L))
     variant <- if (count > 0L) "eigen" else "eigenvalues"
     require_convergence(gpu, gpu_factorise(gpu, variant, vectors, values))
     list(
       values = rev(gpu_fetch(gpu, values)) / scale,
-      vectors = if (count > 0L) gpu_pick(gpu, vectors, NULL, nrow(x) + 1L - seq_len(count))
+      vectors = if (count > 0L) gpu_subset(gpu, vectors, NULL, nrow(x) + 1L - seq_len(count))
     )
   })
 }
@@ -122,13 +122,13 @@ gpu_svd <- function(gpu, x, nu, nv) {
     return(list(d = found$d, u = found$v, v = found$u))
   }
   scoped(gpu, {
-    largest <- gpu_largest(gpu, x)
-    scale <- unit_scales(largest)
-    qr <- householder(gpu, x, seq_len(ncol(x)), rep(scale, ncol(x)))
-    small <- svd_of_triangle(gpu, qr$factors, largest > 0)
+    max_abs <- gpu_max_abs(gpu, x)
+    scale <- unit_scales(max_abs)
+    qr <- householder_qr(gpu, x, seq_len(ncol(x)), rep(scale, ncol(x)))
+    small <- svd_of_triangle(gpu, qr$factors, max_abs > 0)
     list(
       d = abs(gpu_fetch(gpu, small$d)) / scale,
-      u = if (nu > 0L) rotated(gpu, qr, ncol(x), "Q", small$u, nu),
+      u = if (nu > 0L) apply_q(gpu, qr, ncol(x), "Q", small$u, nu),
       v = if (nv > 0L) gpu_pad(gpu, small$v, c(ncol(x), nv))
     )
   })

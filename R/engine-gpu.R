@@ -2,72 +2,72 @@
 # the factorisations.
 gpu_engine <- function(run, uses) {
   collect_if_due()
-  gpu <- new_ledger(run)
+  gpu <- new_engine_state(run)
   gpu$arrays <- list()
   # A library needs memory to start, which the job's arrays might otherwise take.
   if (uses != "kernels") {
-    gpu_step(gpu, "start", uses)
+    gpu_op(gpu, "start", uses)
   }
   bind_operations(state = gpu, list(
-    load = gpu_load, fetch = gpu_fetch, keep = gpu_keep, drop = gpu_drop, map = gpu_map,
-    pick = gpu_pick, cells = gpu_cells, transpose = gpu_transpose, unpack = gpu_unpack,
-    sums = gpu_sums, digest = gpu_digest, largest = gpu_largest, product = gpu_product,
-    times = gpu_times, qr = gpu_qr, linpack = gpu_linpack, least_squares = gpu_least_squares,
+    load = gpu_load, fetch = gpu_fetch, keep = gpu_keep, free = gpu_free, map = gpu_map,
+    subset = gpu_subset, elements = gpu_elements, transpose = gpu_transpose, unpack = gpu_unpack,
+    sums = gpu_sums, reduce_summary = gpu_reduce_summary, max_abs = gpu_max_abs, product = gpu_product,
+    matvec = gpu_matvec, qr = gpu_qr, linpack = gpu_linpack, least_squares = gpu_least_squares,
     pseudo_inverse = gpu_pseudo_inverse, solve = gpu_solve, cholesky = gpu_cholesky,
     eigen = gpu_eigen, svd = gpu_svd,
-    close = function(gpu) free_arrays(gpu, gpu$arrays), account = account_of
+    close = function(gpu) free_arrays(gpu, gpu$arrays), timings = timings_of
   ))
 }
 
 gpu_map <- function(gpu, operator, x, y = NULL, dim = base::dim(x)) {
   to <- new_array(gpu, dim)
-  if (gpu_step(gpu, "map", operator, to, x, y) != 0L) {
+  if (gpu_op(gpu, "map", operator, to, x, y) != 0L) {
     warn(gpu$run$call, "NaNs produced")
   }
   to
 }
 
-gpu_pick <- function(gpu, x, rows = NULL, columns = NULL) {
+gpu_subset <- function(gpu, x, rows = NULL, columns = NULL) {
   extent <- function(index, all) if (is.null(index)) all else length(index)
   to <- new_array(gpu, c(extent(rows, nrow(x)), extent(columns, ncol(x))))
-  gpu_step(gpu, "pick", "", to, x, rows, columns)
+  gpu_op(gpu, "pick", "", to, x, rows, columns)
   to
 }
 
 # The identity matrix, with `x` in its top left corner.
 gpu_pad <- function(gpu, x, dim) {
   to <- new_array(gpu, dim)
-  gpu_step(gpu, "pad", "", to, x)
+  gpu_op(gpu, "pad", "", to, x)
   to
 }
 
 # A copy of the upper triangle of the first rows, with zeros below it.
 gpu_upper <- function(gpu, x, rows = nrow(x)) {
   to <- gpu_pad(gpu, x, c(rows, ncol(x)))
-  gpu_step(gpu, "triangles", "", to, 1, 0)
+  gpu_op(gpu, "triangles", "", to, 1, 0)
   to
 }
 
-gpu_cells <- function(gpu, x, positions) {
-  scoped(gpu, gpu_fetch(gpu, gpu_pick(gpu, as_column(gpu_load(gpu, x)), as.double(positions))))
+gpu_elements <- function(gpu, x, positions) {
+  scoped(gpu, gpu_fetch(gpu, gpu_subset(gpu, as_column(gpu_load(gpu, x)), as.double(positions))))
 }
 
 gpu_transpose <- function(gpu, x) {
   to <- new_array(gpu, rev(dim(x)))
-  gpu_step(gpu, "transpose", "", to, x)
+  gpu_op(gpu, "transpose", "", to, x)
   to
 }
 
 gpu_unpack <- function(gpu, d) {
   to <- new_array(gpu, rep(attr(d, "Size"), 2L))
-  gpu_step(gpu, "unpack", "", to, d)
+  gpu_op(gpu, "unpack", "", to, d)
   to
 }
 
 # A statistic of each row or column, or with `margin` 0 of all cells. It is list(value, count, gap):
 # the statistic and the number of the terms that are not NA or NaN; and 0, or one of those others.
 # "dot" is each line times `factors`, plus its `starts`, in twice the precision.
-gpu_fold <- function(gpu, statistic, x, margin = 0L, factors = NULL, starts = NULL) {
+gpu_reduce <- function(gpu, statistic, x, margin = 0L, factors = NULL, starts = NULL) {
   scoped(gpu, {
     x <- gpu_load(gpu, x)
     if (margin == 0L) {
@@ -75,19 +75,19 @@ gpu_fold <- function(gpu, statistic, x, margin = 0L, factors = NULL, starts = NU
     }
     to <- new_array(gpu, c(if (margin == 1L) nrow(x) else ncol(x), 3L))
     routine <- if (margin == 1L) "fold_rows" else "fold_columns"
-    gpu_step(gpu, routine, statistic, to, x, factors, starts)
-    folded <- gpu_fetch(gpu, to, list(dim = dim(to)))
-    list(value = folded[, 1L], count = folded[, 2L], gap = folded[, 3L])
+    gpu_op(gpu, routine, statistic, to, x, factors, starts)
+    reduced <- gpu_fetch(gpu, to, list(dim = dim(to)))
+    list(value = reduced[, 1L], count = reduced[, 2L], missing = reduced[, 3L])
   })
 }
 
 gpu_sums <- function(gpu, x, margin, mean = FALSE, na_rm = FALSE) {
-  folded <- gpu_fold(gpu, if (mean) "mean" else "sum", x, margin)
-  spoilt <- !na_rm & is.na(folded$gap)
-  replace(folded$value, spoilt, folded$gap[spoilt])
+  reduced <- gpu_reduce(gpu, if (mean) "mean" else "sum", x, margin)
+  propagates <- !na_rm & is.na(reduced$missing)
+  replace(reduced$value, propagates, reduced$missing[propagates])
 }
 
-gpu_digest <- function(gpu, x, generic) {
+gpu_reduce_summary <- function(gpu, x, generic) {
   # Only R's long double has the range for a product's partial results.
   if (generic == "prod") {
     return(gpu_fetch(gpu, x))
@@ -100,22 +100,22 @@ gpu_digest <- function(gpu, x, generic) {
     c("least", "greatest")
   )
   unlist(lapply(statistics, function(statistic) {
-    folded <- gpu_fold(gpu, statistic, x)
-    c(folded$value[folded$count > 0], folded$gap[is.na(folded$gap)])
+    reduced <- gpu_reduce(gpu, statistic, x)
+    c(reduced$value[reduced$count > 0], reduced$missing[is.na(reduced$missing)])
   }))
 }
 
-gpu_largest <- function(gpu, x) {
-  folded <- gpu_fold(gpu, "greatest_size", x)
-  folded$value + folded$gap
+gpu_max_abs <- function(gpu, x) {
+  reduced <- gpu_reduce(gpu, "greatest_size", x)
+  reduced$value + reduced$missing
 }
 
 # Whether single precision is wanted, and can neither overflow nor underflow on the products of
 # these matrices' values. The bounds are those of fits_in_float() in src/core/scan.cpp.
 allows_single <- function(gpu, ...) {
   fits <- function(x) {
-    least <- gpu_fold(gpu, "least_nonzero_size", x)
-    (least$count == 0 || least$value >= 2^-39) && gpu_fold(gpu, "greatest_size", x)$value <= 2^50
+    smallest <- gpu_reduce(gpu, "least_nonzero_size", x)
+    (smallest$count == 0 || smallest$value >= 2^-39) && gpu_reduce(gpu, "greatest_size", x)$value <= 2^50
   }
   gpu$run$precision == "single" && all(vapply(list(...), fits, NA))
 }
@@ -123,29 +123,29 @@ allows_single <- function(gpu, ...) {
 gpu_product <- function(gpu, a, b, form, dims = list(a = dim(a), b = dim(b))) {
   scoped(gpu, {
     force(dims)
-    a <- new_handle(gpu_load(gpu, a)$pointer, dims$a)
-    b <- new_handle(gpu_load(gpu, b)$pointer, dims$b)
+    a <- array_handle(gpu_load(gpu, a)$pointer, dims$a)
+    b <- array_handle(gpu_load(gpu, b)$pointer, dims$b)
     factors <- product_factors(a, b, form, dims)
     to <- new_array(gpu, factors$dim)
-    single <- factors$depth < 2^24 && allows_single(gpu, a, b)
-    has_gaps <- gpu_step(gpu, "product", form, to, a, b, single = single) != 0L
+    single <- factors$inner_dim < 2^24 && allows_single(gpu, a, b)
+    has_missing <- gpu_op(gpu, "product", form, to, a, b, single = single) != 0L
     if (form != "product" && identical(a, b)) {
-      gpu_step(gpu, "mirror", "", to)
+      gpu_op(gpu, "mirror", "", to)
     }
     # The factors tell a cell that is NA from one that is NaN.
-    if (has_gaps) {
-      gaps <- function(x, margin) gpu_fold(gpu, "greatest", x, margin)$gap
-      gpu_step(gpu, "map", "mark_missing", to, to, gaps(a, factors$kept[[1L]]))
-      gpu_step(gpu, "map", "mark_missing", to, to, by_column(gaps(b, factors$kept[[2L]])))
+    if (has_missing) {
+      missing_in <- function(x, margin) gpu_reduce(gpu, "greatest", x, margin)$missing
+      gpu_op(gpu, "map", "mark_missing", to, to, missing_in(a, factors$kept[[1L]]))
+      gpu_op(gpu, "map", "mark_missing", to, to, by_column(missing_in(b, factors$kept[[2L]])))
     }
     to
   })
 }
 
-gpu_times <- function(gpu, x, vector) {
+gpu_matvec <- function(gpu, x, vector) {
   scoped(gpu, {
     to <- new_array(gpu, c(nrow(x), 1L))
-    gpu_step(gpu, "product", "product", to, x, vector)
+    gpu_op(gpu, "product", "product", to, x, vector)
     gpu_fetch(gpu, to)
   })
 }

@@ -28,24 +28,24 @@
 
 # The value of `compute(engine)`. "auto" takes the GPU for `operands` that are there already. The
 # job `uses` "cuSOLVER", with cuBLAS; "cuBLAS"; or "kernels" of our own alone.
-run_algebra <- function(operands, work, settings, compute, uses = "cuSOLVER") {
+run_algebra <- function(operands, flops, settings, compute, uses = "cuSOLVER") {
   operands <- Filter(Negate(is.null), operands)
   if (any(vapply(operands, is_resident, NA))) {
-    require_parent(settings$call)
-    work <- Inf
+    require_not_forked(settings$call)
+    flops <- Inf
   }
   has_empty <- any(lengths(operands) == 0L)
   value <- NULL
   on.exit(value <- NULL)
   native <- function(run) {
-    run$asked <- settings$device
-    new_engine <- if (run$device == "cuda" && !has_empty) gpu_engine else host_engine
+    run$requested_device <- settings$device
+    new_engine <- if (run$device == "cuda" && !has_empty) gpu_engine else cpu_engine
     engine <- new_engine(run, uses)
     on.exit(engine$close())
     value <<- compute(engine)
-    engine$account()
+    engine$timings()
   }
-  work <- work_of_size(if (has_empty) 0 else work)
+  work <- work_of_size(if (has_empty) 0 else flops)
   withCallingHandlers(run_job(native, work, settings), error = stop_if_out_of_memory)
   value
 }
@@ -66,23 +66,23 @@ bind_operations <- function(operations, state) {
 }
 
 # What either engine remembers of a job.
-new_ledger <- function(run) {
+new_engine_state <- function(run) {
   list2env(parent = emptyenv(), list(
     run = run, started = steady_seconds_cpp(), precision = "double",
     seconds = c(setup = 0, upload = 0, compute = 0, download = 0)
   ))
 }
 
-enter <- function(ledger, account) {
-  ledger$seconds <- ledger$seconds + account$seconds
-  if (account$precision == "single") {
-    ledger$precision <- "single"
+add_timings <- function(state, timings) {
+  state$seconds <- state$seconds + timings$seconds
+  if (timings$precision == "single") {
+    state$precision <- "single"
   }
-  invisible(account)
+  invisible(timings)
 }
 
-account_of <- function(ledger) {
-  list(seconds = ledger$seconds, precision = ledger$precision, filtered = 0L)
+timings_of <- function(state) {
+  list(seconds = state$seconds, precision = state$precision, filtered = 0L)
 }
 
 # `x` for an engine: a gpuMatrix, or else a vector or matrix of numbers that has no class.
@@ -104,7 +104,7 @@ has_two_dims <- function(x) {
 # are `used` are finite.
 load_finite <- function(engine, x, arg, settings, used = TRUE) {
   loaded <- engine$load(x)
-  if (!is.finite(engine$largest(loaded))) {
+  if (!is.finite(engine$max_abs(loaded))) {
     rows <- if (all(used)) as.matrix(x) else as.matrix(x)[used, , drop = FALSE]
     require_finite_columns(rows, arg, "Drop such rows, or fill them in.", settings)
   }
@@ -112,9 +112,9 @@ load_finite <- function(engine, x, arg, settings, used = TRUE) {
 }
 
 # `x operator y`, after which `x` is dropped.
-replace_matrix <- function(engine, x, operator, y) {
+map_and_free <- function(engine, x, operator, y) {
   result <- engine$map(operator, x, y)
-  engine$drop(x)
+  engine$free(x)
   result
 }
 
@@ -123,6 +123,6 @@ fetch_matrix <- function(engine, x, dimnames = NULL) {
 }
 
 # About the multiplications in a factorisation of `x`.
-factorisation_work <- function(x) {
+factorisation_flops <- function(x) {
   prod(dim(x), min(dim(x)))
 }

@@ -76,7 +76,7 @@ the <- new.env(parent = emptyenv())
   the$gpu_has_failed <- FALSE
   the$blas_is_open <- FALSE
   the$said_cpu <- FALSE
-  the$living_bytes <- 0
+  the$live_bytes <- 0
   # Of the results that new_result() has made for the next job.
   the$untouched_bytes <- 0
   # S4 methods and slots for "lm" then take a fit that version 0.1.0 saved, with "gpuLm" first.

@@ -35,21 +35,21 @@ gpuCmdscale <- function(d, k = 2, eig = FALSE, add = FALSE, x.ret = FALSE,
   given <- as_distances(d, call)
   k <- check_whole_number(k, 1L, given$size - 1L, "`k`", call)
 
-  found <- run_algebra(list(given$values), 4 * given$size^3, settings, function(on) {
-    distances <- load_distances(on, given, settings)
-    if (!is.finite(4 * given$size * on$largest(distances)^2)) {
+  found <- run_algebra(list(given$values), 4 * given$size^3, settings, function(engine) {
+    distances <- load_distances(engine, given, settings)
+    if (!is.finite(4 * given$size * engine$max_abs(distances)^2)) {
       stop_argument(call, "The squares of the distances in `d` overflow. Scale them down.")
     }
-    constant <- if (add) additive_constant(on, distances, call) else 0
+    constant <- if (add) additive_constant(engine, distances, call) else 0
     if (add) {
-      distances <- on$map("*", on$map("+", distances, constant), 1 - diag(given$size))
+      distances <- engine$map("*", engine$map("+", distances, constant), 1 - diag(given$size))
     }
-    centred <- double_centre(on, replace_matrix(on, distances, "^", 2))
-    kept <- if (x.ret && as_list) fetch_matrix(on, centred, if (!add) dimnames(given$values))
-    found <- on$eigen(replace_matrix(on, centred, "/", -2), k)
-    list(values = found$values, axes = fetch_matrix(on, found$vectors), x = kept, ac = constant)
+    centred <- double_centre(engine, map_and_free(engine, distances, "^", 2))
+    kept <- if (x.ret && as_list) fetch_matrix(engine, centred, if (!add) dimnames(given$values))
+    found <- engine$eigen(map_and_free(engine, centred, "/", -2), k)
+    list(values = found$values, axes = fetch_matrix(engine, found$vectors), x = kept, ac = constant)
   })
-  as_scaling(found, given$labels, eig, as_list, call)
+  as_cmdscale_result(found, given$labels, eig, as_list, call)
 }
 
 # list(values, size, labels), where `values` is a "dist" object or a square operand.
@@ -75,7 +75,7 @@ load_distances <- function(engine, given, settings) {
     return(load_finite(engine, given$values, "d", settings))
   }
   square <- engine$unpack(given$values)
-  if (!is.finite(engine$largest(square))) {
+  if (!is.finite(engine$max_abs(square))) {
     stop_argument(settings$call, "`d` has missing or infinite distances. Drop such points.")
   }
   square
@@ -83,8 +83,8 @@ load_distances <- function(engine, given, settings) {
 
 # `x` with its row means and then its column means taken away. It is spent.
 double_centre <- function(engine, x) {
-  x <- replace_matrix(engine, x, "-", engine$sums(x, 1L, mean = TRUE))
-  replace_matrix(engine, x, "-", by_column(engine$sums(x, 2L, mean = TRUE)))
+  x <- map_and_free(engine, x, "-", engine$sums(x, 1L, mean = TRUE))
+  map_and_free(engine, x, "-", by_column(engine$sums(x, 2L, mean = TRUE)))
 }
 
 # Cailliez's: the greatest real eigenvalue of [0, 2 B(d^2); -I, -4 B(d)], where B centres and
@@ -99,7 +99,7 @@ additive_constant <- function(engine, distances, call) {
   max(Re(eigen(blocks, symmetric = FALSE, only.values = TRUE)$values))
 }
 
-as_scaling <- function(found, labels, eig, as_list, call) {
+as_cmdscale_result <- function(found, labels, eig, as_list, call) {
   wanted <- found$values[seq_len(ncol(found$axes))]
   kept <- wanted[wanted > 0]
   if (length(kept) < length(wanted)) {

@@ -51,9 +51,9 @@ gpuQr <- function(x, tol = 1e-07, device = getOption("gpustats.device", "auto"),
   if (length(x) == 0L) {
     return(qr.default(as.matrix(x), tol))
   }
-  run_algebra(list(x), factorisation_work(x), settings, function(on) {
-    qr <- on$qr(load_finite(on, x, "x", settings), tol)
-    as_qr(on, qr, matrix_attributes(x), c("qr", "rank", "qraux", "pivot"))
+  run_algebra(list(x), factorisation_flops(x), settings, function(engine) {
+    qr <- engine$qr(load_finite(engine, x, "x", settings), tol)
+    as_qr(engine, qr, matrix_attributes(x), c("qr", "rank", "qraux", "pivot"))
   })
 }
 
@@ -62,12 +62,12 @@ default_tol <- function(settings) {
 }
 
 # An object of class "qr" with these parts. Its matrix has `attributes`, and pivoted column names.
-as_qr <- function(engine, qr, attributes, parts, ...) {
+as_qr <- function(engine, qr, attributes, fields, ...) {
   if (!is.null(attributes$dimnames[[2L]])) {
     attributes$dimnames[[2L]] <- attributes$dimnames[[2L]][qr$pivot]
   }
   all <- c(engine$linpack(qr, attributes), qr[c("rank", "pivot")], list(...))
-  structure(all[parts], class = "qr")
+  structure(all[fields], class = "qr")
 }
 
 #' @rdname gpuQr
@@ -80,14 +80,14 @@ gpuChol <- function(x, pivot = FALSE, device = getOption("gpustats.device", "aut
     stop_argument(call, "`pivot = TRUE` is not supported. Use chol(), or gpuEigen().")
   }
   x <- as_square(x, "x", call)
-  run_algebra(list(x), nrow(x)^3 / 3, settings, function(on) {
-    loaded <- on$load(x)
-    if (!is.finite(on$largest(loaded))) {
-      on$drop(loaded)
+  run_algebra(list(x), nrow(x)^3 / 3, settings, function(engine) {
+    loaded <- engine$load(x)
+    if (!is.finite(engine$max_abs(loaded))) {
+      engine$free(loaded)
       upper <- as.matrix(x)
-      loaded <- load_finite(on, replace(upper, lower.tri(upper), 0), "x", settings)
+      loaded <- load_finite(engine, replace(upper, lower.tri(upper), 0), "x", settings)
     }
-    on$fetch(on$cholesky(loaded), matrix_attributes(x))
+    engine$fetch(engine$cholesky(loaded), matrix_attributes(x))
   })
 }
 
@@ -104,34 +104,34 @@ gpuEigen <- function(x, symmetric, only.values = FALSE,
   }
   only_values <- check_flag(only.values, "`only.values`", call)
   x <- as_square(x, "x", call)
-  run_algebra(list(x), 4 * nrow(x)^3, settings, function(on) {
-    x <- load_finite(on, x, "x", settings)
+  run_algebra(list(x), 4 * nrow(x)^3, settings, function(engine) {
+    x <- load_finite(engine, x, "x", settings)
     if (!is_told) {
-      require_symmetric(on, x, call)
+      require_symmetric(engine, x, call)
     }
-    found <- on$eigen(x, if (only_values) 0L else nrow(x))
+    found <- engine$eigen(x, if (only_values) 0L else nrow(x))
     if (only_values) {
       return(list(values = found$values, vectors = NULL))
     }
-    vectors <- fetch_matrix(on, found$vectors)
+    vectors <- fetch_matrix(engine, found$vectors)
     structure(list(values = found$values, vectors = vectors), class = "eigen")
   })
 }
 
 # Rounding may have left this share of the largest value between a cell and its mirror image.
-most_asymmetry <- 1e-12
+max_asymmetry <- 1e-12
 
 require_symmetric <- function(engine, x, call) {
   # Halves neither overflow nor stay integers.
   half <- engine$map("/", x, 2)
   transposed <- engine$transpose(half)
-  difference <- replace_matrix(engine, half, "-", transposed)
-  if (2 * engine$largest(difference) > most_asymmetry * engine$largest(x)) {
+  difference <- map_and_free(engine, half, "-", transposed)
+  if (2 * engine$max_abs(difference) > max_asymmetry * engine$max_abs(x)) {
     stop_argument(
       call, "`x` is not symmetric. Use eigen(), or `symmetric = TRUE` to read its lower triangle."
     )
   }
-  engine$drop(list(transposed, difference))
+  engine$free(list(transposed, difference))
 }
 
 #' @rdname gpuQr
@@ -141,17 +141,17 @@ gpuSvd <- function(x, nu = min(dim(x)), nv = min(dim(x)),
                    precision = getOption("gpustats.precision", "double")) {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
-  x <- require_cells(as_matrix_operand(x, "x", call), "x", call)
+  x <- require_nonempty(as_matrix_operand(x, "x", call), "x", call)
   nu <- min(check_whole_number(nu, 0L, .Machine$integer.max, "`nu`", call), nrow(x))
   nv <- min(check_whole_number(nv, 0L, .Machine$integer.max, "`nv`", call), ncol(x))
-  work <- 4 * factorisation_work(x)
-  run_algebra(list(x), work, settings, function(on) {
-    found <- on$svd(load_finite(on, x, "x", settings), nu, nv)
-    c(list(d = found$d), lapply(found[c("u", "v")[c(nu, nv) > 0L]], fetch_matrix, engine = on))
+  flops <- 4 * factorisation_flops(x)
+  run_algebra(list(x), flops, settings, function(engine) {
+    found <- engine$svd(load_finite(engine, x, "x", settings), nu, nv)
+    c(list(d = found$d), lapply(found[c("u", "v")[c(nu, nv) > 0L]], fetch_matrix, engine = engine))
   })
 }
 
-require_cells <- function(x, arg, call) {
+require_nonempty <- function(x, arg, call) {
   if (length(x) == 0L) {
     stop_argument(call, "`%s` is %s. Pass at least one row and column.", arg, format_shape(x))
   }
@@ -159,7 +159,7 @@ require_cells <- function(x, arg, call) {
 }
 
 as_square <- function(x, arg, call) {
-  x <- require_cells(as_matrix_operand(x, arg, call), arg, call)
+  x <- require_nonempty(as_matrix_operand(x, arg, call), arg, call)
   if (nrow(x) != ncol(x)) {
     stop_argument(call, "`%s` is %s. Pass a square matrix.", arg, format_shape(x))
   }

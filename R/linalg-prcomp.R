@@ -38,10 +38,10 @@ gpuPrcomp.default <- function(x, retx = TRUE, center = TRUE,
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
   warn_of_dots(call, ...)
-  x <- require_cells(as_matrix_operand(x, "x", call), "x", call)
+  x <- require_nonempty(as_matrix_operand(x, "x", call), "x", call)
   retx <- check_flag(retx, "`retx`", call)
-  center <- check_standard(center, ncol(x), "`center`", call)
-  scale <- check_standard(scale., ncol(x), "`scale.`", call)
+  center <- check_center_scale(center, ncol(x), "`center`", call)
+  scale <- check_center_scale(scale., ncol(x), "`scale.`", call)
   count <- min(dim(x), if (!is.null(rank.)) {
     check_whole_number(rank., 1L, .Machine$integer.max, "`rank.`", call)
   })
@@ -49,33 +49,33 @@ gpuPrcomp.default <- function(x, retx = TRUE, center = TRUE,
     tol <- check_tolerance(tol, "`tol`", call)
   }
 
-  work <- 4 * factorisation_work(x)
-  run_algebra(list(x), work, settings, function(on) {
-    standard <- standardise(on, load_finite(on, x, "x", settings), center, scale, colnames(x))
-    require_standardised(on, standard, x, isTRUE(center) && isTRUE(scale), call)
-    found <- on$svd(standard$x, 0L, count)
+  flops <- 4 * factorisation_flops(x)
+  run_algebra(list(x), flops, settings, function(engine) {
+    scaled <- standardise(engine, load_finite(engine, x, "x", settings), center, scale, colnames(x))
+    require_standardised(engine, scaled, x, isTRUE(center) && isTRUE(scale), call)
+    found <- engine$svd(scaled$x, 0L, count)
     sdev <- found$d / sqrt(max(1, nrow(x) - 1))
     kept <- seq_len(min(count, if (!is.null(tol)) sum(sdev > tol * sdev[[1L]])))
-    axes <- fetch_matrix(on, found$v)[, kept, drop = FALSE]
+    axes <- fetch_matrix(engine, found$v)[, kept, drop = FALSE]
     dimnames(axes) <- list(colnames(x), sprintf("PC%d", kept))
     # As in prcomp(), what scale() has done to `x` counts where nothing more is done.
     standard_used <- function(name) {
-      Find(Negate(is.null), list(standard[[name]], attr(x, paste0("scaled:", name)), FALSE))
+      Find(Negate(is.null), list(scaled[[name]], attr(x, paste0("scaled:", name)), FALSE))
     }
     structure(class = "prcomp", c(
       list(sdev = sdev, rotation = axes),
       sapply(c("center", "scale"), standard_used, simplify = FALSE),
-      if (retx) list(x = scores(on, standard$x, axes, rownames(x)))
+      if (retx) list(x = scores(engine, scaled$x, axes, rownames(x)))
     ))
   })
 }
 
 # `by_deviation` says that the scales are the columns' standard deviations.
-require_standardised <- function(engine, standard, x, by_deviation, call) {
-  constant <- which(standard$scale == 0)
+require_standardised <- function(engine, scaled, x, by_deviation, call) {
+  constant <- which(scaled$scale == 0)
   if (by_deviation) {
     # The rounding of its mean can leave a constant column with a tiny deviation.
-    tiny <- which(standard$scale <= 1e-9 * abs(standard$center))
+    tiny <- which(scaled$scale <= 1e-9 * abs(scaled$center))
     constant <- union(constant, Filter(function(j) diff(range(x[, j])) == 0, tiny))
   }
   if (length(constant) > 0L) {
@@ -84,10 +84,10 @@ require_standardised <- function(engine, standard, x, by_deviation, call) {
       format_columns(x, sort(constant))
     )
   }
-  if (by_deviation && any(is.infinite(standard$scale))) {
+  if (by_deviation && any(is.infinite(scaled$scale))) {
     stop_argument(call, "The squares of `x` overflow. Scale it down.")
   }
-  if (!is.finite(engine$largest(standard$x))) {
+  if (!is.finite(engine$max_abs(scaled$x))) {
     stop_argument(call, "`center` and `scale.` must leave `x` finite. Check their values.")
   }
 }

@@ -26,10 +26,10 @@ product_factors <- function(a, b, form, dims) {
   left <- list(values = a, dim = dims$a, transposed = form == "crossprod")
   right <- list(values = b, dim = dims$b, transposed = form == "tcrossprod")
   kept <- c(1L + left$transposed, 2L - right$transposed)
-  depth <- dims$a[[3L - kept[[1L]]]]
+  inner_dim <- dims$a[[3L - kept[[1L]]]]
   list(
     left = left, right = right, kept = kept, dim = c(dims$a[[kept[[1L]]]], dims$b[[kept[[2L]]]]),
-    depth = depth, conform = depth == dims$b[[3L - kept[[2L]]]]
+    inner_dim = inner_dim, conform = inner_dim == dims$b[[3L - kept[[2L]]]]
   )
 }
 

@@ -62,14 +62,14 @@ multiply <- function(a, b, form, settings, args = c("a", "b")) {
   dim <- factors$dim
   names <- product_dimnames(a, b, factors$kept, dim, form)
   if (is_gpu_matrix(a) || is_gpu_matrix(b)) {
-    work <- prod(dim, factors$depth)
-    return(run_algebra(list(a, b), work, settings, uses = "cuBLAS", function(on) {
-      on$keep(on$product(a, b, form, dims), "double", names)
+    flops <- prod(dim, factors$inner_dim)
+    return(run_algebra(list(a, b), flops, settings, uses = "cuBLAS", function(engine) {
+      engine$keep(engine$product(a, b, form, dims), "double", names)
     }))
   }
   result <- new_result(prod(dim), list(dim = dim, dimnames = names), call)
   on.exit(result <- NULL)
   native <- function(run) product_cpp(result, factors$left, factors$right, run)
-  run_job(native, product_work(prod(dim), factors$depth, dim, settings), settings)
+  run_job(native, product_work(prod(dim), factors$inner_dim, dim, settings), settings)
   result
 }

@@ -27,7 +27,7 @@ gpuSolve <- function(x, y = NULL, tol = NULL, device = getOption("gpustats.devic
   if (!missing(x) && inherits(x, "qr")) {
     b <- if (!is.null(y)) list(as_observations(y, "y", NROW(y), call))
     solution <- as_argument_errors(do.call(base::solve, c(list(x), b)), call)
-    return(if (is_gpu_matrix(y)) kept_like(solution, list(y), call) else solution)
+    return(if (is_gpu_matrix(y)) as_gpu_matrix_like(solution, list(y), call) else solution)
   }
   solve_system(x, y, tol, c("x", "y"), settings)
 }
@@ -35,8 +35,8 @@ gpuSolve <- function(x, y = NULL, tol = NULL, device = getOption("gpustats.devic
 # `args` names the first two arguments to the user.
 solve_system <- function(x, y, tol, args, settings) {
   call <- settings$call
-  x <- require_cells(as_matrix_operand(x, args[[1L]], call), args[[1L]], call)
-  y <- if (!is.null(y)) require_cells(as_operand(y, args[[2L]], call), args[[2L]], call)
+  x <- require_nonempty(as_matrix_operand(x, args[[1L]], call), args[[1L]], call)
+  y <- if (!is.null(y)) require_nonempty(as_operand(y, args[[2L]], call), args[[2L]], call)
   check_system(x, y, args, call)
   is_square <- nrow(x) == ncol(x)
   if (is.null(tol)) {
@@ -44,12 +44,12 @@ solve_system <- function(x, y, tol, args, settings) {
   }
   tol <- check_tolerance(tol, "`tol`", call)
 
-  work <- factorisation_work(x) / 3 + prod(dim(x), if (is.null(y)) ncol(x) else NCOL(y))
-  run_algebra(list(x, y), work, settings, function(on) {
-    a <- load_finite(on, x, args[[1L]], settings)
-    b <- if (!is.null(y)) load_finite(on, y, args[[2L]], settings)
-    solution <- if (is_square) on$solve(a, b, tol) else solve_tall(on, a, b, tol, call)
-    as_solution(on, solution, x, y)
+  flops <- factorisation_flops(x) / 3 + prod(dim(x), if (is.null(y)) ncol(x) else NCOL(y))
+  run_algebra(list(x, y), flops, settings, function(engine) {
+    a <- load_finite(engine, x, args[[1L]], settings)
+    b <- if (!is.null(y)) load_finite(engine, y, args[[2L]], settings)
+    solution <- if (is_square) engine$solve(a, b, tol) else solve_tall(engine, a, b, tol, call)
+    as_solution(engine, solution, x, y)
   })
 }
 

@@ -1,7 +1,7 @@
 # What scale() does, on an engine.
 
 # TRUE, FALSE, or a number for each column.
-check_standard <- function(values, columns, what, call) {
+check_center_scale <- function(values, columns, what, call) {
   if (isTRUE(values) || isFALSE(values)) {
     return(values)
   }
@@ -18,19 +18,19 @@ standardise <- function(engine, x, center, scale, names) {
     center <- named(engine$sums(x, 2L, mean = TRUE, na_rm = TRUE))
   }
   if (!isFALSE(center)) {
-    x <- replace_matrix(engine, x, "-", by_column(as.double(center)))
+    x <- map_and_free(engine, x, "-", by_column(as.double(center)))
   }
   if (isTRUE(scale)) {
-    column_sums <- function(cells) {
-      sums <- engine$sums(cells, 2L, na_rm = TRUE)
-      engine$drop(cells)
+    column_sums <- function(values) {
+      sums <- engine$sums(values, 2L, na_rm = TRUE)
+      engine$free(values)
       sums
     }
     counts <- nrow(x) - column_sums(engine$map("is.na", x))
     scale <- named(sqrt(column_sums(engine$map("^", x, 2)) / pmax(counts - 1, 1)))
   }
   if (!isFALSE(scale)) {
-    x <- replace_matrix(engine, x, "/", by_column(as.double(scale)))
+    x <- map_and_free(engine, x, "/", by_column(as.double(scale)))
   }
   list(x = x, center = if (!isFALSE(center)) center, scale = if (!isFALSE(scale)) scale)
 }

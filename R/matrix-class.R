@@ -76,7 +76,7 @@ gpuMatrix <- function(x, device = getOption("gpustats.device", "auto"),
                       precision = getOption("gpustats.precision", "double")) {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
-  keep_matrix(as_matrix_operand(x, "x", call), settings)
+  to_gpu_matrix(as_matrix_operand(x, "x", call), settings)
 }
 
 # The slots are what saveRDS() stores, and so must stay readable.
@@ -99,15 +99,15 @@ new_gpu_matrix <- function(values, dim, dimnames, type, run) {
   x@shape <- as.integer(dim)
   x@labels <- if (any(lengths(dimnames) > 0L) || !is.null(names(dimnames))) dimnames else list()
   x@type <- type
-  x@device <- if (run$asked == "cpu") "cpu" else "auto"
+  x@device <- if (run$requested_device == "cpu") "cpu" else "auto"
   x@precision <- run$precision
   x
 }
 
-keep_matrix <- function(x, settings) {
-  work <- if (settings$device == "auto" && gpuAvailable()) Inf else 0
-  kept <- run_algebra(list(x), work, settings, uses = "kernels", function(on) {
-    on$keep(x, type_of(x), dimnames(x))
+to_gpu_matrix <- function(x, settings) {
+  flops <- if (settings$device == "auto" && gpuAvailable()) Inf else 0
+  kept <- run_algebra(list(x), flops, settings, uses = "kernels", function(engine) {
+    engine$keep(x, type_of(x), dimnames(x))
   })
   with_attributes_of(kept, x)
 }
@@ -124,7 +124,7 @@ type_of <- function(x) {
   if (is_gpu_matrix(x)) x@type else typeof(x)
 }
 
-require_parent <- function(call) {
+require_not_forked <- function(call) {
   if (is_forked()) {
     stop_gpustats(kind = "device", call = call, paste(
       "A gpuMatrix on the GPU cannot be used in a forked child. Call as.matrix() before the fork,",
@@ -174,13 +174,13 @@ matrix_attributes <- function(x) {
 
 # The values of a vector on the GPU. Native code calls this too, when R reads such a vector.
 download_values <- function(values, attributes = NULL, call = NULL) {
-  require_parent(call)
-  place <- whereabouts_cpp(values)
+  require_not_forked(call)
+  location <- whereabouts_cpp(values)
   result <- new_result(length(values), attributes, call)
   on.exit(result <- NULL)
   run_on("cuda", settings = resolve_settings("cuda", "double", call), function(run) {
-    run$gpu <- place$gpu
-    download_cpp(result, new_handle(place$pointer, c(length(values), 1)), run)
+    run$gpu <- location$gpu
+    download_cpp(result, array_handle(location$pointer, c(length(values), 1)), run)
   })
   result
 }
@@ -221,15 +221,15 @@ dimnames.gpuMatrix <- function(x) {
 
 #' @export
 print.gpuMatrix <- function(x, ...) {
-  place <- whereabouts_cpp(x@values)
-  where <- if (is.null(place)) "in host memory" else sprintf("on GPU %d", place$gpu)
+  location <- whereabouts_cpp(x@values)
+  where <- if (is.null(location)) "in host memory" else sprintf("on GPU %d", location$gpu)
   cat(sprintf("<gpuMatrix: %s, %s, %s>\n", format_shape(x), x@type, where))
   shown <- pmin(dim(x), 6L)
   if (length(x) > 0L) {
     print(as.matrix(x[seq_len(shown[[1L]]), seq_len(shown[[2L]]), drop = FALSE]), ...)
     more <- dim(x) - shown
-    parts <- paste0(format_count(more), c(" more row", " more column"), ifelse(more > 1L, "s", ""))
-    cat(sprintf("and %s\n", paste(parts[more > 0L], collapse = ", "))[any(more > 0L)])
+    phrases <- paste0(format_count(more), c(" more row", " more column"), ifelse(more > 1L, "s", ""))
+    cat(sprintf("and %s\n", paste(phrases[more > 0L], collapse = ", "))[any(more > 0L)])
   }
   invisible(x)
 }

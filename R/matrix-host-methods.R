@@ -14,18 +14,18 @@ with_plain_matrices <- function(x) {
 }
 
 # `result`, as a gpuMatrix if it is a matrix of numbers.
-kept_like <- function(result, operands, call) {
+as_gpu_matrix_like <- function(result, operands, call) {
   if (is.matrix(result) && !is.object(result) && (is.numeric(result) || is.logical(result))) {
-    keep_matrix(result, operator_settings(operands, call))
+    to_gpu_matrix(result, operator_settings(operands, call))
   } else {
     result
   }
 }
 
 # `.fun` of the copies of `...`. The dots keep users' names from matching these two.
-on_copies <- function(.fun, .call, ...) {
+via_host <- function(.fun, .call, ...) {
   result <- as_argument_errors(do.call(.fun, with_plain_matrices(list(...)), quote = TRUE), .call)
-  kept_like(result, list(...), .call)
+  as_gpu_matrix_like(result, list(...), .call)
 }
 
 #' @export
@@ -63,7 +63,7 @@ isSymmetric.gpuMatrix <- function(object, ...) isSymmetric(as.matrix(object), ..
 
 #' @exportMethod norm
 setMethod("norm", c("gpuMatrix", "character"), function(x, type, ...) {
-  on_copies(base::norm, sys.call(), x, type)
+  via_host(base::norm, sys.call(), x, type)
 })
 
 # R gives a new generic of norm() a method for this case that goes straight to base R. That would
@@ -71,7 +71,7 @@ setMethod("norm", c("gpuMatrix", "character"), function(x, type, ...) {
 setMethod("norm", c("ANY", "missing"), function(x, type, ...) norm(x, "O", ...))
 
 #' @export
-c.gpuMatrix <- function(...) on_copies(c, sys.call(), ...)
+c.gpuMatrix <- function(...) via_host(c, sys.call(), ...)
 
 #' @export
 subset.gpuMatrix <- function(x, subset, ...) {
@@ -79,28 +79,28 @@ subset.gpuMatrix <- function(x, subset, ...) {
   # subset() reads `select` in its caller's frame.
   call <- match.call(expand.dots = FALSE)
   plain <- as.call(c(base::subset, list(as.matrix(x), rows), call$...))
-  kept_like(as_argument_errors(eval(plain, parent.frame()), call), list(x), call)
+  as_gpu_matrix_like(as_argument_errors(eval(plain, parent.frame()), call), list(x), call)
 }
 
 #' @importFrom stats na.omit
 #' @export
-na.omit.gpuMatrix <- function(object, ...) on_copies(na.omit, sys.call(), object)
+na.omit.gpuMatrix <- function(object, ...) via_host(na.omit, sys.call(), object)
 
 #' @export
-`dim<-.gpuMatrix` <- function(x, value) on_copies(`dim<-`, sys.call(), x, value)
+`dim<-.gpuMatrix` <- function(x, value) via_host(`dim<-`, sys.call(), x, value)
 
 #' @export
-cbind.gpuMatrix <- function(...) bind_copies(cbind, substitute(list(...)), ...)
+cbind.gpuMatrix <- function(...) bind_via_host(cbind, substitute(list(...)), ...)
 
 #' @export
-rbind.gpuMatrix <- function(...) bind_copies(rbind, substitute(list(...)), ...)
+rbind.gpuMatrix <- function(...) bind_via_host(rbind, substitute(list(...)), ...)
 
 # A vector that is given as a variable is named after it.
-bind_copies <- function(.bind, .call, ...) {
-  parts <- with_plain_matrices(list(...))
+bind_via_host <- function(.bind, .call, ...) {
+  operands <- with_plain_matrices(list(...))
   label <- function(code) if (is.name(code)) toString(code) else ""
   labels <- vapply(as.list(.call)[-1L], label, "")
-  labels[vapply(parts, has_two_dims, NA)] <- ""
-  names(parts) <- ifelse(nzchar(allNames(parts)), allNames(parts), labels)
-  kept_like(as_argument_errors(do.call(.bind, parts), NULL), list(...), NULL)
+  labels[vapply(operands, has_two_dims, NA)] <- ""
+  names(operands) <- ifelse(nzchar(allNames(operands)), allNames(operands), labels)
+  as_gpu_matrix_like(as_argument_errors(do.call(.bind, operands), NULL), list(...), NULL)
 }

@@ -8,13 +8,13 @@ positions_in <- function(x, dimnames = base::dimnames(x)) {
 }
 
 # The numbers of the rows or columns that `index` picks, with their names.
-chosen_lines <- function(x, margin, index, call) {
-  lines <- matrix(seq_len(dim(x)[[margin]]), dimnames = list(dimnames(x)[[margin]], NULL))
+resolve_index <- function(x, margin, index, call) {
+  numbers <- matrix(seq_len(dim(x)[[margin]]), dimnames = list(dimnames(x)[[margin]], NULL))
   if (!missing(index)) {
     index <- as_plain(index)
-    lines <- as_argument_errors(lines[index, , drop = FALSE], call)
+    numbers <- as_argument_errors(numbers[index, , drop = FALSE], call)
   }
-  list(numbers = c(lines), names = rownames(lines))
+  list(numbers = c(numbers), names = rownames(numbers))
 }
 
 #' @export
@@ -25,29 +25,29 @@ chosen_lines <- function(x, margin, index, call) {
     stop_argument(call, "incorrect number of dimensions: a gpuMatrix has two.")
   }
   if (indices < 2L) {
-    return(if (missing(i)) x else cells_of(x, as_plain(i), call))
+    return(if (missing(i)) x else elements_at(x, as_plain(i), call))
   }
-  rows <- chosen_lines(x, 1L, i, call)
-  columns <- chosen_lines(x, 2L, j, call)
+  rows <- resolve_index(x, 1L, i, call)
+  columns <- resolve_index(x, 2L, j, call)
   names <- stats::setNames(list(rows$names, columns$names), names(dimnames(x)))
   dim <- c(length(rows$numbers), length(columns$numbers))
-  part <- if (any(dim == 0L)) {
-    keep_matrix(array(vector(x@type), dim, names), operator_settings(list(x), call))
+  selected <- if (any(dim == 0L)) {
+    to_gpu_matrix(array(vector(x@type), dim, names), operator_settings(list(x), call))
   } else {
-    run_operator(list(x), call, function(on) {
-      on$keep(on$pick(x, rows$numbers, columns$numbers), x@type, names)
+    run_operator(list(x), call, function(engine) {
+      engine$keep(engine$subset(x, rows$numbers, columns$numbers), x@type, names)
     })
   }
-  if (!isFALSE(as.logical(drop)) && any(dim == 1L)) base::drop(as.matrix(part)) else part
+  if (!isFALSE(as.logical(drop)) && any(dim == 1L)) base::drop(as.matrix(selected)) else selected
 }
 
-cells_of <- function(x, index, call) {
+elements_at <- function(x, index, call) {
   force(index)
   positions <- as_argument_errors(positions_in(x)[index], call)
   if (length(positions) == 0L) {
     return(vector(x@type))
   }
-  as.vector(run_operator(list(x), call, function(on) on$cells(x, positions)), x@type)
+  as.vector(run_operator(list(x), call, function(engine) engine$elements(x, positions)), x@type)
 }
 
 #' @export
@@ -63,13 +63,13 @@ cells_of <- function(x, index, call) {
     list(all_if_missing(i, nrow(x)), all_if_missing(j, ncol(x)), ...)
   }
   whole <- as_argument_errors(do.call(`[<-`, c(list(whole), indices, list(value = value))), call)
-  if (has_two_dims(whole)) keep_matrix(as_operand(whole, "value", call), settings) else whole
+  if (has_two_dims(whole)) to_gpu_matrix(as_operand(whole, "value", call), settings) else whole
 }
 
 #' @export
 `[[.gpuMatrix` <- function(x, ...) {
   call <- sys.call()
-  cells_of(x, as_argument_errors(positions_in(x)[[...]], call), call)
+  elements_at(x, as_argument_errors(positions_in(x)[[...]], call), call)
 }
 
 #' @exportMethod diag
@@ -78,10 +78,10 @@ setMethod("diag", "gpuMatrix", function(x, nrow, ncol, names = TRUE) {
   if (!missing(nrow) || !missing(ncol)) {
     stop_argument(call, "`nrow` and `ncol` cannot be given with a matrix. Leave them out.")
   }
-  lines <- seq_len(min(dim(x)))
-  labels <- lapply(dimnames(x), `[`, lines)
+  numbers <- seq_len(min(dim(x)))
+  labels <- lapply(dimnames(x), `[`, numbers)
   is_named <- check_flag(names, "`names`", call) && length(unique(labels)) == 1L
-  stats::setNames(cells_of(x, cbind(lines, lines), call), if (is_named) labels[[1L]])
+  stats::setNames(elements_at(x, cbind(numbers, numbers), call), if (is_named) labels[[1L]])
 })
 
 #' @exportMethod drop
@@ -89,7 +89,7 @@ setMethod("drop", "gpuMatrix", function(x) if (any(dim(x) == 1L)) drop(as.matrix
 
 #' @export
 t.gpuMatrix <- function(x) {
-  with_attributes_of(run_operator(list(x), sys.call(), function(on) {
-    on$keep(on$transpose(x), x@type, rev(dimnames(x)))
+  with_attributes_of(run_operator(list(x), sys.call(), function(engine) {
+    engine$keep(engine$transpose(x), x@type, rev(dimnames(x)))
   }), x)
 }

@@ -1,7 +1,7 @@
 # Arithmetic, mathematical functions and linear algebra on a gpuMatrix.
 
 # Sets the method of a generic for a gpuMatrix in either of its first two arguments.
-set_methods_of_two <- function(generic, method) {
+set_binary_methods <- function(generic, method) {
   for (classes in list(c("gpuMatrix", "ANY"), c("ANY", "gpuMatrix"), c("gpuMatrix", "gpuMatrix"))) {
     setMethod(generic, classes, method, where = topenv())
   }
@@ -13,14 +13,14 @@ dispatched_generic <- function() {
 }
 
 #' @exportMethod Ops
-set_methods_of_two("Ops", function(e1, e2) operate(dispatched_generic(), e1, e2, sys.call()))
+set_binary_methods("Ops", function(e1, e2) binary_op(dispatched_generic(), e1, e2, sys.call()))
 
 setMethod("Ops", c("gpuMatrix", "missing"), function(e1, e2) {
   operator <- dispatched_generic()
   if (!operator %in% c("+", "-")) {
     stop_argument(sys.call(), "`%s` needs two operands.", operator)
   }
-  operate("*", e1, if (operator == "-") -1L else 1L, sys.call())
+  binary_op("*", e1, if (operator == "-") -1L else 1L, sys.call())
 })
 
 # R looks for S4 methods before it loads the package of an object that has just been read, and for
@@ -31,12 +31,12 @@ Ops.gpuMatrix <- function(e1, e2) {
   if (missing(e2)) operator(e1) else operator(e1, e2)
 }
 
-#' @rawNamespace if (getRversion() >= "4.3.0") S3method(matrixOps, gpuMatrix, first_product)
-first_product <- function(x, y = NULL, ...) {
+#' @rawNamespace if (getRversion() >= "4.3.0") S3method(matrixOps, gpuMatrix, matrix_ops_method)
+matrix_ops_method <- function(x, y = NULL, ...) {
   get(dispatched_generic(), baseenv())(x, y)
 }
 
-operate <- function(operator, e1, e2, call) {
+binary_op <- function(operator, e1, e2, call) {
   operands <- list(as_operand(e1, "e1", call), as_operand(e2, "e2", call))
   dim <- dim(Find(is_gpu_matrix, operands))
   check_recycling(operands, dim, call)
@@ -46,18 +46,18 @@ operate <- function(operator, e1, e2, call) {
     return(empty)
   }
   names <- Find(Negate(is.null), lapply(Filter(has_two_dims, operands), dimnames))
-  result <- run_operator(operands, call, function(on) {
-    on$keep(on$map(operator, operands[[1L]], operands[[2L]], dim), typeof(empty), names)
+  result <- run_operator(operands, call, function(engine) {
+    engine$keep(engine$map(operator, operands[[1L]], operands[[2L]], dim), typeof(empty), names)
   })
   # Only arithmetic passes on other attributes.
   if (is.logical(empty)) {
-    return(as_condition(result))
+    return(scalar_to_host(result))
   }
   do.call(with_attributes_of, c(list(result), Filter(has_two_dims, operands)))
 }
 
 # `if` and `while` take no S4 object, so a logical result of one cell is an ordinary matrix.
-as_condition <- function(x) {
+scalar_to_host <- function(x) {
   if (length(x) == 1L) as.matrix(x) else x
 }
 
@@ -78,26 +78,26 @@ check_recycling <- function(operands, dim, call) {
   }
 }
 
-map_cells <- function(x, operator, type, call) {
-  mapped <- run_operator(list(x), call, function(on) {
-    on$keep(on$map(operator, x), type, dimnames(x))
+map_elements <- function(x, operator, type, call) {
+  mapped <- run_operator(list(x), call, function(engine) {
+    engine$keep(engine$map(operator, x), type, dimnames(x))
   })
-  if (type == "logical") as_condition(mapped) else with_attributes_of(mapped, x)
+  if (type == "logical") scalar_to_host(mapped) else with_attributes_of(mapped, x)
 }
 
 #' @export
 `!.gpuMatrix` <- function(x) {
-  operate("==", x, 0L, sys.call())
+  binary_op("==", x, 0L, sys.call())
 }
 
 #' @export
 is.na.gpuMatrix <- function(x) {
-  map_cells(x, "is.na", "logical", sys.call())
+  map_elements(x, "is.na", "logical", sys.call())
 }
 
 #' @export
 is.nan.gpuMatrix <- function(x) {
-  map_cells(x, "is.nan", "logical", sys.call())
+  map_elements(x, "is.nan", "logical", sys.call())
 }
 
 #' @export
@@ -116,7 +116,7 @@ anyNA.gpuMatrix <- function(x, recursive = FALSE) {
 }
 
 # Those of src/cuda/operators.h.
-gpu_functions <- c(
+gpu_math_functions <- c(
   "abs", "sign", "sqrt", "floor", "ceiling", "trunc", "round", "exp", "expm1", "log", "log2",
   "log10", "log1p", "cos", "sin", "tan", "acos", "asin", "atan", "cosh", "sinh", "tanh", "acosh",
   "asinh", "atanh"
@@ -131,10 +131,10 @@ Math.gpuMatrix <- function(x, ...) {
   if (generic == "log" && length(more) == 1L && is_number(more[[1L]])) {
     return(log_to_base(x, as_number(more[[1L]])))
   }
-  if (generic %in% gpu_functions && all(vapply(more, identical, NA, 0))) {
-    return(map_cells(x, generic, typeof(math(vector(x@type))), call))
+  if (generic %in% gpu_math_functions && all(vapply(more, identical, NA, 0))) {
+    return(map_elements(x, generic, typeof(math(vector(x@type))), call))
   }
-  on_copies(math, call, x, ...)
+  via_host(math, call, x, ...)
 }
 
 log_to_base <- function(x, base) {
@@ -146,16 +146,16 @@ multiply_operands <- function(x, y, form, call) {
 }
 
 #' @exportMethod %*%
-set_methods_of_two("%*%", function(x, y) multiply_operands(x, y, "product", sys.call()))
+set_binary_methods("%*%", function(x, y) multiply_operands(x, y, "product", sys.call()))
 
 # From R 4.4 these two are primitives, and so no generic is made or exported.
 #' @exportMethod crossprod
-set_methods_of_two("crossprod", function(x, y = NULL, ...) {
+set_binary_methods("crossprod", function(x, y = NULL, ...) {
   multiply_operands(x, y, "crossprod", sys.call())
 })
 
 #' @exportMethod tcrossprod
-set_methods_of_two("tcrossprod", function(x, y = NULL, ...) {
+set_binary_methods("tcrossprod", function(x, y = NULL, ...) {
   multiply_operands(x, y, "tcrossprod", sys.call())
 })
 
@@ -172,5 +172,5 @@ solve.gpuMatrix <- function(a, b, tol = .Machine$double.eps, ...) {
 setMethod("solve", c("ANY", "gpuMatrix"), function(a, b, ...) {
   # A factorisation, from qr() or from Matrix, has a method of its own.
   is_factorisation <- inherits(a, c("qr", "MatrixFactorization"))
-  if (is_factorisation) on_copies(solve, sys.call(), a, b, ...) else solve.gpuMatrix(a, b, ...)
+  if (is_factorisation) via_host(solve, sys.call(), a, b, ...) else solve.gpuMatrix(a, b, ...)
 })

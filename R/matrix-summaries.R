@@ -6,71 +6,71 @@ Summary.gpuMatrix <- function(..., na.rm = FALSE) {
   call <- call(generic, quote(x))
   arguments <- list(...)
   # The least and greatest values do not tell the finite ones.
-  shorten <- if (isTRUE(arguments$finite)) as_plain else function(x) digest_of(x, generic, call)
+  shorten <- if (isTRUE(arguments$finite)) as_plain else function(x) reduce_for_summary(x, generic, call)
   do.call(generic, c(lapply(arguments, shorten), na.rm = na.rm))
 }
 
 # A short vector of which `generic` gives what it would of `x`.
-digest_of <- function(x, generic, call) {
+reduce_for_summary <- function(x, generic, call) {
   if (!is_gpu_matrix(x)) {
     return(x)
   }
-  digest <- run_operator(list(x), call, function(on) on$digest(x, generic))
+  reduced <- run_operator(list(x), call, function(engine) engine$reduce_summary(x, generic))
   is_whole <- x@type != "double" && generic != "mean"
-  if (is_whole && is.double(digest) && all(abs(digest) <= .Machine$integer.max, na.rm = TRUE)) {
-    storage.mode(digest) <- "integer"
+  if (is_whole && is.double(reduced) && all(abs(reduced) <= .Machine$integer.max, na.rm = TRUE)) {
+    storage.mode(reduced) <- "integer"
   }
-  digest
+  reduced
 }
 
 #' @export
 mean.gpuMatrix <- function(x, trim = 0, na.rm = FALSE, ...) {
-  values <- if (identical(trim, 0)) digest_of(x, "mean", sys.call()) else as.matrix(x)
+  values <- if (identical(trim, 0)) reduce_for_summary(x, "mean", sys.call()) else as.matrix(x)
   mean(values, trim, na.rm)
 }
 
-line_sums <- function(x, margin, mean, na_rm, dims, call) {
+margin_sums <- function(x, margin, mean, na_rm, dims, call) {
   na_rm <- check_flag(na_rm, "`na.rm`", call)
   check_whole_number(dims, 1L, 1L, "`dims`", call)
-  sums <- run_operator(list(x), call, function(on) on$sums(x, margin, mean, na_rm))
+  sums <- run_operator(list(x), call, function(engine) engine$sums(x, margin, mean, na_rm))
   stats::setNames(sums, dimnames(x)[[margin]])
 }
 
 #' @exportMethod rowSums
 setMethod("rowSums", "gpuMatrix", function(x, na.rm = FALSE, dims = 1, ...) {
-  line_sums(x, 1L, FALSE, na.rm, dims, sys.call())
+  margin_sums(x, 1L, FALSE, na.rm, dims, sys.call())
 })
 
 #' @exportMethod colSums
 setMethod("colSums", "gpuMatrix", function(x, na.rm = FALSE, dims = 1, ...) {
-  line_sums(x, 2L, FALSE, na.rm, dims, sys.call())
+  margin_sums(x, 2L, FALSE, na.rm, dims, sys.call())
 })
 
 #' @exportMethod rowMeans
 setMethod("rowMeans", "gpuMatrix", function(x, na.rm = FALSE, dims = 1, ...) {
-  line_sums(x, 1L, TRUE, na.rm, dims, sys.call())
+  margin_sums(x, 1L, TRUE, na.rm, dims, sys.call())
 })
 
 #' @exportMethod colMeans
 setMethod("colMeans", "gpuMatrix", function(x, na.rm = FALSE, dims = 1, ...) {
-  line_sums(x, 2L, TRUE, na.rm, dims, sys.call())
+  margin_sums(x, 2L, TRUE, na.rm, dims, sys.call())
 })
 
 #' @export
 scale.gpuMatrix <- function(x, center = TRUE, scale = TRUE) {
   call <- sys.call()
-  center <- check_standard(center, ncol(x), "`center`", call)
-  scale <- check_standard(scale, ncol(x), "`scale`", call)
+  center <- check_center_scale(center, ncol(x), "`center`", call)
+  scale <- check_center_scale(scale, ncol(x), "`scale`", call)
   if (isFALSE(center) && isFALSE(scale)) {
     return(x)
   }
-  standard <- run_operator(list(x), call, function(on) {
-    standard <- standardise(on, on$load(x), center, scale, colnames(x))
-    replace(standard, "x", list(on$keep(standard$x, "double", dimnames(x))))
+  scaled <- run_operator(list(x), call, function(engine) {
+    scaled <- standardise(engine, engine$load(x), center, scale, colnames(x))
+    replace(scaled, "x", list(engine$keep(scaled$x, "double", dimnames(x))))
   })
-  used <- Filter(Negate(is.null), standard[c("center", "scale")])
+  used <- Filter(Negate(is.null), scaled[c("center", "scale")])
   names(used) <- paste0("scaled:", names(used))
-  result <- with_attributes_of(standard$x, x)
+  result <- with_attributes_of(scaled$x, x)
   for (name in names(used)) {
     attr(result, name) <- used[[name]]
   }
@@ -92,15 +92,15 @@ setMethod("sweep", "gpuMatrix", function(x, MARGIN, STATS, FUN = "-", # nolint: 
     })
     return(operator(x, values, ...))
   }
-  operator(x, spread_over(x, margin, statistics, call), ...)
+  operator(x, expand_margin(x, margin, statistics, call), ...)
 })
 
 # A gpuMatrix like `x` that repeats a value along each row, or each column.
-spread_over <- function(x, margin, values, call) {
-  lines <- if (margin == 1L) matrix(values) else by_column(values)
+expand_margin <- function(x, margin, values, call) {
+  source <- if (margin == 1L) matrix(values) else by_column(values)
   ones <- rep(1L, dim(x)[[3L - margin]])
-  run_operator(list(x), call, function(on) {
-    spread <- if (margin == 1L) on$pick(lines, NULL, ones) else on$pick(lines, ones, NULL)
-    on$keep(spread, typeof(values), NULL)
+  run_operator(list(x), call, function(engine) {
+    spread <- if (margin == 1L) engine$subset(source, NULL, ones) else engine$subset(source, ones, NULL)
+    engine$keep(spread, typeof(values), NULL)
   })
 }

@@ -91,7 +91,7 @@ check_control <- function(control, settings) {
 fit_generalised <- function(x, y, given, family, control, intercept, singular_ok, settings) {
   call <- settings$call
   x <- as_design(x, call)
-  require_room_for_fit(x, 1, 20, call)
+  require_fit_memory(x, 1, 20, call)
   control <- check_control(control, settings)
   intercept <- check_flag(intercept, "`intercept`", call)
   singular_ok <- check_flag(singular_ok, "`singular.ok`", call)
@@ -105,13 +105,13 @@ fit_generalised <- function(x, y, given, family, control, intercept, singular_ok
   tol <- min(gpuLm.defaultTol(), control$epsilon / 1000)
   model$tol <- if (settings$precision == "single") default_tol(settings) else tol
 
-  work <- 4 * factorisation_work(x)
-  last <- run_algebra(list(x), work, settings, function(on) {
-    design <- load_finite(on, x, "x", settings, as.vector(model$weights > 0))
+  flops <- 4 * factorisation_flops(x)
+  last <- run_algebra(list(x), flops, settings, function(engine) {
+    design <- load_finite(engine, x, "x", settings, as.vector(model$weights > 0))
     check <- function(qr) require_full_rank(qr, x, singular_ok, call)
-    last <- reweight(on, design, model, control, check)
-    parts <- c("qr", "rank", "qraux", "pivot", "tol")
-    last$fit$qr <- as_qr(on, last$fit$qr, attributes_of_rows(x, last$used), parts, tol = model$tol)
+    last <- irls(engine, design, model, control, check)
+    fields <- c("qr", "rank", "qraux", "pivot", "tol")
+    last$fit$qr <- as_qr(engine, last$fit$qr, attributes_of_rows(x, last$used), fields, tol = model$tol)
     last
   })
   warn_of_glm(last, model)
@@ -185,7 +185,7 @@ check_start_values <- function(start, columns, call) {
 
 warn_of_glm <- function(last, model) {
   edge <- 10 * .Machine$double.eps
-  mu <- last$point$mu
+  mu <- last$iterate$mu
   family <- model$family$family
   warnings <- c(
     "algorithm did not converge" = !last$converged,
@@ -201,7 +201,7 @@ warn_of_glm <- function(last, model) {
 
 as_glm_fit <- function(last, model, names, intercept) {
   family <- model$family
-  point <- last$point
+  iterate <- last$iterate
   qr <- last$fit$qr
   by_row <- function(values) stats::setNames(values, model$labels)
   y <- by_row(model$y)
@@ -211,13 +211,13 @@ as_glm_fit <- function(last, model, names, intercept) {
   effects <- c(last$fit$effects)
   names(effects) <- effect_names(names, qr, length(effects))
   list(
-    coefficients = stats::setNames(replace(point$beta, is.na(last$fit$coefficients), NA), names),
-    residuals = by_row((y - point$mu) / family$mu.eta(point$eta)),
-    fitted.values = by_row(point$mu), effects = effects, R = square_triangle(qr), rank = qr$rank,
-    qr = qr, family = family, linear.predictors = by_row(point$eta), deviance = point$deviance,
-    aic = family$aic(y, model$n, by_row(point$mu), weights, point$deviance) + 2 * qr$rank,
+    coefficients = stats::setNames(replace(iterate$beta, is.na(last$fit$coefficients), NA), names),
+    residuals = by_row((y - iterate$mu) / family$mu.eta(iterate$eta)),
+    fitted.values = by_row(iterate$mu), effects = effects, R = square_triangle(qr), rank = qr$rank,
+    qr = qr, family = family, linear.predictors = by_row(iterate$eta), deviance = iterate$deviance,
+    aic = family$aic(y, model$n, by_row(iterate$mu), weights, iterate$deviance) + 2 * qr$rank,
     null.deviance = sum(family$dev.resids(y, null_mean, weights)), iter = last$iterations,
-    weights = by_row(replace(numeric(length(last$used)), last$used, last$root^2)),
+    weights = by_row(replace(numeric(length(last$used)), last$used, last$sqrt_w^2)),
     prior.weights = weights, df.residual = cases - qr$rank, df.null = cases - intercept, y = y,
     converged = last$converged, boundary = last$boundary
   )

@@ -42,7 +42,7 @@ require_no_rows <- function(faulty, arg, labels, call) {
 }
 
 # A fit holds about so many copies of the design, and so many vectors with a value for each row.
-require_room_for_fit <- function(x, copies, vectors, call) {
+require_fit_memory <- function(x, copies, vectors, call) {
   what <- sprintf("Fitting a model to %s values", format_shape(x))
   require_memory(8 * (copies * length(x) + vectors * nrow(x)), what, call)
 }

@@ -3,16 +3,16 @@
 # Least squares on the rows of `x`, which is in the engine, that are `used`, each times its `root`
 # of a weight. `y` and `root` have only those rows. The coefficients are in the order of the
 # columns, with NA for one that depends on those before it.
-weighted_fit <- function(engine, x, y, root, used, tol) {
-  design <- if (all(used)) x else engine$pick(x, which(used))
-  if (!is.null(root)) {
-    weighted <- engine$map("*", design, as.vector(root))
+weighted_fit <- function(engine, x, y, sqrt_w, used, tol) {
+  design <- if (all(used)) x else engine$subset(x, which(used))
+  if (!is.null(sqrt_w)) {
+    weighted <- engine$map("*", design, as.vector(sqrt_w))
     if (!all(used)) {
-      engine$drop(design)
+      engine$free(design)
     }
     design <- weighted
-    on.exit(engine$drop(weighted))
-    y <- y * as.vector(root)
+    on.exit(engine$free(weighted))
+    y <- y * as.vector(sqrt_w)
   }
   fit <- engine$least_squares(design, y, tol)
   coefficients <- matrix(NA_real_, ncol(x), NCOL(y))
@@ -26,11 +26,11 @@ zero_for_na <- function(coefficients) {
 
 # A weighted_fit() in which `root` is not 0, with the `residuals` of every row of `y`, not weighted,
 # and the `predictions` for the rows that were not used.
-with_all_residuals <- function(engine, x, y, fit, root, used) {
+with_all_residuals <- function(engine, x, y, fit, sqrt_w, used) {
   residuals <- matrix(as.double(y), nrow(x))
-  residuals[used, ] <- if (is.null(root)) fit$residuals else fit$residuals / root
+  residuals[used, ] <- if (is.null(sqrt_w)) fit$residuals else fit$residuals / sqrt_w
   if (!all(used)) {
-    fitted <- engine$product(engine$pick(x, which(!used)), zero_for_na(fit$coefficients), "product")
+    fitted <- engine$product(engine$subset(x, which(!used)), zero_for_na(fit$coefficients), "product")
     fit$predictions <- engine$fetch(fitted)
     residuals[!used, ] <- residuals[!used, ] - fit$predictions
   }

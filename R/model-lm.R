@@ -81,7 +81,7 @@ gpuLm.fit <- function(x, y, w = NULL, offset = NULL, method = "qr", # nolint: ob
 fit_linear <- function(x, y, weights, offset, tol, singular_ok, settings) {
   call <- settings$call
   x <- as_design(x, call)
-  require_room_for_fit(x, 1, 8 * if (missing(y)) 1 else NCOL(y), call)
+  require_fit_memory(x, 1, 8 * if (missing(y)) 1 else NCOL(y), call)
   weights <- as_weights(weights, "w", nrow(x), call)
   used <- if (is.null(weights)) rep(TRUE, nrow(x)) else as.vector(weights > 0)
   y <- as_responses(y, used, call)
@@ -89,20 +89,20 @@ fit_linear <- function(x, y, weights, offset, tol, singular_ok, settings) {
   tol <- check_tolerance(tol, "`tol`", call)
   singular_ok <- check_flag(singular_ok, "`singular.ok`", call)
   if (ncol(x) == 0L || !any(used)) {
-    return(fit_nothing(as.matrix(x), y, weights, offset))
+    return(fit_empty(as.matrix(x), y, weights, offset))
   }
 
   target <- if (is.null(offset)) y else y - offset
-  root <- if (!is.null(weights)) sqrt(as.vector(weights)[used])
-  about <- if (all(used)) matrix_attributes(x) else attributes_of_rows(x, used)
-  work <- prod(dim(x), min(dim(x)) + 2 * NCOL(y))
-  fit <- run_algebra(list(x), work, settings, function(on) {
-    design <- load_finite(on, x, "x", settings, used)
+  sqrt_w <- if (!is.null(weights)) sqrt(as.vector(weights)[used])
+  qr_attributes <- if (all(used)) matrix_attributes(x) else attributes_of_rows(x, used)
+  flops <- prod(dim(x), min(dim(x)) + 2 * NCOL(y))
+  fit <- run_algebra(list(x), flops, settings, function(engine) {
+    design <- load_finite(engine, x, "x", settings, used)
     responses <- matrix(target, nrow(x))[used, , drop = FALSE]
-    fit <- weighted_fit(on, design, responses, root, used, tol)
+    fit <- weighted_fit(engine, design, responses, sqrt_w, used, tol)
     require_full_rank(fit$qr, x, singular_ok, call)
-    fit <- with_all_residuals(on, design, target, fit, root, used)
-    fit$qr <- as_qr(on, fit$qr, about, c("qr", "qraux", "pivot", "tol", "rank"), tol = tol)
+    fit <- with_all_residuals(engine, design, target, fit, sqrt_w, used)
+    fit$qr <- as_qr(engine, fit$qr, qr_attributes, c("qr", "qraux", "pivot", "tol", "rank"), tol = tol)
     fit
   })
   as_lm_fit(fit, x, target, weights, offset)
@@ -128,7 +128,7 @@ as_offset <- function(offset, y, used, call) {
 }
 
 # There is no column or no row to fit.
-fit_nothing <- function(x, y, weights, offset) {
+fit_empty <- function(x, y, weights, offset) {
   if (is.null(weights)) stats::lm.fit(x, y, offset) else stats::lm.wfit(x, y, weights, offset)
 }
 
@@ -151,7 +151,7 @@ as_lm_fit <- function(fit, x, target, weights, offset) {
   if (NROW(effects) == NROW(target)) {
     attributes(effects) <- c(attributes(effects), other_attributes(target))
   }
-  parts <- list(
+  fields <- list(
     coefficients = by_response(fit$coefficients, names), residuals = residuals,
     fitted.values = if (is.null(offset)) fitted else fitted + offset,
     effects = effects, weights = weights, rank = fit$qr$rank, assign = attr(x, "assign"),
@@ -160,5 +160,5 @@ as_lm_fit <- function(fit, x, target, weights, offset) {
   unweighted <- c(
     "coefficients", "residuals", "effects", "rank", "fitted.values", "assign", "qr", "df.residual"
   )
-  if (is.null(weights)) parts[unweighted] else parts
+  if (is.null(weights)) fields[unweighted] else fields
 }

@@ -10,8 +10,8 @@ gpuLsfit <- function(x, y, wt = NULL, intercept = TRUE, useSingle = FALSE,
   tolerance <- check_tolerance(tolerance, "`tolerance`", call)
   intercept <- check_flag(intercept, "`intercept`", call)
   x <- as_design(x, call)
-  y <- require_cells(as_operand(y, "y", call), "y", call)
-  require_room_for_fit(x, 2, 2 + 8 * NCOL(y), call)
+  y <- require_nonempty(as_operand(y, "y", call), "y", call)
+  require_fit_memory(x, 2, 2 + 8 * NCOL(y), call)
   x <- with_named_columns(as.matrix(x), intercept, call)
   y <- require_rows(as.matrix(y), "y", nrow(x), call)
   yname <- response_names(yname, ncol(y), call)
@@ -24,8 +24,8 @@ gpuLsfit <- function(x, y, wt = NULL, intercept = TRUE, useSingle = FALSE,
     x <- x[complete, , drop = FALSE]
     y <- y[complete, , drop = FALSE]
   }
-  root <- if (!is.null(wt)) sqrt(as_weights(wt[complete], "wt", nrow(x), call))
-  fit <- fit_keeping_rows(x, y, root, tolerance, settings)
+  sqrt_w <- if (!is.null(wt)) sqrt(as_weights(wt[complete], "wt", nrow(x), call))
+  fit <- fit_keeping_rows(x, y, sqrt_w, tolerance, settings)
   if (fit$qr$rank < ncol(x)) {
     warn(call, "'X' matrix was collinear")
   }
@@ -53,7 +53,7 @@ with_named_columns <- function(x, intercept, call) {
   if (is.null(colnames(x))) {
     colnames(x) <- if (ncol(x) == 1L) "X" else sprintf("X%d", seq_len(ncol(x)))
   }
-  require_cells(if (intercept) cbind(Intercept = 1, x) else x, "x", call)
+  require_nonempty(if (intercept) cbind(Intercept = 1, x) else x, "x", call)
 }
 
 response_names <- function(yname, count, call) {
@@ -79,24 +79,24 @@ complete_rows <- function(x, y, wt, call) {
     )
   }
   if (!all(complete)) {
-    gaps <- sum(!complete)
-    warn(call, "%d missing %s deleted", gaps, ngettext(gaps, "value", "values"))
+    deleted <- sum(!complete)
+    warn(call, "%d missing %s deleted", deleted, ngettext(deleted, "value", "values"))
   }
   complete
 }
 
 # Unlike lm(), lsfit() keeps rows of weight 0 in its QR, as zeros.
-fit_keeping_rows <- function(x, y, root, tol, settings) {
-  run_algebra(list(x), factorisation_work(x), settings, function(on) {
-    design <- load_finite(on, x, "x", settings)
-    fit <- weighted_fit(on, design, unname(y), root, TRUE, tol)
-    if (!is.null(root)) {
-      fit$residuals <- fit$residuals[root > 0, , drop = FALSE]
-      fit <- with_all_residuals(on, design, y, fit, root[root > 0], root > 0)
+fit_keeping_rows <- function(x, y, sqrt_w, tol, settings) {
+  run_algebra(list(x), factorisation_flops(x), settings, function(engine) {
+    design <- load_finite(engine, x, "x", settings)
+    fit <- weighted_fit(engine, design, unname(y), sqrt_w, TRUE, tol)
+    if (!is.null(sqrt_w)) {
+      fit$residuals <- fit$residuals[sqrt_w > 0, , drop = FALSE]
+      fit <- with_all_residuals(engine, design, y, fit, sqrt_w[sqrt_w > 0], sqrt_w > 0)
     }
     names <- if (fit$qr$rank < ncol(x)) list(NULL, colnames(x)) else dimnames(x)
-    about <- list(dim = dim(x), dimnames = names)
-    fit$qr <- as_qr(on, fit$qr, about, c("qr", "qraux", "rank", "pivot", "tol"), tol = tol)
+    qr_attributes <- list(dim = dim(x), dimnames = names)
+    fit$qr <- as_qr(engine, fit$qr, qr_attributes, c("qr", "qraux", "rank", "pivot", "tol"), tol = tol)
     fit
   })
 }

@@ -85,7 +85,7 @@ test_each_device("the Math group gives R's values and warnings", {
   values <- c(special_values, NA, NaN, rnorm(32))
   data <- list(a = matrix(values, 8, dimnames = list(letters[1:8], NULL)))
   on_host <- c("gamma", "lgamma", "digamma", "cospi", "cumsum", "cummax", "signif")
-  for (name in c(gpu_functions, on_host)) {
+  for (name in c(gpu_math_functions, on_host)) {
     expect_same_as_plain(call(name, quote(a)), data, tolerance = 1e-15)
     expect_same_as_plain(call(name, quote(a)), list(a = matrix(c(-1:3, NA), 2)), tolerance = 1e-15)
   }
