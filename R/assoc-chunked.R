@@ -1,31 +1,31 @@
 # gpuCor() and gpuCorPairs() with `file` or `workers`.
 
 identify_correlations <- function(job, settings) {
-  identify_call("gpuCor", given_sets(job$variables), job[c("use", "method")], settings)
+  identify_call("gpuCor", input_matrices(job$variables), job[c("use", "method")], settings)
 }
 
 correlation_task <- function(job, triangular, settings) {
   dim <- pair_attributes(job$variables)$dim
   # The names would go with every message.
   job$attributes <- NULL
-  new_chunked_task("correlation_panel", job, dim, correlation_work(job, settings), triangular)
+  new_chunked_task("correlation_panel", job, dim, correlation_cost(job, settings), triangular)
 }
 
 # A process makes its working copy in its first part.
-require_room_for_records <- function(job, state) {
+require_prepared_memory <- function(job, state) {
   if (state$elements_per_second == 0) {
-    bytes <- record_bytes(job$variables, correlation_copies(job), state$settings)
+    bytes <- prepared_bytes(job$variables, correlation_copies(job), state$settings)
     require_memory(bytes, "A working copy of the data", state$settings$call)
   }
 }
 
 # Triangular columns all start on the row where the first does.
 correlation_panel <- function(job, range, state) {
-  require_room_for_records(job, state)
+  require_prepared_memory(job, state)
   triangular <- state$task$triangular
   values <- state$get_buffer(diff(range) * (state$task$rows - if (triangular) range[[1L]] else 0))
-  outcome <- state$compute(function(run) {
-    fill_correlations(values, job, triangular, range, state$cache, run)
+  outcome <- state$compute(function(ctx) {
+    fill_correlations(values, job, triangular, range, state$cache, ctx)
   })
   list(values = list(coefficients = values), warns = outcome$no_deviation)
 }
@@ -54,14 +54,14 @@ gather_correlations <- function(job, workers, settings) {
     task, start, add, list(identify_correlations(job, settings), job$attributes), workers, settings
   )
   if (task$triangular) {
-    run_on_host(function(run) mirror_cpp(checkpoint$coefficients, run), settings)
+    run_on_host(function(ctx) mirror_cpp(checkpoint$coefficients, ctx), settings)
   }
   warn_of_no_deviation(checkpoint$warns, settings$call)
   take_result(checkpoint, "coefficients")
 }
 
 pair_panel <- function(job, range, state) {
-  require_room_for_records(job, state)
+  require_prepared_memory(job, state)
   found <- pairs_in_range(job, range, state$cache, state$compute, state$settings$call)
   list(values = found, warns = FALSE)
 }
@@ -69,14 +69,14 @@ pair_panel <- function(job, range, state) {
 identify_pairs <- function(job, settings) {
   adjustment <- list(job$adjustment$columns, matrix(as.integer(job$adjustment$rows)))
   arguments <- c(job["method"], job$cuts[c("threshold", "top", "min_n")], job["max_pairs"])
-  identify_call("gpuCorPairs", c(given_sets(job$variables), adjustment), arguments, settings)
+  identify_call("gpuCorPairs", c(input_matrices(job$variables), adjustment), arguments, settings)
 }
 
 # The columns of its matrix of pairs are those of `x`.
 gather_pairs <- function(job, workers, settings) {
   top <- job$cuts[["top"]]
   task <- new_chunked_task(
-    "pair_panel", job, rev(pair_attributes(job$variables)$dim), correlation_work(job, settings),
+    "pair_panel", job, rev(pair_attributes(job$variables)$dim), correlation_cost(job, settings),
     triangular = is.null(job$variables$y) && top == 0, column_bytes = bytes_per_pair * top
   )
   start <- function(checkpoint) list2env(list(tables = list(), starts = numeric(), pairs = 0), checkpoint)

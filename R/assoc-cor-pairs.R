@@ -70,17 +70,17 @@ gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = 
   if (method == "spearman" && !is.null(covariates)) {
     stop_argument(call, "`covariates` need \"pearson\". To use ranks, rank the columns first.")
   }
-  adjust <- check_choice(adjust, adjustments, "`adjust`", call)
-  asked <- check_cuts(threshold, top, max_pairs, call)
+  adjust <- check_choice(adjust, p_adjust_methods, "`adjust`", call)
+  requested <- check_pair_limits(threshold, top, max_pairs, call)
   variables <- as_variables(x, y, call)
-  adjustment <- adjustment_for(covariates, nrow(variables$x), settings)
+  adjustment <- covariate_adjustment(covariates, nrow(variables$x), settings)
   variables["rows"] <- list(adjustment$rows)
   min_n <- check_whole_number(min_n, 3L, count_observations(variables), "`min_n`", call)
   job <- list(
-    variables = variables, method = method, gaps = most_gaps(variables, settings),
-    adjustment = adjustment, max_pairs = asked$max_pairs
+    variables = variables, method = method, gaps = max_missing_per_column(variables, settings),
+    adjustment = adjustment, max_pairs = requested$max_pairs
   )
-  job$cuts <- c(plan_cuts(job, asked$threshold, asked$top, settings), min_n = min_n)
+  job$cuts <- c(plan_pair_limits(job, requested$threshold, requested$top, settings), min_n = min_n)
 
   if (ncol(variables$x) == 0L || count_partners(variables) == 0L) {
     found <- list(table = new_pair_table(0, call))
@@ -98,11 +98,11 @@ gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = 
 }
 
 # Hommel's method would need a p-value for every test.
-adjustments <- c("none", "BH", "fdr", "BY", "bonferroni", "holm", "hochberg")
+p_adjust_methods <- c("none", "BH", "fdr", "BY", "bonferroni", "holm", "hochberg")
 
 # The pairs of the columns that have correlations at all.
-count_tests <- function(variables, verdicts) {
-  is_fine <- verdicts == 0L
+count_tests <- function(variables, statuses) {
+  is_fine <- statuses == 0L
   of_x <- sum(is_fine[seq_along(is_fine) <= ncol(variables$x)])
   if (is.null(variables$y)) choose(of_x, 2) else prod(of_x, sum(is_fine) - of_x)
 }
@@ -126,7 +126,7 @@ pairs_in_range <- function(job, range, cache, compute, call) {
   table <- NULL
   on.exit(table <- NULL)
   new_table <- function(rows) table <<- new_pair_table(rows, call)
-  outcome <- compute(function(run) strong_pairs_cpp(job, range, cache, new_table, run))
+  outcome <- compute(function(ctx) strong_pairs_cpp(job, range, cache, new_table, ctx))
   c(list(table = table), outcome[c("verdicts", "too_many")])
 }
 
@@ -134,7 +134,7 @@ find_pairs <- function(job, workers, settings) {
   if (!is.null(workers)) {
     return(gather_pairs(job, workers, settings))
   }
-  compute <- function(native) run_job(native, correlation_work(job, settings), settings)
+  compute <- function(native) run_job(native, correlation_cost(job, settings), settings)
   found <- pairs_in_range(job, c(0, ncol(job$variables$x)), NULL, compute, settings$call)
   if (found$too_many) stop_too_many(job$cuts, job$max_pairs, settings$call)
   found
@@ -153,7 +153,7 @@ column_labels <- function(x) {
   replace(labels, named, colnames(x)[named])
 }
 
-check_cuts <- function(threshold, top, max_pairs, call) {
+check_pair_limits <- function(threshold, top, max_pairs, call) {
   if (is.null(threshold) && is.null(top)) {
     stop_argument(call, "Give `threshold`, `top` or both. For every pair, use gpuCor().")
   }
@@ -171,46 +171,46 @@ check_cuts <- function(threshold, top, max_pairs, call) {
 }
 
 # The fields of Cuts, in src/core/strong_pairs.h.
-plan_cuts <- function(job, threshold, top, settings) {
+plan_pair_limits <- function(job, threshold, top, settings) {
   variables <- job$variables
   top <- if (is.null(top)) 0 else max(min(top, count_partners(variables)), 0)
-  listed <- top * ncol(variables$x)
-  if (listed > .Machine$integer.max) {
+  top_pairs <- top * ncol(variables$x)
+  if (top_pairs > .Machine$integer.max) {
     stop_argument(
       settings$call, "`top` asks for %s pairs, more than a data frame holds. Lower it.",
-      format_count(listed)
+      format_count(top_pairs)
     )
   }
-  records <- record_bytes(variables, correlation_copies(job), settings)
+  prepared <- prepared_bytes(variables, correlation_copies(job), settings)
   require_memory(
-    records + bytes_per_pair * listed,
+    prepared + bytes_per_pair * top_pairs,
     paste0("A working copy of the data", if (top > 0) ", with the `top` pairs of each column,"),
     settings$call
   )
-  most <- min(job$max_pairs, .Machine$integer.max)
-  if (top == 0 && bytes_per_pair * count_pairs(variables) >= least_checked_bytes) {
-    room <- available_memory_cpp() - working_bytes - records
-    most <- min(most, max(room, least_checked_bytes) %/% bytes_per_pair)
+  max_kept <- min(job$max_pairs, .Machine$integer.max)
+  if (top == 0 && bytes_per_pair * count_pairs(variables) >= min_checked_bytes) {
+    available <- available_memory_cpp() - working_bytes - prepared
+    max_kept <- min(max_kept, max(available, min_checked_bytes) %/% bytes_per_pair)
   }
-  c(threshold = if (is.null(threshold)) 0 else threshold, top = top, most = most)
+  c(threshold = if (is.null(threshold)) 0 else threshold, top = top, most = max_kept)
 }
 
-stop_too_many <- function(cuts, max_pairs, call) {
+stop_too_many <- function(limits, max_pairs, call) {
   message <- sprintf(
     "`threshold = %s` lets through more than %s pairs, which is %s. Raise it, or give `top`.",
-    format(cuts[["threshold"]]), format_count(cuts[["most"]]),
-    if (cuts[["most"]] == max_pairs) "`max_pairs`" else "all that there is memory for"
+    format(limits[["threshold"]]), format_count(limits[["most"]]),
+    if (limits[["most"]] == max_pairs) "`max_pairs`" else "all that there is memory for"
   )
   stop_gpustats(message, "memory", call)
 }
 
 # `verdicts` are the numbers of RowVerdict, for the columns of `x` and then those of `y`.
-warn_of_left_out <- function(variables, verdicts, adjusted, call) {
-  sets <- given_sets(variables)
+warn_of_left_out <- function(variables, statuses, adjusted, call) {
+  sets <- input_matrices(variables)
   owners <- rep(names(sets), vapply(sets, ncol, 0L))
-  describe <- function(verdict, format) {
+  describe <- function(status, format) {
     unlist(lapply(names(sets), function(arg) {
-      columns <- which(verdicts[owners == arg] == verdict)
+      columns <- which(statuses[owners == arg] == status)
       if (length(columns) > 0L) sprintf(format, format_columns(sets[[arg]], columns), arg)
     }))
   }

@@ -50,7 +50,7 @@ gpuCor <- function(x, y = NULL, use = "everything", method = "pearson", simplify
   settings <- resolve_settings(device, precision, call)
   chunking <- resolve_chunking(file, overwrite, workers, call)
   simplify <- check_flag(simplify, "`simplify`", call)
-  job <- correlation_job(x, y, use, method, settings, bare = simplify)
+  job <- correlation_job(x, y, use, method, settings, simplify = simplify)
   if (!is.null(chunking$file)) {
     return(store_correlations(job, chunking, settings))
   }
@@ -71,7 +71,7 @@ gpuCor <- function(x, y = NULL, use = "everything", method = "pearson", simplify
   }
   ts <- new_result(job$size, job$attributes, call, "`ts`")
   on.exit(ts <- NULL, add = TRUE)
-  run_on_host(function(run) t_cpp(ts, coefficients, pairs, run), settings)
+  run_on_host(function(ctx) t_cpp(ts, coefficients, pairs, ctx), settings)
   list(coefficients = coefficients, ts = ts, pairs = pairs)
 }
 
@@ -81,7 +81,7 @@ gpuCov <- function(x, y = NULL, use = "everything", method = "pearson",
                    device = getOption("gpustats.device", "auto"),
                    precision = getOption("gpustats.precision", "double")) {
   settings <- resolve_settings(device, precision, sys.call())
-  job <- correlation_job(x, y, use, method, settings, bare = TRUE)
+  job <- correlation_job(x, y, use, method, settings, simplify = TRUE)
   if (job$pairwise && job$method != "pearson") {
     stop_argument(
       settings$call,
@@ -96,7 +96,7 @@ correlation_methods <- c("pearson", "spearman", "kendall")
 use_modes <- c("everything", "all.obs", "complete.obs", "na.or.complete", "pairwise.complete.obs")
 
 # A `bare` result is shaped as cor()'s. `gaps` is 0 unless they are to be dropped pair by pair.
-correlation_job <- function(x, y, use, method, settings, bare) {
+correlation_job <- function(x, y, use, method, settings, simplify) {
   call <- settings$call
   use <- check_choice(use, use_modes, "`use`", call)
   # A function that stands in for cor() passes on its default.
@@ -105,30 +105,30 @@ correlation_job <- function(x, y, use, method, settings, bare) {
   }
   method <- check_choice(method, correlation_methods, "`method`", call)
   variables <- as_variables(x, y, call)
-  scalar <- bare && variables$vectors
+  scalar <- simplify && variables$vectors
   if (scalar && is.null(y)) {
     stop_argument(call, "`x` is one variable. Supply both `x` and `y`, or a matrix-like `x`.")
   }
-  gaps <- if (use == "everything") 0L else most_gaps(variables, settings)
-  variables["rows"] <- list(rows_to_use(variables, use, gaps, call))
+  max_missing <- if (use == "everything") 0L else max_missing_per_column(variables, settings)
+  variables["rows"] <- list(rows_to_use(variables, use, max_missing, call))
   pairwise <- use == "pairwise.complete.obs"
   list(
-    variables = variables, method = method, use = use, pairwise = pairwise, bare = bare,
-    gaps = if (pairwise) gaps else 0L, covariance = FALSE,
+    variables = variables, method = method, use = use, pairwise = pairwise, simplify = simplify,
+    gaps = if (pairwise) max_missing else 0L, covariance = FALSE,
     attributes = if (!scalar) pair_attributes(variables),
     size = prod(ncol(variables$x), ncol(partners(variables)))
   )
 }
 
-rows_to_use <- function(variables, use, gaps, call) {
-  sets <- given_sets(variables)
+rows_to_use <- function(variables, use, max_missing, call) {
+  sets <- input_matrices(variables)
   if (any(lengths(sets) == 0L) && !use %in% c("everything", "na.or.complete")) {
     stop_argument(
       call, "`%s` is empty, which `use = \"%s\"` does not allow. Pass some rows and columns.",
       names(sets)[lengths(sets) == 0L][[1L]], use
     )
   }
-  if (gaps == 0L || use == "pairwise.complete.obs") {
+  if (max_missing == 0L || use == "pairwise.complete.obs") {
     return(NULL)
   }
   if (use == "all.obs") {
@@ -150,44 +150,44 @@ correlation_copies <- function(job) {
   if (job$method == "kendall") {
     return(2)
   }
-  with_gaps <- if (job$method == "spearman") 3 else 2 + job$gaps / nrow(job$variables$x)
-  if (job$gaps == 0L) 1 else with_gaps
+  with_missing <- if (job$method == "spearman") 3 else 2 + job$gaps / nrow(job$variables$x)
+  if (job$gaps == 0L) 1 else with_missing
 }
 
-correlation_work <- function(job, settings) {
+correlation_cost <- function(job, settings) {
   variables <- job$variables
   if (job$gaps == 0L && job$method != "kendall") {
     dim <- pair_attributes(variables)$dim
     rows <- count_observations(variables)
-    return(product_work(count_pairs(variables), rows, dim, settings, count_values(variables)))
+    return(product_cost(count_pairs(variables), rows, dim, settings, count_values(variables)))
   }
   if (job$method == "pearson") {
-    return(work_by_pair(variables, 3, blas = TRUE))
+    return(per_pair_cost(variables, 3, blas = TRUE))
   }
-  work_by_pair(variables, 50, "integer", blas = job$method == "spearman")
+  per_pair_cost(variables, 50, "integer", blas = job$method == "spearman")
 }
 
 # Unless the job is bare, two more matrices of the same size follow.
 correlate <- function(job, settings, workers = NULL) {
   copies <- if (is.null(workers)) correlation_copies(job) else 0
-  require_room_for(job$variables, copies, job$size * if (job$bare) 8 else 24, settings)
+  require_assoc_memory(job$variables, copies, job$size * if (job$simplify) 8 else 24, settings)
   if (!is.null(workers)) {
     return(gather_correlations(job, workers, settings))
   }
   result <- new_result(job$size, job$attributes, settings$call)
   on.exit(result <- NULL)
   range <- c(0, ncol(partners(job$variables)))
-  native <- function(run) fill_correlations(result, job, is.null(job$variables$y), range, NULL, run)
-  outcome <- run_job(native, correlation_work(job, settings), settings)
+  native <- function(ctx) fill_correlations(result, job, is.null(job$variables$y), range, NULL, ctx)
+  outcome <- run_job(native, correlation_cost(job, settings), settings)
   warn_of_no_deviation(outcome$no_deviation, settings$call)
   result
 }
 
-fill_correlations <- function(result, job, symmetric, range, cache, run) {
+fill_correlations <- function(result, job, symmetric, range, cache, ctx) {
   if (job$size == 0 || count_observations(job$variables) < 2L) {
-    return(c(fill_cpp(result, NA_real_, run), no_deviation = FALSE))
+    return(c(fill_cpp(result, NA_real_, ctx), no_deviation = FALSE))
   }
-  cor_cpp(result, job, symmetric, range, cache, run)
+  cor_cpp(result, job, symmetric, range, cache, ctx)
 }
 
 warn_of_no_deviation <- function(found, call) {
@@ -201,14 +201,14 @@ count_rows_used <- function(job, settings) {
   if (job$gaps > 0L) {
     # Floats would miscount from 2^24 rows.
     settings[c("precision", "verbose")] <- list("double", FALSE)
-    present <- lapply(given_sets(job$variables), function(x) !is.na(x))
+    present <- lapply(input_matrices(job$variables), function(x) !is.na(x))
     counts <- multiply(present$x, present$y, "crossprod", settings)
     attributes(counts) <- job$attributes
     if (integer) storage.mode(counts) <- "integer"
   } else {
     counts <- new_result(job$size, job$attributes, settings$call, "`pairs`", integer)
     rows <- count_observations(job$variables)
-    run_on_host(function(run) fill_cpp(counts, rows, run), settings)
+    run_on_host(function(ctx) fill_cpp(counts, rows, ctx), settings)
   }
   on.exit(counts <- NULL)
   counts

@@ -1,35 +1,35 @@
 # With gaps, a pair takes time in the cube of this.
-most_covariates <- 500L
+max_covariates <- 500L
 
 # How to adjust `count` rows for some covariates, as a list of:
 #   rows     those with no covariate missing, or NULL for all
 #   columns  the regressors in those rows, as doubles, with no intercept
 #   basis    a vector whose first `terms` columns are orthonormal, and span the intercept and those
-adjustment_for <- function(covariates, count, settings) {
+covariate_adjustment <- function(covariates, count, settings) {
   call <- settings$call
-  parts <- read_covariates(covariates, count, call)
-  complete <- Reduce(`&`, lapply(parts, stats::complete.cases), TRUE)
+  variables <- read_covariates(covariates, count, call)
+  complete <- Reduce(`&`, lapply(variables, stats::complete.cases), TRUE)
   rows <- if (!all(complete)) which(complete)
   if (!is.null(rows)) {
     count <- length(rows)
-    parts <- lapply(parts, function(part) {
-      if (is.factor(part)) droplevels(part[rows]) else part[rows, , drop = FALSE]
+    variables <- lapply(variables, function(variable) {
+      if (is.factor(variable)) droplevels(variable[rows]) else variable[rows, , drop = FALSE]
     })
   }
   if (count < 3L) {
     stop_argument(
       call, "A p-value needs 3 rows of `x`%s, but there are %d. Pass more.",
-      if (length(parts) > 0L) " with no covariate missing" else "", count
+      if (length(variables) > 0L) " with no covariate missing" else "", count
     )
   }
-  widths <- vapply(parts, function(x) if (is.factor(x)) nlevels(x) - 1L else ncol(x), 0L)
-  if (sum(widths) > most_covariates) {
-    stop_too_wide(widths, sprintf("the limit is %d", most_covariates), call)
+  widths <- vapply(variables, function(x) if (is.factor(x)) nlevels(x) - 1L else ncol(x), 0L)
+  if (sum(widths) > max_covariates) {
+    stop_too_wide(widths, sprintf("the limit is %d", max_covariates), call)
   }
   require_memory(24 * count * (sum(widths) + 1), "Adjusting for `covariates`", call)
-  columns <- do.call(cbind, c(list(matrix(0, count, 0L)), lapply(unname(parts), as_regressors)))
+  columns <- do.call(cbind, c(list(matrix(0, count, 0L)), lapply(unname(variables), as_regressors)))
   basis <- new_result(length(columns) + count, NULL, call, "A copy of `covariates`")
-  terms <- run_on_host(function(run) basis_cpp(basis, columns, run), settings)
+  terms <- run_on_host(function(ctx) basis_cpp(basis, columns, ctx), settings)
   if (terms > count - 2L) {
     stop_too_wide(widths, sprintf("%d rows then leave no degree of freedom", count), call)
   }
@@ -38,24 +38,24 @@ adjustment_for <- function(covariates, count, settings) {
 
 # A list of factors and numeric matrices, named as an error would name them.
 read_covariates <- function(covariates, count, call) {
-  parts <- if (is.data.frame(covariates)) {
+  variables <- if (is.data.frame(covariates)) {
     stats::setNames(as.list(covariates), sprintf("covariates$%s", names(covariates)))
   } else if (!is.null(covariates)) {
     list(covariates = covariates)
   }
-  Map(function(part, arg) {
-    part <- if (is_groups(part)) as_groups(part, arg, call) else as_points(part, arg, call)
-    if (NROW(part) != count) {
+  Map(function(variable, arg) {
+    variable <- if (is_groups(variable)) as_groups(variable, arg, call) else as_points(variable, arg, call)
+    if (NROW(variable) != count) {
       stop_argument(
         call, "`covariates` has %s rows and `x` has %s. Give them the same rows.",
-        format_count(NROW(part)), format_count(count)
+        format_count(NROW(variable)), format_count(count)
       )
     }
-    if (any(is.infinite(part))) {
+    if (any(is.infinite(variable))) {
       stop_argument(call, "`%s` holds an infinity. Mend it, or make it NA to drop the row.", arg)
     }
-    part
-  }, parts, names(parts))
+    variable
+  }, variables, names(variables))
 }
 
 is_groups <- function(x) {
@@ -72,8 +72,8 @@ as_groups <- function(x, arg, call) {
   if (is.factor(x)) droplevels(x) else factor(x)
 }
 
-as_regressors <- function(part) {
-  if (is.factor(part)) outer(as.integer(part), seq_len(nlevels(part))[-1L], `==`) else part
+as_regressors <- function(variable) {
+  if (is.factor(variable)) outer(as.integer(variable), seq_len(nlevels(variable))[-1L], `==`) else variable
 }
 
 stop_too_wide <- function(widths, reason, call) {

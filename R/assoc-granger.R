@@ -37,13 +37,13 @@ gpuGranger <- function(x, y = NULL, lag, device = getOption("gpustats.device", "
   require_finite(variables, "Fill the values in, or keep to a stretch without any.", settings)
   attributes <- pair_attributes(variables)
   size <- prod(attributes$dim)
-  require_room_for(variables, lag + 1, 16 * size, settings)
+  require_assoc_memory(variables, lag + 1, 16 * size, settings)
   statistics <- new_result(size, attributes, call)
   p_values <- new_result(size, attributes, call)
   on.exit(statistics <- p_values <- NULL)
   if (size > 0) {
-    native <- function(run) granger_cpp(statistics, p_values, variables, lag, run)
-    run_job(native, work_by_pair(variables, 4 * lag * (lag + 1)), settings)
+    native <- function(ctx) granger_cpp(statistics, p_values, variables, lag, ctx)
+    run_job(native, per_pair_cost(variables, 4 * lag * (lag + 1)), settings)
   }
   list(fStatistics = statistics, pValues = p_values)
 }

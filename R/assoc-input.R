@@ -29,7 +29,7 @@ as_variables <- function(x, y, call) {
 }
 
 # `x`, and `y` if there is one, by name.
-given_sets <- function(variables) {
+input_matrices <- function(variables) {
   variables[c("x", if (!is.null(variables$y)) "y")]
 }
 
@@ -60,22 +60,22 @@ pair_attributes <- function(variables) {
 }
 
 # The most NA and NaN in any column.
-most_gaps <- function(variables, settings) {
-  max(0L, unlist(lapply(given_sets(variables), count_gaps, FALSE, settings), use.names = FALSE))
+max_missing_per_column <- function(variables, settings) {
+  max(0L, unlist(lapply(input_matrices(variables), count_missing, FALSE, settings), use.names = FALSE))
 }
 
-count_gaps <- function(x, infinite, settings) {
-  run_on_host(function(run) gaps_cpp(x, infinite, run), settings)
+count_missing <- function(x, infinite, settings) {
+  run_on_host(function(ctx) gaps_cpp(x, infinite, ctx), settings)
 }
 
 require_finite <- function(variables, remedy, settings) {
-  for (arg in names(given_sets(variables))) {
+  for (arg in names(input_matrices(variables))) {
     require_finite_columns(variables[[arg]], arg, remedy, settings)
   }
 }
 
 require_finite_columns <- function(x, arg, remedy, settings) {
-  faulty <- which(count_gaps(x, TRUE, settings) > 0L)
+  faulty <- which(count_missing(x, TRUE, settings) > 0L)
   if (length(faulty) > 0L) {
     stop_argument(
       settings$call, "`%s` has a missing or infinite value in %s. %s",

@@ -47,12 +47,12 @@ gpuMi <- function(x, y = NULL, bins = 2, splineOrder = 1,
   }
   attributes <- pair_attributes(variables)
   size <- prod(attributes$dim)
-  require_room_for(variables, order + 1 + bins / rows, 8 * size, settings)
+  require_assoc_memory(variables, order + 1 + bins / rows, 8 * size, settings)
   result <- new_result(size, attributes, call)
   on.exit(result <- NULL)
   if (size > 0) {
-    work <- work_by_pair(variables, 4 * order^2 + 40 * bins^2 / rows)
-    run_job(function(run) information_cpp(result, variables, bins, order, run), work, settings)
+    cost <- per_pair_cost(variables, 4 * order^2 + 40 * bins^2 / rows)
+    run_job(function(ctx) information_cpp(result, variables, bins, order, ctx), cost, settings)
   }
   result
 }

@@ -15,10 +15,10 @@ min_panel_columns <- 128
 #   triangular    whether each column starts on the diagonal
 #   column_bytes  the most that the values of one column take
 # A result on disk adds the `path` of its values.
-new_chunked_task <- function(panel_fun, data, dim, work, triangular = FALSE, column_bytes = 8 * dim[[1L]]) {
+new_chunked_task <- function(panel_fun, data, dim, cost, triangular = FALSE, column_bytes = 8 * dim[[1L]]) {
   list(
     panel_fun = panel_fun, data = data, rows = as.double(dim[[1L]]), columns = as.double(dim[[2L]]),
-    work = work, triangular = triangular, column_bytes = column_bytes
+    cost = cost, triangular = triangular, column_bytes = column_bytes
   )
 }
 
@@ -52,11 +52,11 @@ new_task_state <- function(task) {
     state$buffer
   }
   state$compute <- function(native) {
-    noting_device <- function(run) {
-      state$device <- describe_device(run)
-      native(run)
+    noting_device <- function(ctx) {
+      state$device <- describe_device(ctx)
+      native(ctx)
     }
-    run_job(noting_device, task$work, c(state$settings, tick = state$tick))
+    run_job(noting_device, task$cost, c(state$settings, tick = state$tick))
   }
   state
 }
@@ -78,10 +78,10 @@ next_panel <- function(state, range, seconds) {
     state$elements_per_second * seconds
   } else {
     on_gpu <- settings$device == "cuda" ||
-      (settings$device == "auto" && prefers_gpu(task$work, settings))
+      (settings$device == "auto" && prefers_gpu(task$cost, settings))
     budget <- first_panel_instructions[[if (on_gpu) "gpu" else "thread"]]
     if (!on_gpu) budget <- budget * settings$threads
-    count_elements(task, c(0, task$columns)) * min(budget / task$work$instructions, 1)
+    count_elements(task, c(0, task$columns)) * min(budget / task$cost$instructions, 1)
   }
   width <- max(columns_for_elements(task, range, elements), min_panel_columns)
   # Each step reads all the input, so a small rest does not get one of its own.
@@ -105,7 +105,7 @@ compute_panel <- function(state, range, seconds, on_progress) {
 # The disk takes one panel while the next is computed, and is never further behind than that.
 write_panels <- function(state, range, seconds, on_progress) {
   task <- state$task
-  flush <- function() run_on_host(function(run) flush_file_cpp(task$path, run), state$settings)
+  flush <- function() run_on_host(function(ctx) flush_file_cpp(task$path, ctx), state$settings)
   deadline <- now() + seconds
   written <- list(range = range[c(1L, 1L)], warns = FALSE, checksums = character())
   repeat {
@@ -114,8 +114,8 @@ write_panels <- function(state, range, seconds, on_progress) {
     panel <- compute_panel(state, remaining, seconds, function(elements) on_progress(before + elements))
     flush()
     bytes <- 8 * task$rows * panel$range
-    write <- function(run) {
-      write_file_cpp(task$path, bytes[[1L]], panel$values[[1L]], diff(bytes), TRUE, run)
+    write <- function(ctx) {
+      write_file_cpp(task$path, bytes[[1L]], panel$values[[1L]], diff(bytes), TRUE, ctx)
     }
     run_on_host(write, state$settings)
     written$range[[2L]] <- panel$range[[2L]]

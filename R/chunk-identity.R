@@ -13,6 +13,6 @@ identify_call <- function(name, sets, arguments, settings) {
 
 # Of the first `count` values, in hexadecimal.
 fingerprint <- function(x, count, settings) {
-  quarters <- run_on_host(function(run) fingerprint_cpp(x, count, run), settings)
+  quarters <- run_on_host(function(ctx) fingerprint_cpp(x, count, ctx), settings)
   paste(sprintf("%04x", quarters), collapse = "")
 }

@@ -94,7 +94,7 @@ store_chunks <- function(task, dimnames, identity, chunking, settings) {
   checkpoint$keep <- function() "What was done is kept on disk."
   if (nrow(checkpoint$done) == 0L) {
     checkpoint$save()
-    run_on_host(function(run) create_file_cpp(task$path, run), settings)
+    run_on_host(function(ctx) create_file_cpp(task$path, ctx), settings)
     copy_permissions(chunking$file, task$path, more = "600")
   }
   run_chunks(task, checkpoint, chunking$workers, settings)
@@ -105,7 +105,7 @@ store_chunks <- function(task, dimnames, identity, chunking, settings) {
 # Returns a function that unlocks it. So does the end of the process.
 lock_store <- function(file, settings) {
   paths <- store_paths(file)
-  lock <- run_on_host(function(run) lock_file_cpp(paths$lock, run), settings)
+  lock <- run_on_host(function(ctx) lock_file_cpp(paths$lock, ctx), settings)
   if (is.null(lock)) {
     stop_argument(
       settings$call, "Another call is writing \"%s\". Let it end, or choose another `file`.", file
@@ -148,7 +148,7 @@ without_damaged_panels <- function(manifest, partial, task, settings) {
     if (length(range) != 2L) next
     values <- new_result(task$rows * count_columns(range), NULL, settings$call, "A panel")
     offset <- 8 * task$rows * range[[1L]]
-    run_on_host(function(run) read_file_cpp(partial, offset, values, run), settings)
+    run_on_host(function(ctx) read_file_cpp(partial, offset, values, ctx), settings)
     if (fingerprint(values, length(values), settings) != manifest$checksums[[name]]) {
       left <- rbind(complement_ranges(manifest$done, task$columns), range)
       manifest$done <- complement_ranges(left, task$columns)

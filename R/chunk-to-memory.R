@@ -27,7 +27,7 @@ gather_chunks <- function(task, start, add, identity, workers, settings) {
 # `stride` apart from `offset` on.
 copy_chunk <- function(checkpoint, values, offset, runs = 1, stride = 0, settings) {
   for (name in names(values)) {
-    copy <- function(run) paste_cpp(checkpoint[[name]], values[[name]], offset, runs, stride, run)
+    copy <- function(ctx) paste_cpp(checkpoint[[name]], values[[name]], offset, runs, stride, ctx)
     run_on_host(copy, settings)
   }
 }

@@ -55,7 +55,7 @@ gpuHclust <- function(distances, method = "complete", members = NULL, beta = 0.5
   }
   size <- check_distances(distances, call)
   sizes <- check_members(members, size, call)
-  tree <- grow_tree(distances, NULL, linkage, sizes, settings)
+  tree <- run_hclust(distances, NULL, linkage, sizes, settings)
   as_hclust(tree, attr(distances, "Labels"), linkage, match.call(), attr(distances, "method"))
 }
 
@@ -81,9 +81,9 @@ gpuDistClust <- function(points, distmethod = "euclidean", clustmethod = "comple
   require_two_points(nrow(points), "points", call)
   require_columns(points, "points", call)
   sizes <- check_members(members, nrow(points), call)
-  metric <- settle_pairwise(metric, list(points))
+  metric <- resolve_pairwise(metric, list(points))
   x <- prepare_points(list(points = points), metric, settings)$points
-  tree <- grow_tree(x, metric, linkage, sizes, settings)
+  tree <- run_hclust(x, metric, linkage, sizes, settings)
   as_hclust(tree, rownames(points), linkage, match.call(), metric$name)
 }
 
@@ -140,8 +140,8 @@ check_distances <- function(distances, call) {
   require_two_points(size, "distances", call)
   pairs <- size * (size - 1) / 2
   if (length(distances) != pairs) {
-    complain <- if (length(distances) < pairs) stop_argument else warn
-    complain(
+    signal <- if (length(distances) < pairs) stop_argument else warn
+    signal(
       call, "`distances` has %s values, but its `Size` of %d calls for %s. Compute it again.",
       format_count(length(distances)), size, format_count(pairs)
     )
@@ -167,29 +167,29 @@ check_members <- function(members, size, call) {
 }
 
 # The CPU's merges take time for each pair, and the GPU's for each point.
-tree_work <- function(data, metric, size, settings) {
+hclust_cost <- function(data, metric, size, settings) {
   pairs <- size * (size - 1) / 2
-  work <- if (is.null(metric)) {
-    new_work(pairs, 0, c(size, size), 8 * pairs)
+  cost <- if (is.null(metric)) {
+    new_cost(pairs, 0, c(size, size), 8 * pairs)
   } else {
-    metric_work(metric, pairs, list(data), settings, returned = 0)
+    metric_cost(metric, pairs, list(data), settings, returned = 0)
   }
-  work$instructions <- work$instructions + 40 * pairs
-  replace(work, c("cpu", "gpu"), list(3.5e-8 * pairs, 3e-4 + 7e-6 * size))
+  cost$instructions <- cost$instructions + 40 * pairs
+  replace(cost, c("cpu", "gpu"), list(3.5e-8 * pairs, 3e-4 + 7e-6 * size))
 }
 
 # `data` is points, or distances if `metric` is NULL.
-grow_tree <- function(data, metric, linkage, sizes, settings) {
+run_hclust <- function(data, metric, linkage, sizes, settings) {
   call <- settings$call
   size <- length(sizes)
   pairs <- size * (size - 1) / 2
   tree <- list(merge = matrix(0L, size - 1L, 2L), height = double(size - 1L), order = integer(size))
-  native <- function(run) {
-    copies <- (run$device == "cpu") + isTRUE(metric$pairwise)
+  native <- function(ctx) {
+    copies <- (ctx$device == "cpu") + isTRUE(metric$pairwise)
     require_memory(8 * pairs * copies, sprintf("Clustering %s points", format_count(size)), call)
-    hclust_cpp(tree, points_for(data, run), as.list(metric), linkage, sizes, run)
+    hclust_cpp(tree, points_for(data, ctx), as.list(metric), linkage, sizes, ctx)
   }
-  outcome <- run_metric_job(native, metric, tree_work(data, metric, size, settings), settings)
+  outcome <- run_metric_job(native, metric, hclust_cost(data, metric, size, settings), settings)
   stop_if_not_finite(outcome$failure, metric, linkage, call)
   tree
 }
@@ -213,6 +213,6 @@ stop_if_not_finite <- function(failure, metric, linkage, call) {
 }
 
 as_hclust <- function(tree, labels, linkage, call, metric) {
-  about <- list(labels = labels, method = linkage$name, call = call, dist.method = metric)
-  structure(c(tree, about), class = "hclust")
+  fields <- list(labels = labels, method = linkage$name, call = call, dist.method = metric)
+  structure(c(tree, fields), class = "hclust")
 }

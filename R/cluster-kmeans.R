@@ -55,13 +55,13 @@ gpuKmeans <- function(x, centers, iter.max = 10000L, nstart = 1L, algorithm = "L
 
   passes <- min(iterations, usual_iterations) * if (start$trials > 0L) nstart else 1
   dim <- c(nrow(x), nrow(start$values))
-  work <- new_work(
+  cost <- new_cost(
     prod(dim), passes * ncol(x) * the$metrics$sqeuclidean$cost, dim,
     8 * length(x) + 16 * passes * nrow(x), settings$precision,
     gpu = 3e-4 * passes
   )
-  native <- function(run) kmeans_cpp(x, start$values, start$trials, iterations, run)
-  fit <- run_job(native, work, settings)$fit
+  native <- function(ctx) kmeans_cpp(x, start$values, start$trials, iterations, ctx)
+  fit <- run_job(native, cost, settings)$fit
   if (fit$refilled && start$trials == 0L) {
     warn(call, "empty cluster: it was given the point farthest from its centre")
   }

@@ -3,8 +3,8 @@
 distance_task <- function(sets, metric, packed, settings) {
   sets <- unname(prepare_points(sets, metric, settings))
   dim <- pair_dim(sets)
-  work <- metric_work(metric, prod(dim) / if (packed) 2 else 1, sets, settings)
-  new_chunked_task("distance_panel", list(sets = sets, metric = metric), dim, work, packed)
+  cost <- metric_cost(metric, prod(dim) / if (packed) 2 else 1, sets, settings)
+  new_chunked_task("distance_panel", list(sets = sets, metric = metric), dim, cost, packed)
 }
 
 identify_distances <- function(sets, metric, settings) {
@@ -20,8 +20,8 @@ count_distances <- function(task, range) {
 distance_panel <- function(data, range, state) {
   values <- state$get_buffer(count_distances(state$task, range))
   y <- if (length(data$sets) == 2L) data$sets[[2L]]
-  outcome <- state$compute(function(run) {
-    dist_cpp(values, data$sets[[1L]], y, state$task$triangular, range, data$metric, run)
+  outcome <- state$compute(function(ctx) {
+    dist_cpp(values, data$sets[[1L]], y, state$task$triangular, range, data$metric, ctx)
   })
   list(values = list(distances = values), warns = outcome$warns)
 }

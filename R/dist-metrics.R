@@ -105,7 +105,7 @@ NULL
 base_metrics <- c("euclidean", "maximum", "manhattan", "canberra", "binary", "minkowski")
 
 # The metric's row of the table in src/core/metrics.h, with its `power`, and whether it is to be
-# `pairwise`: see settle_pairwise().
+# `pairwise`: see resolve_pairwise().
 check_metric <- function(method, p, what, call, use = "everything") {
   if (is_string(method) && startsWith(method, "euclidi") && startsWith("euclidian", method)) {
     method <- "euclidean"
@@ -149,7 +149,7 @@ check_use <- function(use, metric, call) {
 
 # A metric stays `pairwise` only for `sets` of points that have missing values. Native code then
 # takes their rows as they are, through the correlations of gpuCor().
-settle_pairwise <- function(metric, sets) {
+resolve_pairwise <- function(metric, sets) {
   metric$pairwise <- metric$pairwise && ncol(sets[[1L]]) > 1L && any(vapply(sets, anyNA, NA))
   if (metric$pairwise) {
     metric$cost <- if (metric$name == "spearman") 300 else 18
@@ -159,28 +159,28 @@ settle_pairwise <- function(metric, sets) {
 }
 
 # run_job() for a job that computes distances by this metric.
-run_metric_job <- function(native, metric, work, settings) {
-  outcome <- run_job(native, work, settings)
+run_metric_job <- function(native, metric, cost, settings) {
+  outcome <- run_job(native, cost, settings)
   warn_of_metric(outcome$warns, metric, settings$call)
   outcome
 }
 
-# Of so many pairs, of which `returned` come back as values. `...` goes to new_work(). A gpuMatrix
+# Of so many pairs, of which `returned` come back as values. `...` goes to new_cost(). A gpuMatrix
 # among prepared `sets` is on the GPU.
-metric_work <- function(metric, pairs, sets, settings, returned = pairs,
+metric_cost <- function(metric, pairs, sets, settings, returned = pairs,
                         unit = metric_unit(metric, sets, settings), ...) {
   x <- sets[[1L]]
   y <- sets[[length(sets)]]
   if (isS4(x) || isS4(y)) {
-    return(work_of_size(Inf))
+    return(size_only_cost(Inf))
   }
-  steps <- as.double(dim(x)[[2L]]) * metric$cost
+  per_element <- as.double(dim(x)[[2L]]) * metric$cost
   # A search or a tree has more to do than its distances.
-  if (is_brief(pairs, steps, if (returned == pairs) settings$threads else 1)) {
-    return(work_of_size(0))
+  if (is_tiny_job(pairs, per_element, if (returned == pairs) settings$threads else 1)) {
+    return(size_only_cost(0))
   }
   bytes <- 8 * (sum(lengths(sets)) + returned)
-  new_work(pairs, steps, c(dim(x)[[1L]], dim(y)[[1L]]), bytes, unit, ...)
+  new_cost(pairs, per_element, c(dim(x)[[1L]], dim(y)[[1L]]), bytes, unit, ...)
 }
 
 metric_unit <- function(metric, sets, settings) {

@@ -14,7 +14,7 @@ prepare_points <- function(sets, metric, settings) {
   if (!metric$checks && metric$name != "mahalanobis") {
     return(sets)
   }
-  settings <- for_a_host_step(settings)
+  settings <- host_settings(settings)
   if (metric$name == "mahalanobis") {
     return(lapply(sets, whitener(sets[[1L]], names(sets)[[1L]], settings)))
   }
@@ -35,16 +35,16 @@ warn_of_underflow <- function(sets, power, call) {
 
 # Whether the kernel is to read a gpuMatrix where it lies: the host must have no need to look at it.
 reads_in_place <- function(x, metric, settings) {
-  if (!is_resident(x) || starts_on_host(metric, settings)) {
+  if (!is_resident(x) || needs_host_pass(metric, settings)) {
     return(FALSE)
   }
   settings$verbose <- FALSE
   identical(whereabouts_cpp(x@values)$gpu, the$gpu) &&
     is.finite(run_algebra(list(x), Inf, settings, function(engine) engine$max_abs(x), uses = "kernels")) &&
-    !gains_by_integers(x, metric)
+    !prefers_integer_kernels(x, metric)
 }
 
-starts_on_host <- function(metric, settings) {
+needs_host_pass <- function(metric, settings) {
   any(
     metric$checks, metric$presences, metric$pairwise, metric$name == "mahalanobis",
     settings$device == "cpu", settings$precision == "single"
@@ -52,15 +52,15 @@ starts_on_host <- function(metric, settings) {
 }
 
 # Only the host makes codes of whole numbers. Where doubles are slow, that repays the round trip.
-gains_by_integers <- function(x, metric) {
+prefers_integer_kernels <- function(x, metric) {
   corner <- lapply(dim(x), function(extent) seq_len(min(extent, 64L)))
   metric$reduces && has_slow_doubles(current_card()) &&
     looks_whole(as.matrix(x[corner[[1L]], corner[[2L]], drop = FALSE]))
 }
 
 # Prepared points as native code takes them on the device of `run`.
-points_for <- function(x, run) {
-  if (run$device == "cuda" && is_resident(x)) {
+points_for <- function(x, ctx) {
+  if (ctx$device == "cuda" && is_resident(x)) {
     array_handle(whereabouts_cpp(x@values)$pointer, dim(x))
   } else {
     as_plain(x)
@@ -80,9 +80,9 @@ prepare_rows <- function(x, arg, metric, settings) {
   threads <- min(settings$threads, ceiling(nrow(x) / 8))
   held <- ncol(x) * (min(nrow(x), 8 * threads) + 2 * threads)
   require_memory(8 * (prod(dim) + held), sprintf("A working copy of `%s`", arg), call)
-  rewritten <- new_result(prod(dim), list(dim = dim), call, sprintf("A copy of `%s`", arg))
-  verdicts <- run_on("cpu", function(run) prepare_cpp(rewritten, x, metric$name, run), settings)
-  rows_that_are <- function(verdict) which(verdicts == match(verdict, row_verdicts) - 1L)
+  transformed <- new_result(prod(dim), list(dim = dim), call, sprintf("A copy of `%s`", arg))
+  statuses <- run_on("cpu", function(ctx) prepare_cpp(transformed, x, metric$name, ctx), settings)
+  rows_that_are <- function(status) which(statuses == match(status, row_verdicts) - 1L)
   if (length(rows_that_are("illegal")) > 0L) {
     stop_argument(
       call, "For \"%s\", each row of `%s` must hold %s. Mend or drop %s.",
@@ -93,13 +93,13 @@ prepare_rows <- function(x, arg, metric, settings) {
     rows <- format_rows(rows_that_are("degenerate"))
     warn(call, "In %s of `%s`, %s.", rows, arg, metric$degeneracy)
   }
-  if (metric$name %in% correlation_metrics && any(verdicts != 0L) && anyNA(x)) {
+  if (metric$name %in% correlation_metrics && any(statuses != 0L) && anyNA(x)) {
     warn(
       call, "In %s of `%s`, a value is missing, so their distances are NA. %s",
       format_rows(rows_that_are("missing")), arg, pairwise_remedy
     )
   }
-  if (metric$rewrites) rewritten else x
+  if (metric$rewrites) transformed else x
 }
 
 # In the order of RowVerdict, in src/core/metric.h.

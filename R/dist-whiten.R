@@ -15,7 +15,7 @@ whitener <- function(x, arg, settings) {
     (y - rep(units["mean", ], each = nrow(y))) / rep(units["length", ], each = nrow(y))
   }
   standard <- standardised(complete)
-  # With fewer rows than columns, the map comes from least_norm_map() in any case.
+  # With fewer rows than columns, the map comes from min_norm_map() in any case.
   found <- orthonormalise(standard, .Machine$double.eps^0.25, settings, nrow(standard) > ncol(x))
   rounding <- 1e-12 * max(1, abs(units["mean", ]) / units["length", ] * sqrt(nrow(complete)))
   if (found$left_out > rounding) {
@@ -24,7 +24,7 @@ whitener <- function(x, arg, settings) {
       "The directions in which it hardly varies are left out."
     ), arg)
   }
-  map <- least_norm_map(standard, found, settings) * sqrt(nrow(complete) - 1)
+  map <- min_norm_map(standard, found, settings) * sqrt(nrow(complete) - 1)
   function(y) {
     white <- multiply(standardised(y), map, "product", settings)
     white[!finite_rows(y), ] <- NA
@@ -78,7 +78,7 @@ orthonormalise <- function(x, tol, settings, with_map = TRUE) {
 
 # If the columns of `x` are dependent, many maps take it to the basis, and they differ on other
 # points. This is the one of the pseudo-inverse: L (L'L)^-1, with L = t(x) %*% basis.
-least_norm_map <- function(x, found, settings) {
+min_norm_map <- function(x, found, settings) {
   rank <- ncol(found$map)
   # One column is kept in any case, so that points that do not vary are 0 apart.
   if (rank == 0L || rank == ncol(x)) {

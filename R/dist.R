@@ -51,7 +51,7 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
   check_flag(diag, "`diag`", call)
   check_flag(upper, "`upper`", call)
   points <- as_points(points, "points", call, resident = is.null(chunking))
-  metric <- settle_pairwise(metric, list(points))
+  metric <- resolve_pairwise(metric, list(points))
   size <- nrow(points)
   labels <- dimnames(points)[[1L]]
   if (!is.null(chunking$file)) {
@@ -70,8 +70,8 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
   pairs <- size * (size - 1) / 2
   result <- new_result(pairs, attributes, call)
   on.exit(result <- NULL)
-  native <- function(run) dist_cpp(result, points_for(x, run), NULL, TRUE, c(0, size), metric, run)
-  run_metric_job(native, metric, metric_work(metric, pairs, list(x), settings), settings)
+  native <- function(ctx) dist_cpp(result, points_for(x, ctx), NULL, TRUE, c(0, size), metric, ctx)
+  run_metric_job(native, metric, metric_cost(metric, pairs, list(x), settings), settings)
   result
 }
 
@@ -99,7 +99,7 @@ gpuCrossDist <- function(x, y, method = "euclidean", p = 2,
   chunking <- resolve_chunking(file, overwrite, workers, call)
   metric <- check_metric(method, p, "`method`", call, use)
   sets <- as_two_sets(x, y, c("x", "y"), call, resident = is.null(chunking))
-  metric <- settle_pairwise(metric, sets)
+  metric <- resolve_pairwise(metric, sets)
   names <- list(rownames(sets$x), rownames(sets$y))
   if (!is.null(chunking$file)) {
     return(store_distances(sets, names, metric, chunking, settings))
@@ -113,10 +113,10 @@ gpuCrossDist <- function(x, y, method = "euclidean", p = 2,
   sets <- prepare_points(sets, metric, settings)
   result <- new_result(prod(dim), attributes, call)
   on.exit(result <- NULL)
-  native <- function(run) {
+  native <- function(ctx) {
     range <- c(0, dim[[2L]])
-    dist_cpp(result, points_for(sets$x, run), points_for(sets$y, run), FALSE, range, metric, run)
+    dist_cpp(result, points_for(sets$x, ctx), points_for(sets$y, ctx), FALSE, range, metric, ctx)
   }
-  run_metric_job(native, metric, metric_work(metric, prod(dim), sets, settings), settings)
+  run_metric_job(native, metric, metric_cost(metric, prod(dim), sets, settings), settings)
   result
 }

@@ -1,8 +1,8 @@
 # The engine of the CPU: base R's own operators and its LAPACK and LINPACK, and our products.
-cpu_engine <- function(run, uses) {
-  cpu <- new_engine_state(run)
+cpu_engine <- function(ctx, uses) {
+  cpu <- new_engine_state(ctx)
   # Its factorisations are in double, and so are the products that go with them.
-  cpu$product_precision <- if (uses == "cuSOLVER") "double" else run$precision
+  cpu$product_precision <- if (uses == "cuSOLVER") "double" else ctx$precision
   bind_operations(state = cpu, list(
     load = function(cpu, x) as_plain(x),
     fetch = cpu_fetch,
@@ -16,7 +16,7 @@ cpu_engine <- function(run, uses) {
       t(as_plain(x))
     },
     unpack = function(cpu, d) {
-      require_memory(64 * length(d), "The square matrix of distances", cpu$run$call)
+      require_memory(64 * length(d), "The square matrix of distances", cpu$ctx$call)
       unname(as.matrix(d))
     },
     sums = cpu_sums,
@@ -50,7 +50,7 @@ cpu_engine <- function(run, uses) {
 }
 
 require_result_memory <- function(cpu, values) {
-  require_memory(8 * values, "The result", cpu$run$call)
+  require_memory(8 * values, "The result", cpu$ctx$call)
 }
 
 cpu_fetch <- function(cpu, x, attributes = NULL) {
@@ -66,7 +66,7 @@ cpu_keep <- function(cpu, x, type, dimnames) {
   x <- as_plain(x)
   attributes(x) <- NULL
   if (typeof(x) != type) storage.mode(x) <- type
-  new_gpu_matrix(x, dim, dimnames, type, cpu$run)
+  new_gpu_matrix(x, dim, dimnames, type, cpu$ctx)
 }
 
 cpu_map <- function(cpu, operator, x, y = NULL, dim = base::dim(x)) {
@@ -96,18 +96,18 @@ cpu_sums <- function(cpu, x, margin, mean = FALSE, na_rm = FALSE) {
 
 cpu_product <- function(cpu, a, b, form, dims = list(a = dim(a), b = dim(b))) {
   factors <- product_factors(as_plain(a), as_plain(b), form, dims)
-  result <- new_result(prod(factors$dim), list(dim = factors$dim), cpu$run$call)
+  result <- new_result(prod(factors$dim), list(dim = factors$dim), cpu$ctx$call)
   # An empty operand brings even a job for the GPU here.
-  run <- replace(cpu$run, c("device", "precision"), list("cpu", cpu$product_precision))
-  add_timings(cpu, product_cpp(result, factors$left, factors$right, run))
+  ctx <- replace(cpu$ctx, c("device", "precision"), list("cpu", cpu$product_precision))
+  add_timings(cpu, product_cpp(result, factors$left, factors$right, ctx))
   result
 }
 
 # The value of `code`, which needs room for so many copies of `x`. Its arguments have been checked,
 # so an error says that the matrix does not have the factorisation.
 cpu_factorise <- function(cpu, x, copies, code, on_error = stop_not_converged) {
-  require_memory(8 * length(x) * copies, "Factorising the matrix", cpu$run$call)
-  replace_errors(code, function(reason) on_error(reason, cpu$run$call))
+  require_memory(8 * length(x) * copies, "Factorising the matrix", cpu$ctx$call)
+  replace_errors(code, function(reason) on_error(reason, cpu$ctx$call))
 }
 
 cpu_qr <- function(cpu, x, tol) {

@@ -26,10 +26,10 @@ as_column <- function(x) {
 
 # The job's `run`, with what is left of its memory budget.
 budgeted_ctx <- function(gpu, single = FALSE) {
-  run <- gpu$run
-  run$memory <- run$memory - sum(vapply(gpu$arrays, array_bytes, 0))
-  run$precision <- if (single) "single" else "double"
-  run
+  ctx <- gpu$ctx
+  ctx$memory <- ctx$memory - sum(vapply(gpu$arrays, array_bytes, 0))
+  ctx$precision <- if (single) "single" else "double"
+  ctx
 }
 
 new_array <- function(gpu, dim) {
@@ -88,7 +88,7 @@ gpu_load <- function(gpu, x) {
   dim <- if (is_gpu_matrix(x) || is.matrix(x)) dim(x) else c(length(x), 1L)
   if (is_gpu_matrix(x)) {
     location <- whereabouts_cpp(x@values)
-    if (identical(location$gpu, gpu$run$gpu)) {
+    if (identical(location$gpu, gpu$ctx$gpu)) {
       return(array_handle(location$pointer, dim))
     }
     x <- x@values
@@ -103,7 +103,7 @@ gpu_load <- function(gpu, x) {
 
 gpu_fetch <- function(gpu, x, attributes = NULL) {
   x <- gpu_load(gpu, x)
-  result <- new_result(prod(dim(x)), attributes, gpu$run$call)
+  result <- new_result(prod(dim(x)), attributes, gpu$ctx$call)
   on.exit(result <- NULL)
   add_timings(gpu, download_cpp(result, x, budgeted_ctx(gpu)))
   result
@@ -114,11 +114,11 @@ gpu_keep <- function(gpu, x, type, dimnames) {
   is_own <- are_among(gpu$arrays, x)
   if (any(is_own)) {
     if (type == "integer" && gpu_op(gpu, "map", "whole", x, x) != 0L) {
-      warn(gpu$run$call, "NAs produced by integer overflow")
+      warn(gpu$ctx$call, "NAs produced by integer overflow")
     }
     gpu$arrays <- gpu$arrays[!is_own]
   }
-  new_gpu_matrix(device_vector_cpp(x$pointer), dim(x), dimnames, type, gpu$run)
+  new_gpu_matrix(device_vector_cpp(x$pointer), dim(x), dimnames, type, gpu$ctx)
 }
 
 # R's collector does not see GPU memory, so it is run whenever gpuMatrix objects have taken

@@ -20,11 +20,11 @@ gpu_solve <- function(gpu, a, b, tol) {
   attempt <- solve_by_lu(gpu, a, b, single = FALSE)
   if (attempt$zero_pivot > 0L) {
     reason <- sprintf("system is exactly singular: U[%1$d,%1$d] = 0", attempt$zero_pivot)
-    stop_singular(reason, gpu$run$call)
+    stop_singular(reason, gpu$ctx$call)
   }
   if (attempt$rcond < tol) {
     reason <- "system is computationally singular: reciprocal condition number = %g"
-    stop_singular(sprintf(reason, attempt$rcond), gpu$run$call)
+    stop_singular(sprintf(reason, attempt$rcond), gpu$ctx$call)
   }
   attempt$solution
 }
@@ -87,17 +87,17 @@ gpu_cholesky <- function(gpu, x) {
     }
     gpu_free(gpu, factor)
   }
-  stop_not_positive(sprintf("the leading minor of order %d is not positive", minor), gpu$run$call)
+  stop_not_positive(sprintf("the leading minor of order %d is not positive", minor), gpu$ctx$call)
 }
 
 # A step of cuSOLVER on a matrix that has been scaled, and so fits in floats.
 gpu_factorise <- function(gpu, variant, ...) {
-  gpu_op(gpu, "solver", variant, ..., single = gpu$run$precision == "single")
+  gpu_op(gpu, "solver", variant, ..., single = gpu$ctx$precision == "single")
 }
 
 require_convergence <- function(gpu, status) {
   if (status != 0L) {
-    stop_not_converged(sprintf("cuSOLVER gave %d", status), gpu$run$call)
+    stop_not_converged(sprintf("cuSOLVER gave %d", status), gpu$ctx$call)
   }
 }
 

@@ -1,8 +1,8 @@
 # The engine of the GPU: its operations on cells. R/engine-gpu-solver.R and R/engine-gpu-qr.R have
 # the factorisations.
-gpu_engine <- function(run, uses) {
+gpu_engine <- function(ctx, uses) {
   collect_if_due()
-  gpu <- new_engine_state(run)
+  gpu <- new_engine_state(ctx)
   gpu$arrays <- list()
   # A library needs memory to start, which the job's arrays might otherwise take.
   if (uses != "kernels") {
@@ -22,7 +22,7 @@ gpu_engine <- function(run, uses) {
 gpu_map <- function(gpu, operator, x, y = NULL, dim = base::dim(x)) {
   to <- new_array(gpu, dim)
   if (gpu_op(gpu, "map", operator, to, x, y) != 0L) {
-    warn(gpu$run$call, "NaNs produced")
+    warn(gpu$ctx$call, "NaNs produced")
   }
   to
 }
@@ -117,7 +117,7 @@ allows_single <- function(gpu, ...) {
     smallest <- gpu_reduce(gpu, "least_nonzero_size", x)
     (smallest$count == 0 || smallest$value >= 2^-39) && gpu_reduce(gpu, "greatest_size", x)$value <= 2^50
   }
-  gpu$run$precision == "single" && all(vapply(list(...), fits, NA))
+  gpu$ctx$precision == "single" && all(vapply(list(...), fits, NA))
 }
 
 gpu_product <- function(gpu, a, b, form, dims = list(a = dim(a), b = dim(b))) {

@@ -37,16 +37,16 @@ run_algebra <- function(operands, flops, settings, compute, uses = "cuSOLVER") {
   has_empty <- any(lengths(operands) == 0L)
   value <- NULL
   on.exit(value <- NULL)
-  native <- function(run) {
-    run$requested_device <- settings$device
-    new_engine <- if (run$device == "cuda" && !has_empty) gpu_engine else cpu_engine
-    engine <- new_engine(run, uses)
+  native <- function(ctx) {
+    ctx$requested_device <- settings$device
+    new_engine <- if (ctx$device == "cuda" && !has_empty) gpu_engine else cpu_engine
+    engine <- new_engine(ctx, uses)
     on.exit(engine$close())
     value <<- compute(engine)
     engine$timings()
   }
-  work <- work_of_size(if (has_empty) 0 else flops)
-  withCallingHandlers(run_job(native, work, settings), error = stop_if_out_of_memory)
+  cost <- size_only_cost(if (has_empty) 0 else flops)
+  withCallingHandlers(run_job(native, cost, settings), error = stop_if_out_of_memory)
   value
 }
 
@@ -66,9 +66,9 @@ bind_operations <- function(operations, state) {
 }
 
 # What either engine remembers of a job.
-new_engine_state <- function(run) {
+new_engine_state <- function(ctx) {
   list2env(parent = emptyenv(), list(
-    run = run, started = steady_seconds_cpp(), precision = "double",
+    ctx = ctx, started = steady_seconds_cpp(), precision = "double",
     seconds = c(setup = 0, upload = 0, compute = 0, download = 0)
   ))
 }

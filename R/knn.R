@@ -45,7 +45,7 @@ gpuKnn <- function(x, k, query = NULL, method = "euclidean", p = 2, self = FALSE
   sets <- if (self == "absent") as_two_sets(x, query, c("x", "query"), call) else list(x = x)
   require_columns(x, "x", call)
   k <- check_neighbour_count(k, nrow(x) - (self == "left out"), call)
-  job <- list(k = k, self = self, metric = settle_pairwise(metric, sets))
+  job <- list(k = k, self = self, metric = resolve_pairwise(metric, sets))
   nearest <- find_neighbours(sets, job, workers, settings)
   on.exit(nearest <- NULL)
   if (anyNA(nearest$nn.dist[, k])) {
@@ -67,29 +67,29 @@ find_neighbours <- function(sets, job, workers, settings) {
   }
   dim <- pair_dim(sets)
   compute <- function(native) {
-    run_metric_job(native, job$metric, neighbour_work(job, settings), settings)
+    run_metric_job(native, job$metric, neighbour_cost(job, settings), settings)
   }
   found <- neighbours_in_range(job, c(0, dim[[2L]]), compute, settings$call)
   take_neighbours(found)
 }
 
 # Among many points, the GPU's filter leaves a third of the instructions, and those in floats.
-neighbour_work <- function(job, settings) {
+neighbour_cost <- function(job, settings) {
   dim <- pair_dim(job$sets)
-  filters <- job$metric$embeds && dim[[1L]] >= 1024L && dim[[2L]] >= 128L
+  prefilters <- job$metric$embeds && dim[[1L]] >= 1024L && dim[[2L]] >= 128L
   settings$precision <- if (job$metric$embeds) "double" else settings$precision
-  metric_work(
+  metric_cost(
     job$metric, prod(dim), job$sets, settings,
-    returned = 2 * dim[[2L]] * job$k, gpu = if (filters) 1e-3 else 5e-5,
+    returned = 2 * dim[[2L]] * job$k, gpu = if (prefilters) 1e-3 else 5e-5,
     cpu = 1e-4 + 1.5e-8 * prod(dim) / settings$threads,
-    unit = if (filters) "integer" else metric_unit(job$metric, job$sets, settings)
+    unit = if (prefilters) "integer" else metric_unit(job$metric, job$sets, settings)
   )
 }
 
 gather_neighbours <- function(job, identity, workers, settings) {
   dim <- pair_dim(job$sets)
-  work <- neighbour_work(job, settings)
-  task <- new_chunked_task("neighbour_panel", job, dim, work, column_bytes = bytes_per_neighbour * job$k)
+  cost <- neighbour_cost(job, settings)
+  task <- new_chunked_task("neighbour_panel", job, dim, cost, column_bytes = bytes_per_neighbour * job$k)
   start <- function(checkpoint) allocate_neighbours(checkpoint, dim[[2L]], job$k, 12, settings$call)
   add <- function(checkpoint, chunk) {
     copy_chunk(checkpoint, chunk$values, chunk$range[[1L]], job$k, dim[[2L]], settings)
@@ -125,8 +125,8 @@ neighbours_in_range <- function(job, range, compute, call) {
   allocate_neighbours(found, diff(range), job$k, bytes_per_neighbour, call)
   self <- match(job$self, self_roles) - 1L
   query <- job$sets[[length(job$sets)]]
-  native <- function(run) {
-    knn_cpp(found$nn.index, found$nn.dist, job$sets$x, query, range, self, job$metric, run)
+  native <- function(ctx) {
+    knn_cpp(found$nn.index, found$nn.dist, job$sets$x, query, range, self, job$metric, ctx)
   }
   found$warns <- compute(native)$warns
   found

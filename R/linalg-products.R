@@ -69,7 +69,7 @@ multiply <- function(a, b, form, settings, args = c("a", "b")) {
   }
   result <- new_result(prod(dim), list(dim = dim, dimnames = names), call)
   on.exit(result <- NULL)
-  native <- function(run) product_cpp(result, factors$left, factors$right, run)
-  run_job(native, product_work(prod(dim), factors$inner_dim, dim, settings), settings)
+  native <- function(ctx) product_cpp(result, factors$left, factors$right, ctx)
+  run_job(native, product_cost(prod(dim), factors$inner_dim, dim, settings), settings)
   result
 }

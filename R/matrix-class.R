@@ -93,14 +93,14 @@ setClass("gpuMatrix", representation(
 ))
 
 # `run` is that of the job that made it.
-new_gpu_matrix <- function(values, dim, dimnames, type, run) {
+new_gpu_matrix <- function(values, dim, dimnames, type, ctx) {
   x <- new("gpuMatrix")
   x@values <- values
   x@shape <- as.integer(dim)
   x@labels <- if (any(lengths(dimnames) > 0L) || !is.null(names(dimnames))) dimnames else list()
   x@type <- type
-  x@device <- if (run$requested_device == "cpu") "cpu" else "auto"
-  x@precision <- run$precision
+  x@device <- if (ctx$requested_device == "cpu") "cpu" else "auto"
+  x@precision <- ctx$precision
   x
 }
 
@@ -178,9 +178,9 @@ download_values <- function(values, attributes = NULL, call = NULL) {
   location <- whereabouts_cpp(values)
   result <- new_result(length(values), attributes, call)
   on.exit(result <- NULL)
-  run_on("cuda", settings = resolve_settings("cuda", "double", call), function(run) {
-    run$gpu <- location$gpu
-    download_cpp(result, array_handle(location$pointer, c(length(values), 1)), run)
+  run_on("cuda", settings = resolve_settings("cuda", "double", call), function(ctx) {
+    ctx$gpu <- location$gpu
+    download_cpp(result, array_handle(location$pointer, c(length(values), 1)), ctx)
   })
   result
 }

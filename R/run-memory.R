@@ -1,11 +1,11 @@
 # Asking the system takes longer than a job whose result is smaller than this.
-least_checked_bytes <- 16 * 2^20
+min_checked_bytes <- 16 * 2^20
 # What a call needs beside its result.
 working_bytes <- 64 * 2^20
 
 # Linux grants an allocation that it cannot back, and kills the process that fills it.
 require_memory <- function(bytes, what, call) {
-  if (bytes < least_checked_bytes || bytes + working_bytes <= available_memory_cpp()) {
+  if (bytes < min_checked_bytes || bytes + working_bytes <= available_memory_cpp()) {
     return(invisible())
   }
   the$unfinished <- NULL

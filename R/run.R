@@ -1,16 +1,16 @@
-# Runs `native(run)` on the device that the settings and the new_work() call for, and returns its
+# Runs `native(run)` on the device that the settings and the new_cost() call for, and returns its
 # account of the run. `run` is the settings, with `device` decided, and these:
 #   gpu              the id of the GPU
 #   instruction_set  which kernels the CPU uses
 #   tick             a function, called now and then with the fraction done. Unless the settings
 #                    have one, it shows a progress bar.
-run_job <- function(native, work, settings) {
+run_job <- function(native, cost, settings) {
   if (settings$device == "cuda") {
     require_gpu(settings$call)
-    return(run_on_gpu(native, work, settings))
+    return(run_on_gpu(native, cost, settings))
   }
-  if (settings$device == "auto" && prefers_gpu(work, settings)) {
-    outcome <- run_on_gpu_if_possible(native, work, settings)
+  if (settings$device == "auto" && prefers_gpu(cost, settings)) {
+    outcome <- run_on_gpu_if_possible(native, cost, settings)
     if (!is.null(outcome)) {
       return(outcome)
     }
@@ -19,27 +19,27 @@ run_job <- function(native, work, settings) {
 }
 
 # A small job starts neither the GPU nor cuBLAS, and does not say that it runs on the CPU.
-prefers_gpu <- function(work, settings) {
-  if (work$instructions < least_gpu_work) {
-    return(work$instructions > 0 && is_warm_for(work) && is_faster_on_gpu(work, settings$threads))
+prefers_gpu <- function(cost, settings) {
+  if (cost$instructions < min_gpu_instructions) {
+    return(cost$instructions > 0 && is_warm_for(cost) && is_faster_on_gpu(cost, settings$threads))
   }
-  if (gpuAvailable() && is_faster_on_gpu(work, settings$threads)) {
+  if (gpuAvailable() && is_faster_on_gpu(cost, settings$threads)) {
     return(TRUE)
   }
   if (the$gpu_has_failed) {
     warn_of_gpu_failure(gpu_problem(), settings$call)
   } else {
-    say_cpu_once(if (gpuAvailable()) why_gpu_is_slower(work) else gpu_problem())
+    inform_cpu_once(if (gpuAvailable()) why_gpu_is_slower(cost) else gpu_problem())
   }
   FALSE
 }
 
-is_warm_for <- function(work) {
-  the$gpu_is_open && (the$blas_is_open || !work$blas) && !is_forked()
+is_warm_for <- function(cost) {
+  the$gpu_is_open && (the$blas_is_open || !cost$blas) && !is_forked()
 }
 
-why_gpu_is_slower <- function(work) {
-  if (work$unit == "double" && has_slow_doubles(current_card())) {
+why_gpu_is_slower <- function(cost) {
+  if (cost$unit == "double" && has_slow_doubles(current_card())) {
     "This GPU is slow in double precision. Some jobs can use `precision = \"single\"` instead."
   } else {
     "The GPU would take longer on a job of this shape."
@@ -47,41 +47,41 @@ why_gpu_is_slower <- function(work) {
 }
 
 # The settings of a step before or after the main one.
-for_a_host_step <- function(settings) {
+host_settings <- function(settings) {
   replace(settings, c("device", "precision", "verbose"), list("cpu", "double", FALSE))
 }
 
 run_on_host <- function(native, settings) {
-  run_on("cpu", native, for_a_host_step(settings))
+  run_on("cpu", native, host_settings(settings))
 }
 
 # The memory that a job lacks may be that of gpuMatrix objects that R has yet to collect.
-run_on_gpu <- function(native, work, settings) {
+run_on_gpu <- function(native, cost, settings) {
   # Such a GPU takes the host's memory, of which the system does not yet count the result's share.
   if (isTRUE(current_card()$integrated)) {
     available <- available_memory_cpp() - working_bytes - the$untouched_bytes
     settings$memory <- min(settings$memory, max(available, 1))
   }
-  run <- function() run_on("cuda", native, settings)
+  attempt <- function() run_on("cuda", native, settings)
   outcome <- if (gpu_usage_cpp()[["arrays"]] == 0) {
-    run()
+    attempt()
   } else {
-    tryCatch(run(), gpustats_error_memory = function(error) {
-      if (collect_arrays()) run() else stop(error)
+    tryCatch(attempt(), gpustats_error_memory = function(error) {
+      if (collect_arrays()) attempt() else stop(error)
     })
   }
-  the$blas_is_open <- the$blas_is_open || work$blas
+  the$blas_is_open <- the$blas_is_open || cost$blas
   outcome
 }
 
 # NULL if the CPU must take over. That is said once if the GPU is full or lacks something, and is a
 # warning every time if it has failed.
-run_on_gpu_if_possible <- function(native, work, settings) {
+run_on_gpu_if_possible <- function(native, cost, settings) {
   fall_back <- function(error) {
-    if (work$instructions >= least_gpu_work) say_cpu_once(conditionMessage(error))
+    if (cost$instructions >= min_gpu_instructions) inform_cpu_once(conditionMessage(error))
   }
   tryCatch(
-    run_on_gpu(native, work, settings),
+    run_on_gpu(native, cost, settings),
     gpustats_error_unsupported = fall_back, gpustats_error_memory = fall_back,
     gpustats_error_device = function(error) {
       warn_of_gpu_failure(conditionMessage(error), settings$call)
@@ -95,7 +95,7 @@ warn_of_gpu_failure <- function(problem, call) {
 }
 
 # `problem` is evaluated only if it is said.
-say_cpu_once <- function(problem, worker = NULL) {
+inform_cpu_once <- function(problem, worker = NULL) {
   if (!the$said_cpu) {
     the$said_cpu <- TRUE
     words <- c(
@@ -128,12 +128,12 @@ run_on <- function(device, native, settings) {
 describe_run <- function(outcome, settings, elapsed) {
   on_gpu <- settings$device == "cuda"
   seconds <- c(outcome$seconds[if (on_gpu) TRUE else c("setup", "compute")], total = elapsed)
-  settled <- sprintf(" The filter settled %s queries.", format_count(outcome$filtered))
+  prefiltered <- sprintf(" The filter settled %s queries.", format_count(outcome$filtered))
   sprintf(
     "ran on %s, %s precision%s: %s.%s", describe_device(settings), outcome$precision,
     if (isTRUE(outcome$integers)) ", by integer arithmetic" else "",
     toString(sprintf("%s %.2f ms", names(seconds), 1000 * seconds)),
-    if (outcome$filtered > 0L) settled else ""
+    if (outcome$filtered > 0L) prefiltered else ""
   )
 }
 

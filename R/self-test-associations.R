@@ -39,7 +39,7 @@ dependence_cases <- function() {
   list(
     case(
       quote(gpuMi(alike[, 1:5], bins = 4, splineOrder = 2)),
-      by_columns(quote(alike[, 1:5]), quote(alike[, 1:5]), quote(information_by_hats)), 1e-11
+      by_columns(quote(alike[, 1:5]), quote(alike[, 1:5]), quote(mi_by_linear_splines)), 1e-11
     ),
     case(
       quote(gpuGranger(x[, 1:3], x[, 4:5], 2)[["fStatistics"]]),
@@ -49,7 +49,7 @@ dependence_cases <- function() {
 }
 
 # With four bins. Splines of order 2 are hats.
-information_by_hats <- function(a, b) {
+mi_by_linear_splines <- function(a, b) {
   hats <- function(x) pmax(1 - abs(outer(3 * (x - min(x)) / diff(range(x)), 0:3, "-")), 0)
   entropy <- function(p) -sum(p[p > 0] * log2(p[p > 0]))
   joint <- crossprod(hats(a), hats(b)) / length(a)

@@ -51,8 +51,8 @@ dist_is_unfused <- function() {
   x <- scrambled_matrix(40L, 20L)
   sums <- 0
   for (column in seq_len(ncol(x))) {
-    gaps <- outer(x[, column], x[, column], "-")
-    sums <- sums + gaps * gaps
+    diffs <- outer(x[, column], x[, column], "-")
+    sums <- sums + diffs * diffs
   }
   identical(c(stats::dist(x)), sqrt(sums[lower.tri(sums)]))
 }

@@ -59,8 +59,8 @@ worst_relative_error <- function(actual, expected) {
     return(Inf)
   }
   if (is.list(expected)) {
-    parts <- setdiff(names(expected), "call")
-    return(max(mapply(worst_relative_error, actual[parts], expected[parts])))
+    fields <- setdiff(names(expected), "call")
+    return(max(mapply(worst_relative_error, actual[fields], expected[fields])))
   }
   if (!is.numeric(expected)) {
     return(if (identical(actual, expected)) 0 else Inf)

@@ -22,15 +22,15 @@ gpuDoctor <- function() {
 }
 
 examine <- function(setup) {
-  run <- function(checks) do.call(rbind, lapply(checks, run_check, setup))
-  findings <- run(c(setup_checks(), check_code))
+  run_all <- function(checks) do.call(rbind, lapply(checks, run_check, setup))
+  findings <- run_all(c(setup_checks(), check_code))
   findings <- unique(rbind(
     findings,
     # After a failure above, this could only say the same less well.
-    if (!any(findings$status == "failed")) run(list(check_start)),
-    run(list(check_watchdog, check_math_variables)),
-    run(list(check_toolkit_libraries, check_solver, check_cudnn)),
-    run(list(check_compilers, check_cpu, check_install))
+    if (!any(findings$status == "failed")) run_all(list(check_start)),
+    run_all(list(check_watchdog, check_math_variables)),
+    run_all(list(check_toolkit_libraries, check_solver, check_cudnn)),
+    run_all(list(check_compilers, check_cpu, check_install))
   ))
   rownames(findings) <- NULL
   findings

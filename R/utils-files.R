@@ -3,10 +3,10 @@
 # Puts raw `contents` safely on the disk at `path`, to be renamed to `target`.
 stage_file <- function(path, contents, target, settings) {
   remove_files(path)
-  run_on_host(settings = settings, function(run) {
-    create_file_cpp(path, run)
-    write_file_cpp(path, 0, contents, length(contents), FALSE, run)
-    flush_file_cpp(path, run)
+  run_on_host(settings = settings, function(ctx) {
+    create_file_cpp(path, ctx)
+    write_file_cpp(path, 0, contents, length(contents), FALSE, ctx)
+    flush_file_cpp(path, ctx)
   })
   copy_permissions(target, path)
 }

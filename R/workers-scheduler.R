@@ -71,7 +71,7 @@ can_reassign <- function(pool, task, done, pending) {
 
 # Of two workers that have done the same columns, the first counts.
 receive_chunk <- function(chunk, pool, checkpoint, accept) {
-  if (!is.null(chunk$on_cpu)) say_cpu_once(chunk$on_cpu, chunk$worker)
+  if (!is.null(chunk$on_cpu)) inform_cpu_once(chunk$on_cpu, chunk$worker)
   if (!is.null(chunk$gpu_failure) && !chunk$worker %in% pool$failed) {
     pool$failed <- c(pool$failed, chunk$worker)
     text <- sprintf("On worker %s: %s", chunk$worker, chunk$gpu_failure)

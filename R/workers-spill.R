@@ -26,9 +26,9 @@ spill <- function(x, folder, settings) {
     path <- tempfile(tmpdir = folder)
     paths <<- c(paths, path)
     integer <- !is.double(values)
-    run_on_host(settings = settings, function(run) {
-      create_file_cpp(path, run)
-      write_file_cpp(path, 0, values, length(values) * if (integer) 4 else 8, FALSE, run)
+    run_on_host(settings = settings, function(ctx) {
+      create_file_cpp(path, ctx)
+      write_file_cpp(path, 0, values, length(values) * if (integer) 4 else 8, FALSE, ctx)
     })
     spill_ref <- list(length = length(values), dim = dim(values), integer = integer)
     structure(path, spill_ref = spill_ref, class = "gpustats_spill_ref")
@@ -44,7 +44,7 @@ unspill <- function(x, settings, remove = FALSE) {
   rapply(x, classes = "gpustats_spill_ref", how = "replace", function(path) {
     spill_ref <- attr(path, "spill_ref")
     values <- new_result(spill_ref$length, spill_ref["dim"], settings$call, "A copy", spill_ref$integer)
-    run_on_host(function(run) read_file_cpp(path, 0, values, run), settings)
+    run_on_host(function(ctx) read_file_cpp(path, 0, values, ctx), settings)
     if (remove) remove_files(path)
     values
   })

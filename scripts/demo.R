@@ -4,9 +4,9 @@ library(gpustats)
 device_used <- function(m) {
   old <- options(gpustats.verbose = TRUE)
   on.exit(options(old))
-  account <- tryCatch(gpuDist(m), gpustats_message_verbose = conditionMessage)
-  name <- if (grepl("ran on cuda", account)) gpuDevices()$name[[getGpuId() + 1L]] else "CPU"
-  paste0(name, ", ", regmatches(account, regexpr("[0-9]+ threads?", account)))
+  report <- tryCatch(gpuDist(m), gpustats_message_verbose = conditionMessage)
+  name <- if (grepl("ran on cuda", report)) gpuDevices()$name[[getGpuId() + 1L]] else "CPU"
+  paste0(name, ", ", regmatches(report, regexpr("[0-9]+ threads?", report)))
 }
 
 race <- function(title, m) {

@@ -5,7 +5,7 @@ source("scripts/soak-inputs.R", local = TRUE)
 distance_families <- list(
   dist = function() {
     x <- shaped(normal)
-    like_dist(if (chance(0.3)) with_gaps(x) else x)
+    like_dist(if (chance(0.3)) with_missing(x) else x)
   },
   dist_whole = function() like_dist(shaped(nearly_whole)),
   dist_single = function() {
@@ -14,7 +14,7 @@ distance_families <- list(
       if (chance(0.5)) helpers$as_float(normal(...)) else whole(..., float_ranges)
     })
     method <- one_of(c("euclidean", "manhattan", "maximum"))
-    like_dist(if (chance(0.15)) with_gaps(x) else x, method, "single", (ncol(x) + 300) * 2^-23)
+    like_dist(if (chance(0.15)) with_missing(x) else x, method, "single", (ncol(x) + 300) * 2^-23)
   },
   dist_other = function() {
     x <- normal(size(2, 150), size(3, 70))
@@ -53,8 +53,8 @@ distance_families <- list(
     method <- one_of(c("euclidean", "euclidean", "manhattan", "maximum"))
     distances <- cross_dist(x, if (is.null(query)) x else query, method)
     if (is.null(query)) diag(distances) <- Inf
-    cells <- matrix(order(col(distances), distances), nrow(x))[seq_len(k), , drop = FALSE]
-    by_query <- function(values) t(matrix(values[c(cells)], k))
+    positions <- matrix(order(col(distances), distances), nrow(x))[seq_len(k), , drop = FALSE]
+    by_query <- function(values) t(matrix(values[c(positions)], k))
     maybe_tile(length(both) + length(distances), 4e4)
     expected <- list(nn.index = by_query(row(distances)), nn.dist = by_query(distances))
     exactly(gpuKnn(x, k, query, method), expected)
@@ -116,13 +116,13 @@ association_families <- list(
     x <- variables()
     r <- unname(cor(x))
     threshold <- runif(1, 0.5, 3) / sqrt(nrow(x))
-    cells <- which(upper.tri(r) & abs(r) >= threshold)
-    cells <- cells[order(row(r)[cells], -abs(r[cells]))]
+    positions <- which(upper.tri(r) & abs(r) >= threshold)
+    positions <- positions[order(row(r)[positions], -abs(r[positions]))]
     maybe_tile(length(x) + length(r), 4e4)
     actual <- gpuCorPairs(x, threshold = threshold)
     c(
-      exactly(c(actual$i, actual$j), c(row(r)[cells], col(r)[cells])),
-      near(actual$r, r[cells], 1e-12, 1)
+      exactly(c(actual$i, actual$j), c(row(r)[positions], col(r)[positions])),
+      near(actual$r, r[positions], 1e-12, 1)
     )
   }
 )
@@ -132,7 +132,7 @@ algebra_families <- list(
     most <- if (chance(0.05)) 500 else 100
     a <- finite_points(size(1, most), size(1, most))
     b <- finite_points(ncol(a), size(1, most))
-    if (chance(0.1)) a <- with_gaps(a, NA)
+    if (chance(0.1)) a <- with_missing(a, NA)
     precision <- one_of(c("double", "double", "single"))
     unit <- c(double = 2^-53, single = 2^-24)[[precision]]
     form <- sample(4, 1)
@@ -189,7 +189,7 @@ algebra_families <- list(
     )
     rounded <- alist(crossprod(x), x %*% t(x), colSums(abs(x)), rowMeans(exp(x)), range(x))
     is_exact <- chance(0.5)
-    if (is_exact && chance(0.3)) x <- with_gaps(x, c(NA, Inf, 0))
+    if (is_exact && chance(0.3)) x <- with_missing(x, c(NA, Inf, 0))
     code <- one_of(if (is_exact) exact else rounded)
     actual <- gpustats:::as_plain(eval(code, list(x = gpuMatrix(x))))
     helpers$difference(actual, eval(code), if (is_exact) 0 else 1e-13, deparse1(code))

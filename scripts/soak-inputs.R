@@ -28,7 +28,7 @@ normal <- function(rows, columns) {
   (if (chance(0.2)) helpers$named_matrix else helpers$normal_matrix)(rows, columns)
 }
 
-with_gaps <- function(x, values = c(NA, NaN, Inf, -Inf, 0)) {
+with_missing <- function(x, values = c(NA, NaN, Inf, -Inf, 0)) {
   helpers$sprinkle(x, one_of(c(1e-9, 0.02, 0.3)), if (is.double(x)) values else NA)
 }
 
@@ -60,7 +60,7 @@ finite_points <- function(rows, columns) one_of(c(normal, whole))(rows, columns)
 
 any_points <- function(rows, columns) {
   x <- finite_points(rows, columns)
-  if (chance(0.25)) with_gaps(x) else x
+  if (chance(0.25)) with_missing(x) else x
 }
 
 tree_points <- function() {
@@ -70,8 +70,8 @@ tree_points <- function() {
 variables <- function() normal(size(20, 300), if (chance(0.05)) size(130, 300) else size(2, 70))
 
 # Now and then, room for only a part of a job's `values`, so that it is cut into tiles.
-maybe_tile <- function(values, least_bytes = 4096) {
-  if (chance(0.3)) options(gpustats.memory = round(least_bytes + 8 * values * 2^runif(1, -3, 1)))
+maybe_tile <- function(values, min_bytes = 4096) {
+  if (chance(0.3)) options(gpustats.memory = round(min_bytes + 8 * values * 2^runif(1, -3, 1)))
 }
 
 # Tall enough to be well conditioned.

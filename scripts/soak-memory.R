@@ -6,7 +6,7 @@
 allowed_bytes_a_call <- c(host_resident = 2000, host_heap = 1000, device_driver = 1000)
 allowed_bytes_in_all <- 64e6
 # The first ends the warm-up, and a median needs three rounds more.
-least_checkpoints <- 4L
+min_checkpoints <- 4L
 
 # What malloc keeps of freed memory varies by far more than a small leak, and R cannot give it back.
 heap_source <- '
@@ -61,7 +61,7 @@ checkpoint <- function(threads) {
 
 # Prints the checkpoints, and returns a line for each measure that has grown.
 report <- function(checkpoints) {
-  if (NROW(checkpoints) < least_checkpoints) {
+  if (NROW(checkpoints) < min_checkpoints) {
     cat("Too few calls to judge memory.\n")
     return(character())
   }

@@ -8,7 +8,7 @@ check_correlations <- function(r, x, use, method, count) {
 
 time_correlations <- function(library) {
   x <- workload("variables")
-  gapped <- with_gaps(x)
+  incomplete <- with_missing(x)
   checked <- function(x, use, method, device = "cuda") {
     ours <- function() gpuCor(x, NULL, use, method, simplify = TRUE, device = device)
     check_correlations(ours(), x, use, method, 40)
@@ -18,15 +18,15 @@ time_correlations <- function(library) {
     median_seconds(rounds = 11, list(
       pearson = checked(x, "everything", "pearson"),
       host = host_share(list(x), ncol(x)^2, library),
-      pairwise = checked(gapped, "pairwise", "pearson"),
+      pairwise = checked(incomplete, "pairwise", "pearson"),
       spearman = checked(x, "everything", "spearman")
     )),
     median_seconds(rounds = 3, list(
       list = function() gpuCor(x, device = "cuda"),
-      "pairwise spearman" = checked(gapped, "pairwise", "spearman"),
-      "90% gaps" = checked(with_gaps(x, 0.9), "pairwise", "pearson"),
+      "pairwise spearman" = checked(incomplete, "pairwise", "spearman"),
+      "90% gaps" = checked(with_missing(x, 0.9), "pairwise", "pearson"),
       cpu = checked(x, "everything", "pearson", "cpu"),
-      "cpu pairwise" = checked(gapped, "pairwise", "pearson", "cpu")
+      "cpu pairwise" = checked(incomplete, "pairwise", "pearson", "cpu")
     ))
   )
 }
@@ -100,17 +100,17 @@ check_partners <- function(pairs, x) {
 bench_strong_pairs <- function() {
   times <- in_new_process(quote({
     x <- workload("markers")
-    gapped <- with_gaps(x[, 1:50000], 0.02)
+    incomplete <- with_missing(x[, 1:50000], 0.02)
     covariates <- normal_matrix(nrow(x), 10)
     pairs <- function(...) gpuCorPairs(..., device = "cuda")
     check_partners(pairs(x, top = 10), x)
-    check_partners(pairs(gapped, top = 10), gapped)
+    check_partners(pairs(incomplete, top = 10), incomplete)
     median_seconds(rounds = 3, list(
       top = function() pairs(x, top = 10),
       threshold = function() pairs(x, threshold = 0.18),
       "too many" = function() try(pairs(x, threshold = 0.01), silent = TRUE),
       scan = function() pairs(x[, 1:2000], x, top = 10, covariates = covariates),
-      "scan with gaps" = function() pairs(x[, 1:2000], gapped, top = 10, covariates = covariates)
+      "scan with gaps" = function() pairs(x[, 1:2000], incomplete, top = 10, covariates = covariates)
     ))
   }))
   note("strong pairs", times)

@@ -36,7 +36,7 @@ time_metrics <- function(name, library) {
   actions <- c(
     lapply(methods, checked_distances, x = x),
     host = host_share(list(x), choose(nrow(x), 2), library),
-    "NA" = lapply(methods, checked_distances, x = with_gaps(x)),
+    "NA" = lapply(methods, checked_distances, x = with_missing(x)),
     lapply(c(canberra = "canberra", minkowski = "minkowski"), checked_distances, x = x)
   )
   times <- median_seconds(actions, rounds = 7)

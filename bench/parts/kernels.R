@@ -35,8 +35,8 @@ bench_kernels <- function() {
   times <- c(
     double = time(x), single = time(x, precision = "single"),
     "single with an offset" = time(x + 1e6, precision = "single"),
-    "double with NA" = time(with_gaps(x)), "genotypes with NA" = time(with_gaps(counts %% 3)),
-    bytes = time(counts %% 256), counts = time(counts), "counts with NA" = time(with_gaps(counts)),
+    "double with NA" = time(with_missing(x)), "genotypes with NA" = time(with_missing(counts %% 3)),
+    bytes = time(counts %% 256), counts = time(counts), "counts with NA" = time(with_missing(counts)),
     "double manhattan" = time(x, "manhattan"), "single manhattan" = time(x, "manhattan", "single"),
     "bytes manhattan" = time(counts %% 256, "manhattan"),
     "counts manhattan" = time(counts, "manhattan"), binary = time(x, "binary"),

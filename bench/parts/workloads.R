@@ -2,7 +2,7 @@ normal_matrix <- function(rows, columns) {
   matrix(stats::rnorm(rows * columns), rows, columns)
 }
 
-with_gaps <- function(x, share = 0.05) {
+with_missing <- function(x, share = 0.05) {
   replace(x, sample(length(x), share * length(x)), NA)
 }
 

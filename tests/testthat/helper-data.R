@@ -4,8 +4,8 @@ normal_matrix <- function(rows, columns) {
 
 # Scatters over a share of `x` the values that have rules of their own.
 sprinkle <- function(x, share = 0.05, values = c(NA, NaN, Inf, -Inf, 0, 0)) {
-  cells <- sample(length(x), ceiling(share * length(x)))
-  x[cells] <- values[sample(length(values), length(cells), replace = TRUE)]
+  positions <- sample(length(x), ceiling(share * length(x)))
+  x[positions] <- values[sample(length(values), length(positions), replace = TRUE)]
   x
 }
 

@@ -1,12 +1,12 @@
 # The rows of the result that a matrix of correlations implies.
 pairs_of <- function(r, alone, threshold = 0, top = NULL) {
-  cells <- data.frame(i = c(row(r)), j = c(col(r)), r = c(r))
+  pairs <- data.frame(i = c(row(r)), j = c(col(r)), r = c(r))
   if (alone) {
-    cells <- cells[if (is.null(top)) cells$i < cells$j else cells$i != cells$j, ]
+    pairs <- pairs[if (is.null(top)) pairs$i < pairs$j else pairs$i != pairs$j, ]
   }
-  cells <- cells[which(abs(cells$r) >= threshold), ]
-  cells <- cells[order(cells$i, -abs(cells$r), cells$j), ]
-  cells[sequence(rle(cells$i)$lengths) <= c(top, Inf)[[1]], ]
+  pairs <- pairs[which(abs(pairs$r) >= threshold), ]
+  pairs <- pairs[order(pairs$i, -abs(pairs$r), pairs$j), ]
+  pairs[sequence(rle(pairs$i)$lengths) <= c(top, Inf)[[1]], ]
 }
 
 expect_pairs <- function(actual, expected, info = NULL) {

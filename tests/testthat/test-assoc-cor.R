@@ -67,9 +67,9 @@ test_each_device("cor() and cov() are matched on awkward columns, in every mode"
 
 test_each_device("results do not depend on how the job is cut, and are exactly symmetric", {
   whole <- cbind(normal_matrix(65, 40), grid_matrix(65, 31))
-  gapped <- cbind(sprinkle(whole[, 1:60], 0.1, NA), whole[, 61:71])
+  incomplete <- cbind(sprinkle(whole[, 1:60], 0.1, NA), whole[, 61:71])
   for (method in methods) {
-    for (x in list(whole, gapped)) {
+    for (x in list(whole, incomplete)) {
       expected <- cor(x, use = "pairwise", method = method)
       for_each_configuration(device, function(label) {
         alone <- bare_cor(x, use = "pairwise", method = method)
@@ -148,8 +148,8 @@ test_each_device("long columns of few values neither drift nor overflow", {
   phi <- (2e5 * 6e4 - 3e4 * 1e4) / sqrt(2.3e5 * 7e4 * 2.1e5 * 9e4)
   for (method in methods) {
     expect_lte(abs(bare_cor(x, y, method = method) - phi), 1e-13)
-    gapped <- bare_cor(c(x, rep(NA, 1e5), 9), c(y, rep(0.3, 1e5), NA), "pairwise", method)
-    expect_lte(abs(gapped - phi), 1e-13)
+    incomplete <- bare_cor(c(x, rep(NA, 1e5), 9), c(y, rep(0.3, 1e5), NA), "pairwise", method)
+    expect_lte(abs(incomplete - phi), 1e-13)
   }
   expect_identical(gpuCov(1:1e5, 1e5:1, method = "kendall"), -1e5 * (1e5 - 1))
   expect_warning(none <- bare_cor(c(rep(0.1, 1e5), 1), c(1:1e5, NA), "pairwise"), "deviation")

@@ -9,14 +9,14 @@ expect_like_anova <- function(x, y, lag, tolerance = 1e-9) {
   x <- as.matrix(x)
   y <- as.matrix(y)
   actual <- gpuGranger(x, y, lag)
-  cells <- actual$pValues
-  expected <- mapply(function(i, j) granger_by_anova(x[, i], y[, j], lag), row(cells), col(cells))
+  p_values <- actual$pValues
+  expected <- mapply(function(i, j) granger_by_anova(x[, i], y[, j], lag), row(p_values), col(p_values))
   testthat::expect_lte(worst_error(c(actual$fStatistics), expected[1, ]), tolerance)
-  testthat::expect_lte(worst_error(c(cells), expected[2, ]), 100 * tolerance)
+  testthat::expect_lte(worst_error(c(p_values), expected[2, ]), 100 * tolerance)
   invisible(actual)
 }
 
-delayed <- function(x, steps) c(stats::rnorm(steps), utils::head(x, -steps))
+delayed <- function(x, lag) c(stats::rnorm(lag), utils::head(x, -lag))
 
 test_each_device("the row is the cause, and the tests are anova()'s", {
   for (shape in list(c(5, 1), c(11, 3), c(200, 2), c(1100, 1), c(150, 12))) {

@@ -160,10 +160,10 @@ test_each_device("more than 65,536 points are clustered", {
   tree <- tryCatch(gpuDistClust(x, "manhattan", "single"), gpustats_error_memory = function(error) {
     skip(conditionMessage(error))
   })
-  gaps <- diff(sort(x))
-  expect_identical(tree$height, sort(gaps))
+  diffs <- diff(sort(x))
+  expect_identical(tree$height, sort(diffs))
   expect_identical(sort(tree$order), seq_along(x))
-  side <- x <= sort(x)[[which.max(gaps)]]
+  side <- x <= sort(x)[[which.max(diffs)]]
   expect_length(rle(side[tree$order])$lengths, 2)
 })
 

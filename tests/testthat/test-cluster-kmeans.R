@@ -57,8 +57,8 @@ test_each_device("k-means++ draws each centre by its squared distance, from R's 
     draws <- withr::with_seed(seed, runif(6))
     rows <- floor(draws[[1]] * nrow(x)) + 1
     for (draw in draws[-1]) {
-      gaps <- do.call(pmin, lapply(rows, function(row) colSums((t(x) - x[row, ])^2)))
-      rows <- c(rows, which(cumsum(gaps) > draw * sum(gaps))[[1]])
+      squares <- do.call(pmin, lapply(rows, function(row) colSums((t(x) - x[row, ])^2)))
+      rows <- c(rows, which(cumsum(squares) > draw * sum(squares))[[1]])
     }
     actual <- withr::with_seed(seed, quietly(gpuKmeans(x, 6, 2)))
     expected <- suppressWarnings(kmeans(x, x[rows, ], 2, algorithm = "Lloyd"))

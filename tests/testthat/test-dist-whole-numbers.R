@@ -19,11 +19,11 @@ takes_integers <- function(code) {
 
 test_each_device("whole numbers give dist()'s answer at the edges of each range", {
   top <- .Machine$integer.max
-  for (span in c(0, 2, 127, 128, 255, 256, 65535, 65536, 2^24 - 1, 2^24, top)) {
-    for (lowest in c(0, -1, -top, top - span)) {
-      x <- whole_matrix(9, 7, lowest, lowest + span)
+  for (width in c(0, 2, 127, 128, 255, 256, 65535, 65536, 2^24 - 1, 2^24, top)) {
+    for (lowest in c(0, -1, -top, top - width)) {
+      x <- whole_matrix(9, 7, lowest, lowest + width)
       for (method in whole_methods) {
-        info <- paste(lowest, "+", span)
+        info <- paste(lowest, "+", width)
         expect_like_dist(x, method, info = info)
         expect_like_dist(as_integers(x), method, info = info)
         expect_like_dist(replace(as_integers(x), c(1, 30), NA), method, info = paste(info, "NA"))
@@ -62,9 +62,9 @@ test_each_device("one value unlike the rest is noticed wherever it lies", {
   x <- whole_matrix(96, 30, 0, 2)
   odd <- c(256, -1, 0.5, 1 + 2^-52, 5e-324, -0, 2^32 + 1, 2^52 + 2^51, 1e300, NA, NaN, Inf, -Inf)
   for (value in odd) {
-    for (cell in c(2, length(x))) {
+    for (position in c(2, length(x))) {
       for (method in c(whole_methods, "binary")) {
-        expect_like_dist(replace(x, cell, value), method, info = value)
+        expect_like_dist(replace(x, position, value), method, info = value)
       }
     }
   }
@@ -161,5 +161,5 @@ test_each_device("the range of whole numbers is that of both sets, and of every 
     expect_lte(worst_error(gpuCrossDist(y, x), t(expected)), bound)
   }
   long <- whole_matrix(96, 6000, 0, 2)
-  for (cell in c(1, length(long))) expect_like_dist(replace(long, cell, 4097))
+  for (position in c(1, length(long))) expect_like_dist(replace(long, position, 4097))
 })

@@ -60,7 +60,7 @@ test_each_device("data that strain a float filter are exact", {
     tiny = x * 1e-22, underflow = x * 1e-170, huge = x * 1e18, overflow = x * 1e160,
     scales = x * 10^runif(filtered_rows, -25, 25),
     empty_rows = x * (runif(filtered_rows) > 0.5), lost_rows = x + sprinkle(group, 0.995, NA),
-    gaps = sprinkle(x, 0.01), sorted = cbind(seq_len(3000) / 7),
+    missing = sprinkle(x, 0.01), sorted = cbind(seq_len(3000) / 7),
     wide = normal_matrix(1030, 301)
   )
   for (name in names(inputs)) {

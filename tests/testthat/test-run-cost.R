@@ -2,73 +2,73 @@ server <- made_up_card(132, 1 / 2, 90L)
 desktop <- made_up_card(28, 1 / 64)
 laptop <- made_up_card(6, 1 / 32, 61L)
 
-distance_work <- function(x, method = "euclidean", precision = "double") {
+distance_cost <- function(x, method = "euclidean", precision = "double") {
   metric <- check_metric(method, 2, "method", NULL)
-  metric_work(metric, choose(nrow(x), 2), list(x), list(precision = precision, threads = 16))
+  metric_cost(metric, choose(nrow(x), 2), list(x), list(precision = precision, threads = 16))
 }
 
-takes_gpu <- function(work, card, threads = 16) {
-  is_faster_on_gpu(work, threads, card, "avx512")
+takes_gpu <- function(cost, card, threads = 16) {
+  is_faster_on_gpu(cost, threads, card, "avx512")
 }
 
 reals <- matrix(seq_len(1e6) / 7, 1000)
 
 test_that("doubles go to a slow card only beside a CPU with few threads", {
-  work <- distance_work(reals)
-  expect_true(takes_gpu(work, server))
-  expect_false(takes_gpu(work, desktop))
-  expect_true(takes_gpu(work, desktop, threads = 4))
-  expect_false(takes_gpu(work, laptop, threads = 4))
-  expect_true(takes_gpu(work, laptop, threads = 1))
-  expect_true(is_faster_on_gpu(work, 16, desktop, "portable"))
+  cost <- distance_cost(reals)
+  expect_true(takes_gpu(cost, server))
+  expect_false(takes_gpu(cost, desktop))
+  expect_true(takes_gpu(cost, desktop, threads = 4))
+  expect_false(takes_gpu(cost, laptop, threads = 4))
+  expect_true(takes_gpu(cost, laptop, threads = 1))
+  expect_true(is_faster_on_gpu(cost, 16, desktop, "portable"))
 })
 
 test_that("what needs no doubles goes to any card", {
   classic <- matrix(rep_len(1:99, 1e6), 1000)
   jobs <- list(
-    distance_work(classic), distance_work(classic + 0, "manhattan"),
-    distance_work(reals, "binary"), distance_work(reals, precision = "single")
+    distance_cost(classic), distance_cost(classic + 0, "manhattan"),
+    distance_cost(reals, "binary"), distance_cost(reals, precision = "single")
   )
-  for (work in jobs) {
-    for (card in list(server, desktop, laptop)) expect_true(takes_gpu(work, card))
+  for (cost in jobs) {
+    for (card in list(server, desktop, laptop)) expect_true(takes_gpu(cost, card))
   }
-  expect_false(takes_gpu(distance_work(classic, "canberra"), laptop))
-  expect_false(takes_gpu(distance_work(classic * 1e7), laptop))
-  expect_false(takes_gpu(distance_work(reals * (seq_along(reals) %% 101 == 7)), laptop))
-  expect_false(takes_gpu(distance_work(reals, "spearman", "single"), laptop))
+  expect_false(takes_gpu(distance_cost(classic, "canberra"), laptop))
+  expect_false(takes_gpu(distance_cost(classic * 1e7), laptop))
+  expect_false(takes_gpu(distance_cost(reals * (seq_along(reals) %% 101 == 7)), laptop))
+  expect_false(takes_gpu(distance_cost(reals, "spearman", "single"), laptop))
 })
 
 test_that("latency and the link keep some jobs on the CPU", {
-  expect_false(takes_gpu(distance_work(reals[1:10, 1:2]), server))
-  expect_false(takes_gpu(distance_work(reals[1:100, 1:10]), server))
-  expect_true(takes_gpu(distance_work(reals[1:400, ]), server))
-  expect_true(takes_gpu(distance_work(matrix(0.5, 50000, 2)), server))
-  by_vector <- product_work(1e4, 1e5, c(1e4, 1), list(precision = "double"))
+  expect_false(takes_gpu(distance_cost(reals[1:10, 1:2]), server))
+  expect_false(takes_gpu(distance_cost(reals[1:100, 1:10]), server))
+  expect_true(takes_gpu(distance_cost(reals[1:400, ]), server))
+  expect_true(takes_gpu(distance_cost(matrix(0.5, 50000, 2)), server))
+  by_vector <- product_cost(1e4, 1e5, c(1e4, 1), list(precision = "double"))
   expect_false(takes_gpu(by_vector, server))
-  expect_false(takes_gpu(tree_work(NULL, NULL, 200, NULL), server))
-  expect_true(takes_gpu(tree_work(NULL, NULL, 3000, NULL), server))
+  expect_false(takes_gpu(hclust_cost(NULL, NULL, 200, NULL), server))
+  expect_true(takes_gpu(hclust_cost(NULL, NULL, 3000, NULL), server))
 })
 
 test_that("a job that is too brief to weigh would gain little on the GPU", {
   withr::local_seed(1)
-  brief <- replicate(300, {
+  tiny <- replicate(300, {
     rows <- round(2^runif(1, 3, 10))
-    steps <- 3 * round(2^runif(1, 0, 11))
+    per_element <- 3 * round(2^runif(1, 0, 11))
     threads <- 2^sample(0:4, 1)
     pairs <- choose(rows, 2)
-    work <- new_work(pairs, steps, c(rows, rows), 8 * (pairs + rows * steps / 3))
-    gain <- cpu_seconds(work, threads, "avx512") / gpu_seconds(work, threads, server)
-    if (is_brief(pairs, steps, threads)) gain else NA
+    cost <- new_cost(pairs, per_element, c(rows, rows), 8 * (pairs + rows * per_element / 3))
+    gain <- cpu_seconds(cost, threads, "avx512") / gpu_seconds(cost, threads, server)
+    if (is_tiny_job(pairs, per_element, threads)) gain else NA
   })
-  expect_gt(sum(!is.na(brief)), 100)
-  expect_lt(max(brief, na.rm = TRUE), 1.3)
+  expect_gt(sum(!is.na(tiny)), 100)
+  expect_lt(max(tiny, na.rm = TRUE), 1.3)
 })
 
 test_that("jobs of over 2^31 values are weighed without overflow", {
-  product <- product_work(16e8, 40000L, c(40000L, 40000L), list(precision = "double"))
+  product <- product_cost(16e8, 40000L, c(40000L, 40000L), list(precision = "double"))
   expect_identical(product$bytes, 3 * 8 * 16e8)
   variables <- list(x = matrix(0, 0, 50000), rows = seq_len(50000))
-  expect_identical(work_by_pair(variables, 3)$bytes, 1.5 * 8 * 25e8)
+  expect_identical(per_pair_cost(variables, 3)$bytes, 1.5 * 8 * 25e8)
 })
 
 test_that("a small job takes only a GPU that has been started, and says nothing", {
@@ -76,12 +76,12 @@ test_that("a small job takes only a GPU that has been started, and says nothing"
   local_state("card", server)
   local_state("said_cpu", FALSE)
   local_state("blas_is_open", FALSE)
-  work <- distance_work(reals[1:300, ])
-  product <- product_work(9e4, 1000, c(300, 300), list(precision = "double"))
+  cost <- distance_cost(reals[1:300, ])
+  product <- product_cost(9e4, 1000, c(300, 300), list(precision = "double"))
   local_state("gpu_is_open", FALSE)
-  expect_no_message(expect_false(prefers_gpu(work, settings)))
+  expect_no_message(expect_false(prefers_gpu(cost, settings)))
   local_state("gpu_is_open", TRUE)
-  expect_true(prefers_gpu(work, settings))
+  expect_true(prefers_gpu(cost, settings))
   expect_false(prefers_gpu(product, settings))
   local_state("blas_is_open", TRUE)
   expect_true(prefers_gpu(product, settings))

@@ -30,10 +30,10 @@ test_that("statistics of pairs keep to the GPU budget too", {
   withr::local_options(gpustats.device = "cuda", gpustats.memory = 1e5)
   withr::local_seed(1)
   x <- normal_matrix(50, 300)
-  gapped <- sprinkle(x, 0.02, NA)
+  incomplete <- sprinkle(x, 0.02, NA)
   jobs <- alist(
-    gpuCov(x), gpuCor(gapped, method = "kendall"), gpuCorPairs(x, threshold = 0.3),
-    gpuCorPairs(gapped, top = 3, covariates = 1:50), gpuMi(x, bins = 8), gpuGranger(x, lag = 2)
+    gpuCov(x), gpuCor(incomplete, method = "kendall"), gpuCorPairs(x, threshold = 0.3),
+    gpuCorPairs(incomplete, top = 3, covariates = 1:50), gpuMi(x, bins = 8), gpuGranger(x, lag = 2)
   )
   for (job in jobs) {
     expect_equal(eval(job), withr::with_options(list(gpustats.device = "cpu"), eval(job)))

@@ -22,36 +22,36 @@ test_each_device("every entry point checks the type and length of its inputs and
   factor <- function(values, dim) list(values = values, dim = dim, transposed = FALSE)
   tree <- function(n) list(merge = integer(2 * n - 2), height = double(n - 1), order = integer(n))
   calls <- alist(
-    dist_cpp(double(14), x, NULL, TRUE, c(0, 6), metric, run),
-    dist_cpp(integer(15), x, NULL, TRUE, c(0, 6), metric, run),
-    dist_cpp(double(99), x, NULL, TRUE, c(0, 7), metric, run),
-    dist_cpp(double(99), x, x[, 1:2], FALSE, c(0, 6), metric, run),
-    dist_cpp(double(15), matrix("a", 6), NULL, TRUE, c(0, 6), metric, run),
-    prepare_cpp(double(18), x, "cosine", run),
-    product_cpp(double(35), factor(x, c(6, 3)), factor(x, c(3, 6)), run),
-    product_cpp(double(49), factor(x, c(7, 3)), factor(x, c(3, 7)), run),
-    product_cpp(double(99), factor(x, c(6, 3)), factor(x, c(2, 6)), run),
-    knn_cpp(matrix(0L, 6, 2), double(11), x, x, c(0, 6), 0L, metric, run),
-    knn_cpp(matrix(0L, 6, 7), double(42), x, x, c(0, 6), 0L, metric, run),
-    hclust_cpp(tree(6), double(14), list(), linkage, rep(1, 6), run),
-    hclust_cpp(tree(5), x, metric, linkage, rep(1, 6), run),
-    hclust_cpp(tree(7), x, metric, linkage, rep(1, 7), run),
-    kmeans_cpp(x, x[1:2, 1:2], 0L, 5L, run),
-    cor_cpp(double(8), job, TRUE, c(0, 3), NULL, run),
-    cor_cpp(double(9), with_rows, TRUE, c(0, 3), NULL, run),
-    basis_cpp(double(18), x, run),
-    t_cpp(double(3), double(3), double(2), run),
-    information_cpp(double(8), variables, 2L, 1L, run),
-    granger_cpp(double(9), double(8), variables, 1L, run),
-    paste_cpp(double(5), double(4), 2, 1, 0, run),
-    mirror_cpp(x, run),
-    write_file_cpp(tempfile(), 0, raw(3), 4, FALSE, run),
-    download_cpp(double(4), list(pointer = NULL, dim = c(2, 2)), run)
+    dist_cpp(double(14), x, NULL, TRUE, c(0, 6), metric, ctx),
+    dist_cpp(integer(15), x, NULL, TRUE, c(0, 6), metric, ctx),
+    dist_cpp(double(99), x, NULL, TRUE, c(0, 7), metric, ctx),
+    dist_cpp(double(99), x, x[, 1:2], FALSE, c(0, 6), metric, ctx),
+    dist_cpp(double(15), matrix("a", 6), NULL, TRUE, c(0, 6), metric, ctx),
+    prepare_cpp(double(18), x, "cosine", ctx),
+    product_cpp(double(35), factor(x, c(6, 3)), factor(x, c(3, 6)), ctx),
+    product_cpp(double(49), factor(x, c(7, 3)), factor(x, c(3, 7)), ctx),
+    product_cpp(double(99), factor(x, c(6, 3)), factor(x, c(2, 6)), ctx),
+    knn_cpp(matrix(0L, 6, 2), double(11), x, x, c(0, 6), 0L, metric, ctx),
+    knn_cpp(matrix(0L, 6, 7), double(42), x, x, c(0, 6), 0L, metric, ctx),
+    hclust_cpp(tree(6), double(14), list(), linkage, rep(1, 6), ctx),
+    hclust_cpp(tree(5), x, metric, linkage, rep(1, 6), ctx),
+    hclust_cpp(tree(7), x, metric, linkage, rep(1, 7), ctx),
+    kmeans_cpp(x, x[1:2, 1:2], 0L, 5L, ctx),
+    cor_cpp(double(8), job, TRUE, c(0, 3), NULL, ctx),
+    cor_cpp(double(9), with_rows, TRUE, c(0, 3), NULL, ctx),
+    basis_cpp(double(18), x, ctx),
+    t_cpp(double(3), double(3), double(2), ctx),
+    information_cpp(double(8), variables, 2L, 1L, ctx),
+    granger_cpp(double(9), double(8), variables, 1L, ctx),
+    paste_cpp(double(5), double(4), 2, 1, 0, ctx),
+    mirror_cpp(x, ctx),
+    write_file_cpp(tempfile(), 0, raw(3), 4, FALSE, ctx),
+    download_cpp(double(4), list(pointer = NULL, dim = c(2, 2)), ctx)
   )
   settings <- gpustats:::resolve_settings(device, "double", NULL)
   given <- as.list(environment())
   for (call in calls) {
-    native <- function(run) eval(call, c(given, list(run = run)), asNamespace("gpustats"))
+    native <- function(ctx) eval(call, c(given, list(ctx = ctx)), asNamespace("gpustats"))
     expect_refused(gpustats:::run_on(device, native, settings), "^Native code expected")
   }
 })

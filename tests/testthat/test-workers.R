@@ -44,8 +44,8 @@ test_each_device("so are correlations, which are exactly symmetric", {
     expect_same_with_workers(gpuCor, x, method = method, simplify = TRUE, tolerance = 1e-12)
     expect_same_with_workers(gpuCor, x, NULL, "pairwise", method, TRUE, tolerance = 1e-12)
   }
-  gapped <- sprinkle(points, values = NA)
-  expect_same_with_workers(gpuCor, gapped, points[300:1, ], "pairwise", tolerance = 1e-12)
+  incomplete <- sprinkle(points, values = NA)
+  expect_same_with_workers(gpuCor, incomplete, points[300:1, ], "pairwise", tolerance = 1e-12)
   expect_same_with_workers(gpuCor, 1:3, c(1, 3, 2), simplify = TRUE, tolerance = 1e-12)
   expect_same_with_workers(gpuCor, points[1, , drop = FALSE], simplify = TRUE)
   wide <- normal_matrix(10, 2200)
