@@ -1,11 +1,11 @@
 # Told apart by colour-blind readers, and in grey by their symbols.
-engine_colours <- c(base = "#555555", cpu = "#0072B2", gpu = "#D55E00")
-engine_symbols <- c(base = 1L, cpu = 17L, gpu = 16L)
+series_colours <- c(base = "#555555", cpu = "#0072B2", gpu = "#D55E00")
+series_symbols <- c(base = 1L, cpu = 17L, gpu = 16L)
 
 #' @rdname gpuBenchmark
 #' @export
 plot.gpustats_benchmark <- function(x, ...) {
-  if (!is_whole_benchmark(x)) {
+  if (!is_complete_benchmark(x)) {
     return(NextMethod())
   }
   workloads <- by_workload(x)
@@ -13,14 +13,14 @@ plot.gpustats_benchmark <- function(x, ...) {
   on.exit(graphics::par(old))
   graphics::par(mfrow = c(1L, length(workloads)), las = 2L, mgp = c(3, 0.7, 0))
   graphics::par(mar = c(4.2, 0.5, 3.5, 0.5), oma = c(2, 4.5, 0, 0.5), cex = 0.8)
-  seconds <- range(unlist(x[names(engines)]), na.rm = TRUE)
+  seconds <- range(unlist(x[names(series_labels)]), na.rm = TRUE)
   for (i in seq_along(workloads)) {
     plot_workload(workloads[[i]], range(x$size), seconds, first = i == 1L)
   }
-  shown <- names(engines)[colSums(!is.na(x[names(engines)])) > 0L]
+  shown <- names(series_labels)[colSums(!is.na(x[names(series_labels)])) > 0L]
   graphics::legend(
-    graphics::grconvertX(0.5, "ndc"), graphics::grconvertY(0, "ndc"), paste(engines[shown], "  "),
-    col = engine_colours[shown], pch = engine_symbols[shown], lwd = 2,
+    graphics::grconvertX(0.5, "ndc"), graphics::grconvertY(0, "ndc"), paste(series_labels[shown], "  "),
+    col = series_colours[shown], pch = series_symbols[shown], lwd = 2,
     xjust = 0.5, yjust = 0, horiz = TRUE, bty = "n", xpd = NA
   )
   invisible(x)
@@ -36,10 +36,10 @@ plot_workload <- function(rows, sizes, seconds, first) {
   }
   decades <- 10^(floor(log10(seconds[[1L]])):ceiling(log10(seconds[[2L]])))
   graphics::abline(h = decades, col = "#DDDDDD")
-  for (engine in names(engines)) {
+  for (series in names(series_labels)) {
     graphics::lines(
-      rows$size, rows[[engine]],
-      type = "o", lwd = 2, col = engine_colours[[engine]], pch = engine_symbols[[engine]]
+      rows$size, rows[[series]],
+      type = "o", lwd = 2, col = series_colours[[series]], pch = series_symbols[[series]]
     )
   }
   graphics::box()

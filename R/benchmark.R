@@ -49,11 +49,11 @@ time_workloads <- function(sizes, seconds, with_gpu, call) {
     name <- as.character(size)
     if (is.null(inputs[[name]])) {
       require_memory(3 * 8 * size^2, sprintf("Matrices of %d rows", size), call)
-      inputs[[name]] <<- scrambled_matrix(size, size)
+      inputs[[name]] <<- pseudo_random_matrix(size, size)
     }
     inputs[[name]]
   }
-  series <- function(compute) time_series(compute, input, sizes, seconds)
+  series <- function(compute) time_each_size(compute, input, sizes, seconds)
   workload <- function(name, base, compute) {
     data.frame(
       workload = name, size = sizes, base = base, cpu = series(function(x) compute(x, "cpu")),
@@ -71,24 +71,24 @@ time_workloads <- function(sizes, seconds, with_gpu, call) {
     workload("Product, double", base_product, product_in("double")),
     workload("Product, single", base_product, product_in("single"))
   )
-  timed <- timings[rowSums(!is.na(timings[names(engines)])) > 0L, ]
+  timed <- timings[rowSums(!is.na(timings[names(series_labels)])) > 0L, ]
   structure(timed, row.names = seq_len(nrow(timed)), class = c("gpustats_benchmark", "data.frame"))
 }
 
-engines <- c(base = "base R", cpu = "CPU backend", gpu = "GPU")
+series_labels <- c(base = "base R", cpu = "CPU backend", gpu = "GPU")
 
 # Seconds. Calls shorter than this are timed in loops.
-short_call <- 0.015
+min_timed_seconds <- 0.015
 
 # An error, such as running out of memory, ends the series and keeps the times so far.
-time_series <- function(compute, input, sizes, seconds) {
+time_each_size <- function(compute, input, sizes, seconds) {
   times <- rep(NA_real_, length(sizes))
   tryCatch(
     {
       for (i in seq_along(sizes)) {
         x <- input(sizes[[i]])
         # The first call at a size may load new kernels, which would swamp a short time.
-        if (all(times < short_call, na.rm = TRUE)) compute(x)
+        if (all(times < min_timed_seconds, na.rm = TRUE)) compute(x)
         times[[i]] <- time_call(compute, x)
         # Twice the size is eight times the work.
         if (8 * times[[i]] > seconds) break
@@ -108,7 +108,7 @@ time_call <- function(compute, x) {
     steady_seconds_cpp() - started
   }
   calls <- 1L
-  while ((took <- time_loop(calls)) < short_call) {
+  while ((took <- time_loop(calls)) < min_timed_seconds) {
     calls <- 3L * calls
   }
   if (took < 0.25) {
@@ -119,8 +119,8 @@ time_call <- function(compute, x) {
 
 # The size from which on the GPU beats the `rivals`, in one workload's rows, or NA if it does not in
 # the end. A rival that was not timed had become too slow.
-gpu_wins_from <- function(rows, rivals = c("base", "cpu")) {
-  best <- do.call(pmin, c(unname(rows[rivals]), Inf, na.rm = TRUE))
+gpu_wins_from <- function(rows, baselines = c("base", "cpu")) {
+  best <- do.call(pmin, c(unname(rows[baselines]), Inf, na.rm = TRUE))
   timed <- !is.na(rows$gpu) | is.finite(best)
   loses <- timed & (is.na(rows$gpu) | rows$gpu >= best)
   wins <- rows$size[timed & rows$size > max(0L, rows$size[loses])]
@@ -132,20 +132,20 @@ by_workload <- function(timings) {
 }
 
 # A subset of the columns keeps the class, but is only a data frame.
-is_whole_benchmark <- function(x) {
-  all(c("workload", "size", names(engines)) %in% names(x)) && nrow(x) > 0L
+is_complete_benchmark <- function(x) {
+  all(c("workload", "size", names(series_labels)) %in% names(x)) && nrow(x) > 0L
 }
 
 #' @rdname gpuBenchmark
 #' @export
 print.gpustats_benchmark <- function(x, ...) {
-  if (!is_whole_benchmark(x)) {
+  if (!is_complete_benchmark(x)) {
     return(NextMethod())
   }
   for (rows in by_workload(x)) {
     cat(rows$workload[[1L]], ": milliseconds for an n x n matrix\n", sep = "")
-    table <- lapply(rows[names(engines)], function(seconds) format_figure(1000 * seconds))
-    table <- data.frame(n = rows$size, stats::setNames(table, engines), check.names = FALSE)
+    table <- lapply(rows[names(series_labels)], function(seconds) format_figure(1000 * seconds))
+    table <- data.frame(n = rows$size, stats::setNames(table, series_labels), check.names = FALSE)
     print(table, row.names = FALSE)
     if (!all(is.na(rows$gpu))) {
       cat(sprintf(

@@ -7,20 +7,20 @@ self_test_cases <- function() {
 }
 
 # Evenly spread over (0, 1), from no random seed. Positive values keep relative errors meaningful.
-scrambled_matrix <- function(rows, columns) {
+pseudo_random_matrix <- function(rows, columns) {
   matrix((43758.5453 * sin(seq_len(rows * columns))) %% 1, rows, columns)
 }
 
 self_test_data <- function() {
-  x <- scrambled_matrix(150L, 70L)
+  x <- pseudo_random_matrix(150L, 70L)
   alike <- x[1:40, ] + 2 * x[41:80, 1L]
   list2env(parent = topenv(), list(
     x = x,
-    y = scrambled_matrix(70L, 90L),
+    y = pseudo_random_matrix(70L, 90L),
     # Large enough for the GPU's widest kernel.
-    tall = scrambled_matrix(2500L, 12L),
+    tall = pseudo_random_matrix(2500L, 12L),
     # Enough for the GPU's filter of neighbours.
-    many = scrambled_matrix(1100L, 12L),
+    many = pseudo_random_matrix(1100L, 12L),
     counts = matrix(as.integer(1000 * x), nrow(x)),
     gaps = replace(round(2 * x), x < 0.02, NA) * x,
     alike = alike,
@@ -48,7 +48,7 @@ tiny_budget <- 2e4
 # Some builds of R, as on Arm or with -march=native, fuse dist()'s multiply with its add. Their
 # last bit is then not ours.
 dist_is_unfused <- function() {
-  x <- scrambled_matrix(40L, 20L)
+  x <- pseudo_random_matrix(40L, 20L)
   sums <- 0
   for (column in seq_len(ncol(x))) {
     diffs <- outer(x[, column], x[, column], "-")

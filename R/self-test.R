@@ -77,16 +77,16 @@ print_self_test <- function(results, gpu_problem) {
   groups <- split(results, paste(c(cpu = "CPU", cuda = "GPU")[results$device], results$family))
   print_checklist(rbind(
     do.call(rbind, Map(summarise_checks, names(groups), groups)),
-    finding("GPU", "note", sprintf("Not tested. %s", gpu_problem))
+    checklist_row("GPU", "note", sprintf("Not tested. %s", gpu_problem))
   ))
 }
 
 summarise_checks <- function(label, results) {
   wrong <- results[!results$passed, ]
   if (nrow(wrong) == 0L) {
-    return(finding(label, "ok", sprintf("%d checks agree with base R", nrow(results))))
+    return(checklist_row(label, "ok", sprintf("%d checks agree with base R", nrow(results))))
   }
   off <- sprintf("is off by %.2g, where %.2g is allowed", wrong$error, wrong$tolerance)
   why <- ifelse(is.na(wrong$message), off, paste("failed:", wrong$message))
-  finding(label, "failed", paste(wrong$call, why))
+  checklist_row(label, "failed", paste(wrong$call, why))
 }

@@ -20,11 +20,11 @@ driver_is_too_old <- function(driver, toolkit) {
 }
 
 driver_for <- function(toolkit) {
-  least <- c("11" = 450L, "12" = 528L, "13" = 580L)[as.character(major_of(toolkit))]
-  if (is.na(least)) {
+  minimum <- c("11" = 450L, "12" = 528L, "13" = 580L)[as.character(major_of(toolkit))]
+  if (is.na(minimum)) {
     sprintf("an NVIDIA driver that runs CUDA %d", major_of(toolkit))
   } else {
-    sprintf("NVIDIA driver %d or later", least)
+    sprintf("NVIDIA driver %d or later", minimum)
   }
 }
 

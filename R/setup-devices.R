@@ -75,7 +75,7 @@ usable_gpus <- function() {
     return(integer())
   }
   setup <- current_setup()
-  has_code <- function(id) !any(check_code(setup, id)$status == "failed")
+  has_code <- function(id) !any(diagnose_gpu_code(setup, id)$status == "failed")
   Filter(has_code, seq_along(setup$driver$gpus) - 1L)
 }
 
@@ -136,7 +136,7 @@ note_gpu_failure <- function() {
 gpu_problem <- function() {
   failure <- gpu_failure()
   if (!is.null(failure)) {
-    checks <- c(setup_checks(), function(setup) check_code(setup, the$gpu))
+    checks <- c(setup_checks(), function(setup) diagnose_gpu_code(setup, the$gpu))
     # A diagnosis that fails must not hide what it was to explain.
     c(tryCatch(first_failure(checks), error = function(error) NULL), failure)[[1L]]
   }

@@ -5,7 +5,7 @@
 current_setup <- function() {
   setup <- new.env(parent = emptyenv())
   delayedAssign("machine", this_machine(), assign.env = setup)
-  delayedAssign("record", build_record(), assign.env = setup)
+  delayedAssign("build", build_info(), assign.env = setup)
   delayedAssign("driver", ask_driver(), assign.env = setup)
   setup
 }
@@ -23,75 +23,75 @@ ask_driver <- function() {
 
 # The checks that any GPU must pass, in the order in which to mend them.
 setup_checks <- function() {
-  list(check_process, check_build, check_library, check_driver, check_gpus)
+  list(diagnose_process, diagnose_build, diagnose_library, diagnose_driver, diagnose_gpus)
 }
 
 # The first failure, in sentences, or NULL.
 first_failure <- function(checks, setup = current_setup()) {
   for (check in checks) {
-    findings <- check(setup)
-    if (any(findings$status == "failed")) {
-      return(as_sentences(findings)[findings$status == "failed"][[1L]])
+    checklist <- check(setup)
+    if (any(checklist$status == "failed")) {
+      return(as_sentences(checklist)[checklist$status == "failed"][[1L]])
     }
   }
   NULL
 }
 
-check_process <- function(setup) {
+diagnose_process <- function(setup) {
   if (is_forked()) {
-    failed(
+    failed_row(
       "Process", "CUDA does not work in a forked process, as under mclapply().",
       "Use the PSOCK workers of parallel::makeCluster()."
     )
   }
 }
 
-check_build <- function(setup) {
-  record <- setup$record
-  if (record$Backends != "CPU only") {
-    return(finding("Build", "ok", sprintf("CUDA %s and CPU backends", record$CUDA)))
+diagnose_build <- function(setup) {
+  build <- setup$build
+  if (build$Backends != "CPU only") {
+    return(checklist_row("Build", "ok", sprintf("CUDA %s and CPU backends", build$CUDA)))
   }
   # Only a configure that looked for GPUs has looked for toolkits.
-  nvccs <- if (!is.null(record$GPUs)) existing(find_nvccs(setup$machine))
-  new <- setdiff(real_path(as.character(nvccs)), record$Toolkits)
+  nvccs <- if (!is.null(build$GPUs)) existing(find_nvccs(setup$machine))
+  new <- setdiff(real_path(as.character(nvccs)), build$Toolkits)
   if (length(new) > 0L) {
-    failed(
+    failed_row(
       "Build", sprintf("gpustats was built without CUDA, before %s was in sight.", new[[1L]]),
       "Reinstall gpustats."
     )
   } else {
-    failed("Build", paste("gpustats was built without CUDA.", record$Reason), record$Remedy)
+    failed_row("Build", paste("gpustats was built without CUDA.", build$Reason), build$Remedy)
   }
 }
 
-check_library <- function(setup) {
-  if (setup$record$Backends == "CPU only" || is_forked()) {
+diagnose_library <- function(setup) {
+  if (setup$build$Backends == "CPU only" || is_forked()) {
     return(NULL)
   }
   if (!has_cuda_build()) {
-    return(failed("Library", "The CUDA library of gpustats is missing.", "Reinstall gpustats."))
+    return(failed_row("Library", "The CUDA library of gpustats is missing.", "Reinstall gpustats."))
   }
   tryCatch(
     {
       open_cuda_library()
-      finding("Library", "ok", real_path(the$cuda_library))
+      checklist_row("Library", "ok", real_path(the$cuda_library))
     },
-    gpustats_error_device = function(error) failed_with("Library", conditionMessage(error))
+    gpustats_error_device = function(error) failed_row_from("Library", conditionMessage(error))
   )
 }
 
 # The CUresults of a driver that works, but has no GPU to show.
 no_gpu_statuses <- c(no_device = 100L, invalid_device = 101L)
 
-check_driver <- function(setup) {
+diagnose_driver <- function(setup) {
   driver <- setup$driver
   if (is.null(driver)) {
     return(NULL)
   }
-  toolkit <- if (!is.null(setup$record$CUDA)) numeric_version(setup$record$CUDA)
+  toolkit <- if (!is.null(setup$build$CUDA)) numeric_version(setup$build$CUDA)
   if (!is.null(driver$absent)) {
     text <- sprintf("No NVIDIA driver was found (%s).", driver$absent)
-    return(failed("Driver", text, remedy_for_no_driver(setup$machine, toolkit)))
+    return(failed_row("Driver", text, remedy_for_no_driver(setup$machine, toolkit)))
   }
   if (!driver$status %in% c(0L, no_gpu_statuses)) {
     return(driver_fault(driver))
@@ -100,10 +100,10 @@ check_driver <- function(setup) {
   runs <- sprintf("runs CUDA %s", if (is.null(version)) "of some version" else version)
   if (!is.null(toolkit) && driver_is_too_old(version, toolkit)) {
     text <- sprintf("The NVIDIA driver is too old: it %s, and gpustats needs %s.", runs, toolkit)
-    return(failed("Driver", text, sprintf("Install %s.", driver_for(toolkit))))
+    return(failed_row("Driver", text, sprintf("Install %s.", driver_for(toolkit))))
   }
   against <- if (is.null(toolkit)) "" else sprintf(", which suits the toolkit's %s", toolkit)
-  finding("Driver", "ok", sprintf("%s %s%s", real_path(driver$file), runs, against))
+  checklist_row("Driver", "ok", sprintf("%s %s%s", real_path(driver$file), runs, against))
 }
 
 remedy_for_no_driver <- function(machine, toolkit) {
@@ -128,7 +128,7 @@ in_slurm_job <- function(machine) {
 slurm_remedy <- "Ask Slurm for a GPU, as with --gres=gpu:1."
 
 driver_fault <- function(driver) {
-  fault <- function(format, remedy) failed("Driver", sprintf(format, driver$file), remedy)
+  fault <- function(format, remedy) failed_row("Driver", sprintf(format, driver$file), remedy)
   switch(as.character(driver$status),
     "34" = fault(
       "%s is a stub from a CUDA toolkit, loaded in place of the NVIDIA driver.",
@@ -148,7 +148,7 @@ driver_fault <- function(driver) {
   )
 }
 
-check_gpus <- function(setup) {
+diagnose_gpus <- function(setup) {
   driver <- setup$driver
   if (!isTRUE(driver$status %in% c(0L, no_gpu_statuses))) {
     return(NULL)
@@ -157,7 +157,7 @@ check_gpus <- function(setup) {
   if (nrow(gpus) == 0L) {
     return(no_gpu_fault(setup$machine, driver))
   }
-  finding(paste("GPU", gpus$id), "ok", sprintf(
+  checklist_row(paste("GPU", gpus$id), "ok", sprintf(
     "%s, compute capability %s, %s, double precision at 1/%.0f of single",
     gpus$name, gpus$capability, vapply(gpus$memory, format_bytes, ""), 1 / gpus$double_rate
   ))
@@ -169,17 +169,17 @@ no_gpu_fault <- function(machine, driver) {
   wsl <- wsl_driver_folder(machine)
   # A list that starts with 0 shows the first GPU, if there is one.
   if (!is.na(visible) && !grepl("^0(,|$)", visible)) {
-    failed(
+    failed_row(
       "GPU", sprintf("CUDA_VISIBLE_DEVICES is \"%s\", which hides every GPU.", visible),
       if (in_slurm) slurm_remedy else "Unset it, then restart R."
     )
   } else if (length(wsl) > 0L && !startsWith(driver$file, dirname(wsl))) {
-    failed(
+    failed_row(
       "GPU", sprintf("%s is a Linux driver, which sees no GPU under WSL.", driver$file),
       "Remove the package that holds it."
     )
   } else {
-    failed(
+    failed_row(
       "GPU", "The NVIDIA driver sees no GPU.",
       if (in_slurm) slurm_remedy else "Run nvidia-smi, which tells whether the card works."
     )
@@ -187,40 +187,40 @@ no_gpu_fault <- function(machine, driver) {
 }
 
 # Whether the build holds code for the GPUs with these ids, by default all.
-check_code <- function(setup, ids = seq_along(setup$driver$gpus) - 1L) {
-  record <- setup$record
-  if (is.null(record$Targets)) {
+diagnose_gpu_code <- function(setup, ids = seq_along(setup$driver$gpus) - 1L) {
+  build <- setup$build
+  if (is.null(build$Targets)) {
     return(NULL)
   }
   capabilities <- vapply(setup$driver$gpus, `[[`, 0L, "capability")
-  runs <- vapply(capabilities, has_code_for, NA, record, as_cuda_version(setup$driver$version))
+  runs <- vapply(capabilities, has_code_for, NA, build, as_cuda_version(setup$driver$version))
   lacking <- intersect(ids, which(!runs) - 1L)
   if (length(lacking) == 0L) {
-    return(finding("GPU code", "ok", record$Targets))
+    return(checklist_row("GPU code", "ok", build$Targets))
   }
   do.call(rbind, lapply(lacking, function(id) {
     capability <- capabilities[[id + 1L]]
-    failed("GPU code", sprintf(
+    failed_row("GPU code", sprintf(
       "gpustats has no code for GPU %d, of compute capability %s: it was built for %s.",
-      id, format_capabilities(capability), record$Targets
-    ), remedy_for_no_code(capability, record))
+      id, format_capabilities(capability), build$Targets
+    ), remedy_for_no_code(capability, build))
   }))
 }
 
-has_code_for <- function(capability, record, driver) {
-  targets <- strsplit(record$Targets, ", ", fixed = TRUE)[[1L]]
+has_code_for <- function(capability, build, driver) {
+  targets <- strsplit(build$Targets, ", ", fixed = TRUE)[[1L]]
   numbers <- as.integer(gsub("[^0-9]", "", targets))
   is_ptx <- startsWith(targets, "PTX")
   # A driver compiles only the PTX of toolkits that are no newer than itself.
-  usable <- ifelse(is_ptx, !isTRUE(driver < record$CUDA), numbers %/% 10L == capability %/% 10L)
+  usable <- ifelse(is_ptx, !isTRUE(driver < build$CUDA), numbers %/% 10L == capability %/% 10L)
   any(usable & numbers <= capability)
 }
 
-remedy_for_no_code <- function(capability, record) {
+remedy_for_no_code <- function(capability, build) {
   last <- last_major_for(capability)
   if (last < 11L) {
     "Use a newer GPU."
-  } else if (last < major_of(numeric_version(record$CUDA))) {
+  } else if (last < major_of(numeric_version(build$CUDA))) {
     sprintf("Install CUDA %d, then reinstall gpustats.", last)
   } else {
     "Reinstall gpustats on this machine, with GPUSTATS_CUDA_ARCHS unset."

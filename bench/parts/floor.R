@@ -1,10 +1,10 @@
 # The path of a library made from `source`, with the toolchain that built the package.
 build_library <- function(source, flags = NULL) {
-  record <- gpustats:::build_record()
+  build <- gpustats:::build_info()
   built <- tempfile("measure", fileext = ".so")
-  folders <- strsplit(record[["Libraries"]], "\n")[[1L]]
-  stopifnot(system2(record[["Nvcc"]], shQuote(c(
-    "-ccbin", record[["Host-Compiler"]], "-std=c++17", "-O3", "-arch=native", "--shared",
+  folders <- strsplit(build[["Libraries"]], "\n")[[1L]]
+  stopifnot(system2(build[["Nvcc"]], shQuote(c(
+    "-ccbin", build[["Host-Compiler"]], "-std=c++17", "-O3", "-arch=native", "--shared",
     "-Xcompiler=-fPIC", paste0("-I", R.home("include")), source, "-o", built,
     paste0("-L", folders), paste0("-Xlinker=-rpath=", folders), flags
   ))) == 0L)

@@ -30,9 +30,9 @@ test_that("gpuBenchmark() times every engine that it has, and leaves the seed", 
 })
 
 test_that("a series ends at the time limit, or at an error, and keeps what it has", {
-  expect_identical(is.na(time_series(identity, identity, 1:3, 1e-12)), c(FALSE, TRUE, TRUE))
+  expect_identical(is.na(time_each_size(identity, identity, 1:3, 1e-12)), c(FALSE, TRUE, TRUE))
   fails_at_3 <- function(x) if (x == 3) stop_gpustats("Full.", "memory")
-  expect_message(times <- time_series(fails_at_3, identity, 1:4, Inf), "ended early. Full.")
+  expect_message(times <- time_each_size(fails_at_3, identity, 1:4, Inf), "ended early. Full.")
   expect_identical(is.na(times), c(FALSE, FALSE, TRUE, TRUE))
 })
 

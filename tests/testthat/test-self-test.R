@@ -47,7 +47,7 @@ test_that("a last bit, a missing value and an attribute all count as errors", {
 })
 
 test_that("distances must be exact unless R's own are fused", {
-  x <- scrambled_matrix(60, 30)
+  x <- pseudo_random_matrix(60, 30)
   expect_identical(dist_is_unfused(), identical(c(gpuDist(x, device = "cpu")), c(dist(x))))
   expect_identical(distance_cases()[[1]]$tolerance == 0, dist_is_unfused())
 })

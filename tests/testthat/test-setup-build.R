@@ -11,14 +11,14 @@ test_that("the package's own library needs nothing from CUDA", {
 })
 
 test_that("the CUDA library finds its toolkit by an RPATH, and links neither R nor the driver", {
-  record <- gpustats:::build_record()
+  build <- gpustats:::build_info()
   library <- gpustats:::the$cuda_library
-  expect_identical(nzchar(library), record[["Backends"]] == "CUDA and CPU")
-  expect_false(any(grepl("failed to build", record$Reason)))
-  skip_if(is.null(record$Libraries), "no toolkit outside the system's folders")
+  expect_identical(nzchar(library), build[["Backends"]] == "CUDA and CPU")
+  expect_false(any(grepl("failed to build", build$Reason)))
+  skip_if(is.null(build$Libraries), "no toolkit outside the system's folders")
   section <- dynamic_section(library)
   rpath <- grep("(RPATH)", section, fixed = TRUE, value = TRUE)
-  expect_match(rpath, paste(record$Libraries, collapse = ":"), fixed = TRUE)
+  expect_match(rpath, paste(build$Libraries, collapse = ":"), fixed = TRUE)
   expect_false(any(grepl("stubs|NEEDED.*lib(R[.]|cu)", section)))
 })
 

@@ -1,5 +1,5 @@
 # A made-up set-up, with one GPU and nothing wrong but what the arguments change.
-setup_with <- function(record = list(), driver = list(), env = character(), capabilities = 86L,
+setup_with <- function(build = list(), driver = list(), env = character(), capabilities = 86L,
                        files = character(), frame = parent.frame()) {
   root <- normalizePath(withr::local_tempdir(.local_envir = frame), winslash = "/")
   for (file in file.path(root, files)) {
@@ -12,7 +12,7 @@ setup_with <- function(record = list(), driver = list(), env = character(), capa
   sound <- list(Backends = "CUDA and CPU", CUDA = "13.0", Targets = "sm_86, PTX 86")
   list(
     machine = list(os = "linux", arch = "x86_64", env = env, root = root, r_prefix = root),
-    record = utils::modifyList(sound, record),
+    build = utils::modifyList(sound, build),
     driver = utils::modifyList(
       list(file = "/lib/libcuda.so.1", status = 0L, version = 13000L, gpus = gpus), driver
     )
@@ -20,7 +20,7 @@ setup_with <- function(record = list(), driver = list(), env = character(), capa
 }
 
 diagnose <- function(...) {
-  first_failure(list(check_build, check_driver, check_gpus, check_code), setup_with(...))
+  first_failure(list(diagnose_build, diagnose_driver, diagnose_gpus, diagnose_gpu_code), setup_with(...))
 }
 
 absent <- list(absent = "no such file", status = NULL)
@@ -41,7 +41,7 @@ test_that("each fault of a set-up gets its own reason, and ends with its own rem
   expect_match(diagnose(driver = no_device, capabilities = NULL, env = first), "sees no GPU")
   expect_match(diagnose(capabilities = 75L), "no code for GPU 0.*7.5.*Reinstall gpustats on this")
   expect_match(diagnose(capabilities = c(86L, 61L)), "no code for GPU 1.*Install CUDA 12,")
-  expect_match(diagnose(record = list(CUDA = "14.1")), "an NVIDIA driver that runs CUDA 14.$")
+  expect_match(diagnose(build = list(CUDA = "14.1")), "an NVIDIA driver that runs CUDA 14.$")
 })
 
 test_that("the remedy suits a container, WSL and a Slurm job", {
@@ -63,12 +63,12 @@ test_that("code serves later chips of its major version, and as PTX any under a 
 })
 
 test_that("a toolkit that came after the package is told from one that was rejected", {
-  record <- list(Backends = "CPU only", GPUs = "none", Reason = "None worked.", Remedy = "Mend it.")
-  expect_identical(diagnose(record), "gpustats was built without CUDA. None worked. Mend it.")
-  setup <- setup_with(record, files = "usr/local/cuda/bin/nvcc")
-  expect_match(first_failure(list(check_build), setup), "before .*/nvcc was .* Reinstall")
-  setup$record$Toolkits <- file.path(setup$machine$root, "usr/local/cuda/bin/nvcc")
-  expect_match(first_failure(list(check_build), setup), "None worked")
+  build <- list(Backends = "CPU only", GPUs = "none", Reason = "None worked.", Remedy = "Mend it.")
+  expect_identical(diagnose(build), "gpustats was built without CUDA. None worked. Mend it.")
+  setup <- setup_with(build, files = "usr/local/cuda/bin/nvcc")
+  expect_match(first_failure(list(diagnose_build), setup), "before .*/nvcc was .* Reinstall")
+  setup$build$Toolkits <- file.path(setup$machine$root, "usr/local/cuda/bin/nvcc")
+  expect_match(first_failure(list(diagnose_build), setup), "None worked")
 })
 
 test_that("a library that does not load is put down to a toolkit that has gone, if one has", {
@@ -77,32 +77,32 @@ test_that("a library that does not load is put down to a toolkit that has gone, 
 })
 
 test_that("cuDNN's version is read from its header, or else from its name", {
-  expect_null(check_cudnn(setup_with()))
+  expect_null(diagnose_cudnn(setup_with()))
   setup <- setup_with(files = paste0("usr/lib64/libcudnn.so.", c("8", "8.9.7")))
-  expect_match(check_cudnn(setup)$finding, "^8.9.7, in ")
+  expect_match(diagnose_cudnn(setup)$finding, "^8.9.7, in ")
   dir.create(file.path(setup$machine$root, "usr/include"))
   writeLines(
     paste0("#define CUDNN_", c("MAJOR 9", "MINOR 19", "PATCHLEVEL 0")),
     file.path(setup$machine$root, "usr/include/cudnn_version.h")
   )
-  expect_match(check_cudnn(setup)$finding, "^9.19.0, in ")
+  expect_match(diagnose_cudnn(setup)$finding, "^9.19.0, in ")
 })
 
 test_that("gpuDoctor() prints a line for each row, and agrees with the error of cuda", {
-  printed <- capture.output(findings <- expect_invisible(gpuDoctor()))
-  expect_named(findings, c("check", "status", "finding", "remedy"))
-  expect_true(all(endsWith(printed, as_sentences(findings))))
-  failures <- findings[findings$status == "failed", ]
-  expect_identical(!is.na(findings$remedy), findings$status == "failed")
+  printed <- capture.output(checklist <- expect_invisible(gpuDoctor()))
+  expect_named(checklist, c("check", "status", "finding", "remedy"))
+  expect_true(all(endsWith(printed, as_sentences(checklist))))
+  failures <- checklist[checklist$status == "failed", ]
+  expect_identical(!is.na(checklist$remedy), checklist$status == "failed")
   if (!gpuAvailable()) {
     expect_error(gpuDist(1:3, device = "cuda"), as_sentences(failures)[[1]], fixed = TRUE)
   }
   skip_without_gpu()
   expect_identical(nrow(failures), 0L)
   checks <- c("Driver", "GPU 0", "GPU code", "Start", "Compiler", "Flags")
-  expect_identical(intersect(checks, findings$check), checks)
-  expect_match(findings$finding[findings$check == "Loaded"], "cublas")
-  expect_match(findings$finding[findings$check == "cuSOLVER"], "cusolver")
+  expect_identical(intersect(checks, checklist$check), checks)
+  expect_match(checklist$finding[checklist$check == "Loaded"], "cublas")
+  expect_match(checklist$finding[checklist$check == "cuSOLVER"], "cusolver")
 })
 
 test_that("a real GPU that is hidden gets that message", {
@@ -115,20 +115,20 @@ test_that("a real GPU that is hidden gets that message", {
 
 test_that("gpuDoctor() does not fail on a damaged record, a bad option or text with braces", {
   withr::local_options(warn = 2, gpustats.threads = "many")
-  local_state("build_record", list(Rejected = "/a/{stop()} %s\xe9"))
-  printed <- capture.output(findings <- gpuDoctor())
-  expect_match(findings$finding, "could not be made", all = FALSE, useBytes = TRUE)
-  expect_match(findings$finding[findings$check == "CPU"], "gpustats.threads")
+  local_state("build_info", list(Rejected = "/a/{stop()} %s\xe9"))
+  printed <- capture.output(checklist <- gpuDoctor())
+  expect_match(checklist$finding, "could not be made", all = FALSE, useBytes = TRUE)
+  expect_match(checklist$finding[checklist$check == "CPU"], "gpustats.threads")
   expect_match(printed, "/a/{stop()} %s", fixed = TRUE, all = FALSE, useBytes = TRUE)
 })
 
 test_that("a variable that is not valid text changes no finding", {
-  findings <- quote({
-    invisible(capture.output(findings <- gpustats::gpuDoctor()))
-    cat(findings$check, findings$status, l10n_info()[["UTF-8"]])
+  checklist <- quote({
+    invisible(capture.output(checklist <- gpustats::gpuDoctor()))
+    cat(checklist$check, checklist$status, l10n_info()[["UTF-8"]])
   })
   expect_identical(
-    in_new_process(findings, "export LC_ALL=C.UTF-8 OTHER=\"$(printf 'caf\\351')\""),
-    in_new_process(findings, "export LC_ALL=C.UTF-8")
+    in_new_process(checklist, "export LC_ALL=C.UTF-8 OTHER=\"$(printf 'caf\\351')\""),
+    in_new_process(checklist, "export LC_ALL=C.UTF-8")
   )
 })
