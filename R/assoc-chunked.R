@@ -79,7 +79,9 @@ gather_pairs <- function(job, workers, settings) {
     "pair_panel", job, rev(pair_attributes(job$variables)$dim), correlation_cost(job, settings),
     triangular = is.null(job$variables$y) && top == 0, column_bytes = bytes_per_pair * top
   )
-  start <- function(checkpoint) list2env(list(tables = list(), starts = numeric(), pairs = 0), checkpoint)
+  start <- function(checkpoint) {
+    list2env(list(tables = list(), starts = numeric(), pairs = 0), checkpoint)
+  }
   add <- function(checkpoint, chunk) {
     found <- chunk$values
     checkpoint$pairs <- checkpoint$pairs + length(found$table$i)
@@ -91,5 +93,6 @@ gather_pairs <- function(job, workers, settings) {
     checkpoint$verdicts <- found$verdicts
   }
   checkpoint <- gather_chunks(task, start, add, identify_pairs(job, settings), workers, settings)
-  list(table = do.call(Map, c(c, checkpoint$tables[order(checkpoint$starts)])), verdicts = checkpoint$verdicts)
+  tables <- checkpoint$tables[order(checkpoint$starts)]
+  list(table = do.call(Map, c(c, tables)), verdicts = checkpoint$verdicts)
 }

@@ -12,8 +12,8 @@ covariate_adjustment <- function(covariates, count, settings) {
   rows <- if (!all(complete)) which(complete)
   if (!is.null(rows)) {
     count <- length(rows)
-    variables <- lapply(variables, function(variable) {
-      if (is.factor(variable)) droplevels(variable[rows]) else variable[rows, , drop = FALSE]
+    variables <- lapply(variables, function(x) {
+      if (is.factor(x)) droplevels(x[rows]) else x[rows, , drop = FALSE]
     })
   }
   if (count < 3L) {
@@ -43,18 +43,18 @@ read_covariates <- function(covariates, count, call) {
   } else if (!is.null(covariates)) {
     list(covariates = covariates)
   }
-  Map(function(variable, arg) {
-    variable <- if (is_groups(variable)) as_groups(variable, arg, call) else as_points(variable, arg, call)
-    if (NROW(variable) != count) {
+  Map(function(x, arg) {
+    x <- if (is_groups(x)) as_groups(x, arg, call) else as_points(x, arg, call)
+    if (NROW(x) != count) {
       stop_argument(
         call, "`covariates` has %s rows and `x` has %s. Give them the same rows.",
-        format_count(NROW(variable)), format_count(count)
+        format_count(NROW(x)), format_count(count)
       )
     }
-    if (any(is.infinite(variable))) {
+    if (any(is.infinite(x))) {
       stop_argument(call, "`%s` holds an infinity. Mend it, or make it NA to drop the row.", arg)
     }
-    variable
+    x
   }, variables, names(variables))
 }
 
@@ -72,8 +72,8 @@ as_groups <- function(x, arg, call) {
   if (is.factor(x)) droplevels(x) else factor(x)
 }
 
-as_regressors <- function(variable) {
-  if (is.factor(variable)) outer(as.integer(variable), seq_len(nlevels(variable))[-1L], `==`) else variable
+as_regressors <- function(x) {
+  if (is.factor(x)) outer(as.integer(x), seq_len(nlevels(x))[-1L], `==`) else x
 }
 
 stop_too_wide <- function(widths, reason, call) {

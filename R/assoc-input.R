@@ -61,7 +61,8 @@ pair_attributes <- function(variables) {
 
 # The most NA and NaN in any column.
 max_missing_per_column <- function(variables, settings) {
-  max(0L, unlist(lapply(input_matrices(variables), count_missing, FALSE, settings), use.names = FALSE))
+  counts <- lapply(input_matrices(variables), count_missing, FALSE, settings)
+  max(0L, unlist(counts, use.names = FALSE))
 }
 
 count_missing <- function(x, infinite, settings) {

@@ -19,7 +19,8 @@ plot.gpustats_benchmark <- function(x, ...) {
   }
   shown <- names(series_labels)[colSums(!is.na(x[names(series_labels)])) > 0L]
   graphics::legend(
-    graphics::grconvertX(0.5, "ndc"), graphics::grconvertY(0, "ndc"), paste(series_labels[shown], "  "),
+    graphics::grconvertX(0.5, "ndc"), graphics::grconvertY(0, "ndc"),
+    paste(series_labels[shown], "  "),
     col = series_colours[shown], pch = series_symbols[shown], lwd = 2,
     xjust = 0.5, yjust = 0, horiz = TRUE, bty = "n", xpd = NA
   )

@@ -15,7 +15,8 @@ min_panel_columns <- 128
 #   triangular    whether each column starts on the diagonal
 #   column_bytes  the most that the values of one column take
 # A result on disk adds the `path` of its values.
-new_chunked_task <- function(panel_fun, data, dim, cost, triangular = FALSE, column_bytes = 8 * dim[[1L]]) {
+new_chunked_task <- function(panel_fun, data, dim, cost, triangular = FALSE,
+                             column_bytes = 8 * dim[[1L]]) {
   list(
     panel_fun = panel_fun, data = data, rows = as.double(dim[[1L]]), columns = as.double(dim[[2L]]),
     cost = cost, triangular = triangular, column_bytes = column_bytes
@@ -111,7 +112,7 @@ write_panels <- function(state, range, seconds, on_progress) {
   repeat {
     before <- count_elements(task, written$range)
     remaining <- c(written$range[[2L]], range[[2L]])
-    panel <- compute_panel(state, remaining, seconds, function(elements) on_progress(before + elements))
+    panel <- compute_panel(state, remaining, seconds, function(done) on_progress(before + done))
     flush()
     bytes <- 8 * task$rows * panel$range
     write <- function(ctx) {

@@ -86,7 +86,9 @@ store_chunks <- function(task, dimnames, identity, chunking, settings) {
   on.exit(unlock())
   checkpoint <- open_store(task, identity, chunking, settings)
   task$path <- partial_path(chunking$file, checkpoint$id)
-  on.exit(if (nrow(checkpoint$done) == 0L) remove_files(c(task$path, paths$partial_manifest)), TRUE, FALSE)
+  on.exit(add = TRUE, after = FALSE, {
+    if (nrow(checkpoint$done) == 0L) remove_files(c(task$path, paths$partial_manifest))
+  })
   checkpoint$save <- function(chunk = NULL) {
     checkpoint$checksums <- c(checkpoint$checksums, chunk$checksums)
     write_manifest(chunking$file, checkpoint, settings)

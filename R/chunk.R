@@ -101,8 +101,10 @@ run_chunks <- function(task, checkpoint, workers, settings) {
 # Runs `code`. If the workers or the disk fail, the error says what has been kept.
 with_resume_hint <- function(checkpoint, code) {
   tryCatch(code, gpustats_error = function(error) {
-    if (inherits(error, c("gpustats_error_worker", "gpustats_error_disk")) && nrow(checkpoint$done)) {
-      error$message <- paste(error$message, checkpoint$keep(), "Repeat the call to go on from there.")
+    is_resumable <- inherits(error, c("gpustats_error_worker", "gpustats_error_disk"))
+    if (is_resumable && nrow(checkpoint$done) > 0L) {
+      kept <- checkpoint$keep()
+      error$message <- paste(error$message, kept, "Repeat the call to go on from there.")
     }
     stop(error)
   })

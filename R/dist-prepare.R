@@ -39,8 +39,9 @@ reads_in_place <- function(x, metric, settings) {
     return(FALSE)
   }
   settings$verbose <- FALSE
+  max_abs <- function(engine) engine$max_abs(x)
   identical(whereabouts_cpp(x@values)$gpu, the$gpu) &&
-    is.finite(run_algebra(list(x), Inf, settings, function(engine) engine$max_abs(x), uses = "kernels")) &&
+    is.finite(run_algebra(list(x), Inf, settings, max_abs, uses = "kernels")) &&
     !prefers_integer_kernels(x, metric)
 }
 

@@ -73,7 +73,8 @@ gpu_op <- function(gpu, routine, variant, ..., single = FALSE) {
   operands <- list(...)
   scoped(gpu, {
     arrays <- lapply(operands, gpu_load, gpu = gpu)
-    invisible(add_timings(gpu, step_cpp(routine, variant, arrays, budgeted_ctx(gpu, single)))$answer)
+    outcome <- step_cpp(routine, variant, arrays, budgeted_ctx(gpu, single))
+    invisible(add_timings(gpu, outcome)$answer)
   })
 }
 

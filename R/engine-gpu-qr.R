@@ -80,7 +80,10 @@ unscale_qr <- function(gpu, qr, scales, rank) {
   gpu_op(gpu, "triangles", "", qr$factors, by_column(1 / scales[qr$pivot]), 1)
   # The scaled columns have norms near 1.
   min_diagonal <- min(1, abs(qr$diagonal[seq_len(rank)]))
-  c(qr[c("factors", "pivot")], list(tau = tau, rank = as.integer(rank), min_diagonal = min_diagonal))
+  list(
+    factors = qr$factors, pivot = qr$pivot, tau = tau, rank = as.integer(rank),
+    min_diagonal = min_diagonal
+  )
 }
 
 # LINPACK stores each vector times tau. Past its last reflector, `qraux` is what is left of a norm.

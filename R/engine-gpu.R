@@ -11,10 +11,10 @@ gpu_engine <- function(ctx, uses) {
   bind_operations(state = gpu, list(
     load = gpu_load, fetch = gpu_fetch, keep = gpu_keep, free = gpu_free, map = gpu_map,
     subset = gpu_subset, elements = gpu_elements, transpose = gpu_transpose, unpack = gpu_unpack,
-    sums = gpu_sums, reduce_summary = gpu_reduce_summary, max_abs = gpu_max_abs, product = gpu_product,
-    matvec = gpu_matvec, qr = gpu_qr, linpack = gpu_linpack, least_squares = gpu_least_squares,
-    pseudo_inverse = gpu_pseudo_inverse, solve = gpu_solve, cholesky = gpu_cholesky,
-    eigen = gpu_eigen, svd = gpu_svd,
+    sums = gpu_sums, reduce_summary = gpu_reduce_summary, max_abs = gpu_max_abs,
+    product = gpu_product, matvec = gpu_matvec, qr = gpu_qr, linpack = gpu_linpack,
+    least_squares = gpu_least_squares, pseudo_inverse = gpu_pseudo_inverse, solve = gpu_solve,
+    cholesky = gpu_cholesky, eigen = gpu_eigen, svd = gpu_svd,
     close = function(gpu) free_arrays(gpu, gpu$arrays), timings = timings_of
   ))
 }
@@ -115,7 +115,8 @@ gpu_max_abs <- function(gpu, x) {
 allows_single <- function(gpu, ...) {
   fits <- function(x) {
     smallest <- gpu_reduce(gpu, "least_nonzero_size", x)
-    (smallest$count == 0 || smallest$value >= 2^-39) && gpu_reduce(gpu, "greatest_size", x)$value <= 2^50
+    (smallest$count == 0 || smallest$value >= 2^-39) &&
+      gpu_reduce(gpu, "greatest_size", x)$value <= 2^50
   }
   gpu$ctx$precision == "single" && all(vapply(list(...), fits, NA))
 }

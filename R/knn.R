@@ -89,7 +89,10 @@ neighbour_cost <- function(job, settings) {
 gather_neighbours <- function(job, identity, workers, settings) {
   dim <- pair_dim(job$sets)
   cost <- neighbour_cost(job, settings)
-  task <- new_chunked_task("neighbour_panel", job, dim, cost, column_bytes = bytes_per_neighbour * job$k)
+  task <- new_chunked_task(
+    "neighbour_panel", job, dim, cost,
+    column_bytes = bytes_per_neighbour * job$k
+  )
   start <- function(checkpoint) allocate_neighbours(checkpoint, dim[[2L]], job$k, 12, settings$call)
   add <- function(checkpoint, chunk) {
     copy_chunk(checkpoint, chunk$values, chunk$range[[1L]], job$k, dim[[2L]], settings)

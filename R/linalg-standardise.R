@@ -21,9 +21,9 @@ standardise <- function(engine, x, center, scale, names) {
     x <- map_and_free(engine, x, "-", by_column(as.double(center)))
   }
   if (isTRUE(scale)) {
-    column_sums <- function(values) {
-      sums <- engine$sums(values, 2L, na_rm = TRUE)
-      engine$free(values)
+    column_sums <- function(terms) {
+      sums <- engine$sums(terms, 2L, na_rm = TRUE)
+      engine$free(terms)
       sums
     }
     counts <- nrow(x) - column_sums(engine$map("is.na", x))

@@ -228,8 +228,8 @@ print.gpuMatrix <- function(x, ...) {
   if (length(x) > 0L) {
     print(as.matrix(x[seq_len(shown[[1L]]), seq_len(shown[[2L]]), drop = FALSE]), ...)
     more <- dim(x) - shown
-    phrases <- paste0(format_count(more), c(" more row", " more column"), ifelse(more > 1L, "s", ""))
-    cat(sprintf("and %s\n", paste(phrases[more > 0L], collapse = ", "))[any(more > 0L)])
+    texts <- paste0(format_count(more), c(" more row", " more column"), ifelse(more > 1L, "s", ""))
+    cat(sprintf("and %s\n", paste(texts[more > 0L], collapse = ", "))[any(more > 0L)])
   }
   invisible(x)
 }

@@ -6,8 +6,10 @@ Summary.gpuMatrix <- function(..., na.rm = FALSE) {
   call <- call(generic, quote(x))
   arguments <- list(...)
   # The least and greatest values do not tell the finite ones.
-  shorten <- if (isTRUE(arguments$finite)) as_plain else function(x) reduce_for_summary(x, generic, call)
-  do.call(generic, c(lapply(arguments, shorten), na.rm = na.rm))
+  reduce <- function(x) {
+    if (isTRUE(arguments$finite)) as_plain(x) else reduce_for_summary(x, generic, call)
+  }
+  do.call(generic, c(lapply(arguments, reduce), na.rm = na.rm))
 }
 
 # A short vector of which `generic` gives what it would of `x`.
@@ -97,10 +99,10 @@ setMethod("sweep", "gpuMatrix", function(x, MARGIN, STATS, FUN = "-", # nolint: 
 
 # A gpuMatrix like `x` that repeats a value along each row, or each column.
 expand_margin <- function(x, margin, values, call) {
-  source <- if (margin == 1L) matrix(values) else by_column(values)
+  slice <- if (margin == 1L) matrix(values) else by_column(values)
   ones <- rep(1L, dim(x)[[3L - margin]])
   run_operator(list(x), call, function(engine) {
-    spread <- if (margin == 1L) engine$subset(source, NULL, ones) else engine$subset(source, ones, NULL)
-    engine$keep(spread, typeof(values), NULL)
+    expanded <- engine$subset(slice, if (margin == 2L) ones, if (margin == 1L) ones)
+    engine$keep(expanded, typeof(values), NULL)
   })
 }

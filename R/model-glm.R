@@ -111,7 +111,8 @@ fit_generalised <- function(x, y, given, family, control, intercept, singular_ok
     check <- function(qr) require_full_rank(qr, x, singular_ok, call)
     last <- irls(engine, design, model, control, check)
     fields <- c("qr", "rank", "qraux", "pivot", "tol")
-    last$fit$qr <- as_qr(engine, last$fit$qr, attributes_of_rows(x, last$used), fields, tol = model$tol)
+    qr_attributes <- attributes_of_rows(x, last$used)
+    last$fit$qr <- as_qr(engine, last$fit$qr, qr_attributes, fields, tol = model$tol)
     last
   })
   warn_of_glm(last, model)

@@ -30,7 +30,8 @@ with_all_residuals <- function(engine, x, y, fit, sqrt_w, used) {
   residuals <- matrix(as.double(y), nrow(x))
   residuals[used, ] <- if (is.null(sqrt_w)) fit$residuals else fit$residuals / sqrt_w
   if (!all(used)) {
-    fitted <- engine$product(engine$subset(x, which(!used)), zero_for_na(fit$coefficients), "product")
+    unused <- engine$subset(x, which(!used))
+    fitted <- engine$product(unused, zero_for_na(fit$coefficients), "product")
     fit$predictions <- engine$fetch(fitted)
     residuals[!used, ] <- residuals[!used, ] - fit$predictions
   }

@@ -102,7 +102,8 @@ fit_linear <- function(x, y, weights, offset, tol, singular_ok, settings) {
     fit <- weighted_fit(engine, design, responses, sqrt_w, used, tol)
     require_full_rank(fit$qr, x, singular_ok, call)
     fit <- with_all_residuals(engine, design, target, fit, sqrt_w, used)
-    fit$qr <- as_qr(engine, fit$qr, qr_attributes, c("qr", "qraux", "pivot", "tol", "rank"), tol = tol)
+    fields <- c("qr", "qraux", "pivot", "tol", "rank")
+    fit$qr <- as_qr(engine, fit$qr, qr_attributes, fields, tol = tol)
     fit
   })
   as_lm_fit(fit, x, target, weights, offset)

@@ -96,7 +96,8 @@ fit_keeping_rows <- function(x, y, sqrt_w, tol, settings) {
     }
     names <- if (fit$qr$rank < ncol(x)) list(NULL, colnames(x)) else dimnames(x)
     qr_attributes <- list(dim = dim(x), dimnames = names)
-    fit$qr <- as_qr(engine, fit$qr, qr_attributes, c("qr", "qraux", "rank", "pivot", "tol"), tol = tol)
+    fields <- c("qr", "qraux", "rank", "pivot", "tol")
+    fit$qr <- as_qr(engine, fit$qr, qr_attributes, fields, tol = tol)
     fit
   })
 }

@@ -26,10 +26,11 @@ min_block_elements <- 1024
 #   unit          "double", "single", or "integer" for any short cut, which counts on a GPU alone
 #   blas          whether the GPU needs cuBLAS
 #   cpu, gpu      seconds beyond all that
-new_cost <- function(elements, per_element, dim, bytes, unit = "double", blas = FALSE, cpu = 0, gpu = 0) {
+new_cost <- function(elements, per_element, dim, bytes, unit = "double", blas = FALSE,
+                     cpu = 0, gpu = 0) {
   list(
-    instructions = as.double(elements) * per_element, elements = elements, per_element = per_element, dim = dim, bytes = bytes,
-    unit = unit, blas = blas, cpu = cpu, gpu = gpu
+    instructions = as.double(elements) * per_element, elements = elements,
+    per_element = per_element, dim = dim, bytes = bytes, unit = unit, blas = blas, cpu = cpu, gpu = gpu
   )
 }
 

@@ -6,7 +6,8 @@
 serve_request <- function(request) {
   earliest <- now() + max(request$pause, 0)
   act <- switch(request$action,
-    handshake = handshake, load = load_task, park = park, compute = serve_chunk, release = release_task
+    handshake = handshake, load = load_task, park = park, compute = serve_chunk,
+    release = release_task
   )
   reply <- tryCatch(act(request), gpustats_error = function(error) {
     kind <- sub("gpustats_error_", "", grep("^gpustats_error_", class(error), value = TRUE))
@@ -92,7 +93,8 @@ worker_settings <- function(device, requested, n_sharing) {
   settings <- resolve_settings(device, requested$precision, NULL)
   settings$memory <- min(settings$memory, requested$memory)
   if (is.null(getOption("gpustats.threads"))) {
-    settings$threads <- as.integer(min(max(settings$threads %/% n_sharing, 1L), requested$max_threads))
+    share <- max(settings$threads %/% n_sharing, 1L)
+    settings$threads <- as.integer(min(share, requested$max_threads))
   }
   replace(settings, c("progress", "verbose"), FALSE)
 }

@@ -17,10 +17,13 @@ run_on_workers <- function(task, checkpoint, accept, progress, workers, settings
 # Any worker that misses this reports when it first gets an offer.
 handshake_all <- function(pool) {
   sent <- broadcast(
-    pool, daemon_status(pool)$connections, "handshake", spilled = pool$spilled, device = pool$settings$device
+    pool, daemon_status(pool)$connections, "handshake",
+    spilled = pool$spilled, device = pool$settings$device
   )
   deadline <- now() + min_overdue_seconds
-  await(pool, function() sum(is_unanswered(sent)) <= if (now() > deadline) length(sent) - 1L else 0L)
+  await(pool, function() {
+    sum(is_unanswered(sent)) <= if (now() > deadline) length(sent) - 1L else 0L
+  })
   sent <- sent[!is_unanswered(sent)]
   process_replies(pool, lapply(sent, reply_to), rep(-1, length(sent)))
 }
@@ -113,7 +116,8 @@ dispatch <- function(pool, task, done, pending, seconds) {
     if (is.null(range)) break
     sent <- send_request(
       pool, "compute", range = range, seconds = seconds, settings = settings,
-      assignments = list_assignments(pool$registry), spilled = pool$spilled, device = pool$settings$device
+      assignments = list_assignments(pool$registry), spilled = pool$spilled,
+      device = pool$settings$device
     )
     deadline <- now() + max(min_overdue_seconds, 4 * seconds)
     pending <- c(pending, list(list(range = range, sent = sent, deadline = deadline)))
@@ -138,6 +142,7 @@ next_free_range <- function(task, taken, workers, idle) {
     left <- count_elements(task, open)
     min_share <- min(count_elements(task, c(0, task$columns)) / workers / 16, left / idle)
     range <- open[1L, ]
-    range[[1L]] + c(0, min(columns_for_elements(task, range, max(left / workers, min_share)), diff(range)))
+    width <- columns_for_elements(task, range, max(left / workers, min_share))
+    range[[1L]] + c(0, min(width, diff(range)))
   }
 }

@@ -30,8 +30,8 @@ spill <- function(x, folder, settings) {
       create_file_cpp(path, ctx)
       write_file_cpp(path, 0, values, length(values) * if (integer) 4 else 8, FALSE, ctx)
     })
-    spill_ref <- list(length = length(values), dim = dim(values), integer = integer)
-    structure(path, spill_ref = spill_ref, class = "gpustats_spill_ref")
+    ref <- list(length = length(values), dim = dim(values), integer = integer)
+    structure(path, spill_ref = ref, class = "gpustats_spill_ref")
   }
   tryCatch(rapply(x, put, how = "replace"), gpustats_error_disk = function(error) {
     remove_files(paths)
@@ -42,8 +42,8 @@ spill <- function(x, folder, settings) {
 # With `last`, nobody else needs the files.
 unspill <- function(x, settings, remove = FALSE) {
   rapply(x, classes = "gpustats_spill_ref", how = "replace", function(path) {
-    spill_ref <- attr(path, "spill_ref")
-    values <- new_result(spill_ref$length, spill_ref["dim"], settings$call, "A copy", spill_ref$integer)
+    ref <- attr(path, "spill_ref")
+    values <- new_result(ref$length, ref["dim"], settings$call, "A copy", ref$integer)
     run_on_host(function(ctx) read_file_cpp(path, 0, values, ctx), settings)
     if (remove) remove_files(path)
     values

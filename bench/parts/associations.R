@@ -110,7 +110,9 @@ bench_strong_pairs <- function() {
       threshold = function() pairs(x, threshold = 0.18),
       "too many" = function() try(pairs(x, threshold = 0.01), silent = TRUE),
       scan = function() pairs(x[, 1:2000], x, top = 10, covariates = covariates),
-      "scan with gaps" = function() pairs(x[, 1:2000], incomplete, top = 10, covariates = covariates)
+      "scan with gaps" = function() {
+        pairs(x[, 1:2000], incomplete, top = 10, covariates = covariates)
+      }
     ))
   }))
   note("strong pairs", times)

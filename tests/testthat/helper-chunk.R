@@ -20,7 +20,7 @@ whole <- function(big) big[, , drop = FALSE]
 short_chunks <- quote(local({
   state <- gpustats:::the
   state$hooked <- c(list(chunk_seconds = gpustats:::chunk_seconds), state$hooked)
-  utils::assignInNamespace("chunk_seconds", c(min_share = 0, max = 0), "gpustats")
+  utils::assignInNamespace("chunk_seconds", c(min = 0, max = 0), "gpustats")
 }))
 
 # Leaves the result of `code` unfinished, by Ctrl-C in its third step.
@@ -30,7 +30,7 @@ leave_unfinished <- function(code) {
 }
 
 # The value of `code`, and the lines of its verbose message.
-with_verbose_report <- function(code) {
+with_report <- function(code) {
   withr::local_options(gpustats.verbose = TRUE)
   said <- testthat::capture_messages(value <- code)
   list(value = value, report = strsplit(said[[length(said)]], "\n *")[[1]])

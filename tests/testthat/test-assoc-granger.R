@@ -9,10 +9,10 @@ expect_like_anova <- function(x, y, lag, tolerance = 1e-9) {
   x <- as.matrix(x)
   y <- as.matrix(y)
   actual <- gpuGranger(x, y, lag)
-  p_values <- actual$pValues
-  expected <- mapply(function(i, j) granger_by_anova(x[, i], y[, j], lag), row(p_values), col(p_values))
+  p <- actual$pValues
+  expected <- mapply(function(i, j) granger_by_anova(x[, i], y[, j], lag), row(p), col(p))
   testthat::expect_lte(worst_error(c(actual$fStatistics), expected[1, ]), tolerance)
-  testthat::expect_lte(worst_error(c(p_values), expected[2, ]), 100 * tolerance)
+  testthat::expect_lte(worst_error(c(p), expected[2, ]), 100 * tolerance)
   invisible(actual)
 }
 

@@ -37,8 +37,8 @@ test_each_device("canberra rounds every quotient as dist() does", {
   expect_like_dist(rnorm(1500), "canberra")
   counts <- sprinkle(matrix(rpois(100 * 70, 0.5), 100), values = NA)
   for (extreme in c(Inf, 1e308, 1e-310)) {
-    for (position in c(1, 3033, length(counts))) {
-      expect_like_dist(replace(counts, position, extreme), "canberra", info = paste(extreme, position))
+    for (at in c(1, 3033, length(counts))) {
+      expect_like_dist(replace(counts, at, extreme), "canberra", info = paste(extreme, at))
     }
   }
 })

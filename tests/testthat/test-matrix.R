@@ -184,8 +184,8 @@ test_each_device("products and solutions stay resident, in any mix", {
 
   a <- gpuMatrix(data$a)
   expect_true(isSymmetric(as.matrix(crossprod(a)), tol = 0))
-  incomplete <- replace(data$a, c(3, 73, 80), c(NaN, NA, NaN))
-  expect_identical(is.nan(as.matrix(tcrossprod(gpuMatrix(incomplete)))), is.nan(gpuTcrossprod(incomplete)))
+  with_na <- replace(data$a, c(3, 73, 80), c(NaN, NA, NaN))
+  expect_identical(is.nan(as.matrix(tcrossprod(gpuMatrix(with_na)))), is.nan(gpuTcrossprod(with_na)))
   # The first row and column show a gap even where it meets only zeros.
   lone <- replace(diag(40), 777, NA)
   for (factors in list(list(lone, 0 * data$b), list(0 * data$b, lone))) {

@@ -20,7 +20,8 @@ setup_with <- function(build = list(), driver = list(), env = character(), capab
 }
 
 diagnose <- function(...) {
-  first_failure(list(diagnose_build, diagnose_driver, diagnose_gpus, diagnose_gpu_code), setup_with(...))
+  checks <- list(diagnose_build, diagnose_driver, diagnose_gpus, diagnose_gpu_code)
+  first_failure(checks, setup_with(...))
 }
 
 absent <- list(absent = "no such file", status = NULL)

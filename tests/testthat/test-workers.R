@@ -72,7 +72,7 @@ test_each_device("workers write a result to disk, and resume one that was begun 
   withr::local_options(gpustats.memory = 8 * 300 * 30)
   leave_unfinished(gpuDist(points, file = file))
   keep_both_busy()
-  resumed <- with_verbose_report(gpuDist(points, file = file, workers = profile))
+  resumed <- with_report(gpuDist(points, file = file, workers = profile))
   expect_identical(whole(resumed$value), unname(as.matrix(gpuDist(points))))
   expect_match(resumed$report, "An earlier call: 20.0%", all = FALSE)
   expect_length(workers_in(resumed$report), 2)
@@ -105,7 +105,7 @@ test_that("each worker gets the input once, by file or by message, and keeps non
 
 test_that("workers share the processors, within the caller's limit, unless they have their own", {
   threads <- function() {
-    report <- with_verbose_report(gpuDist(points, device = "cpu", workers = profile))$report
+    report <- with_report(gpuDist(points, device = "cpu", workers = profile))$report
     min(as.integer(sub(".* ([0-9]+) threads?:.*", "\\1", report[-1])))
   }
   keep_both_busy()
@@ -127,7 +127,8 @@ test_that("the workers of a machine are spread over its GPUs, around those that 
   machines <- c("one", "two", "one", "one", "one", "three")
   Map(register, machines, list(1L, c(3L, 1L), c(1L, 0L, 2L), 0:2, 2:0, integer()))
   assignments <- gpustats:::list_assignments(registry)
-  expect_identical(sapply(assignments, `[[`, "gpu"), c(a = 1L, b = 3L, c = 0L, d = 2L, e = 2L, f = NA))
+  gpus <- sapply(assignments, `[[`, "gpu")
+  expect_identical(gpus, c(a = 1L, b = 3L, c = 0L, d = 2L, e = 2L, f = NA))
   expect_identical(unname(sapply(assignments, `[[`, "n_sharing")), c(4L, 1L, 4L, 4L, 4L, 1L))
 
   # The job is too small for "auto" to open these GPUs, which are not there.
