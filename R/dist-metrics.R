@@ -171,7 +171,7 @@ metric_cost <- function(metric, pairs, sets, settings, returned = pairs,
                         unit = metric_unit(metric, sets, settings), ...) {
   x <- sets[[1L]]
   y <- sets[[length(sets)]]
-  if (isS4(x) || isS4(y)) {
+  if (is_gpu_matrix(x) || is_gpu_matrix(y)) {
     return(size_only_cost(Inf))
   }
   per_element <- as.double(dim(x)[[2L]]) * metric$cost

@@ -3,7 +3,7 @@
 # The sets of points as the metric's kernel takes them. `sets` is named by the user's arguments.
 prepare_points <- function(sets, metric, settings) {
   for (arg in names(sets)) {
-    if (isS4(sets[[arg]]) && !reads_in_place(sets[[arg]], metric, settings)) {
+    if (is_gpu_matrix(sets[[arg]]) && !reads_in_place(sets[[arg]], metric, settings)) {
       sets[[arg]] <- as_plain(sets[[arg]])
     }
   }

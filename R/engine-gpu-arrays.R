@@ -12,10 +12,6 @@ dim.gpustats_array <- function(x) {
   .subset2(x, "dim")
 }
 
-is_device_array <- function(x) {
-  inherits(x, "gpustats_array")
-}
-
 array_bytes <- function(x) {
   8 * prod(dim(x))
 }
@@ -79,15 +75,16 @@ gpu_op <- function(gpu, routine, variant, ..., single = FALSE) {
 }
 
 gpu_load <- function(gpu, x) {
-  if (is_device_array(x)) {
+  kind <- matrix_kind(x)
+  if (kind == "device_array") {
     return(x)
   }
   if (length(x) == 0L) {
     return(array_handle(NULL, c(0, 0)))
   }
   # Other packages give a `dist` the dim() of its square matrix.
-  dim <- if (is_gpu_matrix(x) || is.matrix(x)) dim(x) else c(length(x), 1L)
-  if (is_gpu_matrix(x)) {
+  dim <- if (kind == "gpuMatrix" || is.matrix(x)) dim(x) else c(length(x), 1L)
+  if (kind == "gpuMatrix") {
     location <- whereabouts_cpp(x@values)
     if (identical(location$gpu, gpu$ctx$gpu)) {
       return(array_handle(location$pointer, dim))

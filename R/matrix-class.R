@@ -112,14 +112,6 @@ to_gpu_matrix <- function(x, settings) {
   with_attributes_of(kept, x)
 }
 
-is_gpu_matrix <- function(x) {
-  isS4(x) && inherits(x, "gpuMatrix")
-}
-
-is_resident <- function(x) {
-  is_gpu_matrix(x) && !is.null(whereabouts_cpp(x@values))
-}
-
 type_of <- function(x) {
   if (is_gpu_matrix(x)) x@type else typeof(x)
 }

@@ -1,0 +1,26 @@
+# Tells apart the representations of a matrix that the package computes on.
+
+# One of:
+#   "gpuMatrix"     the user's S4 object, whose values may be on the GPU or in host memory
+#   "device_array"  the GPU engine's handle to GPU memory, which never reaches the user
+#   "host"          anything else: after as_numbers(), an ordinary vector or matrix
+matrix_kind <- function(x) {
+  if (isS4(x)) {
+    if (inherits(x, "gpuMatrix")) "gpuMatrix" else "host"
+  } else {
+    if (inherits(x, "gpustats_array")) "device_array" else "host"
+  }
+}
+
+is_gpu_matrix <- function(x) {
+  matrix_kind(x) == "gpuMatrix"
+}
+
+is_device_array <- function(x) {
+  matrix_kind(x) == "device_array"
+}
+
+# Whether `x` is a gpuMatrix whose values are on the GPU.
+is_resident <- function(x) {
+  is_gpu_matrix(x) && !is.null(whereabouts_cpp(x@values))
+}
