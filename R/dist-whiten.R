@@ -10,14 +10,15 @@ whitener <- function(x, arg, settings) {
     stop_argument(settings$call, "For \"mahalanobis\", `%s` needs two or more complete rows.", arg)
   }
   # Each column gets mean 0 and length 1 first, so that its unit does not matter.
-  units <- vapply(seq_len(ncol(x)), function(j) column_unit(complete[, j]), c(mean = 0, length = 0))
+  describe <- function(j) mean_and_norm(complete[, j])
+  moments <- vapply(seq_len(ncol(x)), describe, c(mean = 0, norm = 0))
   standardised <- function(y) {
-    (y - rep(units["mean", ], each = nrow(y))) / rep(units["length", ], each = nrow(y))
+    (y - rep(moments["mean", ], each = nrow(y))) / rep(moments["norm", ], each = nrow(y))
   }
   standard <- standardised(complete)
   # With fewer rows than columns, the map comes from min_norm_map() in any case.
   found <- orthonormalise(standard, .Machine$double.eps^0.25, settings, nrow(standard) > ncol(x))
-  rounding <- 1e-12 * max(1, abs(units["mean", ]) / units["length", ] * sqrt(nrow(complete)))
+  rounding <- 1e-12 * max(1, abs(moments["mean", ]) / moments["norm", ] * sqrt(nrow(complete)))
   if (found$left_out > rounding) {
     warn(settings$call, paste(
       "Some columns of `%s` are nearly linear combinations of others.",
@@ -38,7 +39,7 @@ finite_rows <- function(x) {
 
 # The mean, and the length of the deviations from it. That is Inf for a column that varies no more
 # than rounding does, which so becomes zeros.
-column_unit <- function(values) {
+mean_and_norm <- function(values) {
   centre <- mean(values)
   largest <- max(abs(values - centre))
   is_constant <- largest <= 1e-13 * abs(centre)

@@ -109,12 +109,12 @@ gpu_fetch <- function(gpu, x, attributes = NULL) {
 
 gpu_keep <- function(gpu, x, type, dimnames) {
   x <- gpu_load(gpu, x)
-  is_own <- are_among(gpu$arrays, x)
-  if (any(is_own)) {
+  is_owned <- are_among(gpu$arrays, x)
+  if (any(is_owned)) {
     if (type == "integer" && gpu_op(gpu, "map", "whole", x, x) != 0L) {
       warn(gpu$ctx$call, "NAs produced by integer overflow")
     }
-    gpu$arrays <- gpu$arrays[!is_own]
+    gpu$arrays <- gpu$arrays[!is_owned]
   }
   new_gpu_matrix(device_vector_cpp(x$pointer), dim(x), dimnames, type, gpu$ctx)
 }

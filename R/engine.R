@@ -73,12 +73,12 @@ new_engine_state <- function(ctx) {
   ))
 }
 
-add_timings <- function(state, timings) {
-  state$seconds <- state$seconds + timings$seconds
-  if (timings$precision == "single") {
+add_timings <- function(state, outcome) {
+  state$seconds <- state$seconds + outcome$seconds
+  if (outcome$precision == "single") {
     state$precision <- "single"
   }
-  invisible(timings)
+  invisible(outcome)
 }
 
 timings_of <- function(state) {

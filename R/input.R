@@ -76,7 +76,7 @@ unpack_object <- function(x, arg, call) {
   if (!is.atomic(x) || isS4(x) || inherits(x, c("dist", "ftable"))) {
     x <- as_dense_matrix(x, arg, call)
   }
-  if (is.object(x)) as_methods_describe(x, arg, call) else x
+  if (is.object(x)) decode_values(x, arg, call) else x
 }
 
 as_dense_matrix <- function(x, arg, call) {
@@ -115,7 +115,7 @@ is_big_matrix <- function(x, arg, call) {
 
 # Native code reads what a vector or array stores, but its class may mean something else by that.
 # This gives `x` itself if the two agree.
-as_methods_describe <- function(x, arg, call) {
+decode_values <- function(x, arg, call) {
   stored <- without_class(x)
   if (inherits(x, "integer64")) {
     return(integer64_to_double(x, arg, call))
@@ -157,7 +157,7 @@ check_columns <- function(frame, arg, call) {
   }
   columns <- as.list(frame)
   columns[classed] <- lapply(columns[classed], function(column) {
-    without_class(as_methods_describe(column, arg, call))
+    without_class(decode_values(column, arg, call))
   })
   structure(columns, class = "data.frame", row.names = .row_names_info(frame, 0L))
 }

@@ -59,12 +59,12 @@ gpuPrcomp.default <- function(x, retx = TRUE, center = TRUE,
     axes <- fetch_matrix(engine, found$v)[, kept, drop = FALSE]
     dimnames(axes) <- list(colnames(x), sprintf("PC%d", kept))
     # As in prcomp(), what scale() has done to `x` counts where nothing more is done.
-    standard_used <- function(name) {
+    value_used <- function(name) {
       Find(Negate(is.null), list(scaled[[name]], attr(x, paste0("scaled:", name)), FALSE))
     }
     structure(class = "prcomp", c(
       list(sdev = sdev, rotation = axes),
-      sapply(c("center", "scale"), standard_used, simplify = FALSE),
+      sapply(c("center", "scale"), value_used, simplify = FALSE),
       if (retx) list(x = scores(engine, scaled$x, axes, rownames(x)))
     ))
   })

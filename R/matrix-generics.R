@@ -7,15 +7,15 @@
   for (name in intersect(ls(attached), ls(baseenv()))) {
     generic <- attached[[name]]
     if (!is(generic, "standardGeneric")) next
-    hidden <- hidden_function(name, attached)
+    masked <- masked_function(name, attached)
     # Generics that were made from base R's function share their methods.
-    is_shared <- identical(hidden, baseenv()[[name]]) || identical(attr(hidden, "package"), "base")
+    is_shared <- identical(masked, baseenv()[[name]]) || identical(attr(masked, "package"), "base")
     adapted <- if (is_shared) eager_generic(generic) else forwarder(name, generic, attached)
     attached[[name]] <- adapted
   }
 }
 
-hidden_function <- function(name, attached) {
+masked_function <- function(name, attached) {
   get(name, parent.env(attached), mode = "function")
 }
 
@@ -38,7 +38,7 @@ forwarder <- function(name, generic, attached) {
     for (dot in lapply(sprintf("..%d", seq_len(...length())), as.name)) {
       has_ours <- has_ours || !eval(call("missing", dot)) && is_gpu_matrix(eval(dot))
     }
-    target <- if (has_ours) generic else hidden_function(name, attached)
+    target <- if (has_ours) generic else masked_function(name, attached)
     # The target sees the caller's variables, as sweep() must, and its errors show its own name.
     scope <- list2env(stats::setNames(list(target), name), parent = parent.frame())
     as.function(c(formals(function(...) NULL), call(name, quote(...))), scope)(...)

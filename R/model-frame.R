@@ -47,7 +47,7 @@ check_model_frame <- function(frame, call) {
     }
     if (is.double(values) && !is.finite(sum(without_class(values))) || anyNA(values)) {
       faulty <- (is.na(values) | is.infinite(values)) & used
-      require_no_rows(faulty, name, row.names(frame), call)
+      refuse_faulty_rows(faulty, name, row.names(frame), call)
     }
   }
   columns <- count_design_columns(frame, factors)

@@ -26,12 +26,12 @@ as_observations <- function(values, arg, rows, call, used = TRUE) {
   }
   values <- as_numbers(values, arg, call, keep_class = arg == "y" || is.numeric(values))
   require_rows(values, arg, rows, call)
-  require_no_rows(!is.finite(without_class(values)) & used, arg, seq_len(rows), call)
+  refuse_faulty_rows(!is.finite(without_class(values)) & used, arg, seq_len(rows), call)
   values
 }
 
 # `faulty` marks values in the rows with these `labels`.
-require_no_rows <- function(faulty, arg, labels, call) {
+refuse_faulty_rows <- function(faulty, arg, labels, call) {
   if (any(faulty)) {
     rows <- sort(unique((which(faulty) - 1) %% length(labels) + 1))
     stop_argument(

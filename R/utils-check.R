@@ -45,7 +45,7 @@ check_number <- function(x, is_valid, what, rule, call) {
 
 # The numbers of a parameter as plain doubles, or NULL if it has other values, such as logical ones.
 as_doubles <- function(x) {
-  if (is.numeric(x)) as.double(if (is.object(x)) as_methods_describe(x, "parameter", NULL) else x)
+  if (is.numeric(x)) as.double(if (is.object(x)) decode_values(x, "parameter", NULL) else x)
 }
 
 # NA unless `x` is one number.
