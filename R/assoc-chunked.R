@@ -6,12 +6,12 @@ identify_correlations <- function(job, settings) {
 
 correlation_task <- function(job, triangular, settings) {
   dim <- pair_attributes(job$variables)$dim
-  # The names would go with every message.
+  # Workers do not need the dimnames, which would otherwise be sent with the task.
   job$attributes <- NULL
   new_chunked_task("correlation_panel", job, dim, correlation_cost(job, settings), triangular)
 }
 
-# A process makes its working copy in its first part.
+# A process prepares the columns during its first panel, so the memory is checked only then.
 require_prepared_memory <- function(job, state) {
   if (state$elements_per_second == 0) {
     bytes <- prepared_bytes(job$variables, correlation_copies(job), state$settings)
@@ -19,7 +19,7 @@ require_prepared_memory <- function(job, state) {
   }
 }
 
-# Triangular columns all start on the row where the first does.
+# In a triangular task, every column of the panel starts at the diagonal row of its first column.
 correlation_panel <- function(job, range, state) {
   require_prepared_memory(job, state)
   triangular <- state$task$triangular
@@ -72,7 +72,7 @@ identify_pairs <- function(job, settings) {
   identify_call("gpuCorPairs", c(input_matrices(job$variables), adjustment), arguments, settings)
 }
 
-# The columns of its matrix of pairs are those of `x`.
+# gpuCorPairs() on workers. The task is split by the columns of `x`, hence the reversed `dim`.
 gather_pairs <- function(job, workers, settings) {
   top <- job$cuts[["top"]]
   task <- new_chunked_task(

@@ -1,7 +1,7 @@
 #' The strongly correlated pairs of columns
 #'
-#' The pairs of columns whose correlation is large in size, with p-values. The matrix of all
-#' correlations is never held, so memory grows only with the data and the result.
+#' The pairs of columns whose correlation is large in absolute value, with p-values. The matrix of
+#' all correlations is never held, so memory grows only with the data and the result.
 #'
 #' Each pair uses the rows in which both columns and all covariates are present. Its p-value is that
 #' of [cor.test()], with `exact = FALSE` for Spearman. With
@@ -18,8 +18,8 @@
 #' Pairs that have no correlation, or no degree of freedom, are left out. A warning names the
 #' columns that are constant, are explained by the covariates, have no values, or hold an infinity.
 #'
-#' Gaps take time, the more so with many covariates. A pair that lacks a whole level of a factor
-#' is fitted row by row, which can take hundreds of times as long.
+#' Missing values take time, the more so with many covariates. A pair that lacks a whole level of a
+#' factor is fitted row by row, which can take hundreds of times as long.
 #'
 #' The device only nominates pairs, and the CPU computes each again in double. So the figures, and
 #' which pairs reach `threshold`, depend on neither `device` nor `precision`. A correlation within
@@ -100,14 +100,15 @@ gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = 
 # Hommel's method would need a p-value for every test.
 p_adjust_methods <- c("none", "BH", "fdr", "BY", "bonferroni", "holm", "hochberg")
 
-# The pairs of the columns that have correlations at all.
+# The number of tests: the pairs among the columns whose status is "fine".
 count_tests <- function(variables, statuses) {
   is_fine <- statuses == 0L
   of_x <- sum(is_fine[seq_along(is_fine) <= ncol(variables$x)])
   if (is.null(variables$y)) choose(of_x, 2) else prod(of_x, sum(is_fine) - of_x)
 }
 
-# A pair `within` one matrix may be in the table twice, but is one test.
+# Adjusts for `tests` tests. A pair `within` one matrix may appear twice in the table, as (i, j) and
+# (j, i), but is one test.
 adjust_p_values <- function(table, within, method, tests) {
   ends <- if (within) list(pmin(table$i, table$j), pmax(table$i, table$j)) else table[c("i", "j")]
   pair <- ends[[1L]] + as.double(max(0L, ends[[1L]])) * ends[[2L]]
@@ -115,13 +116,14 @@ adjust_p_values <- function(table, within, method, tests) {
   stats::p.adjust(table$p.value[distinct], method, tests)[match(pair, pair[distinct])]
 }
 
-# The fields of PairTable, in src/core/strong_pairs.h.
+# Allocates the fields of PairTable, in src/association/cor_pairs.h.
 new_pair_table <- function(rows, call) {
   integer <- c(i = TRUE, j = TRUE, r = FALSE, n = TRUE, p.value = FALSE)
   lapply(integer, function(is) new_result(rows, NULL, call, "A column", is))
 }
 
-# list(table, verdicts, too_many), for a span of the columns of `x`. `compute(native)` runs it.
+# Finds the pairs for a range of the columns of `x`, and returns list(table, verdicts, too_many).
+# `compute(native)` runs the native call.
 pairs_in_range <- function(job, range, cache, compute, call) {
   table <- NULL
   on.exit(table <- NULL)
@@ -140,7 +142,7 @@ find_pairs <- function(job, workers, settings) {
   found
 }
 
-# The most that a pair takes, in native code and in the result together.
+# An upper bound on the memory for one pair, in native code and in the result together.
 bytes_per_pair <- 100
 
 count_partners <- function(variables) {
@@ -170,7 +172,8 @@ check_pair_limits <- function(threshold, top, max_pairs, call) {
   )
 }
 
-# The fields of Cuts, in src/core/strong_pairs.h.
+# The limits on which pairs are kept, as src/association/cor_pairs.h takes them: the `threshold`,
+# the `top` count (0 for none), and the `most` pairs that `max_pairs` and the memory allow.
 plan_pair_limits <- function(job, threshold, top, settings) {
   variables <- job$variables
   top <- if (is.null(top)) 0 else max(min(top, count_partners(variables)), 0)
@@ -204,7 +207,7 @@ stop_too_many <- function(limits, max_pairs, call) {
   stop_gpustats(message, "memory", call)
 }
 
-# `verdicts` are the numbers of RowVerdict, for the columns of `x` and then those of `y`.
+# `statuses` are 0-based indices into `row_verdicts`, for the columns of `x` and then those of `y`.
 warn_of_left_out <- function(variables, statuses, adjusted, call) {
   sets <- input_matrices(variables)
   owners <- rep(names(sets), vapply(sets, ncol, 0L))

@@ -4,21 +4,22 @@
 #'
 #' Missing values, constant and infinite columns, the diagonal, names and the warning about a zero
 #' standard deviation follow [cor()] and [cov()]. A correlation is within `1e-12` of the exact one
-#' and never beyond 1 in size; one within `1e-14` of that is given as 1. A covariance is within
-#' `1e-12` times the product of the two standard deviations. Both hold for large means, and for
-#' scales such as `1e200` at which `cor()` overflows.
+#' and never beyond 1 in absolute value; one within `1e-14` of that is given as 1. A covariance is
+#' within `1e-12` times the product of the two standard deviations. Both hold for large means, and
+#' for scales such as `1e200` at which `cor()` overflows.
 #'
 #' Kendall's is tau-b, and takes time `n log(n)` for a pair of columns of `n` rows. As in `cov()`,
 #' its covariance is twice the concordant less the discordant pairs, and neither rank method has a
-#' pairwise covariance. Pairwise Spearman ranks a pair anew if either column has a gap, which takes
-#' tens of times as long.
+#' pairwise covariance. Pairwise Spearman ranks a pair anew if either column has a missing value,
+#' which takes tens of times as long.
 #'
-#' `precision = "single"` applies to Pearson and Spearman unless there are pairwise gaps. With `n`
-#' rows, the bounds are then `(n + 2) * 2^-24`.
+#' `precision = "single"` applies to Pearson and Spearman unless missing values are dropped
+#' pairwise. With `n` rows, the bounds are then `(n + 2) * 2^-24`.
 #'
 #' Beside the result, the call holds a copy of the data in doubles: twice that for Kendall, and up
-#' to three times with pairwise gaps. In those two cases the GPU needs room for 15 whole columns,
-#' and is no faster than the CPU on a few of them, so `"auto"` takes it from 2,000 pairs.
+#' to three times if missing values are dropped pairwise. In those two cases the GPU needs room for
+#' 15 whole columns, and is no faster than the CPU on a few of them, so `"auto"` takes it from 2,000
+#' pairs.
 #'
 #' @param x,y Numeric matrices or data frames with a variable in each column, or vectors. A `dist`
 #'   is one variable. With `y = NULL`, the columns of `x` are paired with each other.
@@ -34,8 +35,8 @@
 #'   \item{ts}{Their t statistics, as from [gpuTtest()]. Not for Kendall.}
 #'   \item{pairs}{The number of rows used: doubles, but integers for Kendall.}
 #'
-#'   With `file`, it gives the correlations alone, as a `big.matrix`. The two cells of a pair within
-#'   `x` are then computed apart, and may differ by rounding.
+#'   With `file`, it gives the correlations alone, as a `big.matrix`. The two elements for a pair
+#'   within `x` are then computed apart, and may differ by rounding.
 #' @seealso [gpuCorPairs()] for the strong pairs alone, with p-values.
 #' @examples
 #' gpuCor(mtcars[1:3])
@@ -60,7 +61,7 @@ gpuCor <- function(x, y = NULL, use = "everything", method = "pearson", simplify
     on.exit(coefficients <- NULL)
     return(coefficients)
   }
-  # The GPUs may all be the workers'.
+  # The remaining work is local, and only the workers may have GPUs.
   if (!is.null(workers) && settings$device != "cpu" && !gpuAvailable()) {
     settings$device <- "cpu"
   }
@@ -95,11 +96,13 @@ correlation_methods <- c("pearson", "spearman", "kendall")
 
 use_modes <- c("everything", "all.obs", "complete.obs", "na.or.complete", "pairwise.complete.obs")
 
-# A `bare` result is shaped as cor()'s. `gaps` is 0 unless they are to be dropped pair by pair.
+# The checked arguments of gpuCor() or gpuCov(), as native code takes them. With `simplify`, the
+# result has the shape of cor()'s. The field `gaps` is the largest number of missing values in a
+# column under pairwise deletion, and otherwise 0.
 correlation_job <- function(x, y, use, method, settings, simplify) {
   call <- settings$call
   use <- check_choice(use, use_modes, "`use`", call)
-  # A function that stands in for cor() passes on its default.
+  # Code written for cor() may pass on its whole default, c("pearson", "kendall", "spearman").
   if (identical(method, eval(formals(stats::cor)$method))) {
     method <- "pearson"
   }
@@ -146,6 +149,7 @@ rows_to_use <- function(variables, use, max_missing, call) {
   rows
 }
 
+# The doubles per observation that a prepared column takes.
 correlation_copies <- function(job) {
   if (job$method == "kendall") {
     return(2)
@@ -167,7 +171,7 @@ correlation_cost <- function(job, settings) {
   per_pair_cost(variables, 50, "integer", blas = job$method == "spearman")
 }
 
-# Unless the job is bare, two more matrices of the same size follow.
+# Computes the coefficients. Without `simplify`, the memory check includes `ts` and `pairs` too.
 correlate <- function(job, settings, workers = NULL) {
   copies <- if (is.null(workers)) correlation_copies(job) else 0
   require_assoc_memory(job$variables, copies, job$size * if (job$simplify) 8 else 24, settings)
@@ -199,7 +203,7 @@ warn_of_no_deviation <- function(found, call) {
 count_rows_used <- function(job, settings) {
   integer <- job$method == "kendall"
   if (job$gaps > 0L) {
-    # Floats would miscount from 2^24 rows.
+    # Single precision would miscount from 2^24 rows on.
     settings[c("precision", "verbose")] <- list("double", FALSE)
     present <- lapply(input_matrices(job$variables), function(x) !is.na(x))
     counts <- multiply(present$x, present$y, "crossprod", settings)

@@ -1,13 +1,14 @@
 # The memory and the cost of a statistic of pairs of columns.
 
-# Native code rewrites each variable into a record of about `copies` doubles an observation, and
-# each thread sorts one at a time.
+# The memory for the prepared columns. Native code turns each variable into about `copies` doubles
+# per observation, and each thread needs workspace to sort one column.
 prepared_bytes <- function(variables, copies, settings) {
   columns <- sum(vapply(input_matrices(variables), ncol, 0L))
   8 * count_observations(variables) * (copies * columns + 3 * min(columns, settings$threads))
 }
 
-# R's results are untouched until native code fills them, so the system does not count them yet.
+# Checks the prepared columns and the result together, because the system does not count a result's
+# pages until native code has written them.
 require_assoc_memory <- function(variables, copies, result_bytes, settings) {
   require_memory(
     prepared_bytes(variables, copies, settings) + result_bytes,
@@ -19,10 +20,12 @@ require_assoc_memory <- function(variables, copies, result_bytes, settings) {
   )
 }
 
-# A GPU gives each pair one thread, unless a product is all it takes. So it gains nothing on a few.
+# Unless a statistic is a matrix product, the GPU gives each pair one thread, and so is no faster
+# than the CPU on fewer pairs than this.
 min_gpu_pairs <- 2000
 
-# Either device does such instructions at about a sixth of its full rate.
+# The cost of a statistic that is computed pair by pair, at `per_row` instructions per observation.
+# Either device runs such code at about a sixth of its peak rate.
 per_pair_cost <- function(variables, per_row, unit = "double", blas = FALSE) {
   pairs <- count_pairs(variables)
   if (pairs < min_gpu_pairs) {

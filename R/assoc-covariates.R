@@ -1,10 +1,13 @@
-# With gaps, a pair takes time in the cube of this.
+# The covariates of gpuCorPairs(): reads them, and builds the basis that adjusts for them.
+
+# With missing values, the time for a pair is cubic in the number of covariate columns.
 max_covariates <- 500L
 
 # How to adjust `count` rows for some covariates, as a list of:
-#   rows     those with no covariate missing, or NULL for all
+#   rows     the rows with no covariate missing, or NULL for all
 #   columns  the regressors in those rows, as doubles, with no intercept
-#   basis    a vector whose first `terms` columns are orthonormal, and span the intercept and those
+#   basis    a matrix, stored as a vector, whose first `terms` columns are an orthonormal basis of
+#            the intercept and the regressors
 covariate_adjustment <- function(covariates, count, settings) {
   call <- settings$call
   variables <- read_covariates(covariates, count, call)
@@ -36,7 +39,7 @@ covariate_adjustment <- function(covariates, count, settings) {
   list(rows = rows, columns = columns, basis = basis, terms = terms)
 }
 
-# A list of factors and numeric matrices, named as an error would name them.
+# The covariates as a list of factors and numeric matrices, under the names that errors use.
 read_covariates <- function(covariates, count, call) {
   variables <- if (is.data.frame(covariates)) {
     stats::setNames(as.list(covariates), sprintf("covariates$%s", names(covariates)))

@@ -62,7 +62,7 @@ check_series <- function(x, y, variables, lag, call) {
   check_times(times_of(x), times_of(y), call)
 }
 
-# Those of a ts, zoo or xts series, with their `kind`; or NULL.
+# The time index of a ts, zoo or xts series as list(kind, values), or NULL for any other object.
 times_of <- function(x) {
   if (stats::is.ts(x)) {
     list(kind = "ts", values = c(stats::time(x)))

@@ -1,10 +1,12 @@
+# Reads and checks the input of the statistics of pairs of columns.
+
 # The arguments of a statistic of pairs of columns, as a list of:
 #   x, y     matrices with as many rows; `y` is NULL for the pairs within `x`
 #   rows     the numbers of the rows in use, or NULL for all
 #   vectors  whether no argument was a matrix
 as_variables <- function(x, y, call) {
   read <- function(value, arg) {
-    # As in cor(), distances are one variable: that gives the cophenetic correlation.
+    # As in cor(), a `dist` is one variable, which gives the cophenetic correlation.
     if (!missing(value) && inherits(value, "dist")) {
       attributes(value) <- NULL
     }
@@ -28,12 +30,12 @@ as_variables <- function(x, y, call) {
   variables
 }
 
-# `x`, and `y` if there is one, by name.
+# list(x, y), or list(x) if there is no `y`.
 input_matrices <- function(variables) {
   variables[c("x", if (!is.null(variables$y)) "y")]
 }
 
-# The variables that those of `x` are paired with.
+# The matrix whose columns those of `x` are paired with.
 partners <- function(variables) {
   if (is.null(variables$y)) variables$x else variables$y
 }
@@ -50,7 +52,7 @@ count_pairs <- function(variables) {
   prod(ncol(variables$x), ncol(partners(variables))) / if (is.null(variables$y)) 2 else 1
 }
 
-# The attributes of a matrix with a row for each variable of `x`.
+# The dim and dimnames of the result, which has a row for each variable of `x`.
 pair_attributes <- function(variables) {
   names <- list(colnames(variables$x), colnames(partners(variables)))
   list(
@@ -59,7 +61,7 @@ pair_attributes <- function(variables) {
   )
 }
 
-# The most NA and NaN in any column.
+# The largest number of NA and NaN values in any column.
 max_missing_per_column <- function(variables, settings) {
   counts <- lapply(input_matrices(variables), count_missing, FALSE, settings)
   max(0L, unlist(counts, use.names = FALSE))

@@ -3,7 +3,7 @@
 #' `coeffs * sqrt((goodPairs - 2) / (1 - coeffs^2))`, the statistic of [cor.test()]. It has
 #' `goodPairs - 2` degrees of freedom. This is not a test of two samples.
 #'
-#' A correlation of 1 gives `Inf`. One beyond 1 in size gives `NaN`, with a warning.
+#' A correlation of 1 gives `Inf`. One beyond 1 in absolute value gives `NaN`, with a warning.
 #'
 #' The formula takes less time than moving its values would, so it runs on the CPU's threads in
 #' double precision. `device = "cuda"` only insists that there is a GPU.

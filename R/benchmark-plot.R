@@ -1,4 +1,6 @@
-# Told apart by colour-blind readers, and in grey by their symbols.
+# Plots the result of gpuBenchmark().
+
+# Colour-blind readers can tell these colours apart, and the symbols serve in greyscale.
 series_colours <- c(base = "#555555", cpu = "#0072B2", gpu = "#D55E00")
 series_symbols <- c(base = 1L, cpu = 17L, gpu = 16L)
 

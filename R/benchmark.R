@@ -9,7 +9,7 @@
 #' Without a GPU the other two are timed, and a message says why.
 #'
 #' @param largest The most rows to try.
-#' @param seconds An engine stops before the size at which one call is likely to take this long.
+#' @param seconds A series stops before the size at which one call is likely to take this long.
 #' @param x A result of `gpuBenchmark()`.
 #' @param ... Not used.
 #' @return Invisibly, a data frame of class `gpustats_benchmark` with a row for each `workload` and
@@ -26,7 +26,7 @@ gpuBenchmark <- function(largest = 4096, seconds = 2) {
   if (is.na(seconds) || seconds <= 0) {
     stop_argument(call, "`seconds` must be a number above 0.")
   }
-  # A bad option is an error here, not the early end of every series.
+  # Checks the options now. Otherwise a bad one would end every series early, with no error.
   resolve_settings("cpu", "double", call)
   old <- options(gpustats.verbose = FALSE, gpustats.progress = FALSE)
   on.exit(options(old))
@@ -77,17 +77,18 @@ time_workloads <- function(sizes, seconds, with_gpu, call) {
 
 series_labels <- c(base = "base R", cpu = "CPU backend", gpu = "GPU")
 
-# Seconds. Calls shorter than this are timed in loops.
+# A call that is shorter than this is repeated in a loop, to be timed accurately.
 min_timed_seconds <- 0.015
 
-# An error, such as running out of memory, ends the series and keeps the times so far.
+# The seconds for `compute()` at each size. An error, such as running out of memory, ends the series
+# and keeps the times so far.
 time_each_size <- function(compute, input, sizes, seconds) {
   times <- rep(NA_real_, length(sizes))
   tryCatch(
     {
       for (i in seq_along(sizes)) {
         x <- input(sizes[[i]])
-        # The first call at a size may load new kernels, which would swamp a short time.
+        # Warm-up: the first call at a size may load new kernels, which would swamp a short time.
         if (all(times < min_timed_seconds, na.rm = TRUE)) compute(x)
         times[[i]] <- time_call(compute, x)
         # Twice the size is eight times the work.
@@ -117,8 +118,8 @@ time_call <- function(compute, x) {
   took / calls
 }
 
-# The size from which on the GPU beats the `rivals`, in one workload's rows, or NA if it does not in
-# the end. A rival that was not timed had become too slow.
+# The size from which the GPU is always faster than the `baselines`, in one workload's rows, or NA
+# if it is not faster at the largest size. A baseline that was not timed had become too slow.
 gpu_wins_from <- function(rows, baselines = c("base", "cpu")) {
   best <- do.call(pmin, c(unname(rows[baselines]), Inf, na.rm = TRUE))
   timed <- !is.na(rows$gpu) | is.finite(best)
@@ -131,7 +132,7 @@ by_workload <- function(timings) {
   split(as.data.frame(timings), factor(timings$workload, unique(timings$workload)))
 }
 
-# A subset of the columns keeps the class, but is only a data frame.
+# Subsetting keeps the class, so an object may lack the columns or rows that the methods need.
 is_complete_benchmark <- function(x) {
   all(c("workload", "size", names(series_labels)) %in% names(x)) && nrow(x) > 0L
 }

@@ -1,19 +1,23 @@
-# Computes a result a part at a time, in the caller's process or in a worker's.
+# Computes one chunk of a result, in the caller's process or in a worker's.
+#
+# A chunk is a range of columns that is checkpointed as a unit. A panel is the range of columns that
+# one native call computes. A chunk that goes to a file may have several panels; any other has one.
 
-# The most that the values of one step may take.
+# The largest size of a panel's values.
 max_panel_bytes <- 256 * 2^20
-# The arithmetic instructions in a first step, which shows how fast the device is.
+# The instructions in the first panel, on a GPU or per CPU thread. Its time calibrates later panels.
 first_panel_instructions <- c(gpu = 4e12, thread = 1e9)
-# Narrower steps would spend their time reading the input.
+# A narrower panel would spend most of its time reading the input.
 min_panel_columns <- 128
 
-# A job that can be cut between the columns of its matrix of pairs. It holds only data, so that it
+# A job that can be split between the columns of its matrix of pairs. It holds only data, so that it
 # can be sent to a worker.
-#   part          the name of a function(data, span, site), which returns list(values, warns)
-#   dim           of the matrix of pairs
-#   work          as run_job() takes it, for the whole job
+#   panel_fun     the name of a function(data, range, state), which returns list(values, warns)
+#   data          its input
+#   dim           the dimensions of the matrix of pairs
+#   cost          the new_cost() of the whole job
 #   triangular    whether each column starts on the diagonal
-#   column_bytes  the most that the values of one column take
+#   column_bytes  the largest size of one column's values
 # A result on disk adds the `path` of its values.
 new_chunked_task <- function(panel_fun, data, dim, cost, triangular = FALSE,
                              column_bytes = 8 * dim[[1L]]) {
@@ -23,29 +27,30 @@ new_chunked_task <- function(panel_fun, data, dim, cost, triangular = FALSE,
   )
 }
 
+# The number of elements of the result in one range, or in a matrix of ranges.
 count_elements <- function(task, ranges) {
   ranges <- rbind(ranges)
   above <- if (task$triangular) (ranges[, 1L] + ranges[, 2L] - 1) / 2 else 0
   sum((ranges[, 2L] - ranges[, 1L]) * (task$rows - above))
 }
 
-# How many columns from the start of `span` have about this many cells.
+# The number of columns, from the start of `range`, that hold about this many elements.
 columns_for_elements <- function(task, range, elements) {
   ceiling(elements / count_elements(task, range[[1L]] + 0:1))
 }
 
-# What a process keeps from one part of a task to the next. A part's function may use:
-#   settings
-#   shelf            for native code to keep what it has made of the input
-#   room(length)     a vector of at least that length, to fill
-#   compute(native)  run_job() for this task
+# What a process keeps from one chunk of a task to the next. A panel function may use:
+#   settings            as from resolve_settings()
+#   cache               where native code keeps the input that it has prepared
+#   get_buffer(length)  a vector of at least that length, for the panel's values
+#   compute(native)     run_job() for this task
 new_task_state <- function(task) {
   state <- list2env(list(task = task, cache = new_shelf_cpp(), elements_per_second = 0))
   state$get_buffer <- function(length) {
     if (is.null(task$path)) {
       return(new_result(length, NULL, state$settings$call, "A part of the result"))
     }
-    # Every step of a file goes through one buffer. What it does not use takes no memory.
+    # The panels of a file share one buffer. Pages that are never written take no memory.
     if (length(state$buffer) < length) {
       widest <- min(max_panel_columns(task, state$settings), task$columns)
       state$buffer <- new_result(widest * task$rows, NULL, state$settings$call, "A panel")
@@ -71,7 +76,7 @@ max_panel_columns <- function(task, settings) {
   max(floor(min(max_panel_bytes, settings$memory) / task$column_bytes), 1)
 }
 
-# The start of `span` that should take about `seconds`.
+# The columns at the start of `range` that should take about `seconds`.
 next_panel <- function(state, range, seconds) {
   task <- state$task
   settings <- state$settings
@@ -85,7 +90,7 @@ next_panel <- function(state, range, seconds) {
     count_elements(task, c(0, task$columns)) * min(budget / task$cost$instructions, 1)
   }
   width <- max(columns_for_elements(task, range, elements), min_panel_columns)
-  # Each step reads all the input, so a small rest does not get one of its own.
+  # Each panel reads all the input, so a small remainder joins this panel.
   if (diff(range) <= 1.5 * width) {
     width <- diff(range)
   }
@@ -98,12 +103,13 @@ compute_panel <- function(state, range, seconds, on_progress) {
   state$tick <- function(fraction) on_progress(fraction * elements)
   started <- now()
   panel <- get(state$task$panel_fun, mode = "function")(state$task$data, columns, state)
-  # The best rate, since a step that was cut short for a slow one would only be slower still.
+  # Keeps the best rate so far: one slow panel would shrink the next, and small panels are slower.
   state$elements_per_second <- max(state$elements_per_second, elements / max(now() - started, 1e-4))
   c(list(range = columns), panel)
 }
 
-# The disk takes one panel while the next is computed, and is never further behind than that.
+# Computes panels and writes them to the task's file, for about `seconds`. The disk writes one panel
+# while the next is computed, so at most one is unflushed.
 write_panels <- function(state, range, seconds, on_progress) {
   task <- state$task
   flush <- function() run_on_host(function(ctx) flush_file_cpp(task$path, ctx), state$settings)
@@ -130,10 +136,13 @@ write_panels <- function(state, range, seconds, on_progress) {
   written
 }
 
-# Does as much of `span` as takes about `seconds`, from its start, and calls `report(cells)` now and
-# then. The receipt has the `span` that was done, whether it `warns`, the `device`, the
-# `seconds` that it took, and its `values`; or, once those are safely in the task's file, the
-# `checksums` of its panels, named by their spans.
+# Computes as much of `range`, from its start, as takes about `seconds`, and calls
+# `on_progress(elements)` now and then. Returns the chunk, as a list of:
+#   range            the columns that were computed
+#   warns            whether they call for the function's warning
+#   device, seconds  where it ran, and for how long
+#   values           its values, unless they went to a file
+#   checksums        otherwise, those of its flushed panels, named by their ranges
 compute_chunk <- function(state, range, seconds, settings, on_progress = function(elements) NULL) {
   state$settings <- settings
   started <- now()

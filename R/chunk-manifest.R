@@ -1,10 +1,12 @@
-# The record beside a result on disk, and small files that a kill cannot leave half written.
+# The manifest: a DCF file beside a result on disk, with the identity of the call, the columns that
+# are finished and their checksums. Its fields are a stored format.
 
 manifest_format <- "1"
 identity_fields <- c("Function", "Data", "Arguments")
 
-# No other run has this name for its values, so a worker that is still busy with one cannot spoil
-# these: runs of one file take turns, and this is the microsecond at which one began.
+# The id in the name of a partial file: the time in microseconds. It is unique, since a lock lets
+# only one call write a `file` at a time. So a worker that is still busy with an abandoned call
+# cannot write into the values of a later one.
 new_store_id <- function() {
   sprintf("%016.0f", floor(1e6 * as.double(Sys.time())))
 }
@@ -28,8 +30,8 @@ write_manifest <- function(file, checkpoint, settings) {
   rename_file(paths$new_manifest, paths$partial_manifest, settings$call)
 }
 
-# NULL if there is no record; list(fault); or list(id, identity, warns, done, checksums). `done` is
-# NULL unless it fits a result of this many columns.
+# NULL if there is no manifest; list(fault) if it cannot be used; otherwise list(id, identity,
+# warns, done, checksums). `done` is NULL unless it is valid for a result of this many columns.
 read_manifest <- function(path, columns) {
   if (!file.exists(path)) {
     return(NULL)
@@ -43,7 +45,7 @@ read_manifest <- function(path, columns) {
   if (anyNA(fields[wanted != "Checksums"]) || !is_store_id(fields[["Id"]])) {
     return(list(fault = "whose record is damaged"))
   }
-  # Version 0.1.0 wrote none.
+  # Version 0.1.0 wrote no checksums.
   checksums <- unlist(strsplit(stats::na.omit(fields[["Checksums"]]), ", ", fixed = TRUE))
   list(
     id = fields[["Id"]], identity = fields[identity_fields], warns = fields[["Warns"]] == "TRUE",

@@ -1,7 +1,10 @@
-# How long a part is given. Long ones waste less on starting, and short ones lose less to a kill.
+# The progress bar and verbose report of a chunked task, and the time that a chunk should take.
+
+# Bounds on the target time of a chunk. Long chunks have less overhead, and short ones lose less
+# work when a process is killed.
 chunk_seconds <- c(min = 1, max = 30)
 
-# The progress of a task in parts, of which the spans `done` were finished by an earlier call.
+# The progress of a chunked task. `done` has the ranges that an earlier call finished.
 new_chunk_progress <- function(task, done, label, enabled) {
   progress <- new_progress(label, enabled)
   total <- count_elements(task, c(0, task$columns))
@@ -9,7 +12,7 @@ new_chunk_progress <- function(task, done, label, enabled) {
   elements <- 0
   devices <- list()
 
-  # `more` cells are done beyond those of the receipts.
+  # `more` is the number of elements done in a chunk that is still running.
   show <- function(more = 0) {
     progress$tick((earlier + elements + more) / total, earlier / total)
   }
@@ -22,7 +25,8 @@ new_chunk_progress <- function(task, done, label, enabled) {
     show()
   }
 
-  # Parts grow with the job, and shrink again near its end, so that none waits long for the last.
+  # The target time of the next chunk: a quarter of the time elapsed or of the time left, whichever
+  # is less. So chunks shrink near the end, and no worker waits long for the last one.
   seconds <- function() {
     left <- progress$elapsed() * (total - earlier - elements) / max(elements, 1)
     min(max(min(progress$elapsed(), left) / 4, chunk_seconds[["min"]]), chunk_seconds[["max"]])

@@ -1,5 +1,7 @@
-# Gives a finished result on disk its name. A kill may end this anywhere: `file` exists only when it
-# is whole, and the descriptor opens either the old result or the new one.
+# Moves a finished result on disk to its final name.
+
+# Renames the partial files into place. Wherever a kill stops this, `file` exists only if it is
+# complete, and the descriptor opens either the old result or the new one.
 publish <- function(task, dimnames, checkpoint, chunking, settings) {
   paths <- store_paths(chunking$file)
   call <- settings$call
@@ -15,8 +17,9 @@ publish <- function(task, dimnames, checkpoint, chunking, settings) {
   remove_files(paths[c("old_values", "partial_manifest")])
 }
 
-# Two files cannot be replaced in one step. So the old descriptor is first pointed at a hard link to
-# the old values. Where that cannot be done it is moved aside, so that it never opens the new ones.
+# Replaces the values of an existing result. They and their descriptor cannot be replaced in one
+# atomic step, so the old descriptor is first pointed at a hard link to the old values. Without hard
+# links it is moved aside, so that it never opens the new values.
 replace_values <- function(partial, file, settings) {
   paths <- store_paths(file)
   call <- settings$call
@@ -43,15 +46,15 @@ replace_values <- function(partial, file, settings) {
   withCallingHandlers(rename_file(partial, file, call), error = function(error) undo())
 }
 
-# Whether `link` could be made a second name for `file`.
+# Makes `link` a hard link to `file`, and returns whether that worked.
 relink <- function(file, link) {
   remove_files(link)
   suppressWarnings(file.link(file, link))
 }
 
-# bigmemory makes a descriptor only along with a new file.
+# Builds the descriptor by hand, because bigmemory makes one only when it creates the file.
 big_matrix_descriptor <- function(file, rows, columns, dimnames) {
-  # It keeps the bytes of a name, and drops its encoding.
+  # bigmemory keeps the bytes of a name, and drops its encoding.
   names <- lapply(list(dimnames[[1L]], dimnames[[2L]]), function(x) {
     if (!is.null(x)) ifelse(Encoding(x) == "latin1", enc2native(x), x)
   })

@@ -1,16 +1,17 @@
-# A span is c(from, to): the columns of a result after the first `from`, up to and including the
-# `to`th. Several spans are the rows of a matrix. They may overlap only in the next two functions.
+# Column ranges. A range is c(from, to), 0-based and half-open: in R's terms, the columns
+# (from + 1):to. Several ranges are the rows of a matrix. Only complement_ranges() and
+# merge_ranges() accept ranges that overlap.
 
 no_ranges <- matrix(0, 0L, 2L)
 
-# The spans that `spans` leave out of the first `extent` columns, in order.
+# The ranges of the first `extent` columns that `ranges` do not cover, in order.
 complement_ranges <- function(ranges, extent) {
   ranges <- ranges[order(ranges[, 1L]), , drop = FALSE]
   outside <- cbind(c(0, cummax(ranges[, 2L])), c(ranges[, 1L], extent), deparse.level = 0L)
   outside[outside[, 1L] < outside[, 2L], , drop = FALSE]
 }
 
-# The same columns, in order and in as few spans as possible.
+# The union of `ranges`, in order and in as few ranges as possible.
 merge_ranges <- function(ranges, extent) {
   complement_ranges(complement_ranges(ranges, extent), extent)
 }
@@ -20,12 +21,12 @@ count_columns <- function(ranges) {
   sum(ranges[, 2L] - ranges[, 1L])
 }
 
-# As people count: "1-500, 701-900".
+# As text, 1-based and inclusive: "1-500, 701-900".
 format_ranges <- function(ranges) {
   toString(sprintf("%.0f-%.0f", ranges[, 1L] + 1, ranges[, 2L]))
 }
 
-# NULL unless `text` is what format_ranges() makes of some joined spans.
+# The inverse of format_ranges(). NULL unless `text` has merged ranges within `extent` columns.
 parse_ranges <- function(text, extent) {
   numbers <- as.double(regmatches(text, gregexpr("[0-9]+", text))[[1L]])
   ends <- numbers - rep_len(c(1, 0), length(numbers))

@@ -1,6 +1,6 @@
-# A result on disk. docs/scaling.md describes its files.
+# Computes a result into a file, and resumes an unfinished one. docs/scaling.md describes the files.
 
-# File systems allow 255, and the name of the unfinished values is 25 longer.
+# File systems allow names of 255 bytes, and the name of the partial file is 25 longer than `file`.
 max_name_bytes <- 230L
 
 # Returns the absolute path, which is the one that workers are given.
@@ -48,7 +48,7 @@ partial_path <- function(file, id) {
   paste0(file, ".partial.", id)
 }
 
-# Whether or not a record still names them.
+# Every partial file of values for `file`, whether or not a manifest still names it.
 list_partials <- function(file) {
   names <- list.files(dirname(file), all.files = TRUE)
   prefix <- partial_path(basename(file), "")
@@ -59,7 +59,7 @@ list_partials <- function(file) {
 refuse_to_overwrite <- function(file, call) {
   paths <- store_paths(file)
   ours <- !is.null(read_manifest(paths$manifest, Inf)$id)
-  # What we wrote beside a result is of no use once its values have been deleted.
+  # Our own descriptor and manifest may be overwritten once their values have been deleted.
   in_the_way <- Filter(file.exists, c(file, if (!ours) paths[c("descriptor", "manifest")]))
   if (length(in_the_way) == 0L) {
     return()
@@ -75,7 +75,7 @@ refuse_to_overwrite <- function(file, call) {
   )
 }
 
-# Computes `task`, whose columns are whole, into `scale$file`. Returns list(matrix, warns).
+# Computes `task`, which must not be triangular, into `chunking$file`. Returns list(matrix, warns).
 store_chunks <- function(task, dimnames, identity, chunking, settings) {
   call <- settings$call
   if (task$rows == 0 || task$columns == 0) {
@@ -104,7 +104,8 @@ store_chunks <- function(task, dimnames, identity, chunking, settings) {
   list(matrix = bigmemory::attach.big.matrix(paths$descriptor), warns = checkpoint$warns)
 }
 
-# Returns a function that unlocks it. So does the end of the process.
+# Locks `file` against other calls, and returns a function that unlocks it. The lock also ends with
+# the process.
 lock_store <- function(file, settings) {
   paths <- store_paths(file)
   lock <- run_on_host(function(ctx) lock_file_cpp(paths$lock, ctx), settings)
@@ -120,7 +121,7 @@ lock_store <- function(file, settings) {
   }
 }
 
-# The ledger of the unfinished result that this call resumes, or else of a new one.
+# The checkpoint of the unfinished result that this call resumes, or else a new checkpoint.
 open_store <- function(task, identity, chunking, settings) {
   call <- settings$call
   earlier <- read_manifest(store_paths(chunking$file)$partial_manifest, task$columns)
@@ -143,7 +144,7 @@ open_store <- function(task, identity, chunking, settings) {
   list2env(list(id = new_store_id(), identity = identity, done = no_ranges, warns = FALSE))
 }
 
-# A record in which the panels that no longer match their checksums are not done.
+# `manifest`, with the panels that no longer match their checksums taken out of `done`.
 without_damaged_panels <- function(manifest, partial, task, settings) {
   for (name in names(manifest$checksums)) {
     range <- parse_ranges(name, max(manifest$done, 0))
@@ -160,7 +161,8 @@ without_damaged_panels <- function(manifest, partial, task, settings) {
   manifest
 }
 
-# NULL if there is none, or if the values have been deleted and there is nothing to lose.
+# Why this call cannot resume the `earlier` manifest, as part of a sentence. NULL if it can, or if
+# the values have been deleted and so there is nothing to lose.
 obstacle_to_resuming <- function(earlier, identity, partial, task) {
   if (!is.null(earlier$fault)) {
     return(earlier$fault)
@@ -182,7 +184,7 @@ obstacle_to_resuming <- function(earlier, identity, partial, task) {
   if (file.size(partial) < 8 * task$rows * max(earlier$done, 0)) "that has been cut short"
 }
 
-# `taken` bytes of the disk are the result's already, or are about to be freed.
+# Checks the free disk space. `taken` bytes already belong to the result, or are about to be freed.
 require_disk <- function(task, taken, file, call) {
   bytes <- 8 * task$rows * task$columns
   available <- available_disk_cpp(dirname(file)) + taken

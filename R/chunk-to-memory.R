@@ -1,7 +1,8 @@
-# A result that workers compute, and that the caller holds in memory.
+# Gathers the chunks that workers compute into a result in the caller's memory.
 
-# Returns a ledger, as run_chunks() has it, after `start(ledger)` and then `add(ledger, receipt)` for
-# every part. `identity` is evaluated only if there is unfinished work to keep or to resume.
+# Calls `start(checkpoint)` to allocate the result in a checkpoint (see run_chunks()), and then
+# `add(checkpoint, chunk)` for every chunk. Returns the checkpoint. `identity` hashes the input, so
+# it is evaluated only if there is unfinished work to keep or to resume.
 gather_chunks <- function(task, start, add, identity, workers, settings) {
   earlier <- the$unfinished
   the$unfinished <- NULL
@@ -23,8 +24,8 @@ gather_chunks <- function(task, start, add, identity, workers, settings) {
   checkpoint
 }
 
-# Copies the `values` of a part into the results of the same names. Each has `lines` runs, which go
-# `stride` apart from `offset` on.
+# Copies each of a chunk's `values` into the result of the same name in `checkpoint`. Each is cut
+# into `runs` contiguous runs, which are placed `stride` apart from `offset` on.
 copy_chunk <- function(checkpoint, values, offset, runs = 1, stride = 0, settings) {
   for (name in names(values)) {
     copy <- function(ctx) paste_cpp(checkpoint[[name]], values[[name]], offset, runs, stride, ctx)

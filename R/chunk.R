@@ -61,7 +61,7 @@
 #' }
 NULL
 
-# `file`, `overwrite` and `workers`, checked; or NULL for a plain call.
+# `file`, `overwrite` and `workers`, checked; or NULL if the call has neither file nor workers.
 resolve_chunking <- function(file, overwrite, workers, call) {
   overwrite <- check_flag(overwrite, "`overwrite`", call)
   if (!is.null(file) || !is.null(workers)) {
@@ -72,11 +72,11 @@ resolve_chunking <- function(file, overwrite, workers, call) {
   }
 }
 
-# Does the columns of `task` that `ledger` lacks. A ledger is an environment with:
-#   done     the spans that are finished
-#   warns    whether any of them calls for the function's warning
-#   save()   is called after each receipt, with it
-#   keep()   is called on a failure that the same call can resume, and says where the work is
+# Computes the columns of `task` that `checkpoint` lacks. A checkpoint is an environment with:
+#   done         the ranges that are finished
+#   warns        whether any of them calls for the function's warning
+#   save(chunk)  is called with each finished chunk
+#   keep()       is called on a failure that can be resumed; returns a sentence on where the work is
 run_chunks <- function(task, checkpoint, workers, settings) {
   label <- if (is.null(workers)) "Computing to disk" else "Computing on workers"
   progress <- new_chunk_progress(task, checkpoint$done, label, settings$progress)
@@ -98,7 +98,7 @@ run_chunks <- function(task, checkpoint, workers, settings) {
   }
 }
 
-# Runs `code`. If the workers or the disk fail, the error says what has been kept.
+# Runs `code`. If the workers or the disk fail after some progress, adds to the error how to resume.
 with_resume_hint <- function(checkpoint, code) {
   tryCatch(code, gpustats_error = function(error) {
     is_resumable <- inherits(error, c("gpustats_error_worker", "gpustats_error_disk"))

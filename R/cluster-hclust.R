@@ -87,7 +87,7 @@ gpuDistClust <- function(points, distmethod = "euclidean", clustmethod = "comple
   as_hclust(tree, rownames(points), linkage, match.call(), metric$name)
 }
 
-# In the order of Rule, in src/core/linkage.h.
+# In the order of Rule, in src/hclust/linkage.h.
 linkage_rules <- c(
   "ward.D", "single", "complete", "average", "mcquitty", "median", "centroid", "flexible",
   "flexible group"
@@ -107,7 +107,7 @@ check_linkage <- function(method, beta, what, call) {
   list(name = name, rule = code, squares = name == "ward.D2", beta = beta)
 }
 
-# The "dist" object of a square big.matrix, which is read a column at a time.
+# Converts a square big.matrix to a "dist" object, reading one column at a time.
 read_big_distances <- function(big, arg, call) {
   size <- nrow(big)
   first_row <- unname(big[1L, ])
@@ -127,7 +127,7 @@ read_big_distances <- function(big, arg, call) {
   values
 }
 
-# Returns the number of points. As in hclust(), the class is not looked at.
+# Returns the number of points. As in hclust(), only the `Size` attribute is needed, not the class.
 check_distances <- function(distances, call) {
   size <- if (!missing(distances)) attr(distances, "Size")
   if (!is_number(size) || !typeof(distances) %in% c("double", "integer", "logical")) {
@@ -166,7 +166,8 @@ check_members <- function(members, size, call) {
   members
 }
 
-# The CPU's merges take time for each pair, and the GPU's for each point.
+# The cost of the distances and the merging. Merging time is proportional to the number of pairs on
+# the CPU, and to the number of points on the GPU.
 hclust_cost <- function(data, metric, size, settings) {
   pairs <- size * (size - 1) / 2
   cost <- if (is.null(metric)) {
@@ -178,7 +179,7 @@ hclust_cost <- function(data, metric, size, settings) {
   replace(cost, c("cpu", "gpu"), list(3.5e-8 * pairs, 3e-4 + 7e-6 * size))
 }
 
-# `data` is points, or distances if `metric` is NULL.
+# Returns list(merge, height, order). `data` holds points, or distances if `metric` is NULL.
 run_hclust <- function(data, metric, linkage, sizes, settings) {
   call <- settings$call
   size <- length(sizes)

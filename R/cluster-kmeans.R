@@ -73,11 +73,11 @@ gpuKmeans <- function(x, centers, iter.max = 10000L, nstart = 1L, algorithm = "L
   as_kmeans(fit, x, converged)
 }
 
-# For choosing a device.
+# The number of iterations that the cost model assumes.
 usual_iterations <- 50
 
-# list(values, trials). With no trials, the values are centres. Otherwise they have a column for
-# each start, of so many uniform numbers for each cluster.
+# The start, as list(values, trials). If `trials` is 0, `values` has the user's centres. Otherwise
+# it has uniform random numbers for k-means++: a column for each start, with `trials` per cluster.
 check_centres <- function(centers, x, nstart, init, call) {
   if (missing(centers)) {
     stop_argument(call, "`centers` is missing. Pass the number of clusters, or their centres.")

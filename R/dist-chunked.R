@@ -12,7 +12,7 @@ identify_distances <- function(sets, metric, settings) {
   identify_call(name, sets, metric_arguments(metric), settings)
 }
 
-# The values in some of the columns. A packed result has none on the diagonal.
+# The number of distances in a range of columns. A packed triangle has none on the diagonal.
 count_distances <- function(task, range) {
   count_elements(task, range) - if (task$triangular) diff(range) else 0
 }

@@ -87,11 +87,11 @@
 #' | Bray-Curtis, Jaccard | `(P + 8) * 2^-23` | `2^-43` |
 #' | Cosine, correlation | | `(P + 8) * 2^-23` |
 #'
-#' Here `e` is `2^-45` times the largest finite size in the data, and the rows differ by it in every
-#' column. Hellinger and Mahalanobis have the Euclidean bound on their rewritten rows. The other
-#' metrics are always done in double, as are Canberra, Minkowski, Bray-Curtis and Jaccard on the
-#' CPU. Pairs that differ by under 1% of the largest size take a slower way, so centre columns whose
-#' mean is large beside their spread.
+#' Here `e` is `2^-45` times the largest finite absolute value in the data, and the rows differ by
+#' it in every column. Hellinger and Mahalanobis have the Euclidean bound on their transformed rows.
+#' The other metrics are always done in double, as are Canberra, Minkowski, Bray-Curtis and Jaccard
+#' on the CPU. Pairs that differ by under 1% of the largest absolute value take a slower way, so
+#' centre columns whose mean is large beside their spread.
 #'
 #' @examples
 #' genes <- t(as.matrix(mtcars))
@@ -104,8 +104,8 @@ NULL
 
 base_metrics <- c("euclidean", "maximum", "manhattan", "canberra", "binary", "minkowski")
 
-# The metric's row of the table in src/core/metrics.h, with its `power`, and whether it is to be
-# `pairwise`: see resolve_pairwise().
+# The metric's row of the table in src/distance/metrics.h, with its Minkowski `power`, and whether
+# `use` asks for `pairwise` deletion: see resolve_pairwise().
 check_metric <- function(method, p, what, call, use = "everything") {
   if (is_string(method) && startsWith(method, "euclidi") && startsWith("euclidian", method)) {
     method <- "euclidean"
@@ -115,7 +115,7 @@ check_metric <- function(method, p, what, call, use = "everything") {
   c(metric, power = check_power(p, name, call), pairwise = check_use(use, metric, call))
 }
 
-# As dist() reads it: the first element, as a number. 0 for a metric that has no power.
+# The Minkowski power, which as in dist() is the first element of `p`. 0 for any other metric.
 check_power <- function(p, name, call) {
   order <- " The third argument of gpuDist() is `p`, so give `diag` and `upper` by name."
   is_flag <- isTRUE(p) || isFALSE(p)
@@ -132,7 +132,7 @@ check_power <- function(p, name, call) {
 
 correlation_metrics <- c("correlation", "spearman")
 
-# Whether `use` asks for correlations over each pair's own columns.
+# Whether `use` asks for a correlation metric with pairwise deletion of missing values.
 check_use <- function(use, metric, call) {
   use <- check_choice(use, c("everything", "pairwise.complete.obs"), "`use`", call)
   if (use == "everything" || metric$name %in% correlation_metrics) {
@@ -147,8 +147,8 @@ check_use <- function(use, metric, call) {
   FALSE
 }
 
-# A metric stays `pairwise` only for `sets` of points that have missing values. Native code then
-# takes their rows as they are, through the correlations of gpuCor().
+# Turns pairwise deletion off unless the `sets` of points have missing values. If it stays on,
+# native code takes the rows untransformed, and computes the correlations as gpuCor() does.
 resolve_pairwise <- function(metric, sets) {
   metric$pairwise <- metric$pairwise && ncol(sets[[1L]]) > 1L && any(vapply(sets, anyNA, NA))
   if (metric$pairwise) {
@@ -165,8 +165,8 @@ run_metric_job <- function(native, metric, cost, settings) {
   outcome
 }
 
-# Of so many pairs, of which `returned` come back as values. `...` goes to new_cost(). A gpuMatrix
-# among prepared `sets` is on the GPU.
+# The cost of `pairs` distances, of which `returned` values come back to R. `...` goes to
+# new_cost(). A gpuMatrix that is still among the prepared `sets` is on the GPU.
 metric_cost <- function(metric, pairs, sets, settings, returned = pairs,
                         unit = metric_unit(metric, sets, settings), ...) {
   x <- sets[[1L]]
@@ -175,7 +175,7 @@ metric_cost <- function(metric, pairs, sets, settings, returned = pairs,
     return(size_only_cost(Inf))
   }
   per_element <- as.double(dim(x)[[2L]]) * metric$cost
-  # A search or a tree has more to do than its distances.
+  # A neighbour search or a clustering does more than its distances, so it is judged on one thread.
   if (is_tiny_job(pairs, per_element, if (returned == pairs) settings$threads else 1)) {
     return(size_only_cost(0))
   }
@@ -192,7 +192,7 @@ metric_unit <- function(metric, sets, settings) {
   if (metric$single) settings$precision else "double"
 }
 
-# Each metric has one warning that native code can call for: see Outcome in src/core/drivers.h.
+# Native code returns one flag, `warns`, whose meaning depends on the metric.
 warn_of_metric <- function(warns, metric, call) {
   if (!warns) {
     return()

@@ -1,4 +1,6 @@
-# A matrix with a point in each row. A vector is points on a line.
+# Reads and checks sets of points, for distances, neighbours and clustering.
+
+# `x` as a matrix with a point in each row. A vector is points on a line.
 as_points <- function(x, arg, call, resident = FALSE) {
   x <- as_labelled_numbers(x, arg, call, resident)
   if (has_two_dims(x)) x else as_one_column(x)
@@ -32,7 +34,7 @@ as_two_sets <- function(x, y, args, call, resident = FALSE) {
   stats::setNames(sets, args)
 }
 
-# Of the matrix of pairs of one set of points, or of two.
+# The dimensions of the distance matrix for one set of points, or for two.
 pair_dim <- function(sets) {
   c(nrow(sets[[1L]]), nrow(sets[[length(sets)]]))
 }
@@ -52,7 +54,8 @@ check_same_columns <- function(x, y, args, call) {
   }
 }
 
-# Taken for points, the rows of their square matrix would give a plausible wrong answer.
+# Refuses a `dist`: the rows of its square matrix would pass for points, and give a plausible but
+# wrong answer.
 refuse_distances <- function(x, arg, remedy, call) {
   if (!missing(x) && inherits(x, "dist")) {
     stop_argument(call, "`%s` holds distances, not points. %s", arg, remedy)

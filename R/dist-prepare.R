@@ -21,7 +21,8 @@ prepare_points <- function(sets, metric, settings) {
   Map(function(x, arg) prepare_rows(x, arg, metric, settings), sets, names(sets))
 }
 
-# The check takes a pass over the data, and so is only for powers at which usual units underflow.
+# Warns if abs(difference)^power underflows for all the data. The check takes a pass over them, so
+# it is skipped for powers up to 2, where that does not happen in ordinary units.
 warn_of_underflow <- function(sets, power, call) {
   if (power <= 2) {
     return()
@@ -33,7 +34,7 @@ warn_of_underflow <- function(sets, power, call) {
   }
 }
 
-# Whether the kernel is to read a gpuMatrix where it lies: the host must have no need to look at it.
+# Whether the kernel can read a gpuMatrix directly from GPU memory, with no copy to the host.
 reads_in_place <- function(x, metric, settings) {
   if (!is_resident(x) || needs_host_pass(metric, settings)) {
     return(FALSE)
@@ -52,14 +53,15 @@ needs_host_pass <- function(metric, settings) {
   )
 }
 
-# Only the host makes codes of whole numbers. Where doubles are slow, that repays the round trip.
+# Whether to download `x` so that it can be packed as integers, which only the host does. On a GPU
+# with slow doubles, the integer kernels repay the round trip.
 prefers_integer_kernels <- function(x, metric) {
   corner <- lapply(dim(x), function(extent) seq_len(min(extent, 64L)))
   metric$reduces && has_slow_doubles(current_card()) &&
     looks_whole(as.matrix(x[corner[[1L]], corner[[2L]], drop = FALSE]))
 }
 
-# Prepared points as native code takes them on the device of `run`.
+# Prepared points as native code takes them on the device of `ctx`.
 points_for <- function(x, ctx) {
   if (ctx$device == "cuda" && is_resident(x)) {
     array_handle(whereabouts_cpp(x@values)$pointer, dim(x))
@@ -77,7 +79,7 @@ prepare_rows <- function(x, arg, metric, settings) {
     )
   }
   dim <- if (metric$rewrites) dim(x) + c(0L, metric$summaries) else c(0L, 0L)
-  # Each thread holds eight rows, and room to sort one.
+  # Each thread holds eight rows, and workspace to sort one.
   threads <- min(settings$threads, ceiling(nrow(x) / 8))
   held <- ncol(x) * (min(nrow(x), 8 * threads) + 2 * threads)
   require_memory(8 * (prod(dim) + held), sprintf("A working copy of `%s`", arg), call)
@@ -103,7 +105,7 @@ prepare_rows <- function(x, arg, metric, settings) {
   if (metric$rewrites) transformed else x
 }
 
-# In the order of RowVerdict, in src/core/metric.h.
+# In the order of RowVerdict, in src/distance/metric.h.
 row_verdicts <- c("fine", "missing", "degenerate", "illegal")
 
 pairwise_remedy <- "To use the columns that each pair has, pass `use = \"pairwise.complete.obs\"`."

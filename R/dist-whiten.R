@@ -1,7 +1,7 @@
 # Mahalanobis distances are the Euclidean distances between whitened points.
 
-# A function that maps points to where Euclidean distances are the Mahalanobis distances of `x`.
-# Our own product treats every row alike, as a BLAS need not, so duplicates stay 0 apart.
+# Returns the function that whitens points by the covariance of `x`. It uses our own product, which
+# unlike a BLAS rounds every row in the same way, so that duplicate rows stay 0 apart.
 whitener <- function(x, arg, settings) {
   require_columns(x, arg, settings$call)
   require_memory(48 * length(x), sprintf("Whitening `%s`", arg), settings$call)
@@ -9,14 +9,14 @@ whitener <- function(x, arg, settings) {
   if (nrow(complete) < 2L) {
     stop_argument(settings$call, "For \"mahalanobis\", `%s` needs two or more complete rows.", arg)
   }
-  # Each column gets mean 0 and length 1 first, so that its unit does not matter.
+  # Each column is first centred and scaled to norm 1, so that its unit does not matter.
   describe <- function(j) mean_and_norm(complete[, j])
   moments <- vapply(seq_len(ncol(x)), describe, c(mean = 0, norm = 0))
   standardised <- function(y) {
     (y - rep(moments["mean", ], each = nrow(y))) / rep(moments["norm", ], each = nrow(y))
   }
   standard <- standardised(complete)
-  # With fewer rows than columns, the map comes from min_norm_map() in any case.
+  # Unless rows outnumber columns, the rank is deficient and min_norm_map() computes the map.
   found <- orthonormalise(standard, .Machine$double.eps^0.25, settings, nrow(standard) > ncol(x))
   rounding <- 1e-12 * max(1, abs(moments["mean", ]) / moments["norm", ] * sqrt(nrow(complete)))
   if (found$left_out > rounding) {
@@ -37,8 +37,8 @@ finite_rows <- function(x) {
   is.finite(base::rowSums(x * 0))
 }
 
-# The mean, and the length of the deviations from it. That is Inf for a column that varies no more
-# than rounding does, which so becomes zeros.
+# A column's mean, and the Euclidean norm of its deviations. The norm is Inf for a column that is
+# constant up to rounding, so that scaling turns it into zeros.
 mean_and_norm <- function(values) {
   centre <- mean(values)
   largest <- max(abs(values - centre))
@@ -46,12 +46,12 @@ mean_and_norm <- function(values) {
   c(centre, if (is_constant) Inf else largest * sqrt(sum(((values - centre) / largest)^2)))
 }
 
-# Ctrl-C must wait for LAPACK, so it gets blocks of columns with about this many multiplications.
+# LAPACK cannot be interrupted, so it gets blocks of columns with about this many multiplications.
 block_multiplications <- 3e7
 
-# Block Gram-Schmidt. Gives list(basis, map, left_out), where `basis` is orthonormal and equals
-# `x %*% map`. It lacks the directions that are shorter than `tol`, of which the longest is
-# `left_out`.
+# Block Gram-Schmidt. Returns list(basis, map, left_out), where `basis` is orthonormal and equals
+# `x %*% map`. Directions with a singular value up to `tol` are dropped, and `left_out` is the
+# largest such value.
 orthonormalise <- function(x, tol, settings, with_map = TRUE) {
   times <- function(a, b, form = "product") multiply(a, b, form, settings)
   basis <- matrix(0, nrow(x), 0L)
@@ -61,7 +61,7 @@ orthonormalise <- function(x, tol, settings, with_map = TRUE) {
   for (columns in split(seq_len(ncol(x)), (seq_len(ncol(x)) - 1L) %/% width)) {
     block <- x[, columns, drop = FALSE]
     block_map <- outer(seq_len(nrow(map)), columns, `==`)
-    # The second round takes out what rounding has left of the first.
+    # The second round reorthogonalises, to remove the rounding error of the first.
     for (round in seq_len(if (ncol(basis) > 0L) 2L else 0L)) {
       along <- times(basis, block, "crossprod")
       block <- block - times(basis, along)
@@ -78,10 +78,11 @@ orthonormalise <- function(x, tol, settings, with_map = TRUE) {
 }
 
 # If the columns of `x` are dependent, many maps take it to the basis, and they differ on other
-# points. This is the one of the pseudo-inverse: L (L'L)^-1, with L = t(x) %*% basis.
+# points. This returns the one of minimum norm, from the pseudo-inverse: L (L'L)^-1, with L = t(x)
+# %*% basis.
 min_norm_map <- function(x, found, settings) {
   rank <- ncol(found$map)
-  # One column is kept in any case, so that points that do not vary are 0 apart.
+  # Rank 0 still gets one column, so that the points of constant data are 0 apart.
   if (rank == 0L || rank == ncol(x)) {
     return(if (rank == 0L) matrix(0, ncol(x), 1L) else found$map)
   }

@@ -1,7 +1,9 @@
-# The engine of the CPU: base R's own operators and its LAPACK and LINPACK, and our products.
+# The CPU engine (see R/engine.R): base R's operators, LAPACK and LINPACK, and our own products.
+
+# `uses` is as in run_algebra().
 cpu_engine <- function(ctx, uses) {
   cpu <- new_engine_state(ctx)
-  # Its factorisations are in double, and so are the products that go with them.
+  # Factorisations on the CPU are always in double, and so are the products in the same job.
   cpu$product_precision <- if (uses == "cuSOLVER") "double" else ctx$precision
   bind_operations(state = cpu, list(
     load = function(cpu, x) as_plain(x),
@@ -97,14 +99,15 @@ cpu_sums <- function(cpu, x, margin, mean = FALSE, na_rm = FALSE) {
 cpu_product <- function(cpu, a, b, form, dims = list(a = dim(a), b = dim(b))) {
   factors <- product_factors(as_plain(a), as_plain(b), form, dims)
   result <- new_result(prod(factors$dim), list(dim = factors$dim), cpu$ctx$call)
-  # An empty operand brings even a job for the GPU here.
+  # A job for the GPU also runs on this engine if an operand is empty.
   ctx <- replace(cpu$ctx, c("device", "precision"), list("cpu", cpu$product_precision))
   add_timings(cpu, product_cpp(result, factors$left, factors$right, ctx))
   result
 }
 
-# The value of `code`, which needs room for so many copies of `x`. Its arguments have been checked,
-# so an error says that the matrix does not have the factorisation.
+# Evaluates `code`, a factorisation that needs memory for this many `copies` of `x`. The arguments
+# have been checked, so an error means that the factorisation does not exist, and goes to
+# `on_error(reason, call)`.
 cpu_factorise <- function(cpu, x, copies, code, on_error = stop_not_converged) {
   require_memory(8 * length(x) * copies, "Factorising the matrix", cpu$ctx$call)
   replace_errors(code, function(reason) on_error(reason, cpu$ctx$call))

@@ -1,5 +1,6 @@
-# Matrices of doubles in GPU memory, and who frees them. `gpu` is the ledger of a job, whose
-# `arrays` are those that it must free. One that a gpuMatrix keeps is left to R's collector.
+# Device arrays: matrices of doubles in GPU memory, and their lifetimes. `gpu` is the engine's
+# state, whose `arrays` are those that the job owns and must free. An array that becomes a gpuMatrix
+# is freed by R's garbage collector instead.
 
 array_handle <- function(pointer, dim) {
   handle <- list(pointer = pointer, dim = as.double(dim))
@@ -20,7 +21,7 @@ as_column <- function(x) {
   array_handle(x$pointer, c(prod(dim(x)), 1))
 }
 
-# The job's `run`, with what is left of its memory budget.
+# The job's context, with the memory budget reduced by the arrays that it owns.
 budgeted_ctx <- function(gpu, single = FALSE) {
   ctx <- gpu$ctx
   ctx$memory <- ctx$memory - sum(vapply(gpu$arrays, array_bytes, 0))
@@ -34,7 +35,7 @@ new_array <- function(gpu, dim) {
   array
 }
 
-# Which of `arrays` are `x`, or are within that list.
+# For each of `arrays`, whether it is `x` or is anywhere within the list `x`.
 are_among <- function(arrays, x) {
   if (is_device_array(x)) {
     return(vapply(arrays, function(array) identical(array$pointer, x$pointer), NA))
@@ -53,7 +54,7 @@ gpu_free <- function(gpu, x) {
   free_arrays(gpu, gpu$arrays[are_among(gpu$arrays, x)])
 }
 
-# The value of `code`. Every other array that it makes is freed.
+# Evaluates `code`, and frees every array that it allocated except those in its value.
 scoped <- function(gpu, code) {
   before <- gpu$arrays
   force(code)
@@ -63,9 +64,10 @@ scoped <- function(gpu, code) {
   code
 }
 
-# Runs a routine of src/cuda/steps.h, and returns its answer. An operand may be NULL.
+# Runs an array operation of src/linalg/cuda/array_ops.h, and returns its integer status. Operands
+# are uploaded if need be, and may be NULL.
 gpu_op <- function(gpu, routine, variant, ..., single = FALSE) {
-  # An operand's own code may make arrays that its caller goes on to use.
+  # Forces the operands outside scoped(), which would free arrays that the caller still needs.
   operands <- list(...)
   scoped(gpu, {
     arrays <- lapply(operands, gpu_load, gpu = gpu)
@@ -82,7 +84,7 @@ gpu_load <- function(gpu, x) {
   if (length(x) == 0L) {
     return(array_handle(NULL, c(0, 0)))
   }
-  # Other packages give a `dist` the dim() of its square matrix.
+  # Not dim(x) alone: other packages give a `dist` the dim() of its square matrix.
   dim <- if (kind == "gpuMatrix" || is.matrix(x)) dim(x) else c(length(x), 1L)
   if (kind == "gpuMatrix") {
     location <- whereabouts_cpp(x@values)
@@ -107,6 +109,7 @@ gpu_fetch <- function(gpu, x, attributes = NULL) {
   result
 }
 
+# Hands an array over to a new gpuMatrix, after which the job no longer frees it.
 gpu_keep <- function(gpu, x, type, dimnames) {
   x <- gpu_load(gpu, x)
   is_owned <- are_among(gpu$arrays, x)
@@ -119,9 +122,9 @@ gpu_keep <- function(gpu, x, type, dimnames) {
   new_gpu_matrix(device_vector_cpp(x$pointer), dim(x), dimnames, type, gpu$ctx)
 }
 
-# R's collector does not see GPU memory, so it is run whenever gpuMatrix objects have taken
-# this share of the card more than after the last collection. A job that runs out of memory all the
-# same is tried again after a full collection; see run_on_gpu().
+# R's garbage collector does not see GPU memory. So it is run whenever gpuMatrix objects have grown
+# by this share of the GPU's memory since the last collection. A job that still runs out of memory
+# is retried after a full collection; see run_on_gpu().
 gc_trigger_share <- 1 / 8
 
 collect_if_due <- function() {
@@ -132,7 +135,7 @@ collect_if_due <- function() {
   }
 }
 
-# Whether that has freed any GPU memory.
+# Runs the garbage collector, and returns whether that freed any GPU memory.
 collect_arrays <- function(full = TRUE) {
   before <- gpu_usage_cpp()[["arrays"]]
   gc(verbose = FALSE, full = full)

@@ -1,8 +1,11 @@
-# The GPU engine's QR decomposition, with the rank and pivots of qr(). That keeps the columns in
-# order, but moves to the end each one of which those kept before it leave less than `tol` of its
-# norm. cuSOLVER does not pivot, so the order is guessed, and the R factor shows if it was right.
+# The GPU engine's QR decomposition, with the rank and pivots of qr().
+#
+# qr() uses LINPACK's limited pivoting: columns stay in order, except that one moves to the end if
+# its residual on the columns kept before it is below `tol` times its norm. cuSOLVER does not pivot.
+# So the dropped columns are guessed, and the R factor of that order shows whether the guess was
+# right. If the guesses run out, qr() of the small R factor decides.
 
-# Two rounds are usual. Each settles at least one more column.
+# Two guesses are usual. Each gets at least one more column right.
 max_pivot_guesses <- 6L
 
 gpu_qr <- function(gpu, x, tol) {
@@ -32,7 +35,7 @@ gpu_qr <- function(gpu, x, tol) {
   unscale_qr(gpu, reordered(qr, decided$pivot), scales, decided$rank)
 }
 
-# LAPACK's QR of the columns of `x`, each times its scale, in the order of `pivot`.
+# LAPACK's QR decomposition of `x`, with each column multiplied by its scale, in the order `pivot`.
 householder_qr <- function(gpu, x, pivot, scales) {
   scoped(gpu, {
     factors <- gpu_subset(gpu, x, NULL, pivot)
@@ -44,13 +47,14 @@ householder_qr <- function(gpu, x, pivot, scales) {
   })
 }
 
-# Which columns the rule drops, if it has dropped those before each that `dropped` says.
+# Which columns LINPACK's rule drops, assuming for each that `dropped` is right about those before
+# it.
 negligible_columns <- function(gpu, qr, dropped, limits) {
   rows <- nrow(qr$factors)
   kept_before <- function(gone) cumsum(!gone) - !gone
   skipped <- kept_before(dropped)
   position <- order(qr$pivot)
-  # What is left of a column is its part of R below the rows of the columns kept before it.
+  # A column's residual is its part of R below the rows of the columns kept before it.
   remainder <- ifelse(skipped < rows, abs(qr$diagonal[position]), 0)
   moved <- which(skipped < rows & position > skipped + 1L)
   if (length(moved) > 0L) {
@@ -64,12 +68,13 @@ negligible_columns <- function(gpu, qr, dropped, limits) {
     })
   }
   negligible <- remainder < limits
-  # Once as many are kept as there are rows, the rule looks no further.
+  # Once as many columns are kept as there are rows, LINPACK drops no more.
   negligible & kept_before(negligible) < rows
 }
 
-# Gives R the scale of the data, and LINPACK's signs: that reflects a column even if it has only
-# zeros below the diagonal, and never the one whose diagonal is in the last row.
+# Undoes the scaling of the columns in R, and converts to LINPACK's signs. Unlike LAPACK, LINPACK
+# reflects a column that has only zeros below the diagonal, and never reflects the one whose
+# diagonal element is in the last row.
 unscale_qr <- function(gpu, qr, scales, rank) {
   tau <- replace(qr$tau, qr$tau == 0 & qr$diagonal != 0, 2)
   tau[seq_along(tau) == nrow(qr$factors)] <- 0
@@ -86,7 +91,8 @@ unscale_qr <- function(gpu, qr, scales, rank) {
   )
 }
 
-# LINPACK stores each vector times tau. Past its last reflector, `qraux` is what is left of a norm.
+# Converts to qr()'s storage, in place. LINPACK stores each Householder vector multiplied by tau.
+# After the last reflector, `qraux` holds the residual norms of the columns.
 gpu_linpack <- function(gpu, qr, attributes) {
   dim <- dim(qr$factors)
   qraux <- c(qr$tau, numeric(dim[[2L]] - length(qr$tau)))
@@ -98,7 +104,8 @@ gpu_linpack <- function(gpu, qr, attributes) {
   list(qr = gpu_fetch(gpu, qr$factors, attributes), qraux = qraux)
 }
 
-# The first `count` reflectors, as "Q" or "Q'", times `y` padded to so many columns.
+# Q %*% y, or t(Q) %*% y if `side` is "Q'", where Q is the product of the first `count` reflectors.
+# `y` is first padded to this many `columns` by gpu_pad().
 apply_q <- function(gpu, qr, count, side, y, columns = NCOL(y)) {
   to <- gpu_pad(gpu, y, c(nrow(qr$factors), columns))
   if (count > 0L) {
@@ -129,11 +136,12 @@ gpu_least_squares <- function(gpu, x, y, tol) {
   })
 }
 
-# A design loses few digits if the columns before each leave this share of it.
+# The coefficients are refined if some column's residual on those before it is below this share of
+# its norm. Otherwise the design is well conditioned, and loses few digits.
 refinement_threshold <- 0.1
 
 # One step of iterative refinement (Bjorck 1987): b + solve(R'R, X'(y - Xb)), with both products in
-# twice the precision. Without it, rounding may leave two digits fewer than it happens to in lm().
+# twice the working precision. Without it, the result can have two correct digits fewer than lm()'s.
 refine_coefficients <- function(gpu, x, y, qr, coefficients) {
   kept <- qr$pivot[seq_len(qr$rank)]
   y <- matrix(if (is_device_array(y)) gpu_fetch(gpu, y) else y, nrow(x))

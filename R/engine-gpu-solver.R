@@ -1,6 +1,6 @@
 # The GPU engine's LU, Cholesky, eigenvalue and singular value decompositions.
 
-# The powers of two that bring these sizes near 1. Scaling by them is exact.
+# The powers of two that bring these magnitudes near 1. Scaling by them is exact.
 unit_scales <- function(magnitudes) {
   2^-pmin(pmax(round(log2(ifelse(magnitudes > 0, magnitudes, 1))), -1022), 1022)
 }
@@ -29,7 +29,8 @@ gpu_solve <- function(gpu, a, b, tol) {
   attempt$solution
 }
 
-# list(zero_pivot, rcond, solution). The condition number is that of the 1-norm.
+# Returns list(zero_pivot, rcond, solution). `rcond` is the reciprocal condition number in the
+# 1-norm.
 solve_by_lu <- function(gpu, a, b, single) {
   norm <- function(x) max(gpu_reduce(gpu, "sum_of_sizes", x, 2L)$value)
   scoped(gpu, {
@@ -51,8 +52,9 @@ solve_by_lu <- function(gpu, a, b, single) {
   })
 }
 
-# A lower bound, mostly tight, on the 1-norm of an inverse (Hager 1984; Higham 1988). It climbs over
-# the vertices of the unit ball, and then tries a vector of alternating signs.
+# Estimates the 1-norm of an inverse (Hager 1984; Higham 1988). The result is a lower bound, and
+# usually exact. It is a gradient ascent over the vertices of the unit ball, followed by one trial
+# with a vector of alternating signs.
 estimate_norm <- function(solve_for, order) {
   x <- rep(1 / order, order)
   for (iteration in 1:5) {
@@ -75,7 +77,7 @@ gpu_cholesky <- function(gpu, x) {
     gpu$precision <- "double"
     factor <- gpu_upper(gpu, x)
     minor <- gpu_op(gpu, "solver", "cholesky", factor, single = single)
-    # The cuSOLVER of CUDA 12.0.0 may fail without saying so, but its diagonal shows it.
+    # The cuSOLVER of CUDA 12.0.0 may fail without reporting it, but the factor's diagonal shows it.
     if (minor == 0L) {
       diagonal <- gpu_elements(gpu, factor, (seq_len(nrow(x)) - 1) * (nrow(x) + 1) + 1)
       minor <- match(FALSE, is.finite(diagonal) & diagonal > 0, 0L)
@@ -90,7 +92,8 @@ gpu_cholesky <- function(gpu, x) {
   stop_not_positive(sprintf("the leading minor of order %d is not positive", minor), gpu$ctx$call)
 }
 
-# A step of cuSOLVER on a matrix that has been scaled, and so fits in floats.
+# Runs cuSOLVER in the requested precision. The matrix must have been scaled, so that it is within
+# the range of floats.
 gpu_factorise <- function(gpu, variant, ...) {
   gpu_op(gpu, "solver", variant, ..., single = gpu$ctx$precision == "single")
 }
@@ -115,7 +118,7 @@ gpu_eigen <- function(gpu, x, count) {
   })
 }
 
-# With x = QR and R = U D V', the left vectors of `x` are QU.
+# With x = QR and R = U D V', the left singular vectors of `x` are QU.
 gpu_svd <- function(gpu, x, nu, nv) {
   if (nrow(x) < ncol(x)) {
     found <- scoped(gpu, gpu_svd(gpu, gpu_transpose(gpu, x), nv, nu))
@@ -134,7 +137,8 @@ gpu_svd <- function(gpu, x, nu, nv) {
   })
 }
 
-# The polar method is six times as fast as the other, but is not accurate near a singular matrix.
+# The SVD of the R factor. cuSOLVER's polar method is six times as fast as its QR iteration, but is
+# not accurate near a singular matrix, so the latter is the fallback.
 svd_of_triangle <- function(gpu, factors, try_polar) {
   order <- ncol(factors)
   found <- lapply(list(d = 1L, u = order, v = order), function(k) new_array(gpu, c(order, k)))

@@ -1,10 +1,12 @@
-# The engine of the GPU: its operations on cells. R/engine-gpu-solver.R and R/engine-gpu-qr.R have
-# the factorisations.
+# The GPU engine (see R/engine.R): its elementwise operations, reductions and products.
+# R/engine-gpu-solver.R and R/engine-gpu-qr.R have the factorisations.
+
+# `uses` is as in run_algebra().
 gpu_engine <- function(ctx, uses) {
   collect_if_due()
   gpu <- new_engine_state(ctx)
   gpu$arrays <- list()
-  # A library needs memory to start, which the job's arrays might otherwise take.
+  # Starts the library first, since it needs GPU memory that the job's arrays might take.
   if (uses != "kernels") {
     gpu_op(gpu, "start", uses)
   }
@@ -34,14 +36,14 @@ gpu_subset <- function(gpu, x, rows = NULL, columns = NULL) {
   to
 }
 
-# The identity matrix, with `x` in its top left corner.
+# The identity matrix of dimensions `dim`, with `x` in its top left corner.
 gpu_pad <- function(gpu, x, dim) {
   to <- new_array(gpu, dim)
   gpu_op(gpu, "pad", "", to, x)
   to
 }
 
-# A copy of the upper triangle of the first rows, with zeros below it.
+# A copy of the upper triangle of the first `rows` rows, with zeros below the diagonal.
 gpu_upper <- function(gpu, x, rows = nrow(x)) {
   to <- gpu_pad(gpu, x, c(rows, ncol(x)))
   gpu_op(gpu, "triangles", "", to, 1, 0)
@@ -64,9 +66,11 @@ gpu_unpack <- function(gpu, d) {
   to
 }
 
-# A statistic of each row or column, or with `margin` 0 of all cells. It is list(value, count, gap):
-# the statistic and the number of the terms that are not NA or NaN; and 0, or one of those others.
-# "dot" is each line times `factors`, plus its `starts`, in twice the precision.
+# Reduces each row (`margin` 1), each column (2) or all elements (0) to a statistic. Returns:
+#   value    the statistic of the terms that are not NA or NaN
+#   count    the number of those terms
+#   missing  NA or NaN if there was such a term, and otherwise 0
+# The statistic "dot" is the dot product with `factors`, plus `starts`, in twice the precision.
 gpu_reduce <- function(gpu, statistic, x, margin = 0L, factors = NULL, starts = NULL) {
   scoped(gpu, {
     x <- gpu_load(gpu, x)
@@ -88,7 +92,7 @@ gpu_sums <- function(gpu, x, margin, mean = FALSE, na_rm = FALSE) {
 }
 
 gpu_reduce_summary <- function(gpu, x, generic) {
-  # Only R's long double has the range for a product's partial results.
+  # prod() is left to R, whose long double has the range for the partial products.
   if (generic == "prod") {
     return(gpu_fetch(gpu, x))
   }
@@ -110,8 +114,8 @@ gpu_max_abs <- function(gpu, x) {
   reduced$value + reduced$missing
 }
 
-# Whether single precision is wanted, and can neither overflow nor underflow on the products of
-# these matrices' values. The bounds are those of fits_in_float() in src/core/scan.cpp.
+# Whether single precision is requested, and products of these matrices' values can neither overflow
+# nor underflow in it. The bounds match those in src/matrix/inspect.cpp.
 allows_single <- function(gpu, ...) {
   fits <- function(x) {
     smallest <- gpu_reduce(gpu, "least_nonzero_size", x)
@@ -133,7 +137,8 @@ gpu_product <- function(gpu, a, b, form, dims = list(a = dim(a), b = dim(b))) {
     if (form != "product" && identical(a, b)) {
       gpu_op(gpu, "mirror", "", to)
     }
-    # The factors tell a cell that is NA from one that is NaN.
+    # Arithmetic does not keep NA apart from NaN, so an element is made NA if its row of `a` or its
+    # column of `b` has one.
     if (has_missing) {
       missing_in <- function(x, margin) gpu_reduce(gpu, "greatest", x, margin)$missing
       gpu_op(gpu, "map", "mark_missing", to, to, missing_in(a, factors$kept[[1L]]))

@@ -1,33 +1,34 @@
 # Linear algebra is written once, against an engine: a list of operations on whole matrices, which
-# are ordinary ones on the CPU and arrays on the GPU. Every operand may also be an ordinary vector,
-# which is a column, or a gpuMatrix. None is changed, and none is empty on the GPU.
+# are ordinary matrices on the CPU and device arrays on the GPU. An operand may also be a gpuMatrix,
+# or an ordinary vector, which is a column. No operand is modified, and none is empty on the GPU.
 #
-#   load(x)                     `x` as the engine's matrix, for which nrow() and ncol() work
-#   fetch(x, attributes)        a double vector of its values
-#   keep(x, type, dimnames)     a gpuMatrix of them
-#   drop(x)                     frees it, unless it is a gpuMatrix's. Others go when the job ends
-#   map(operator, x, y, dim)    R's operator; by_column() marks an operand that is not recycled
-#   pick(x, rows, columns)      by number, or NULL for all
-#   cells(x, positions)         an ordinary vector
-#   transpose(x)                as t()
-#   unpack(d)                   the square matrix of a `dist` object
-#   sums(x, margin, mean, na_rm)  of each row or column
-#   digest(x, generic)          a vector of which that function of the Summary group gives the same
-#   largest(x)                  the greatest absolute value, which is finite only if all are
-#   product(a, b, form, dims)   as in R/linalg-product-shapes.R
-#   times(x, vector)            an ordinary vector
-#   qr(x, tol)                  list(factors, rank, pivot, ...), by the rule of qr()
-#   linpack(qr, attributes)     list(qr, qraux), as in qr(). It spends the decomposition
-#   least_squares(x, y, tol)    list(qr, coefficients, effects, residuals). The last three are
-#                               ordinary matrices, the first with a row for each column of the rank
-#   pseudo_inverse(qr)          of a matrix of full column rank
-#   solve(a, b, tol)            the inverse if `b` is NULL
-#   cholesky(x)                 from the upper triangle
-#   eigen(x, count)             list(values, vectors): every value, and the first `count` vectors
-#   svd(x, nu, nv)              list(d, u, v)
+#   load(x)                       `x` as the engine's matrix, for which nrow() and ncol() work
+#   fetch(x, attributes)          its values, as an ordinary double vector
+#   keep(x, type, dimnames)       its values, as a gpuMatrix
+#   free(x)                       frees it now, not when the job ends; no effect on a gpuMatrix
+#   map(operator, x, y, dim)      R's elementwise operator; see by_column() for recycling
+#   subset(x, rows, columns)      x[rows, columns], by number, or NULL for all
+#   elements(x, positions)        x[positions], as an ordinary vector
+#   transpose(x)                  t(x)
+#   unpack(d)                     the square matrix of a `dist` object
+#   sums(x, margin, mean, na_rm)  the sum or mean of each row or column
+#   reduce_summary(x, generic)    a vector on which that Summary function gives the same as on `x`
+#   max_abs(x)                    max(abs(x)), which is finite only if all of `x` is
+#   product(a, b, form, dims)     a matrix product; see R/linalg-product-shapes.R
+#   matvec(x, vector)             x %*% vector, as an ordinary vector
+#   qr(x, tol)                    list(factors, rank, pivot, ...), pivoted as by qr()
+#   linpack(qr, attributes)       list(qr, qraux), as in qr(). It overwrites the decomposition
+#   least_squares(x, y, tol)      list(qr, coefficients, effects, residuals). The last three are
+#                                 ordinary matrices, and `coefficients` has `rank` rows
+#   pseudo_inverse(qr)            that of a matrix of full column rank
+#   solve(a, b, tol)              solve(a, b), or the inverse if `b` is NULL
+#   cholesky(x)                   chol(x), from the upper triangle
+#   eigen(x, count)               list(values, vectors): every value, and the first `count` vectors
+#   svd(x, nu, nv)                list(d, u, v)
 
-# The value of `compute(engine)`. "auto" takes the GPU for `operands` that are there already. The
-# job `uses` "cuSOLVER", with cuBLAS; "cuBLAS"; or "kernels" of our own alone.
+# Returns `compute(engine)`, on the device that suits a job of about this many `flops`. "auto" takes
+# the GPU if one of the `operands` is there already. `uses` says what the job needs on the GPU:
+# "cuSOLVER" (with cuBLAS), "cuBLAS", or only our own "kernels".
 run_algebra <- function(operands, flops, settings, compute, uses = "cuSOLVER") {
   operands <- Filter(Negate(is.null), operands)
   if (any(vapply(operands, is_resident, NA))) {
@@ -50,22 +51,24 @@ run_algebra <- function(operands, flops, settings, compute, uses = "cuSOLVER") {
   value
 }
 
+# Marks an operand of `map` as one value per column. An ordinary vector is recycled down the rows.
 by_column <- function(values) {
   matrix(values, 1L)
 }
 
-# The operations of an engine, each of which gets `state` as its first argument.
+# Binds `state` as the first argument of each operation.
 bind_operations <- function(operations, state) {
   lapply(operations, function(operation) {
     function(...) {
-      # An operation frees what is made while it runs, and so must not be the one to run this code.
+      # Forces the arguments first, or their arrays would be freed with this operation's
+      # temporaries.
       list(...)
       operation(state, ...)
     }
   })
 }
 
-# What either engine remembers of a job.
+# The state that both engines keep for a job: its context, the precision used, and its timings.
 new_engine_state <- function(ctx) {
   list2env(parent = emptyenv(), list(
     ctx = ctx, started = steady_seconds_cpp(), precision = "double",
@@ -73,6 +76,7 @@ new_engine_state <- function(ctx) {
   ))
 }
 
+# Adds the timings of a native call's `outcome` to the engine's state, and returns the outcome.
 add_timings <- function(state, outcome) {
   state$seconds <- state$seconds + outcome$seconds
   if (outcome$precision == "single") {
@@ -90,7 +94,7 @@ as_operand <- function(x, arg, call) {
   as_numbers(x, arg, call, resident = TRUE)
 }
 
-# The same, where a vector is a column.
+# As as_operand(), but a vector becomes a one-column matrix.
 as_matrix_operand <- function(x, arg, call) {
   x <- as_operand(x, arg, call)
   if (has_two_dims(x)) x else as_one_column(x)
@@ -100,8 +104,8 @@ has_two_dims <- function(x) {
   length(dim(x)) == 2L
 }
 
-# `x` in the engine. It is an error, which names the columns at fault, unless the rows of `x` that
-# are `used` are finite.
+# Loads `x` into the engine. If a row that is `used` has a value that is not finite, the error names
+# the columns.
 load_finite <- function(engine, x, arg, settings, used = TRUE) {
   loaded <- engine$load(x)
   if (!is.finite(engine$max_abs(loaded))) {
@@ -111,7 +115,7 @@ load_finite <- function(engine, x, arg, settings, used = TRUE) {
   loaded
 }
 
-# `x operator y`, after which `x` is dropped.
+# Returns `x operator y`, and frees `x`.
 map_and_free <- function(engine, x, operator, y) {
   result <- engine$map(operator, x, y)
   engine$free(x)
@@ -122,7 +126,7 @@ fetch_matrix <- function(engine, x, dimnames = NULL) {
   engine$fetch(x, list(dim = dim(x), dimnames = if (any(lengths(dimnames) > 0L)) dimnames))
 }
 
-# About the multiplications in a factorisation of `x`.
+# Roughly the number of multiplications in a factorisation of `x`.
 factorisation_flops <- function(x) {
   prod(dim(x), min(dim(x)))
 }

@@ -57,10 +57,10 @@
 #' @importFrom stats gaussian
 "_PACKAGE"
 
-# What the package remembers within a process.
+# The package's state within a process.
 the <- new.env(parent = emptyenv())
 
-# No CUDA call is made here, so that loading cannot fail on one and a fork can still follow.
+# No CUDA call is made here, so that loading cannot fail on one, and the process can still fork.
 .onLoad <- function(libname, pkgname) {
   the$process <- if (is_mcfork_child()) NA_integer_ else Sys.getpid()
   the$processor_quota <- processor_quota_cpp()
@@ -77,14 +77,15 @@ the <- new.env(parent = emptyenv())
   the$blas_is_open <- FALSE
   the$said_cpu <- FALSE
   the$live_bytes <- 0
-  # Of the results that new_result() has made for the next job.
+  # The size of the results that new_result() has allocated, and the next job has yet to write.
   the$untouched_bytes <- 0
-  # S4 methods and slots for "lm" then take a fit that version 0.1.0 saved, with "gpuLm" first.
+  # Version 0.1.0 saved fits with "gpuLm" as their first class. This lets S4 code take those as
+  # "lm".
   setOldClass(c("gpuLm", "lm"), where = asNamespace(pkgname))
 }
 
-# Both native libraries stay loaded, which is safe; only their memory and threads go. A gpuMatrix
-# keeps its own.
+# Frees the native libraries' memory and threads, but leaves both loaded, which is safe. A gpuMatrix
+# keeps its memory.
 .onUnload <- function(libpath) {
   if (!is_forked()) {
     release_cpp()

@@ -1,6 +1,8 @@
-# A double, integer or logical vector or array with the values of `x`. One that is so already is
-# not copied. `arg` is the name of the user's argument. With `resident`, a gpuMatrix stays one.
-# Otherwise the result has no class, and so no methods, unless it is to `keep_class`.
+# Converts the classes that users pass to plain numeric vectors and matrices.
+
+# Converts `x` to a double, integer or logical vector or array, with no copy if it is one already.
+# `arg` is the name of the user's argument. With `resident`, a gpuMatrix is returned as it is. Any
+# other result has no class, and so no methods, unless `keep_class` is set.
 as_numbers <- function(x, arg, call, resident = FALSE, keep_class = FALSE) {
   if (missing(x)) {
     stop_argument(call, "`%s` is missing. Pass a numeric matrix or data frame.", arg)
@@ -28,7 +30,7 @@ as_numbers <- function(x, arg, call, resident = FALSE, keep_class = FALSE) {
   x
 }
 
-# R makes no copy of the values for this, nor for the next.
+# Keeps only the shape and names of a classed object. Setting attributes does not copy the values.
 without_class <- function(x) {
   if (is.object(x)) {
     attributes(x) <- attributes(x)[intersect(names(attributes(x)), c("dim", "dimnames", "names"))]
@@ -36,13 +38,13 @@ without_class <- function(x) {
   x
 }
 
-# As as.matrix() does for a vector or an array with no class.
+# As as.matrix() does for a vector or an array with no class, but without copying the values.
 as_one_column <- function(x, names = base::names(x)) {
   attributes(x) <- list(dim = c(length(x), 1L), dimnames = if (!is.null(names)) list(names, NULL))
   x
 }
 
-# These are not unpacked, since the points could as well be their features as their samples.
+# Containers that are refused, since the points could be either their features or their samples.
 container_hints <- c(
   ExpressionSet = paste(
     "an ExpressionSet.",
@@ -101,7 +103,8 @@ as_dense_matrix <- function(x, arg, call) {
   if (isS4(dense)) dense@.Data else dense
 }
 
-# One that has been saved, or sent to another process, no longer points to its values.
+# Whether `x` is a big.matrix. One that has been saved, or sent to another process, has lost the
+# pointer to its values, and is an error.
 is_big_matrix <- function(x, arg, call) {
   is_big <- isS4(x) && inherits(x, "big.matrix")
   if (is_big && bigmemory::is.nil(x@address)) {
@@ -113,8 +116,9 @@ is_big_matrix <- function(x, arg, call) {
   is_big
 }
 
-# Native code reads what a vector or array stores, but its class may mean something else by that.
-# This gives `x` itself if the two agree.
+# Native code reads the stored values of a vector, but its class may give them another meaning, as
+# with 64-bit integers or user-defined missing values. This returns the values that the class's
+# methods describe, which is `x` itself if the two agree.
 decode_values <- function(x, arg, call) {
   stored <- without_class(x)
   if (inherits(x, "integer64")) {
@@ -134,7 +138,8 @@ decode_values <- function(x, arg, call) {
   if (length(hidden) == 0L) x else replace(stored, hidden, NA)
 }
 
-# Its columns then have no class.
+# Checks that a data frame's columns are numeric or logical, and returns it with their classes
+# removed.
 check_columns <- function(frame, arg, call) {
   numeric <- vapply(frame, function(column) is.numeric(column) || is.logical(column), NA)
   if (!all(numeric)) {

@@ -73,7 +73,8 @@ find_neighbours <- function(sets, job, workers, settings) {
   take_neighbours(found)
 }
 
-# Among many points, the GPU's filter leaves a third of the instructions, and those in floats.
+# With many points the GPU uses its single-precision prefilter, which needs a third of the
+# instructions. The "integer" rate stands for that.
 neighbour_cost <- function(job, settings) {
   dim <- pair_dim(job$sets)
   prefilters <- job$metric$embeds && dim[[1L]] >= 1024L && dim[[2L]] >= 128L
@@ -102,10 +103,11 @@ gather_neighbours <- function(job, identity, workers, settings) {
   take_neighbours(checkpoint)
 }
 
-# 12 in the result, and 16 in the lists that native code collects first.
+# 12 in the result, and 16 in the top-k lists that native code builds first.
 bytes_per_neighbour <- 28
 
-# `found` is an environment, which unlike a list can let go of them.
+# Allocates the results in `found`. That is an environment, so that take_result() can drop its
+# references to them.
 allocate_neighbours <- function(found, queries, k, bytes_each, call) {
   size <- as.double(queries) * k
   require_memory(bytes_each * size, sprintf("Finding %s neighbours", format_count(size)), call)
@@ -122,7 +124,7 @@ neighbour_panel <- function(job, range, state) {
   list(values = take_neighbours(found), warns = found$warns)
 }
 
-# For a span of the queries. `compute(native)` runs the job.
+# Finds the neighbours of a range of the queries. `compute(native)` runs the native call.
 neighbours_in_range <- function(job, range, compute, call) {
   found <- new.env(parent = emptyenv())
   allocate_neighbours(found, diff(range), job$k, bytes_per_neighbour, call)
@@ -135,7 +137,7 @@ neighbours_in_range <- function(job, range, compute, call) {
   found
 }
 
-# In the order of Self, in src/core/knn.h.
+# In the order of Self, in src/knn/knn.h.
 self_roles <- c("absent", "left out", "first")
 
 check_self <- function(self, query, call) {

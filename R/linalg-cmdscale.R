@@ -81,14 +81,14 @@ load_distances <- function(engine, given, settings) {
   square
 }
 
-# `x` with its row means and then its column means taken away. It is spent.
+# Subtracts the row means and then the column means. Frees `x`.
 double_centre <- function(engine, x) {
   x <- map_and_free(engine, x, "-", engine$sums(x, 1L, mean = TRUE))
   map_and_free(engine, x, "-", by_column(engine$sums(x, 2L, mean = TRUE)))
 }
 
-# Cailliez's: the greatest real eigenvalue of [0, 2 B(d^2); -I, -4 B(d)], where B centres and
-# multiplies by -1/2.
+# Cailliez's constant: the largest real eigenvalue of [0, 2 B(d^2); -I, -4 B(d)], where B
+# double-centres and multiplies by -1/2.
 additive_constant <- function(engine, distances, call) {
   size <- nrow(distances)
   require_memory(8 * 16 * size^2, "Finding the additive constant", call)

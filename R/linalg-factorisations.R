@@ -61,7 +61,8 @@ default_tol <- function(settings) {
   gpuLm.defaultTol(settings$precision == "single")
 }
 
-# An object of class "qr" with these parts. Its matrix has `attributes`, and pivoted column names.
+# An object of class "qr" with these `fields`. Its matrix has `attributes`, with the column names
+# pivoted.
 as_qr <- function(engine, qr, attributes, fields, ...) {
   if (!is.null(attributes$dimnames[[2L]])) {
     attributes$dimnames[[2L]] <- attributes$dimnames[[2L]][qr$pivot]
@@ -118,11 +119,11 @@ gpuEigen <- function(x, symmetric, only.values = FALSE,
   })
 }
 
-# Rounding may have left this share of the largest value between a cell and its mirror image.
+# x[i, j] and x[j, i] may differ by this share of max(abs(x)), to allow for rounding.
 max_asymmetry <- 1e-12
 
 require_symmetric <- function(engine, x, call) {
-  # Halves neither overflow nor stay integers.
+  # Dividing by 2 makes doubles of integers, and keeps the difference from overflowing.
   half <- engine$map("/", x, 2)
   transposed <- engine$transpose(half)
   difference <- map_and_free(engine, half, "-", transposed)

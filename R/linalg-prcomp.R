@@ -58,7 +58,7 @@ gpuPrcomp.default <- function(x, retx = TRUE, center = TRUE,
     kept <- seq_len(min(count, if (!is.null(tol)) sum(sdev > tol * sdev[[1L]])))
     axes <- fetch_matrix(engine, found$v)[, kept, drop = FALSE]
     dimnames(axes) <- list(colnames(x), sprintf("PC%d", kept))
-    # As in prcomp(), what scale() has done to `x` counts where nothing more is done.
+    # As in prcomp(), where this call did not centre or scale, report what scale() did to `x`.
     value_used <- function(name) {
       Find(Negate(is.null), list(scaled[[name]], attr(x, paste0("scaled:", name)), FALSE))
     }
@@ -70,7 +70,8 @@ gpuPrcomp.default <- function(x, retx = TRUE, center = TRUE,
   })
 }
 
-# `by_deviation` says that the scales are the columns' standard deviations.
+# Checks the result of standardise(). `by_deviation` says that the scales are the columns' standard
+# deviations.
 require_standardised <- function(engine, scaled, x, by_deviation, call) {
   constant <- which(scaled$scale == 0)
   if (by_deviation) {
@@ -125,11 +126,12 @@ gpuPrcomp.formula <- function(formula, data = NULL, subset, na.action, ...,
   result
 }
 
-# The terms of a model frame, with no intercept. It also holds variables that were taken out.
+# The design matrix of a model frame, with no intercept. The frame also holds variables that the
+# formula removed, which need not be numeric.
 numeric_design <- function(frame, call) {
   terms <- structure(attr(frame, "terms"), intercept = 0L)
   used <- which(rowSums(as.matrix(attr(terms, "factors"))) > 0)
-  # A logical variable would get a column for each of its values.
+  # Adding 0 makes numbers of a logical variable, which would get a column for each of its values.
   frame[used] <- lapply(check_columns(frame[used], "data", call), `+`, 0)
   check_model_frame(frame, call)
   stats::model.matrix(terms, frame)

@@ -20,8 +20,12 @@ factor_dims <- function(a, b, form) {
   list(a = dim_a, b = dim_b)
 }
 
-# The factors as native code takes them, the dimension of each that the result has `kept`, and the
-# result's `dim`. The other dimensions are summed over, and `conform` if both are `depth`.
+# Describes a product, as a list of:
+#   left, right  the factors, as native code takes them
+#   kept         for each factor, the dimension (1 or 2) that the result keeps
+#   dim          the dimensions of the result
+#   inner_dim    the length of the left factor's other dimension, which is summed over
+#   conform      whether the right factor's has the same length
 product_factors <- function(a, b, form, dims) {
   left <- list(values = a, dim = dims$a, transposed = form == "crossprod")
   right <- list(values = b, dim = dims$b, transposed = form == "tcrossprod")
@@ -41,7 +45,8 @@ product_dimnames <- function(a, b, kept, dim, form) {
   if (is.null(names[[1L]]) && is.null(names[[2L]])) NULL else names
 }
 
-# A list of one. A 1-d array, such as a table, passes on its names only if `from_array`.
+# The names of the `kept` dimension, as a list of one. A 1-d array, such as a table, passes on its
+# names only if `from_array`.
 kept_dimnames <- function(x, kept, from_array) {
   names <- dimnames(x)
   if (length(names) == 2L) {

@@ -4,14 +4,14 @@
 #' is `a %*% t(b)`. `cpuMatMult(a, b)` is `gpuMatMult(a, b, device = "cpu")`.
 #'
 #' Dimnames, vectors, empty dimensions and infinities are treated as by [`%*%`], [crossprod()] and
-#' [tcrossprod()]. A cell is `NA` if its row or column holds an `NA`, even beside a `NaN`; base R
-#' gives either there, by platform. The product of a matrix with its own transpose is exactly
+#' [tcrossprod()]. An element is `NA` if its row or column holds an `NA`, even beside a `NaN`; base
+#' R gives either there, by platform. The product of a matrix with its own transpose is exactly
 #' symmetric.
 #'
 #' As with any two BLAS libraries, the last digits differ from base R's and between devices. With
-#' `k` terms in each sum, a cell is within `(k + 2) * u` times the same cell of
+#' `k` terms in each sum, an element is within `(k + 2) * u` times the same element of
 #' `abs(a) %*% abs(b)` of the exact value, where `u` is `2^-53`, or `2^-24` in single precision.
-#' Whole numbers are exact as long as that cell is below `1 / u`.
+#' Whole numbers are exact as long as that element is below `1 / u`.
 #'
 #' @param a,b Numeric matrices, data frames or vectors; [gpustats-package] lists the other classes
 #'   that work. In the cross products, `b = NULL` stands for `a`.
@@ -49,7 +49,7 @@ cpuMatMult <- function(a, b, precision = getOption("gpustats.precision", "double
   multiply(a, b, "product", resolve_settings("cpu", precision, sys.call()))
 }
 
-# `args` names the factors to the user.
+# `args` has the names of the two factors in error messages.
 multiply <- function(a, b, form, settings, args = c("a", "b")) {
   call <- settings$call
   a <- as_numbers(a, args[[1L]], call, resident = TRUE)

@@ -32,7 +32,7 @@ gpuSolve <- function(x, y = NULL, tol = NULL, device = getOption("gpustats.devic
   solve_system(x, y, tol, c("x", "y"), settings)
 }
 
-# `args` names the first two arguments to the user.
+# `args` has the names of `x` and `y` in error messages.
 solve_system <- function(x, y, tol, args, settings) {
   call <- settings$call
   x <- require_nonempty(as_matrix_operand(x, args[[1L]], call), args[[1L]], call)

@@ -1,6 +1,6 @@
-# What scale() does, on an engine.
+# Centres and scales columns as scale() does, on an engine.
 
-# TRUE, FALSE, or a number for each column.
+# Checks a `center` or `scale` argument: TRUE, FALSE, or a number for each column.
 check_center_scale <- function(values, columns, what, call) {
   if (isTRUE(values) || isFALSE(values)) {
     return(values)
@@ -11,7 +11,7 @@ check_center_scale <- function(values, columns, what, call) {
   if (is.object(values)) stats::setNames(as_doubles(values), names(values)) else values
 }
 
-# list(x, center, scale), where the last two are the values used, or NULL. `x` is spent.
+# Returns list(x, center, scale), where the last two are the values used, or NULL. May free `x`.
 standardise <- function(engine, x, center, scale, names) {
   named <- function(values) stats::setNames(values, names)
   if (isTRUE(center)) {

@@ -10,7 +10,8 @@
 #' @section Operations:
 #' These follow base R's rules for recycling, names, types and missing values, in any mix with
 #' ordinary matrices and vectors. A result that is a matrix is a `gpuMatrix`, and any other is an
-#' ordinary vector. Only a logical result of one cell is an ordinary matrix, so that `if` takes it.
+#' ordinary vector. Only a logical result of one element is an ordinary matrix, so that `if` takes
+#' it.
 #'
 #' * `%*%`, [crossprod()], [tcrossprod()], [t()], [solve()]
 #' * arithmetic, comparisons, `&`, `|`, `!`, and the `Math` group (see [groupGeneric])
@@ -79,20 +80,20 @@ gpuMatrix <- function(x, device = getOption("gpustats.device", "auto"),
   to_gpu_matrix(as_matrix_operand(x, "x", call), settings)
 }
 
-# The slots are what saveRDS() stores, and so must stay readable.
-#   values     all of them: an ordinary vector, or one whose values are on the GPU
+# The slots are a stored format: saveRDS() writes them, and later versions must read them.
+#   values     an ordinary vector, or an ALTREP vector whose values are on the GPU
 #   shape      the dim
 #   labels     the dimnames, or list()
-#   type       as typeof() gives it for the ordinary matrix
-#   device     "cpu" if operators are to keep off the GPU, and otherwise "auto"
-#   precision  for operators
+#   type       typeof() of the ordinary matrix
+#   device     "cpu" if operators must not use the GPU, and otherwise "auto"
+#   precision  the precision of its products and of solve()
 #' @exportClass gpuMatrix
 setClass("gpuMatrix", representation(
   values = "ANY", shape = "integer", labels = "list", type = "character", device = "character",
   precision = "character"
 ))
 
-# `run` is that of the job that made it.
+# `ctx` is the context of the job that made the values.
 new_gpu_matrix <- function(values, dim, dimnames, type, ctx) {
   x <- new("gpuMatrix")
   x@values <- values
@@ -125,7 +126,7 @@ require_not_forked <- function(call) {
   }
 }
 
-# The settings of an operator, from the first gpuMatrix among its operands.
+# The settings of an operator. The precision is that of the first gpuMatrix among its operands.
 operator_settings <- function(operands, call) {
   ours <- Filter(is_gpu_matrix, operands)
   settings <- resolve_settings(getOption("gpustats.device", "auto"), ours[[1L]]@precision, call)
@@ -137,13 +138,13 @@ operator_settings <- function(operands, call) {
   settings
 }
 
-# An operation that takes a few passes over its operands.
+# run_algebra() for an operation whose cost is linear in the size of its operands.
 run_operator <- function(operands, call, compute) {
   settings <- operator_settings(operands, call)
   run_algebra(operands, max(lengths(operands)), settings, compute, uses = "kernels")
 }
 
-# Those beside a matrix's shape and names, such as scale()'s.
+# The attributes other than shape, names, class and slots, such as those that scale() adds.
 other_attributes <- function(x) {
   own <- c("dim", "dimnames", "names", "class", if (is_gpu_matrix(x)) slotNames("gpuMatrix"))
   all <- attributes(x)
@@ -158,13 +159,13 @@ with_attributes_of <- function(x, ...) {
   x
 }
 
-# What the ordinary matrix has.
+# The attributes that as.matrix(x) has.
 matrix_attributes <- function(x) {
   names <- dimnames(x)
   c(list(dim = dim(x)), if (!is.null(names)) list(dimnames = names), other_attributes(x))
 }
 
-# The values of a vector on the GPU. Native code calls this too, when R reads such a vector.
+# Copies a vector from the GPU to the host. Native code calls this too, when R reads such a vector.
 download_values <- function(values, attributes = NULL, call = NULL) {
   require_not_forked(call)
   location <- whereabouts_cpp(values)

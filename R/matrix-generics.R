@@ -1,7 +1,9 @@
-# Base R does not let diag(), rowSums(), sweep() and some others have methods, so we export S4
-# generics of them. As they are, those would change other code: they hide another package's function
-# of the same name, and they strip the class from an error in an argument. So the search path gets
-# adapted ones.
+# Adapts the exported S4 generics when the package is attached.
+
+# Base R's diag(), rowSums(), sweep() and some others are not generic, so the package exports S4
+# generics for them. Attached as they are, those would affect other code: they mask another
+# package's function of the same name, and S4 dispatch strips the class from an error in an
+# argument. So this puts adapted versions on the search path.
 .onAttach <- function(libname, pkgname) {
   attached <- as.environment(paste0("package:", pkgname))
   for (name in intersect(ls(attached), ls(baseenv()))) {
@@ -19,7 +21,8 @@ masked_function <- function(name, attached) {
   get(name, parent.env(attached), mode = "function")
 }
 
-# The same generic, which evaluates its first two arguments before S4 dispatch can.
+# A copy of `generic` that evaluates its first two arguments before dispatch, so that an error in
+# them keeps its class.
 eager_generic <- function(generic) {
   forcing <- lapply(lapply(utils::head(generic@signature, 2L), as.name), function(arg) {
     bquote(if (!missing(.(arg))) .(arg))
@@ -29,7 +32,8 @@ eager_generic <- function(generic) {
   generic
 }
 
-# It calls our generic for a gpuMatrix, and otherwise the function that it hides.
+# A function that calls our generic if any argument is a gpuMatrix, and otherwise the function that
+# it masks.
 forwarder <- function(name, generic, attached) {
   list(name, generic, attached)
   function(...) {

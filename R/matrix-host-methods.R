@@ -1,5 +1,5 @@
-# What base R does for a gpuMatrix, on a copy in host memory. Without a method, most of these would
-# take it for one object, and give a wrong answer in silence.
+# Methods that run base R's function on a copy of a gpuMatrix in host memory. Without a method, most
+# of these would treat it as a single object, and silently give a wrong answer.
 
 as_plain <- function(x) {
   if (is_gpu_matrix(x)) as.matrix(x) else x
@@ -13,7 +13,7 @@ with_plain_matrices <- function(x) {
   as_plain(x)
 }
 
-# `result`, as a gpuMatrix if it is a matrix of numbers.
+# `result` as a gpuMatrix with the settings of the `operands`, if it is a numeric or logical matrix.
 as_gpu_matrix_like <- function(result, operands, call) {
   if (is.matrix(result) && !is.object(result) && (is.numeric(result) || is.logical(result))) {
     to_gpu_matrix(result, operator_settings(operands, call))
@@ -22,7 +22,7 @@ as_gpu_matrix_like <- function(result, operands, call) {
   }
 }
 
-# `.fun` of the copies of `...`. The dots keep users' names from matching these two.
+# Calls `.fun` on host copies of `...`. The leading dots keep users' argument names from matching.
 via_host <- function(.fun, .call, ...) {
   result <- as_argument_errors(do.call(.fun, with_plain_matrices(list(...)), quote = TRUE), .call)
   as_gpu_matrix_like(result, list(...), .call)
@@ -66,8 +66,8 @@ setMethod("norm", c("gpuMatrix", "character"), function(x, type, ...) {
   via_host(base::norm, sys.call(), x, type)
 })
 
-# R gives a new generic of norm() a method for this case that goes straight to base R. That would
-# replace the one of Matrix, which like this one dispatches again.
+# When R makes norm() generic, it adds a method for this signature that goes straight to base R, and
+# that would replace Matrix's method. This one dispatches again, as Matrix's does.
 setMethod("norm", c("ANY", "missing"), function(x, type, ...) norm(x, "O", ...))
 
 #' @export
@@ -95,7 +95,8 @@ cbind.gpuMatrix <- function(...) bind_via_host(cbind, substitute(list(...)), ...
 #' @export
 rbind.gpuMatrix <- function(...) bind_via_host(rbind, substitute(list(...)), ...)
 
-# A vector that is given as a variable is named after it.
+# cbind() or rbind() on host copies. As in base R, a vector that is given as a variable is named
+# after it.
 bind_via_host <- function(.bind, .call, ...) {
   operands <- with_plain_matrices(list(...))
   label <- function(code) if (is.name(code)) toString(code) else ""

@@ -1,6 +1,7 @@
-# Parts of a gpuMatrix. Base R reads each index, on a matrix of positions, so its rules hold.
+# Indexing a gpuMatrix. Each index is first applied by base R to a matrix of positions, so that R's
+# rules and errors hold.
 
-# R does not store such a sequence.
+# A matrix shaped like `x` that holds 1:length(x). It takes no memory, being an ALTREP sequence.
 positions_in <- function(x, dimnames = base::dimnames(x)) {
   positions <- seq_len(length(x))
   attributes(positions) <- list(dim = dim(x), dimnames = dimnames)

@@ -7,7 +7,7 @@ set_binary_methods <- function(generic, method) {
   }
 }
 
-# The member of a group for which the calling method runs.
+# The name of the group member, such as "+", for which the calling method was dispatched.
 dispatched_generic <- function() {
   get(".Generic", parent.frame())
 }
@@ -23,8 +23,9 @@ setMethod("Ops", c("gpuMatrix", "missing"), function(e1, e2) {
   binary_op("*", e1, if (operator == "-") -1L else 1L, sys.call())
 })
 
-# R looks for S4 methods before it loads the package of an object that has just been read, and for
-# S3 methods afterwards. So these serve the first operation in such a process.
+# For an object that has just been read, R looks for S4 methods before it loads the object's
+# package, and for S3 methods afterwards. So this method and the next serve the first operation in
+# such a process.
 #' @export
 Ops.gpuMatrix <- function(e1, e2) {
   operator <- get(dispatched_generic(), baseenv())
@@ -56,7 +57,7 @@ binary_op <- function(operator, e1, e2, call) {
   do.call(with_attributes_of, c(list(result), Filter(has_two_dims, operands)))
 }
 
-# `if` and `while` take no S4 object, so a logical result of one cell is an ordinary matrix.
+# `if` and `while` take no S4 object, so a logical result of one element is an ordinary matrix.
 scalar_to_host <- function(x) {
   if (length(x) == 1L) as.matrix(x) else x
 }
@@ -115,7 +116,7 @@ anyNA.gpuMatrix <- function(x, recursive = FALSE) {
   any(is.na(x))
 }
 
-# Those of src/cuda/operators.h.
+# The Math functions that src/linalg/cuda/operators.h implements.
 gpu_math_functions <- c(
   "abs", "sign", "sqrt", "floor", "ceiling", "trunc", "round", "exp", "expm1", "log", "log2",
   "log10", "log1p", "cos", "sin", "tan", "acos", "asin", "atan", "cosh", "sinh", "tanh", "acosh",
@@ -167,7 +168,7 @@ solve.gpuMatrix <- function(a, b, tol = .Machine$double.eps, ...) {
   solve_system(as_square(a, "a", call), b, tol, c("a", "b"), operator_settings(list(a, b), call))
 }
 
-# S3 looks only at the first argument.
+# An S4 method is needed here, since S3 dispatches only on the first argument.
 #' @exportMethod solve
 setMethod("solve", c("ANY", "gpuMatrix"), function(a, b, ...) {
   # A factorisation, from qr() or from Matrix, has a method of its own.

@@ -1,18 +1,18 @@
-# Summaries of a gpuMatrix, and what is done with them.
+# Summaries of a gpuMatrix, its row and column sums and means, scale() and sweep().
 
 #' @export
 Summary.gpuMatrix <- function(..., na.rm = FALSE) {
   generic <- dispatched_generic()
   call <- call(generic, quote(x))
   arguments <- list(...)
-  # The least and greatest values do not tell the finite ones.
+  # range(finite = TRUE) needs every value, since the minimum and maximum may be infinite.
   reduce <- function(x) {
     if (isTRUE(arguments$finite)) as_plain(x) else reduce_for_summary(x, generic, call)
   }
   do.call(generic, c(lapply(arguments, reduce), na.rm = na.rm))
 }
 
-# A short vector of which `generic` gives what it would of `x`.
+# Reduces a gpuMatrix to a short vector on which `generic` gives the same result.
 reduce_for_summary <- function(x, generic, call) {
   if (!is_gpu_matrix(x)) {
     return(x)
@@ -87,7 +87,7 @@ setMethod("sweep", "gpuMatrix", function(x, MARGIN, STATS, FUN = "-", # nolint: 
   statistics <- as.vector(as_operand(STATS, "STATS", call))
   margin <- if (is.character(MARGIN)) match(MARGIN, names(dimnames(x))) else MARGIN
   if (!is_number(margin) || !margin %in% 1:2 || length(statistics) != dim(x)[[margin]]) {
-    # Base R spreads, and warns of, whatever is not one value for each row or column.
+    # Unless `STATS` has one value per row or column, base R recycles it and gives the warnings.
     spread <- function(positions, values) values
     values <- as_argument_errors(call = call, {
       base::sweep(positions_in(x), MARGIN, as_plain(STATS), spread, check.margin)
@@ -97,7 +97,7 @@ setMethod("sweep", "gpuMatrix", function(x, MARGIN, STATS, FUN = "-", # nolint: 
   operator(x, expand_margin(x, margin, statistics, call), ...)
 })
 
-# A gpuMatrix like `x` that repeats a value along each row, or each column.
+# A gpuMatrix shaped like `x`, whose ith row (`margin` 1) or column (2) repeats `values[i]`.
 expand_margin <- function(x, margin, values, call) {
   slice <- if (margin == 1L) matrix(values) else by_column(values)
   ones <- rep(1L, dim(x)[[3L - margin]])

@@ -1,8 +1,7 @@
 # How the formula interfaces get their data, through lm(), glm() and model.frame().
 
-# Evaluates in `frame` the user's `call` of a formula interface as one of `modeller`, which is lm()
-# or glm(). `fitter` is the function that it is to fit with, and `install(modeller_call, fitter)`
-# makes it do so.
+# Evaluates the user's `call` of gpuLm() or gpuGlm() in `frame`, as a call of lm() or glm() that
+# fits with `fitter`. `install(call, fitter)` returns that rewritten call.
 call_modeller <- function(call, formula, frame, fitter, install) {
   is_fitting <- FALSE
   inner <- install(call, function(...) {
@@ -11,7 +10,8 @@ call_modeller <- function(call, formula, frame, fitter, install) {
     on.exit(is_fitting <<- FALSE)
     fitter(...)
   })
-  # Both read the response as soon as they have the frame, and before they make the design matrix.
+  # lm() and glm() call model.response() after they build the model frame and before the design
+  # matrix, so this is where the frame can be checked.
   inner[[1L]] <- with_substitutes(inner[[1L]], model.response = function(data, ...) {
     check_model_frame(data, call)
     stats::model.response(data, ...)
@@ -26,13 +26,14 @@ call_modeller <- function(call, formula, frame, fitter, install) {
   fit
 }
 
-# `fun`, which calls the functions in `...` in place of those with their names.
+# A copy of `fun` that calls the functions in `...` in place of those with the same names.
 with_substitutes <- function(fun, ...) {
   environment(fun) <- list2env(list(...), parent = environment(fun))
   fun
 }
 
-# Names a faulty variable, and its rows, as the user's data do. A row of weight 0 may hold anything.
+# Refuses values that are not finite, naming the variable and rows as the user's data do, and checks
+# the memory for the design matrix. A row of weight 0 may hold anything.
 check_model_frame <- function(frame, call) {
   terms <- attr(frame, "terms")
   factors <- attr(terms, "factors")
@@ -55,7 +56,8 @@ check_model_frame <- function(frame, call) {
   require_memory(8 * nrow(frame) * columns, sprintf("The design matrix, about %s,", shape), call)
 }
 
-# `factors` is that of terms(), where 1 stands for contrasts and 2 for all levels.
+# Estimates the columns of the design matrix. `factors` is the attribute of terms(), where 1 stands
+# for contrasts and 2 for all levels.
 count_design_columns <- function(frame, factors) {
   if (length(factors) == 0L) {
     return(1)
@@ -68,9 +70,9 @@ count_design_columns <- function(frame, factors) {
   1 + sum(Reduce(`*`, lapply(seq_len(nrow(factors)), widths)))
 }
 
-# model.frame() takes no gpuMatrix, and model.matrix() misreads 64-bit integers. In this `call` of
-# the first or of a modeller, whose `formula` has been evaluated, they find ordinary numbers
-# instead. The environment `widened` gets the names of the 64-bit integers that are made doubles.
+# Rewrites a `call` of model.frame(), lm() or glm() so that it sees ordinary numbers: model.frame()
+# takes no gpuMatrix, and model.matrix() misreads 64-bit integers. `formula` is the evaluated
+# formula. The environment `widened` collects the names of the 64-bit integers made doubles.
 with_plain_arguments <- function(call, formula, widened = new.env()) {
   extras <- as.list(call)[names(call) %in% c("weights", "offset", "etastart", "mustart")]
   is_formula <- inherits(formula, "formula")
@@ -88,7 +90,8 @@ with_plain_arguments <- function(call, formula, widened = new.env()) {
   call
 }
 
-# Within these, 64-bit integers are labels, which doubles may not tell apart.
+# Within calls of these, 64-bit integers are labels. They stay as they are, since two of them may
+# round to the same double.
 grouping_functions <- c("factor", "as.factor", "ordered", "as.character", "interaction", "paste")
 
 is_call_of <- function(code, functions) {
@@ -102,8 +105,10 @@ numeric_names <- function(code) {
   if (!is_call_of(code, grouping_functions)) unlist(lapply(as.list(code)[-1L], numeric_names))
 }
 
-# A function of a variable and its name. It makes a gpuMatrix an ordinary one, and makes doubles of
-# the 64-bit integers that have `numeric` names, also within a list or data frame.
+# Returns a function(x, name) that converts a gpuMatrix to an ordinary matrix, and 64-bit integers
+# with one of the `numeric` names to doubles, also within a list or data frame.
+#
+# A saved fit may hold this function, so the package functions that it calls must keep their names.
 plain_converter <- function(numeric, widened) {
   list(numeric, widened)
   is_numeric <- function(names) names %in% numeric | "." %in% numeric
@@ -120,8 +125,8 @@ plain_converter <- function(numeric, widened) {
   }
 }
 
-# `code` with these names divided by 1, which makes doubles of 64-bit integers. So predict() reads
-# new data as the fit has read its own.
+# `code` with each of these variables divided by 1, which converts 64-bit integers to doubles. So
+# predict() reads new data as the fit read its own.
 divided_by_one <- function(code, names) {
   if (is.name(code) && as.character(code) %in% names) {
     return(call("/", code, 1))
@@ -132,10 +137,11 @@ divided_by_one <- function(code, names) {
   code
 }
 
-# The variables are read anew at each use, as by update(), and no copy is kept.
+# Gives `formula` an environment of active bindings that convert these variables by `plain()`. So
+# they are read anew at each use, as by update(), and no copy is kept.
 with_plain_variables <- function(formula, names, plain) {
   home <- environment(formula)
-  # A name may be one of `data`, and here that of an argument that is missing or faulty.
+  # A name may belong to a column of `data`, and also to a missing or faulty argument in `home`.
   is_held <- function(name) is_unreadable(tryCatch(get0(name, home), error = function(error) NULL))
   held <- Filter(is_held, names)
   if (length(held) > 0L) {
@@ -147,7 +153,7 @@ with_plain_variables <- function(formula, names, plain) {
   formula
 }
 
-# Whether `x` is a gpuMatrix or 64-bit integers, or is a list or data frame that holds such.
+# Whether `x` is a gpuMatrix or 64-bit integers, or is a list or data frame that holds either.
 is_unreadable <- function(x) {
   if (is.data.frame(x) || is.list(x) && !is.object(x)) {
     return(any(vapply(x, is_unreadable, NA)))

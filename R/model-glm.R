@@ -55,7 +55,8 @@ gpuGlm <- function(formula, family = gaussian, data, weights, subset, na.action,
   fit
 }
 
-# What anova() fits smaller models with. It may be saved, and read where there is no GPU.
+# The `method` with which anova() fits smaller models. It never insists on the GPU, since the fit
+# may be saved and read where there is none.
 refitter <- function(settings) {
   device <- if (settings$device == "cpu") "cpu" else "auto"
   body <- bquote(gpustats::gpuGlm.fit(..., device = .(device), precision = .(settings$precision)))
@@ -130,8 +131,9 @@ check_family <- function(family, call) {
   family
 }
 
-# The data of a fit, after the family has had its say. Its `initialize` is written for the variables
-# of glm.fit(), and may change them: a binomial response of two columns becomes shares and weights.
+# The data of a fit, after the family's `initialize` expression has run. That is written for the
+# local variables of glm.fit(), and may change them: a binomial response of two columns becomes
+# proportions and weights.
 as_glm_model <- function(x, y, given, family, call) {
   if (missing(y)) {
     stop_argument(call, "`y` is missing. Pass a response for each row of `x`.")

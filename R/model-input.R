@@ -1,4 +1,4 @@
-# What the model functions share.
+# Checks the design, responses and weights of the model functions.
 
 as_design <- function(x, call) {
   x <- as_matrix_operand(x, "x", call)
@@ -18,8 +18,8 @@ require_rows <- function(values, arg, rows, call) {
   values
 }
 
-# A vector or matrix with so many rows, of which those `used` are finite; or NULL for NULL. It keeps
-# a class such as "ts", which base R passes on to the residuals.
+# Checks a vector or matrix with this many `rows`, of which those `used` must be finite. NULL stays
+# NULL. A class such as "ts" is kept, since base R passes it on to the residuals.
 as_observations <- function(values, arg, rows, call, used = TRUE) {
   if (!missing(values) && is.null(values)) {
     return(NULL)
@@ -30,7 +30,7 @@ as_observations <- function(values, arg, rows, call, used = TRUE) {
   values
 }
 
-# `faulty` marks values in the rows with these `labels`.
+# An error that names the rows, by their `labels`, if any element of `faulty` is TRUE.
 refuse_faulty_rows <- function(faulty, arg, labels, call) {
   if (any(faulty)) {
     rows <- sort(unique((which(faulty) - 1) %% length(labels) + 1))
@@ -41,7 +41,7 @@ refuse_faulty_rows <- function(faulty, arg, labels, call) {
   }
 }
 
-# A fit holds about so many copies of the design, and so many vectors with a value for each row.
+# Checks the memory for this many `copies` of the design, and `vectors` with a value for each row.
 require_fit_memory <- function(x, copies, vectors, call) {
   what <- sprintf("Fitting a model to %s values", format_shape(x))
   require_memory(8 * (copies * length(x) + vectors * nrow(x)), what, call)

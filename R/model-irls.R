@@ -1,8 +1,9 @@
-# Iteratively reweighted least squares (Nelder and Wedderburn 1972), with the starts, the test of
-# convergence and the halving of steps that ?glm describes. `x` is the design, in the engine.
+# Iteratively reweighted least squares (IRLS; Nelder and Wedderburn 1972), with the starting values,
+# convergence test and step halving of glm().
 
-# list(point, fit, used, root, iterations, converged, boundary). The middle three are those of the
-# last least-squares problem, each of whose QRs goes to `check`.
+# Fits the design `x`, which is in the engine. Returns list(iterate, fit, used, sqrt_w, iterations,
+# converged, boundary), where `fit`, `used` and `sqrt_w` belong to the last least-squares problem.
+# `check(qr)` is called in every iteration.
 irls <- function(engine, x, model, control, check) {
   iterate_at <- function(beta) glm_iterate(model, engine$matvec(x, beta) + model$offset, beta)
   iterate <- first_iterate(model, iterate_at)
@@ -30,7 +31,8 @@ irls <- function(engine, x, model, control, check) {
   ))
 }
 
-# `beta` is NULL for a start that has only a linear predictor.
+# An iterate: the coefficients, linear predictor, mean and deviance, and whether the family allows
+# them. `beta` is NULL for a start that has only a linear predictor.
 glm_iterate <- function(model, eta, beta = NULL) {
   family <- model$family
   as_argument_errors(call = model$call, {
@@ -58,8 +60,8 @@ first_iterate <- function(model, iterate_at) {
   iterate
 }
 
-# The regression whose solution is the next step: eta + (y - mu) / mu' on the design, with the
-# weights w mu'^2 / V(mu). A row with no weight or no slope is not `used`.
+# The weighted regression that gives the next iterate: of eta - offset + (y - mu) / mu' on the
+# design, with weights w mu'^2 / V(mu), where mu' = dmu/deta. A row is `used` unless w or mu' is 0.
 working_problem <- function(model, iterate) {
   mu_eta <- model$family$mu.eta(iterate$eta)
   used <- as.vector(model$weights > 0 & (mu_eta != 0 | is.na(mu_eta)))
@@ -74,7 +76,8 @@ working_problem <- function(model, iterate) {
   list(used = used, response = as.vector(response), sqrt_w = as.vector(sqrt_w))
 }
 
-# `point`, moved halfway back to the coefficients `origin` as often as it takes to be usable.
+# Step halving: moves `iterate` halfway back to the coefficients `origin` until its deviance is
+# finite and the family allows it.
 step_halve <- function(iterate, origin, iterate_at, model, control) {
   requirements <- list(
     "step size truncated due to divergence" = function(iterate) is.finite(iterate$deviance),
@@ -104,7 +107,7 @@ step_halve <- function(iterate, origin, iterate_at, model, control) {
 
 halve_until <- function(is_met, iterate, origin, iterate_at, max_halvings) {
   for (halving in seq_len(max_halvings)) {
-    # A deviance out of bounds has been warned of once.
+    # The full step has already given any warning, such as "NaNs produced".
     iterate <- suppressWarnings(iterate_at((iterate$beta + origin) / 2))
     if (is_met(iterate)) {
       break

@@ -1,8 +1,8 @@
 # Weighted least squares on an engine, shared by gpuLm(), gpuLsfit() and gpuGlm().
 
-# Least squares on the rows of `x`, which is in the engine, that are `used`, each times its `root`
-# of a weight. `y` and `root` have only those rows. The coefficients are in the order of the
-# columns, with NA for one that depends on those before it.
+# Weighted least squares on the rows of `x` that are `used`. `x` is in the engine. `y` and `sqrt_w`,
+# the square roots of the weights or NULL, have only those rows. The coefficients are in the order
+# of the columns, with NA for a column that depends on those before it.
 weighted_fit <- function(engine, x, y, sqrt_w, used, tol) {
   design <- if (all(used)) x else engine$subset(x, which(used))
   if (!is.null(sqrt_w)) {
@@ -24,8 +24,8 @@ zero_for_na <- function(coefficients) {
   replace(coefficients, is.na(coefficients), 0)
 }
 
-# A weighted_fit() in which `root` is not 0, with the `residuals` of every row of `y`, not weighted,
-# and the `predictions` for the rows that were not used.
+# Adds to a weighted_fit() the unweighted `residuals` of every row of `y`, and the `predictions` for
+# the rows that were not used. `sqrt_w` must have no zero.
 with_all_residuals <- function(engine, x, y, fit, sqrt_w, used) {
   residuals <- matrix(as.double(y), nrow(x))
   residuals[used, ] <- if (is.null(sqrt_w)) fit$residuals else fit$residuals / sqrt_w
@@ -47,7 +47,7 @@ require_full_rank <- function(qr, x, singular_ok, call) {
   }
 }
 
-# What `x[used, ]` would have.
+# The dim and dimnames of `x[used, ]`.
 attributes_of_rows <- function(x, used) {
   names <- dimnames(x)
   if (!is.null(names[[1L]])) {
@@ -56,7 +56,7 @@ attributes_of_rows <- function(x, used) {
   list(dim = c(sum(used), ncol(x)), dimnames = names)
 }
 
-# The columns of the rank, and then nothing.
+# As in lm(): the names of the first `rank` pivoted columns, and then empty strings.
 effect_names <- function(names, qr, rows) {
   c(names[qr$pivot[seq_len(qr$rank)]], character(rows - qr$rank))
 }

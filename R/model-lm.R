@@ -50,13 +50,13 @@ gpuLm <- function(formula, data, subset, weights, na.action, method = "qr", mode
     fit_linear(x, y, w, offset, tol, singular.ok, settings)
   }
   fit <- call_modeller(call, formula, parent.frame(), fitter, function(inner, fitter) {
-    # lm() has no argument for its fitters, but its help page names them.
+    # lm() has no argument for its fitter, but is documented to call lm.fit() or lm.wfit().
     inner[[1L]] <- with_substitutes(stats::lm, lm.fit = fitter, lm.wfit = fitter)
     inner[!allNames(inner) %in% c("useSingle", "device", "precision")]
   })
   if (inherits(fit, "lm")) {
     fit$call <- call
-    # It comes last, since sandwich and broom know a plain linear model by its first class.
+    # "gpuLm" comes last, since sandwich and broom recognise a linear model by its first class.
     class(fit) <- c(class(fit), "gpuLm")
   }
   fit
@@ -109,7 +109,7 @@ fit_linear <- function(x, y, weights, offset, tol, singular_ok, settings) {
   as_lm_fit(fit, x, target, weights, offset)
 }
 
-# A matrix only if it has several columns.
+# The checked response: a vector, or a matrix if there are several columns.
 as_responses <- function(y, used, call) {
   if (!missing(y) && length(y) == 0L) {
     stop_argument(call, "`y` is empty. Pass a response for each row of `x`.")
@@ -118,7 +118,7 @@ as_responses <- function(y, used, call) {
   if (NCOL(y) == 1L && has_two_dims(y)) base::drop(y) else y
 }
 
-# One number, one for each row, or one for each value of `y`.
+# The checked offset: one number, one for each row, or one for each value of `y`.
 as_offset <- function(offset, y, used, call) {
   if (length(offset) == 1L) used <- TRUE
   offset <- as_observations(offset, "offset", length(used), call, used)
@@ -128,7 +128,7 @@ as_offset <- function(offset, y, used, call) {
   if (has_two_dims(offset) && ncol(offset) == 1L) base::drop(offset) else offset
 }
 
-# There is no column or no row to fit.
+# Leaves a fit with no column, or with no row of positive weight, to base R.
 fit_empty <- function(x, y, weights, offset) {
   if (is.null(weights)) stats::lm.fit(x, y, offset) else stats::lm.wfit(x, y, weights, offset)
 }

@@ -1,41 +1,43 @@
-# The cost model by which "auto" picks a device. Its figures are rough ones, fitted to the timings
-# of `bench/run.R auto` on an H100.
+# The cost model by which `device = "auto"` picks a device. Its constants are rough, and were fitted
+# to the timings of `bench/run.R auto` on an H100.
 
-# Until the GPU has been started, which takes a few tenths of a second, only a job of this many
-# instructions starts it: a fifth of the classic benchmark.
+# Starting the GPU takes a few tenths of a second, so only a job of at least this many instructions
+# starts it. That is a fifth of the Euclidean distances of a 1000 x 1000 matrix.
 min_gpu_instructions <- 3e8
 
-# Instructions on doubles that a thread does in a second.
+# Double-precision instructions per second on one CPU thread.
 thread_rates <- c(avx512 = 17e9, avx2 = 9e9, portable = 3e9)
-# A thread finishes and stores a cell in this time, and takes a square of this edge at least.
+# A thread takes this long to finish and store an element, and works on tiles of at least this edge.
 element_seconds <- 1.5e-8
 min_tile_edge <- 48
 
 gpu_hertz <- 1.7e9
 gpu_latency <- 1.5e-4
-# Into or out of R's memory. It takes several threads to fill the link.
+# Transfer rates between R's memory and the GPU. It takes several threads to saturate the link.
 link_bytes_per_second <- 12e9
 thread_bytes_per_second <- 4e9
-# A multiprocessor takes no less time on fewer cells.
+# A multiprocessor takes as long on fewer elements as on this many.
 min_block_elements <- 1024
 
-# What a job asks of either device.
-#   cells, steps  it has so many independent values, each of so many instructions
-#   dim           of the matrix of which they are cells
-#   bytes         that cross the link
-#   unit          "double", "single", or "integer" for any short cut, which counts on a GPU alone
-#   blas          whether the GPU needs cuBLAS
-#   cpu, gpu      seconds beyond all that
+# The cost of a job on either device.
+#   elements     the number of independent values that it computes
+#   per_element  the instructions for each
+#   dim          the dimensions of the matrix that they belong to
+#   bytes        the transfers to and from the GPU
+#   unit         the arithmetic: "double", "single", or "integer" for any fast path of the GPU's
+#   blas         whether the GPU needs cuBLAS
+#   cpu, gpu     further seconds on that device
 new_cost <- function(elements, per_element, dim, bytes, unit = "double", blas = FALSE,
                      cpu = 0, gpu = 0) {
   list(
     instructions = as.double(elements) * per_element, elements = elements,
-    per_element = per_element, dim = dim, bytes = bytes, unit = unit, blas = blas, cpu = cpu, gpu = gpu
+    per_element = per_element, dim = dim, bytes = bytes, unit = unit, blas = blas,
+    cpu = cpu, gpu = gpu
   )
 }
 
-# For a job whose size alone decides: Inf if its data are on the GPU. The CPU's factorisations are
-# R's own, whose speed depends on its BLAS.
+# A cost for which only the number of instructions decides; Inf if the data are on the GPU.
+# Factorisations use it, since their time on the CPU depends on R's BLAS and cannot be modelled.
 size_only_cost <- function(instructions) {
   list(instructions = instructions, blas = FALSE)
 }
@@ -44,7 +46,7 @@ product_cost <- function(elements, inner_dim, dim, settings, uploaded = prod(inn
   new_cost(elements, inner_dim, dim, 8 * (prod(dim) + uploaded), settings$precision, blas = TRUE)
 }
 
-# What the model needs to know of a GPU in ask_driver()'s list.
+# The instruction rates of a GPU in ask_driver()'s list.
 card_rates <- function(gpu) {
   lanes <- if (gpu$capability %in% c(60L, 70L, 72L, 75L, 80L)) 64 else 128
   single <- gpu$multiprocessors * lanes * gpu_hertz
@@ -54,7 +56,7 @@ card_rates <- function(gpu) {
   )
 }
 
-# Of the GPU in use, which must be open.
+# card_rates() of the GPU in use, which must be open.
 current_card <- function() {
   if (is.null(the$card)) {
     the$card <- card_rates(ask_driver_cpp()$gpus[[the$gpu + 1L]])
@@ -72,8 +74,9 @@ cpu_seconds <- function(cost, threads, instruction_set) {
   max(cost$elements / threads, tile) * (cost$per_element / rate + element_seconds) + cost$cpu
 }
 
-# Whether the CPU has such distances within about the GPU's latency: cpu_seconds() in instructions
-# with AVX-512, where a cell costs about 250. The full model would show in so brief a job's time.
+# Whether the CPU computes these distances within about the GPU's latency. This is cpu_seconds() in
+# units of AVX-512 instructions, in which storing an element costs about 250. It is a shortcut:
+# evaluating the full model would add noticeably to so short a job.
 is_tiny_job <- function(pairs, per_element, threads) {
   max(pairs / threads, min(pairs, min_tile_edge^2)) * (per_element + 250) < 2e6
 }
@@ -90,12 +93,12 @@ is_faster_on_gpu <- function(cost, threads, card = current_card(),
     return(cost$instructions >= min_gpu_instructions)
   }
   on_cpu <- cpu_seconds(cost, threads, instruction_set)
-  # The first test only saves a short job the time of the second.
+  # The first test only spares a short job the time of evaluating the second.
   on_cpu > gpu_latency && on_cpu > gpu_seconds(cost, threads, card)
 }
 
-# Whether a sample is of whole numbers that are small enough for exact sums. Zeros say nothing, so
-# sparse data get a larger one.
+# Whether a sample of `x` holds only whole numbers that are small enough for exact sums. Zeros are
+# no evidence, so mostly-zero data get a larger sample.
 looks_whole <- function(x) {
   if (!is.double(x) || length(x) == 0L) {
     return(TRUE)

@@ -1,9 +1,12 @@
-# Asking the system takes longer than a job whose result is smaller than this.
+# Checks host memory, and allocates results.
+
+# Smaller allocations are not checked, since asking the system would take longer than the job.
 min_checked_bytes <- 16 * 2^20
-# What a call needs beside its result.
+# The memory that a call needs beside its result.
 working_bytes <- 64 * 2^20
 
-# Linux grants an allocation that it cannot back, and kills the process that fills it.
+# An error unless the process can have this many more bytes. Linux overcommits: it grants an
+# allocation that it cannot back, and kills the process that fills it.
 require_memory <- function(bytes, what, call) {
   if (bytes < min_checked_bytes || bytes + working_bytes <= available_memory_cpp()) {
     return(invisible())
@@ -25,7 +28,7 @@ stop_too_large <- function(bytes, what, reason, call) {
   stop_gpustats(message, "memory", call)
 }
 
-# R's errors for a lack of memory have no class, so they are known by their text, in any language.
+# R's out-of-memory errors have no class, so they are recognised by these messages, as translated.
 out_of_memory_formats <- c(
   "cannot allocate vector of size %0.1f Gb", "cannot allocate memory block of size %0.f Tb",
   "vector memory exhausted (limit reached?)", "cons memory exhausted (limit reached?)",
@@ -33,7 +36,7 @@ out_of_memory_formats <- c(
   "memory exhausted (limit reached?)", "could not allocate memory", "std::bad_alloc"
 )
 
-# A handler for errors.
+# A calling handler that turns R's out-of-memory errors into `gpustats_error_memory`.
 stop_if_out_of_memory <- function(error) {
   if (inherits(error, "gpustats_error")) {
     return()
@@ -47,8 +50,8 @@ stop_if_out_of_memory <- function(error) {
   }
 }
 
-# A vector for native code to fill; until then its values are arbitrary. The caller clears its
-# variable on exit, or R would count that reference and copy the result at its first edit.
+# Allocates an uninitialised vector for native code to fill. The caller must clear its variable on
+# exit, or R would count that reference and copy the result when the user first modifies it.
 new_result <- function(length, attributes, call, name = "The result", integer = FALSE) {
   delayedAssign("what", sprintf("%s, %s values,", name, format_count(length)))
   bytes <- length * if (integer) 4 else 8
@@ -59,7 +62,7 @@ new_result <- function(length, attributes, call, name = "The result", integer = 
   })
 }
 
-# Takes a result out of an environment, and so leaves no other reference to it.
+# Returns a result from an environment and clears it there, so that no other reference is left.
 take_result <- function(holder, name) {
   on.exit(holder[[name]] <- NULL)
   holder[[name]]

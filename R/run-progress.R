@@ -1,3 +1,5 @@
+# The progress bar.
+
 now <- function() {
   unclass(Sys.time())
 }
@@ -15,7 +17,7 @@ new_progress <- function(label, enabled) {
     if (!enabled || elapsed() < getOption("cli.progress_show_after", 2)) {
       return()
     }
-    # Passes before and after the main one report no progress of their own.
+    # Passes before and after the main one report 0, which must not move the bar back.
     done <<- max(done, fraction)
     first <- is.null(bar)
     if (first) {

@@ -1,3 +1,5 @@
+# The settings of a call: device, precision, threads, memory budget and reporting.
+
 max_threads <- 1024L
 
 # The arguments and options that every computing function obeys, checked.
@@ -47,7 +49,8 @@ is_forked <- function() {
   !identical(Sys.getpid(), the$process)
 }
 
-# For a child that loads the package only after the fork. parallel has no public way to ask.
+# Whether parallel forked this process, for a child that loads the package only after the fork.
+# parallel has no public function for this.
 is_mcfork_child <- function() {
   if (!isNamespaceLoaded("parallel")) {
     return(FALSE)

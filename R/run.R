@@ -1,5 +1,8 @@
-# Runs `native(run)` on the device that the settings and the new_cost() call for, and returns its
-# account of the run. `run` is the settings, with `device` decided, and these:
+# Chooses the device for a job, runs it there, and falls back to the CPU under "auto".
+
+# Runs `native(ctx)` on the device that the settings and the new_cost() call for, and returns its
+# outcome: a list with its timings and any other values. The context `ctx` is the settings, with
+# `device` decided, and these:
 #   gpu              the id of the GPU
 #   instruction_set  which kernels the CPU uses
 #   tick             a function, called now and then with the fraction done. Unless the settings
@@ -18,7 +21,8 @@ run_job <- function(native, cost, settings) {
   run_on("cpu", native, settings)
 }
 
-# A small job starts neither the GPU nor cuBLAS, and does not say that it runs on the CPU.
+# Whether "auto" takes the GPU. A small job never starts the GPU or cuBLAS, and gives no message
+# when it runs on the CPU.
 prefers_gpu <- function(cost, settings) {
   if (cost$instructions < min_gpu_instructions) {
     return(cost$instructions > 0 && is_warm_for(cost) && is_faster_on_gpu(cost, settings$threads))
@@ -34,6 +38,7 @@ prefers_gpu <- function(cost, settings) {
   FALSE
 }
 
+# Whether the GPU, and cuBLAS if the job needs it, have already been started.
 is_warm_for <- function(cost) {
   the$gpu_is_open && (the$blas_is_open || !cost$blas) && !is_forked()
 }
@@ -46,7 +51,7 @@ why_gpu_is_slower <- function(cost) {
   }
 }
 
-# The settings of a step before or after the main one.
+# The settings of a quiet pass on the CPU, before or after the main computation.
 host_settings <- function(settings) {
   replace(settings, c("device", "precision", "verbose"), list("cpu", "double", FALSE))
 }
@@ -55,9 +60,9 @@ run_on_host <- function(native, settings) {
   run_on("cpu", native, host_settings(settings))
 }
 
-# The memory that a job lacks may be that of gpuMatrix objects that R has yet to collect.
+# If memory runs out, retries once after a garbage collection, which may free gpuMatrix objects.
 run_on_gpu <- function(native, cost, settings) {
-  # Such a GPU takes the host's memory, of which the system does not yet count the result's share.
+  # An integrated GPU shares the host's memory, in which the unwritten result is not yet counted.
   if (isTRUE(current_card()$integrated)) {
     available <- available_memory_cpp() - working_bytes - the$untouched_bytes
     settings$memory <- min(settings$memory, max(available, 1))
@@ -74,8 +79,8 @@ run_on_gpu <- function(native, cost, settings) {
   outcome
 }
 
-# NULL if the CPU must take over. That is said once if the GPU is full or lacks something, and is a
-# warning every time if it has failed.
+# Returns NULL if the CPU must take over. A GPU that is full, or lacks a feature, gives one message
+# in a session. One that has failed gives a warning every time.
 run_on_gpu_if_possible <- function(native, cost, settings) {
   fall_back <- function(error) {
     if (cost$instructions >= min_gpu_instructions) inform_cpu_once(conditionMessage(error))
@@ -94,7 +99,7 @@ warn_of_gpu_failure <- function(problem, call) {
   NULL
 }
 
-# `problem` is evaluated only if it is said.
+# `problem` is evaluated only if the message is given.
 inform_cpu_once <- function(problem, worker = NULL) {
   if (!the$said_cpu) {
     the$said_cpu <- TRUE

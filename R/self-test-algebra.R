@@ -1,5 +1,6 @@
-# gpuSelfTest()'s cases for factorisations, models and gpuMatrix. Each takes a part of a result that
-# has no arbitrary sign, and no value near zero.
+# gpuSelfTest()'s cases for factorisations, models and gpuMatrix.
+
+# Each case compares a part of a result that has no arbitrary sign, and no value near zero.
 algebra_cases <- function() {
   case <- cases_of("factorisations")
   like_base <- function(ours, base, code, tolerance = 1e-10) {

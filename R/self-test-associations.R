@@ -1,5 +1,7 @@
-# gpuSelfTest()'s cases for statistics of pairs of columns. They use columns that are all alike,
-# since a relative error means little in a correlation near zero.
+# gpuSelfTest()'s cases for statistics of pairs of columns.
+
+# The columns of the data are all strongly correlated, since a relative error means little in a
+# correlation near zero.
 association_cases <- function() {
   c(correlation_cases(), dependence_cases())
 }
@@ -26,7 +28,7 @@ correlation_cases <- function() {
   ))
 }
 
-# Each column's strongest partner, after itself.
+# The reference for gpuCorPairs(top = 1): each column's most correlated other column.
 best_by_cor <- function(x) {
   r <- stats::cor(x)
   j <- apply(-abs(r), 1L, order)[2L, ]
@@ -48,7 +50,7 @@ dependence_cases <- function() {
   )
 }
 
-# With four bins. Splines of order 2 are hats.
+# The reference for gpuMi() with four bins and B-splines of order 2, which are hat functions.
 mi_by_linear_splines <- function(a, b) {
   hats <- function(x) pmax(1 - abs(outer(3 * (x - min(x)) / diff(range(x)), 0:3, "-")), 0)
   entropy <- function(p) -sum(p[p > 0] * log2(p[p > 0]))
@@ -56,7 +58,7 @@ mi_by_linear_splines <- function(a, b) {
   entropy(rowSums(joint)) + entropy(colSums(joint)) - entropy(joint)
 }
 
-# With two lags.
+# The reference for gpuGranger() with two lags.
 granger_by_lm <- function(cause, effect) {
   lags <- list(own = stats::embed(effect, 3L), other = stats::embed(cause, 3L))
   stats::anova(stats::lm(own[, 1L] ~ own[, -1L] + other[, -1L], lags))[2L, "F value"]

@@ -1,4 +1,6 @@
-# What gpuSelfTest() runs. A new family of functions adds its cases here.
+# gpuSelfTest()'s data, and its cases for distances, neighbours, clustering and products.
+
+# A new family of functions adds its cases here.
 self_test_cases <- function() {
   c(
     distance_cases(), metric_cases(), neighbour_cases(), clustering_cases(), product_cases(),
@@ -6,7 +8,8 @@ self_test_cases <- function() {
   )
 }
 
-# Evenly spread over (0, 1), from no random seed. Positive values keep relative errors meaningful.
+# Values spread evenly over (0, 1), made without R's generator. Being positive, they keep relative
+# errors meaningful.
 pseudo_random_matrix <- function(rows, columns) {
   matrix((43758.5453 * sin(seq_len(rows * columns))) %% 1, rows, columns)
 }
@@ -19,7 +22,7 @@ self_test_data <- function() {
     y = pseudo_random_matrix(70L, 90L),
     # Large enough for the GPU's widest kernel.
     tall = pseudo_random_matrix(2500L, 12L),
-    # Enough for the GPU's filter of neighbours.
+    # Large enough for the GPU's nearest-neighbour prefilter.
     many = pseudo_random_matrix(1100L, 12L),
     counts = matrix(as.integer(1000 * x), nrow(x)),
     gaps = replace(round(2 * x), x < 0.02, NA) * x,
@@ -31,7 +34,8 @@ self_test_data <- function() {
   ))
 }
 
-# A maker of cases in which `ours` must give the value of `base`, with some options set.
+# Returns a constructor of cases. In each, the call `ours` must give the value of the call `base`
+# within a relative `tolerance`, under the options in `...`.
 cases_of <- function(family) {
   data <- self_test_data()
   function(ours, base, tolerance, ...) {
@@ -42,11 +46,11 @@ cases_of <- function(family) {
   }
 }
 
-# The inputs are several times this size, so the GPU takes them in tiles.
+# A GPU memory budget. The inputs are several times this size, so they are processed in tiles.
 tiny_budget <- 2e4
 
-# Some builds of R, as on Arm or with -march=native, fuse dist()'s multiply with its add. Their
-# last bit is then not ours.
+# Whether dist() rounds its multiplications and additions separately, as we do. Some builds of R, as
+# on Arm or with -march=native, fuse them, and so differ from us in the last bit.
 dist_is_unfused <- function() {
   x <- pseudo_random_matrix(40L, 20L)
   sums <- 0
@@ -90,7 +94,7 @@ by_formula <- function(x, y, distance) {
   apply(y, 1L, function(b) apply(x, 1L, distance, b))
 }
 
-# One for each kernel that dist()'s metrics do not use.
+# A case for each kernel that dist()'s metrics do not use.
 metric_cases <- function() {
   case <- cases_of("distances")
   formula <- function(method, input, distance, tolerance) {
@@ -117,7 +121,7 @@ metric_cases <- function() {
   )
 }
 
-# As gpuKnn(x, k, query = x[queries, ]), from the distances of `x`.
+# The reference for gpuKnn(x, k, query = x[queries, ]), from the distances of `x`.
 nearest_by_order <- function(distances, k, queries) {
   rows <- unname(as.matrix(distances))[queries, ]
   list(
@@ -158,7 +162,7 @@ clustering_cases <- function() {
 
 product_cases <- function() {
   case <- cases_of("products")
-  # For sums of up to 150 terms. In double, base R's own rounding counts too.
+  # The error bound for sums of up to 150 terms, doubled because base R rounds too.
   double <- 2 * 152 * 2^-53
   list(
     case(quote(gpuMatMult(x, y)), quote(x %*% y), double),

@@ -52,7 +52,8 @@ run_case <- function(case, devices) {
   }))
 }
 
-# Inf unless the attributes, and the values that are not finite, all agree. Lists go by their parts.
+# The largest relative error of any element; for lists, of any field. Inf unless the attributes, and
+# the values that are not finite, all agree.
 worst_relative_error <- function(actual, expected) {
   shape <- function(x) attributes(x)[setdiff(names(attributes(x)), "call")]
   if (!identical(shape(actual), shape(expected))) {

@@ -1,4 +1,6 @@
-# What `configure` found and decided, as a list of fields. Each has a value for each of its lines.
+# What `configure` found and decided at install time, and loading the CUDA library that it built.
+
+# The fields of build-record.dcf, as a list. Each is a character vector with an element per line.
 build_info <- function() {
   if (is.null(the$build_info)) {
     fields <- read.dcf(system.file("build-record.dcf", package = "gpustats", mustWork = TRUE))
@@ -11,7 +13,7 @@ has_cuda_build <- function() {
   nzchar(the$cuda_library)
 }
 
-# Nothing else of the CUDA library may be called until this has succeeded.
+# This must succeed before any other call into the CUDA library.
 open_cuda_library <- function() {
   encode <- if (.Platform$OS.type == "windows") enc2utf8 else enc2native
   open_cuda_library_cpp(
@@ -20,7 +22,7 @@ open_cuda_library <- function() {
   )
 }
 
-# What to say after "Can't load ...".
+# The remedy that follows an error of "Can't load ...".
 library_remedy <- function(build = build_info()) {
   if (all(file.exists(c(character(), build$Nvcc, build$Libraries)))) {
     return("Reinstall gpustats.")

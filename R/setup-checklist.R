@@ -1,6 +1,7 @@
-# The rows of a checklist.
+# The checklist that gpuDoctor() and gpuSelfTest() print: a data frame with a row for each line.
 
-# `status` is "ok", "note" or "failed". Only a failure has a remedy.
+# A row for each element of `text`, or NULL if there is none. `status` is "ok", "note" or "failed".
+# Only a failure has a remedy.
 checklist_row <- function(check, status, text, remedy = NA_character_) {
   if (length(text) > 0L) data.frame(check = check, status = status, finding = text, remedy = remedy)
 }
@@ -9,7 +10,7 @@ failed_row <- function(check, text, remedy) {
   checklist_row(check, "failed", text, remedy)
 }
 
-# Our errors end with their remedy.
+# A failed row from one of our error messages, whose last sentence is its remedy.
 failed_row_from <- function(check, message) {
   sentences <- "^(.*[.]) (.*)$"
   group <- function(which) sub(sentences, which, message, useBytes = TRUE)

@@ -1,11 +1,11 @@
-# What goes with what. `configure` sources this file too, so it uses no other.
-# A compute capability is a whole number throughout: 86 for 8.6.
+# Which CUDA toolkits, drivers and GPUs are compatible. `configure` sources this file too, so it
+# must not depend on any other. A compute capability is a whole number throughout: 86 for 8.6.
 
 format_capabilities <- function(capabilities) {
   toString(sprintf("%.1f", capabilities / 10))
 }
 
-# From the driver's 12040 for 12.4. It gives 0 where it does not say.
+# Converts the driver's code, such as 12040, to a version, 12.4. NULL for 0, which means unknown.
 as_cuda_version <- function(code) {
   if (isTRUE(code > 0L)) numeric_version(sprintf("%d.%d", code %/% 1000L, code %% 1000L %/% 10L))
 }

@@ -92,8 +92,8 @@ gpu_table <- function(driver) {
 }
 
 # Opens the GPU in use or, if that fails and the user has not chosen it, the next that will open.
-# Gives NULL, or a message that may not name the cause. Only success is remembered: a GPU that is
-# busy or full now may not be later.
+# Returns NULL, or an error message that may not name the cause; gpu_problem() does. Only success is
+# cached, since a GPU that is busy or full now may not be later.
 gpu_failure <- function() {
   if (is_forked() || !has_cuda_build()) {
     return("This process cannot use CUDA. Run gpuDoctor().")
@@ -124,7 +124,7 @@ open_gpu <- function(id) {
   )
 }
 
-# The next use opens the GPU again, and so learns whether the failure has ended CUDA.
+# Makes the next use open the GPU again, which shows whether CUDA has survived the failure.
 note_gpu_failure <- function() {
   if (the$gpu_is_open) {
     the$gpu_is_open <- FALSE
@@ -137,7 +137,7 @@ gpu_problem <- function() {
   failure <- gpu_failure()
   if (!is.null(failure)) {
     checks <- c(setup_checks(), function(setup) diagnose_gpu_code(setup, the$gpu))
-    # A diagnosis that fails must not hide what it was to explain.
+    # If the diagnosis itself fails, the original failure is reported.
     c(tryCatch(first_failure(checks), error = function(error) NULL), failure)[[1L]]
   }
 }

@@ -1,7 +1,7 @@
-# Why the GPU cannot be used. The errors of `device = "cuda"` and gpuDoctor() both come from these
-# checks. Each takes a set-up, and gives findings, or none if it has nothing to go by.
+# Diagnoses why the GPU cannot be used, for the errors of `device = "cuda"` and for gpuDoctor().
+# Each diagnose_*() takes current_setup(), and returns checklist rows, or NULL if it does not apply.
 
-# Each part is worked out when a check first needs it.
+# The machine, the build info and the driver, each evaluated when a check first needs it.
 current_setup <- function() {
   setup <- new.env(parent = emptyenv())
   delayedAssign("machine", this_machine(), assign.env = setup)
@@ -10,8 +10,8 @@ current_setup <- function() {
   setup
 }
 
-# list(file, status, version, gpus), or list(absent), with the system's reason. A forked child must
-# not ask, and NVIDIA has no driver for macOS.
+# Returns list(file, status, version, gpus), or list(absent) with the system's reason. NULL in a
+# forked child, which must not call the driver, and on macOS, for which NVIDIA has none.
 ask_driver <- function() {
   if (is_forked() || Sys.info()[["sysname"]] == "Darwin") {
     return(NULL)
@@ -21,12 +21,12 @@ ask_driver <- function() {
   })
 }
 
-# The checks that any GPU must pass, in the order in which to mend them.
+# The checks that must pass for any GPU to work, in the order in which to fix them.
 setup_checks <- function() {
   list(diagnose_process, diagnose_build, diagnose_library, diagnose_driver, diagnose_gpus)
 }
 
-# The first failure, in sentences, or NULL.
+# The text and remedy of the first check that fails, or NULL.
 first_failure <- function(checks, setup = current_setup()) {
   for (check in checks) {
     checklist <- check(setup)
@@ -51,7 +51,7 @@ diagnose_build <- function(setup) {
   if (build$Backends != "CPU only") {
     return(checklist_row("Build", "ok", sprintf("CUDA %s and CPU backends", build$CUDA)))
   }
-  # Only a configure that looked for GPUs has looked for toolkits.
+  # If configure did not look for GPUs, it did not look for toolkits either.
   nvccs <- if (!is.null(build$GPUs)) existing(find_nvccs(setup$machine))
   new <- setdiff(real_path(as.character(nvccs)), build$Toolkits)
   if (length(new) > 0L) {
@@ -80,7 +80,7 @@ diagnose_library <- function(setup) {
   )
 }
 
-# The CUresults of a driver that works, but has no GPU to show.
+# The CUresult codes of a driver that works, but sees no GPU.
 no_gpu_statuses <- c(no_device = 100L, invalid_device = 101L)
 
 diagnose_driver <- function(setup) {

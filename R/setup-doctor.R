@@ -26,7 +26,7 @@ run_all_checks <- function(setup) {
   checklist <- run_all(c(setup_checks(), diagnose_gpu_code))
   checklist <- unique(rbind(
     checklist,
-    # After a failure above, this could only say the same less well.
+    # After a failure above, trying to start would only repeat it with less detail.
     if (!any(checklist$status == "failed")) run_all(list(diagnose_start)),
     run_all(list(diagnose_watchdog, diagnose_math_variables)),
     run_all(list(diagnose_toolkit_libraries, diagnose_solver, diagnose_cudnn)),
@@ -95,7 +95,7 @@ diagnose_solver <- function(setup) {
   tryCatch(
     checklist_row("cuSOLVER", "ok", real_path(load_solver_cpp())),
     gpustats_error_device = function(error) {
-      # A library that does not load has a `reason`. One that the build did without is no fault.
+      # A library that fails to load has a `reason`. A build without cuSOLVER is only a note.
       if (is.null(error$reason)) {
         return(checklist_row("cuSOLVER", "note", conditionMessage(error)))
       }
@@ -104,7 +104,7 @@ diagnose_solver <- function(setup) {
   )
 }
 
-# It is not loaded, since that copy would then be forced on packages that bring their own.
+# cuDNN is found but not loaded, since packages that bring their own would then get this copy.
 diagnose_cudnn <- function(setup) {
   machine <- setup$machine
   folders <- c(

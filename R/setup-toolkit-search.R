@@ -1,8 +1,10 @@
-# Where CUDA toolkits are. `configure` sources this file too, so it uses no other.
+# Finds the CUDA toolkits on this machine. `configure` sources this file too, so it must not depend
+# on any other.
 
+# What the search depends on, as a list that tests can replace:
 #   os, arch  "linux", "windows", "darwin", ...; "x86_64", "aarch64", ...
 #   env       the environment variables, by name
-#   root      put before the absolute paths that are searched
+#   root      a prefix for the absolute paths that are searched
 #   r_prefix  the folder into which R was installed, which may be a conda environment
 this_machine <- function() {
   list(
@@ -14,7 +16,8 @@ this_machine <- function() {
   )
 }
 
-# Without the variables that are not text in this locale, one of which makes Sys.getenv() fail.
+# The environment variables, except those that are not valid text in this locale. One of those would
+# make a plain Sys.getenv() fail.
 read_environment <- function() {
   as_bytes <- function() {
     before <- Sys.getlocale("LC_CTYPE")
@@ -26,7 +29,7 @@ read_environment <- function() {
   env[validEnc(env) & validEnc(names(env))]
 }
 
-# The values of the variables whose whole names match, in the order of the patterns, unless empty.
+# The non-empty environment variables whose whole names match, in the order of the `patterns`.
 variables <- function(machine, patterns) {
   found <- lapply(paste0("^", patterns, "$"), function(pattern) {
     machine$env[grepl(pattern, names(machine$env), ignore.case = machine$os == "windows")]
@@ -35,7 +38,8 @@ variables <- function(machine, patterns) {
   values[nzchar(values)]
 }
 
-# Paths with forward slashes and no ~. cmd's `set` leaves in a value any quotes typed around it.
+# Normalises paths to forward slashes and no ~. On Windows it also removes quotes, which cmd's `set`
+# leaves in a value.
 as_paths <- function(machine, text) {
   text[] <- if (machine$os == "windows") {
     chartr("\\", "/", gsub("\"", "", text, fixed = TRUE))
@@ -81,13 +85,13 @@ find_below <- function(folders, pattern) {
   folders
 }
 
-# An order.
+# The permutation that sorts `names` by the version at their end, highest first.
 newest_first <- function(names) {
   versions <- sub("^.*?([0-9]+([.][0-9]+)*)?$", "\\1", basename(names), perl = TRUE)
   order(numeric_version(versions, strict = FALSE), decreasing = TRUE)
 }
 
-# Every nvcc that belongs to a folder which a user or an installer calls the home of a toolkit.
+# Every nvcc under `home`, a folder that a user or an installer calls the home of a toolkit.
 nvccs_in <- function(machine, home) {
   layouts <- c(
     "bin", # NVIDIA's, a distribution's, conda's
@@ -102,7 +106,8 @@ nvccs_in <- function(machine, home) {
   paths[utils::file_test("-f", paths)]
 }
 
-# As nvccs_in(), named for the homes. One with no nvcc gives the path where it should have been.
+# nvccs_in() for each of the `homes`, keeping their names. A home with no nvcc gives the path where
+# it should have been.
 nvccs_named <- function(machine, homes) {
   found <- lapply(homes, function(home) {
     nvccs <- nvccs_in(machine, home)
@@ -149,7 +154,7 @@ find_nvccs <- function(machine) {
   nvccs[!duplicated(real_path(nvccs))]
 }
 
-# Linux under Windows gets its driver from Windows, in this folder. Elsewhere there is none.
+# The folder in which WSL mounts the Windows driver. Empty on any other system.
 wsl_driver_folder <- function(machine) {
   existing(paste0(machine$root, "/usr/lib/wsl/lib"))
 }

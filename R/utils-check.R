@@ -1,7 +1,8 @@
-# Each check returns the value in the form that the caller needs. `what` names it to the user.
+# Argument checks. Each returns the value in the form that the caller needs. `what` is its name in
+# the error message.
 
-# Matches by unique prefix, as base R does. The choices in `first` keep the prefixes that they would
-# have alone.
+# Matches by unique prefix, as base R does. The choices in `first` are tried first, so that adding
+# others does not make their prefixes ambiguous.
 check_choice <- function(x, choices, what, call, first = character()) {
   exact <- if (is.character(x) && length(x) == 1L) match(x, choices, 0L) else 0L
   if (exact > 0L) {
@@ -43,12 +44,12 @@ check_number <- function(x, is_valid, what, rule, call) {
   x
 }
 
-# The numbers of a parameter as plain doubles, or NULL if it has other values, such as logical ones.
+# A numeric parameter as plain doubles, or NULL if it is not numeric, as a logical is not.
 as_doubles <- function(x) {
   if (is.numeric(x)) as.double(if (is.object(x)) decode_values(x, "parameter", NULL) else x)
 }
 
-# NA unless `x` is one number.
+# `x` as a double if it is one number, and otherwise NA.
 as_number <- function(x) {
   if (is.numeric(x) && length(x) == 1L) as_doubles(x) else NA_real_
 }
@@ -61,7 +62,7 @@ is_number <- function(x) {
   !is.na(as_number(x))
 }
 
-# The dots keep users' names from matching the first argument.
+# Warns of unused arguments. The dot in `.call` keeps users' argument names from matching it.
 warn_of_dots <- function(.call, ...) {
   if (...length() > 0L) {
     extra <- format_some(sQuote(allNames(match.call(expand.dots = FALSE)$...)), "extra argument")

@@ -1,10 +1,13 @@
-# `kind` is "argument", "memory" or "device", after any narrower ones.
+# The package's classed errors, warnings and messages.
+
+# `kind` gives the classes, most specific first, and ends with "argument", "memory" or "device".
 stop_gpustats <- function(message, kind, call = NULL, ...) {
   class <- c(paste0("gpustats_error_", kind), "gpustats_error")
   stop(errorCondition(message, ..., class = class, call = call))
 }
 
-# Called by native code, whose kinds include "library", "unsupported" and "disk".
+# Native code calls this to raise its errors. It has three more kinds: "library", "unsupported" and
+# "disk".
 stop_native <- function(message, kind, call) {
   unsupported <- c("unsupported", "device")
   if (kind == "library") {
@@ -36,8 +39,8 @@ stop_argument <- function(call, format, ...) {
   stop_gpustats(sprintf(format, ...), "argument", call)
 }
 
-# The value of `code`. An error of R's own in it is replaced by that of `with(message)`, unless it
-# says that memory has run out, which is not the fault of any argument.
+# Evaluates `code`, and replaces any error that is not ours by calling `with(message)`. Running out
+# of memory stays a memory error, since no argument is at fault.
 replace_errors <- function(code, with) {
   withCallingHandlers(code, error = function(error) {
     stop_if_out_of_memory(error)
@@ -45,8 +48,8 @@ replace_errors <- function(code, with) {
   })
 }
 
-# The value of `code`, which runs R's own functions on the user's arguments. Their errors become
-# ours, unless `is_ours()` says that our own code is running.
+# Evaluates `code`, which runs R's own functions on the user's arguments, and turns their errors
+# into `gpustats_error_argument`. It leaves an error alone while `is_ours()` is TRUE.
 as_argument_errors <- function(code, call, is_ours = function() FALSE) {
   replace_errors(code, function(text) {
     remedy <- if (grepl("S4", text, fixed = TRUE)) {

@@ -1,6 +1,7 @@
 # File operations. A file is replaced atomically by stage_file() and then rename_file().
 
-# Puts raw `contents` safely on the disk at `path`, to be renamed to `target`.
+# Writes raw `contents` to `path` and flushes them, with the permissions of `target`, the file that
+# they will replace.
 stage_file <- function(path, contents, target, settings) {
   remove_files(path)
   run_on_host(settings = settings, function(ctx) {
@@ -11,12 +12,12 @@ stage_file <- function(path, contents, target, settings) {
   copy_permissions(target, path)
 }
 
-# With those of `more`, if `from` exists.
+# If `from` exists, gives `to` its permissions, plus the bits of `more`.
 copy_permissions <- function(from, to, more = "0") {
   if (file.exists(from)) Sys.chmod(to, file.mode(from) | more, use_umask = FALSE)
 }
 
-# R warns of a failure, with the system's reason.
+# file.rename() reports a failure by a warning, which has the system's reason.
 rename_file <- function(from, to, call) {
   tryCatch(file.rename(from, to), warning = function(failure) {
     remedy <- "Close whatever has that file open, such as a big.matrix, or choose another `file`."

@@ -1,4 +1,4 @@
-# Sizes, counts and lists, as messages give them.
+# Formats sizes, counts and lists for messages.
 
 format_bytes <- function(bytes) {
   format(structure(bytes, class = "object_size"), units = "auto", standard = "SI")

@@ -1,4 +1,5 @@
-# The caller's side of its talk with mirai's daemons. R/workers-daemon.R has the other side.
+# The caller's side of the protocol with the workers, which are mirai daemons. R/workers-daemon.R
+# has the other side.
 #
 # It never calls mirai::everywhere(). That blocks the profile for good, the user's own tasks too, if
 # one of its tasks is cancelled or a daemon dies before taking it.
@@ -38,8 +39,8 @@ check_workers <- function(workers, call) {
   list(profile = workers, wait = wait, scratch = scratch_option(call), counts = as.list(counts))
 }
 
-# The workers of one call. `folder` is its own scratch folder, whose name also names the call.
-# `waiting()` is called now and then during a wait.
+# The state of one call's workers. `folder` is the call's scratch folder, whose name also identifies
+# the call. `on_wait()` is called now and then while waiting.
 new_worker_pool <- function(workers, on_wait, settings) {
   folder <- tempfile("gpustats", workers$scratch)
   dir.create(folder, showWarnings = FALSE, mode = "0700")
@@ -49,8 +50,9 @@ new_worker_pool <- function(workers, on_wait, settings) {
   )))
 }
 
-# A daemon may have no gpustats or another, so this uses only base R until it knows. The reply has
-# the `worker`'s name, and either why it is `unfit` or what serve() returns.
+# The code that a daemon runs for each request. It uses only base R until it has checked the version
+# of gpustats there. The reply has the `worker`'s name, and either why it is `incompatible` or what
+# serve_request() returns.
 daemon_code <- quote({
   worker <- paste0(Sys.info()[["nodename"]], ":", Sys.getpid())
   found <- tryCatch(unname(getNamespaceVersion("gpustats")), error = identity)
@@ -63,14 +65,14 @@ daemon_code <- quote({
   })
 })
 
-# Sends a request for serve() to the next idle worker.
+# Sends a request for serve_request() to the next idle worker, and returns its mirai.
 send_request <- function(pool, action, ...) {
   arguments <- list(
     version = unname(getNamespaceVersion("gpustats")),
     request = list(action = action, folder = pool$folder, ...)
   )
   unanswered <- pool$sent[is_unanswered(pool$sent)]
-  # Ctrl-C must not come between sending it and noting it.
+  # An interrupt between these two lines would leave a request that is never cancelled.
   suspendInterrupts({
     sent <- mirai::mirai(daemon_code, .args = arguments, .compute = pool$profile)
     pool$sent <- c(unanswered, list(sent))
@@ -78,8 +80,8 @@ send_request <- function(pool, action, ...) {
   sent
 }
 
-# mirai cannot address a worker. But of several requests that each take longer than it takes to send
-# them all, every idle worker gets one.
+# Sends `count` copies of a request, one for each idle worker. mirai cannot address a worker, so
+# each reply is delayed until all have been sent, which keeps a worker from taking two.
 broadcast <- function(pool, count, action, ..., pause = 0.02) {
   lapply(seq_len(count), function(i) send_request(pool, action, ..., pause = pause + 0.002 * count))
 }
@@ -88,10 +90,10 @@ is_unanswered <- function(sent) {
   vapply(sent, mirai::unresolved, NA)
 }
 
-# A dispatcher that is passing on large messages may not answer for a while.
+# In seconds. A dispatcher that is passing on large messages may not answer for a while.
 dispatcher_timeout <- 15
 
-# What mirai::info() says, or last said.
+# The counts of mirai::info(), or the last ones if the dispatcher does not answer.
 daemon_status <- function(pool) {
   started <- now()
   counts <- mirai::info(pool$profile)
@@ -132,7 +134,7 @@ stop_no_workers <- function(pool) {
   ))
 }
 
-# The answer to a request; NULL if its worker died or was interrupted.
+# The reply to a request; NULL if its worker died or was interrupted.
 reply_to <- function(sent) {
   reply <- sent$data
   if (mirai::is_mirai_error(reply)) {
@@ -159,7 +161,8 @@ stop_on_failure <- function(replies, pool) {
 
 max_retries <- 3L
 
-# Notes that a worker was lost on `what`: the first column of a part, or -1 for the input.
+# Counts a worker lost on the request `key`: the first column of a chunk, or -1 for the input. It is
+# an error once that request has used up its retries.
 count_worker_loss <- function(pool, key) {
   pool$losses <- c(pool$losses, key)
   if (sum(pool$losses == key) > max_retries) {
@@ -170,8 +173,8 @@ count_worker_loss <- function(pool, key) {
   }
 }
 
-# Cancels what is under way. An input that is `large` is dropped by the workers that come free soon,
-# and by any others at their next task.
+# Cancels the pending requests, and removes the scratch folder. If the input is `large`, asks the
+# workers to release it; any that miss this do so at their next task.
 close_pool <- function(pool, large) {
   on.exit(unlink(pool$folder, recursive = TRUE, expand = FALSE))
   if (pool$unresponsive > 0) {
@@ -184,7 +187,7 @@ close_pool <- function(pool, large) {
   }
 }
 
-# The last first, so that none takes the place of one that has just been stopped.
+# Cancels the newest first, so that a queued request does not start on a worker just freed.
 cancel <- function(sent) {
   for (one in rev(sent[is_unanswered(sent)])) mirai::stop_mirai(one)
 }

@@ -1,8 +1,8 @@
-# What a mirai daemon does for a caller. `the$task_state` has the task that it holds, if any, with the
-# caller's scratch `folder`, whose name tells that call from others.
+# The worker's side of the protocol, which runs in a mirai daemon. `the$task_state` has the task
+# that the daemon holds, if any, and the caller's scratch `folder`, which identifies the call.
 
 # `request` has an `action` with its own fields, the `folder`, this `worker`'s name, and perhaps a
-# `pause` before which the reply must not be sent.
+# `pause`: the least time to take over the reply (see broadcast()).
 serve_request <- function(request) {
   earliest <- now() + max(request$pause, 0)
   act <- switch(request$action,
@@ -21,7 +21,7 @@ has_task <- function(request) {
   identical(the$task_state$folder, request$folder)
 }
 
-# Takes the task if its files are in sight.
+# Loads the task if this worker can read its spilled files, and replies with worker_info().
 handshake <- function(request) {
   if (!has_task(request) && !is.null(request$spilled)) {
     drop_task_state()
@@ -48,7 +48,8 @@ load_task <- function(request) {
   worker_info(request)
 }
 
-# Workers with the same pool share those processors or GPUs. Two jobs on a cluster's node do not.
+# What the registry needs to know. Workers with the same `cpu_group` share processors, and those
+# with the same `gpu_group` share GPUs. Two cluster jobs on one node have different groups.
 worker_info <- function(request) {
   machine <- Sys.info()[["nodename"]]
   status <- if (file.exists("/proc/self/status")) readLines("/proc/self/status")
@@ -61,7 +62,8 @@ worker_info <- function(request) {
   ))
 }
 
-# If it has the task, until the caller cancels this. A caller that has died does not.
+# Keeps a worker that has the task busy until the caller cancels the request; see send_input(). The
+# deadline is for a caller that has died.
 park <- function(request) {
   deadline <- now() + 3600
   while (has_task(request) && now() < deadline) Sys.sleep(0.05)

@@ -1,14 +1,15 @@
-# `crew$roster` has each worker's report, by name, and the one last heard from at the end. This
-# gives each its place on its machine, and the input if it could not read that.
+# The registry of workers, and sending the input to those that cannot read it from the scratch
+# folder. `pool$registry` has each worker's info by name, with the most recently heard from last.
 
-# Takes in some replies, of which a newcomer's has its `report`.
+# Updates the registry from some replies. A new worker's reply has its `info`.
 register_workers <- function(pool, replies) {
   for (reply in replies) {
     info <- reply$info
     known <- pool$registry[[reply$worker]]
     pool$registry[[reply$worker]] <- NULL
     if (!is.null(info)) {
-      # mirai does not say who has left. Anyone who is struck off by mistake will report again.
+      # mirai does not say which worker left, so the oldest entries go. A worker that is dropped in
+      # error registers again.
       pool$registry <- utils::tail(pool$registry, max(daemon_status(pool)$connections - 1L, 0L))
       info$gpu_slot <- choose_gpu_slot(info, pool$registry)
     }
@@ -16,14 +17,15 @@ register_workers <- function(pool, replies) {
   }
 }
 
-# The least used of the GPUs that a worker may take, of which it has put its own first; or NA.
+# The least used of the GPUs that a worker may take, or NA if it has none. A tie goes to its current
+# GPU, which it lists first.
 choose_gpu_slot <- function(info, registry) {
   peers <- Filter(function(other) other$gpu_group == info$gpu_group, registry)
   users <- tabulate(match(lapply(peers, `[[`, "gpu_slot"), info$gpus), length(info$gpus))
   c(info$gpus[which.min(users)], NA)[[1L]]
 }
 
-# For each worker that has the input: its `gpu`, and the number of `sharers` of its processors.
+# For each worker that has the input: its `gpu`, and how many workers share its processors.
 list_assignments <- function(registry) {
   cpu_groups <- vapply(registry, `[[`, "", "cpu_group")
   lapply(registry[has_input(registry)], function(info) {
@@ -35,8 +37,9 @@ has_input <- function(registry) {
   vapply(registry, `[[`, NA, "has_task")
 }
 
-# Sends `task` in a message to each worker that lacks it: the others stand by, so that only such a
-# one can take it. One at a time, since each message is a copy in memory. No part may be under way.
+# Sends `task` in a message to each worker that lacks it. The others are parked, so that only such a
+# worker can take the message. It goes to one at a time, since each message is a copy in memory. No
+# chunk may be pending.
 send_input <- function(pool, task) {
   parked <- list()
   pool$max_unresponsive <- dispatcher_timeout + as.double(utils::object.size(task)) / 2e7
@@ -49,17 +52,18 @@ send_input <- function(pool, task) {
     if (all(is_unanswered(parked)) || !send_task(pool, task, parked, present)) break
   }
   cancel(parked)
-  # Those that still lack it have left, or will report again.
+  # Workers that still lack the input have left, or will register again.
   pool$registry <- pool$registry[has_input(pool$registry)]
 }
 
-# Returns whether all `present` workers still are, and answer.
+# Sends `task` to one worker. Returns whether it answered, and all `present` workers are still
+# connected.
 send_task <- function(pool, task, parked, present) {
   sent <- send_request(pool, "load", task = task, device = pool$settings$device)
   deadline <- now() + pool$max_unresponsive
   is_settled <- function() !mirai::unresolved(sent) || now() > deadline
   await(pool, function() is_settled() || daemon_status(pool)$connections < present)
-  # The one that it was meant for may have died, and the message would then wait for ever.
+  # If the intended worker has died, the message would wait for ever unless the others are unparked.
   all_present <- daemon_status(pool)$connections >= present
   if (!all_present) cancel(parked)
   await(pool, is_settled)

@@ -1,5 +1,6 @@
-# Shares the columns of a task among workers. mirai decides who gets each offer. The worker does as
-# much of it as it has time for, and the rest is offered again; so a faster worker does more.
+# Schedules the columns of a task across workers. Each idle worker is sent a range, and mirai
+# decides which gets which. It computes as much as fits in the chunk's time, and the rest is
+# dispatched again, so a faster worker does more.
 
 run_on_workers <- function(task, checkpoint, accept, progress, workers, settings) {
   pool <- new_worker_pool(workers, progress$show, settings)
@@ -14,7 +15,7 @@ run_on_workers <- function(task, checkpoint, accept, progress, workers, settings
   }
 }
 
-# Any worker that misses this reports when it first gets an offer.
+# Registers the connected workers. One that misses this registers when it is first sent a chunk.
 handshake_all <- function(pool) {
   sent <- broadcast(
     pool, daemon_status(pool)$connections, "handshake",
@@ -28,16 +29,16 @@ handshake_all <- function(pool) {
   process_replies(pool, lapply(sent, reply_to), rep(-1, length(sent)))
 }
 
-# A worker that has been stopped, or whose machine hangs, stays connected. So a part is overdue
-# after this many seconds, or four times those that it was given, and an idle worker may then do it
-# too.
+# A worker that has been suspended, or whose machine hangs, stays connected. So a chunk is overdue
+# after this many seconds, or four times its target time if that is more, and may then be given to
+# an idle worker too.
 min_overdue_seconds <- 5
 
 is_overdue <- function(pending) {
   vapply(pending, `[[`, 0, "deadline") < now()
 }
 
-# Until all is done, no worker is left, or one needs the input by message.
+# Dispatches and receives chunks until all is done, no worker is left, or one needs send_input().
 schedule_chunks <- function(pool, task, checkpoint, accept, progress) {
   pending <- dispatch(pool, task, checkpoint$done, list(), progress$chunk_seconds())
   while (count_columns(checkpoint$done) < task$columns && is_worth_waiting(pool, pending)) {
@@ -51,7 +52,7 @@ schedule_chunks <- function(pool, task, checkpoint, accept, progress) {
     starts <- ranges_of(pending[answered])[, 1L]
     pending <- pending[!answered]
     chunks <- Filter(function(reply) !is.null(reply$range), replies)
-    # A worker gets its next part before we take in its last, unless something is amiss.
+    # If every reply is a chunk, the workers get their next ranges before the results are copied in.
     if (length(chunks) == length(replies)) {
       done <- rbind(checkpoint$done, ranges_of(chunks))
       pending <- dispatch(pool, task, done, pending, progress$chunk_seconds())
@@ -62,7 +63,8 @@ schedule_chunks <- function(pool, task, checkpoint, accept, progress) {
   }
 }
 
-# A worker that lacks the input gets it only between parts, which an overdue one must not put off.
+# Whether to go on waiting for `pending` chunks. send_input() runs only between chunks, and overdue
+# ones must not delay it.
 is_worth_waiting <- function(pool, pending) {
   length(pending) > 0L && (all(has_input(pool$registry)) || !all(is_overdue(pending)))
 }
@@ -72,7 +74,7 @@ can_reassign <- function(pool, task, done, pending) {
     all(has_input(pool$registry)) && !is.null(next_range(task, done, pending, 1L, 1L))
 }
 
-# Of two workers that have done the same columns, the first counts.
+# Passes on a chunk's messages and accepts it, unless another worker has done those columns first.
 receive_chunk <- function(chunk, pool, checkpoint, accept) {
   if (!is.null(chunk$on_cpu)) inform_cpu_once(chunk$on_cpu, chunk$worker)
   if (!is.null(chunk$gpu_failure) && !chunk$worker %in% pool$failed) {
@@ -91,7 +93,8 @@ ranges_of <- function(chunks) {
   do.call(rbind, c(list(no_ranges), lapply(chunks, `[[`, "range")))
 }
 
-# `subjects` are what each request was about, as count_worker_loss() takes it.
+# Handles the failures, lost workers and registrations among some replies, and stops if too many
+# come with no progress. `request_keys` are as in count_worker_loss().
 process_replies <- function(pool, replies, request_keys) {
   stop_on_failure(replies, pool)
   lost <- vapply(replies, is.null, NA)
@@ -106,7 +109,8 @@ process_replies <- function(pool, replies, request_keys) {
   }
 }
 
-# Adds to the parts under way one for each idle worker. Each is list(span, sent, due).
+# Sends a range to each idle worker, and returns `pending` with a list(range, sent, deadline) added
+# for each.
 dispatch <- function(pool, task, done, pending, seconds) {
   workers <- if (all(has_input(pool$registry))) daemon_status(pool)$connections else 0L
   settings <- pool$settings[c("precision", "memory")]
@@ -125,7 +129,7 @@ dispatch <- function(pool, task, done, pending, seconds) {
   pending
 }
 
-# Columns that nobody has, or else some of an overdue part.
+# The next columns to dispatch: unassigned ones, or else some of an overdue chunk. NULL if none.
 next_range <- function(task, done, pending, workers, idle) {
   range <- next_free_range(task, rbind(done, ranges_of(pending)), workers, idle)
   if (!is.null(range)) {
@@ -134,8 +138,9 @@ next_range <- function(task, done, pending, workers, idle) {
   next_free_range(task, rbind(done, ranges_of(pending[!is_overdue(pending)])), workers, idle)
 }
 
-# A worker's share of what is not `taken`, so that offers shrink and all end together. They shrink
-# past a sixteenth of its share of the whole only so that every idle worker gets one.
+# Guided self-scheduling: one worker's share of the elements that are not `taken`, so that ranges
+# shrink and the workers finish together. A range is at least a sixteenth of a worker's share of the
+# whole, unless that would leave an idle worker with none.
 next_free_range <- function(task, taken, workers, idle) {
   open <- complement_ranges(taken, task$columns)
   if (nrow(open) > 0L) {

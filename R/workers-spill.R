@@ -1,5 +1,5 @@
-# Large vectors between the caller and its workers. mirai moves about 250 MB a second, even within a
-# machine, so where both ends can see a folder, the message has only a path in it.
+# Passes large vectors between the caller and its workers through files. mirai moves about 250 MB a
+# second, even within a machine, so where both ends can see a folder the message holds only a path.
 
 # Shorter vectors stay in the message.
 min_spill_length <- 4096
@@ -15,8 +15,9 @@ scratch_option <- function(call) {
   enc2native(normalizePath(folder, "/"))
 }
 
-# A list with each long vector in it, however deep, replaced by a ticket for a file in `folder`. Of
-# its attributes, only the dimensions are kept. NULL if the folder is out of reach or full.
+# Writes each long vector in the nested list `x` to a file in `folder`, and returns `x` with a
+# reference in its place. Of a vector's attributes, only `dim` is kept. NULL if the folder is
+# unreachable or full.
 spill <- function(x, folder, settings) {
   paths <- character()
   put <- function(values) {
@@ -39,7 +40,7 @@ spill <- function(x, folder, settings) {
   })
 }
 
-# With `last`, nobody else needs the files.
+# The inverse of spill(). With `remove`, the files are deleted once read.
 unspill <- function(x, settings, remove = FALSE) {
   rapply(x, classes = "gpustats_spill_ref", how = "replace", function(path) {
     ref <- attr(path, "spill_ref")

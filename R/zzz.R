@@ -1,6 +1,8 @@
-# R reads this file last. Any line of a computing function may be the one at which R runs out of
-# memory, so each gets a handler around its body. A generic leaves that to its methods. A wrapper
-# function would keep a reference to the result, which R would then copy at its first edit.
+# Wraps the body of each computing function in stop_if_out_of_memory(), since R may run out of
+# memory at any line. This file is named so that R reads it last, when all are defined.
+#
+# A generic leaves the handler to its methods. The body is rewritten because a wrapper function
+# would keep a reference to the result, which R would then copy when the user first modifies it.
 local({
   package <- parent.env(environment())
   for (name in ls(package, pattern = "^[cg]pu[A-Z]")) {

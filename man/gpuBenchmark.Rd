@@ -19,7 +19,7 @@ gpuBenchmark(largest = 4096, seconds = 2)
 
 \item{largest}{The most rows to try.}
 
-\item{seconds}{An engine stops before the size at which one call is likely to take this long.}
+\item{seconds}{A series stops before the size at which one call is likely to take this long.}
 }
 \value{
 Invisibly, a data frame of class \code{gpustats_benchmark} with a row for each \code{workload} and

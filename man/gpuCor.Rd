@@ -63,8 +63,8 @@ as gputools did:
 \item{ts}{Their t statistics, as from \code{\link[=gpuTtest]{gpuTtest()}}. Not for Kendall.}
 \item{pairs}{The number of rows used: doubles, but integers for Kendall.}
 
-With \code{file}, it gives the correlations alone, as a \code{big.matrix}. The two cells of a pair within
-\code{x} are then computed apart, and may differ by rounding.
+With \code{file}, it gives the correlations alone, as a \code{big.matrix}. The two elements for a pair
+within \code{x} are then computed apart, and may differ by rounding.
 }
 \description{
 The correlations or covariances between the columns of \code{x}, or of \code{x} with those of \code{y}.
@@ -72,21 +72,22 @@ The correlations or covariances between the columns of \code{x}, or of \code{x} 
 \details{
 Missing values, constant and infinite columns, the diagonal, names and the warning about a zero
 standard deviation follow \code{\link[=cor]{cor()}} and \code{\link[=cov]{cov()}}. A correlation is within \code{1e-12} of the exact one
-and never beyond 1 in size; one within \code{1e-14} of that is given as 1. A covariance is within
-\code{1e-12} times the product of the two standard deviations. Both hold for large means, and for
-scales such as \code{1e200} at which \code{cor()} overflows.
+and never beyond 1 in absolute value; one within \code{1e-14} of that is given as 1. A covariance is
+within \code{1e-12} times the product of the two standard deviations. Both hold for large means, and
+for scales such as \code{1e200} at which \code{cor()} overflows.
 
 Kendall's is tau-b, and takes time \verb{n log(n)} for a pair of columns of \code{n} rows. As in \code{cov()},
 its covariance is twice the concordant less the discordant pairs, and neither rank method has a
-pairwise covariance. Pairwise Spearman ranks a pair anew if either column has a gap, which takes
-tens of times as long.
+pairwise covariance. Pairwise Spearman ranks a pair anew if either column has a missing value,
+which takes tens of times as long.
 
-\code{precision = "single"} applies to Pearson and Spearman unless there are pairwise gaps. With \code{n}
-rows, the bounds are then \code{(n + 2) * 2^-24}.
+\code{precision = "single"} applies to Pearson and Spearman unless missing values are dropped
+pairwise. With \code{n} rows, the bounds are then \code{(n + 2) * 2^-24}.
 
 Beside the result, the call holds a copy of the data in doubles: twice that for Kendall, and up
-to three times with pairwise gaps. In those two cases the GPU needs room for 15 whole columns,
-and is no faster than the CPU on a few of them, so \code{"auto"} takes it from 2,000 pairs.
+to three times if missing values are dropped pairwise. In those two cases the GPU needs room for
+15 whole columns, and is no faster than the CPU on a few of them, so \code{"auto"} takes it from 2,000
+pairs.
 }
 \examples{
 gpuCor(mtcars[1:3])

@@ -69,8 +69,8 @@ Its attribute \code{"tests"} is the number of pairs of the columns that have cor
 includes any pairs that share too few rows for a test.
 }
 \description{
-The pairs of columns whose correlation is large in size, with p-values. The matrix of all
-correlations is never held, so memory grows only with the data and the result.
+The pairs of columns whose correlation is large in absolute value, with p-values. The matrix of
+all correlations is never held, so memory grows only with the data and the result.
 }
 \details{
 Each pair uses the rows in which both columns and all covariates are present. Its p-value is that
@@ -88,8 +88,8 @@ kept as 1, so an adjusted value is never below the one that the whole matrix wou
 Pairs that have no correlation, or no degree of freedom, are left out. A warning names the
 columns that are constant, are explained by the covariates, have no values, or hold an infinity.
 
-Gaps take time, the more so with many covariates. A pair that lacks a whole level of a factor
-is fitted row by row, which can take hundreds of times as long.
+Missing values take time, the more so with many covariates. A pair that lacks a whole level of a
+factor is fitted row by row, which can take hundreds of times as long.
 
 The device only nominates pairs, and the CPU computes each again in double. So the figures, and
 which pairs reach \code{threshold}, depend on neither \code{device} nor \code{precision}. A correlation within

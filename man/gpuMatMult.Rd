@@ -52,14 +52,14 @@ is \code{a \%*\% t(b)}. \code{cpuMatMult(a, b)} is \code{gpuMatMult(a, b, device
 }
 \details{
 Dimnames, vectors, empty dimensions and infinities are treated as by \code{\link{\%*\%}}, \code{\link[=crossprod]{crossprod()}} and
-\code{\link[=tcrossprod]{tcrossprod()}}. A cell is \code{NA} if its row or column holds an \code{NA}, even beside a \code{NaN}; base R
-gives either there, by platform. The product of a matrix with its own transpose is exactly
+\code{\link[=tcrossprod]{tcrossprod()}}. An element is \code{NA} if its row or column holds an \code{NA}, even beside a \code{NaN}; base
+R gives either there, by platform. The product of a matrix with its own transpose is exactly
 symmetric.
 
 As with any two BLAS libraries, the last digits differ from base R's and between devices. With
-\code{k} terms in each sum, a cell is within \code{(k + 2) * u} times the same cell of
+\code{k} terms in each sum, an element is within \code{(k + 2) * u} times the same element of
 \code{abs(a) \%*\% abs(b)} of the exact value, where \code{u} is \code{2^-53}, or \code{2^-24} in single precision.
-Whole numbers are exact as long as that cell is below \code{1 / u}.
+Whole numbers are exact as long as that element is below \code{1 / u}.
 }
 \examples{
 x <- as.matrix(mtcars[1:4])

@@ -59,7 +59,8 @@ freed when R collects it, which gpustats brings about as the GPU fills.
 
 These follow base R's rules for recycling, names, types and missing values, in any mix with
 ordinary matrices and vectors. A result that is a matrix is a \code{gpuMatrix}, and any other is an
-ordinary vector. Only a logical result of one cell is an ordinary matrix, so that \code{if} takes it.
+ordinary vector. Only a logical result of one element is an ordinary matrix, so that \code{if} takes
+it.
 \itemize{
 \item \code{\%*\%}, \code{\link[=crossprod]{crossprod()}}, \code{\link[=tcrossprod]{tcrossprod()}}, \code{\link[=t]{t()}}, \code{\link[=solve]{solve()}}
 \item arithmetic, comparisons, \code{&}, \code{|}, \code{!}, and the \code{Math} group (see \link{groupGeneric})

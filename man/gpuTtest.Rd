@@ -33,7 +33,7 @@ A vector with no attributes, as long as \code{coeffs}.
 \code{goodPairs - 2} degrees of freedom. This is not a test of two samples.
 }
 \details{
-A correlation of 1 gives \code{Inf}. One beyond 1 in size gives \code{NaN}, with a warning.
+A correlation of 1 gives \code{Inf}. One beyond 1 in absolute value gives \code{NaN}, with a warning.
 
 The formula takes less time than moving its values would, so it runs on the CPU's threads in
 double precision. \code{device = "cuda"} only insists that there is a GPU.

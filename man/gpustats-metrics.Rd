@@ -100,11 +100,11 @@ Within them, the result may depend on the device, the threads and the memory bud
 }
 
 
-Here \code{e} is \code{2^-45} times the largest finite size in the data, and the rows differ by it in every
-column. Hellinger and Mahalanobis have the Euclidean bound on their rewritten rows. The other
-metrics are always done in double, as are Canberra, Minkowski, Bray-Curtis and Jaccard on the
-CPU. Pairs that differ by under 1\% of the largest size take a slower way, so centre columns whose
-mean is large beside their spread.
+Here \code{e} is \code{2^-45} times the largest finite absolute value in the data, and the rows differ by
+it in every column. Hellinger and Mahalanobis have the Euclidean bound on their transformed rows.
+The other metrics are always done in double, as are Canberra, Minkowski, Bray-Curtis and Jaccard
+on the CPU. Pairs that differ by under 1\% of the largest absolute value take a slower way, so
+centre columns whose mean is large beside their spread.
 }
 
 \examples{

@@ -1,6 +1,6 @@
 library(gpustats)
 
-# From the call's own account, since "auto" takes the CPU if the GPU fails.
+# From the call's verbose report, since "auto" takes the CPU if the GPU fails.
 device_used <- function(m) {
   old <- options(gpustats.verbose = TRUE)
   on.exit(options(old))

@@ -1,5 +1,5 @@
-# Prints a hash of each result of the self-test's cases and of kernel-cases.R, on each device, at two
-# memory budgets and two thread counts. Two builds that print the same give the same bits.
+# Prints a hash of each result of the self-test's cases and of kernel-cases.R, on each device, at
+# two memory budgets and two thread counts. Two builds that print the same give the same bits.
 #
 #   Rscript scripts/hash-results.R >hashes.txt     from the top of the checkout
 

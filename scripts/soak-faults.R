@@ -34,7 +34,7 @@ long_jobs <- alist(
   gpuCor(wide, method = "kendall")
 )
 
-# These are made of short steps, and so are stopped between two, while they hold arrays.
+# These are made of short array ops, and so are stopped between two, while they hold arrays.
 algebra_jobs <- alist(
   gpuSvd(design), gpuLm.fit(design, design[, 1]^2), solve(crossprod(gpuMatrix(design)) + 1)
 )

@@ -29,7 +29,7 @@ checked_distances <- function(x, method, device = "cuda") {
   ours
 }
 
-# Each metric that has a floor; the same with gaps; and the two costly ones.
+# Each metric that has a floor; the same with NAs; and the two costly ones.
 time_metrics <- function(name, library) {
   x <- workload(name)
   methods <- stats::setNames(nm = names(floor_instructions))

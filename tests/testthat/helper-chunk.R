@@ -1,3 +1,5 @@
+# Helpers for the tests of results on disk and of chunked jobs.
+
 skip_without <- function(package, version = NULL) {
   if (Sys.getenv("GPUSTATS_TEST_SCALE") != "required") {
     testthat::skip_if_not_installed(package, version)
@@ -16,14 +18,14 @@ files_beside <- function(file) {
 
 whole <- function(big) big[, , drop = FALSE]
 
-# Code that ends each part after one step.
+# Code that ends each chunk after one panel.
 short_chunks <- quote(local({
   state <- gpustats:::the
   state$hooked <- c(list(chunk_seconds = gpustats:::chunk_seconds), state$hooked)
   utils::assignInNamespace("chunk_seconds", c(min = 0, max = 0), "gpustats")
 }))
 
-# Leaves the result of `code` unfinished, by Ctrl-C in its third step.
+# Leaves the result of `code` unfinished, by Ctrl-C in its third panel.
 leave_unfinished <- function(code) {
   stop_third <- hook("compute_panel", bquote(if (count == 3) .(interrupt)))
   expect_interrupted(with_hooks(c(short_chunks, stop_third), code))

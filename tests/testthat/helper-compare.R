@@ -1,3 +1,5 @@
+# Comparisons with reference results, and expectations built on them.
+
 exact_methods <- c("euclidean", "maximum", "manhattan", "canberra", "binary")
 all_methods <- c(exact_methods, "minkowski")
 every_metric <- function() names(gpustats:::the$metrics)
@@ -51,7 +53,7 @@ expect_refused <- function(code, pattern) {
   testthat::expect_error(code, pattern, class = "gpustats_error_argument")
 }
 
-# For promises of identity that rest on R's not fusing a multiply with an add.
+# Skips a test of bit-for-bit agreement if this R fuses multiplication and addition.
 skip_if_r_fuses <- function() {
   testthat::skip_if_not(gpustats:::dist_is_unfused(), "this R fuses multiplication and addition")
 }
@@ -68,8 +70,9 @@ outcome_of <- function(code) {
 
 gputools_results <- function() readRDS(testthat::test_path("gputools-results.rds"))
 
-# Where two objects first differ, or NULL. Numbers may be `tolerance` times the largest of their
-# vector apart. Everything else must be identical, bar calls, functions and environments.
+# Describes where two objects first differ, or returns NULL. Numbers may differ by `tolerance` times
+# the largest absolute value in their vector. All else must be identical, except calls, functions
+# and environments.
 difference <- function(actual, expected, tolerance, where = "x") {
   if (is.function(expected) || is.environment(expected) || is.call(expected)) {
     return(NULL)
@@ -108,7 +111,7 @@ expect_close <- function(actual, expected, tolerance = 1e-11, info = NULL) {
   testthat::expect(is.null(found), paste(found, info))
 }
 
-# `x` with the signs of its columns made those of `like`.
+# `x` with the sign of each column flipped to match `like`.
 signed_like <- function(x, like) {
   x * rep(ifelse(colSums(x * like) < 0, -1, 1), each = nrow(x))
 }

@@ -1,5 +1,5 @@
-# The sweep of test-sweep-containers.R. It runs in a process of its own, since its packages change what
-# base R does to a `dist`, and hide some of its functions.
+# The sweep of test-sweep-containers.R. It runs in a process of its own, since its packages change
+# what base R does to a `dist`, and hide some of its functions.
 
 container_packages <- c(
   "Matrix", "proxy", "DelayedArray", "bit64", "haven", "xts", "phyloseq", "bigmemory", "data.table"
@@ -25,7 +25,7 @@ containers <- function() {
   )
 }
 
-# How the export's answer differs when `arg` is in a container, or NULL if it does not.
+# How the export's result differs when `arg` is in a container, or NULL if it does not.
 container_difference <- function(name, arguments, arg, wrap, expected) {
   value <- arguments[[arg]]
   wrapped <- if (arg == "data") as.data.frame(wrap(as.matrix(value))) else wrap(value)

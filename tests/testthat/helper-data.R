@@ -1,8 +1,10 @@
+# Test data.
+
 normal_matrix <- function(rows, columns) {
   matrix(stats::rnorm(rows * columns), rows, columns)
 }
 
-# Scatters over a share of `x` the values that have rules of their own.
+# Replaces a random share of `x` with special values.
 sprinkle <- function(x, share = 0.05, values = c(NA, NaN, Inf, -Inf, 0, 0)) {
   positions <- sample(length(x), ceiling(share * length(x)))
   x[positions] <- values[sample(length(values), length(positions), replace = TRUE)]

@@ -1,3 +1,5 @@
+# Runs tests on each device and configuration, and in new processes.
+
 skip_without_gpu <- function() {
   problem <- gpustats:::gpu_problem()
   if (is.null(problem)) {
@@ -9,7 +11,7 @@ skip_without_gpu <- function() {
   testthat::skip("no GPU")
 }
 
-# One seeded test body for both devices. It runs with `gpustats.device` set, and sees `device`.
+# Runs one seeded test body on both devices. It has `gpustats.device` set, and can read `device`.
 test_each_device <- function(description, code) {
   code <- substitute(code)
   for (device in setdiff(c("cpu", "cuda"), Sys.getenv("GPUSTATS_TEST_WITHOUT"))) {
@@ -37,7 +39,8 @@ made_up_card <- function(multiprocessors, double_rate, capability = 86L) {
   ))
 }
 
-# Calls `check(label)` under each way of cutting up or vectorising a job on the device.
+# Calls `check(label)` under each memory budget of the GPU or instruction set of the CPU, and then
+# on one thread.
 for_each_configuration <- function(device, check) {
   if (device == "cuda") {
     for (bytes in c(Inf, 2e6, 3e5, 4e4)) {
@@ -58,8 +61,8 @@ endless_job <- function() {
   gpuDist(matrix(seq_len(4e6) / 7, 4000), "minkowski", p = 2.5)
 }
 
-# The output of `code` in a new R process. `shell` runs before it, in the same shell, and the
-# command `through` starts it.
+# The output of `code` in a new R process. The command `shell` runs first, in the same shell, and
+# `through` is a command prefix for Rscript.
 in_new_process <- function(code, shell = ":", through = "") {
   testthat::skip_on_os("windows")
   script <- withr::local_tempfile(fileext = ".R")

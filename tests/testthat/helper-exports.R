@@ -5,7 +5,7 @@ exported_functions <- function() {
   sort(grep("^[a-z]*[cgG]pu[A-Z]?", getNamespaceExports("gpustats"), value = TRUE))
 }
 
-# Those that compute on data, and so take a `precision`.
+# The exports that compute on data, and so take a `precision`.
 computing_functions <- function() {
   Filter(function(name) "precision" %in% argument_names(name), exported_functions())
 }
@@ -40,9 +40,9 @@ valid_arguments <- function(name, size = 12) {
   replace(arguments, names(special), special)
 }
 
-# list(value, warnings), where the value may be an error. Nothing is printed.
+# Calls an export silently, and returns list(value, warnings). The value may be an error.
 try_export <- function(name, arguments) {
-  # By name, as a user would call it, since formula interfaces evaluate their calls again.
+  # The arguments are passed as variables, since formula interfaces evaluate their calls again.
   symbols <- sapply(names(arguments), function(arg) as.name(paste0(".", arg)), simplify = FALSE)
   scope <- stats::setNames(arguments, paste0(".", names(arguments), recycle0 = TRUE))
   scope <- list2env(scope, parent = asNamespace("gpustats"))

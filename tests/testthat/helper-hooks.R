@@ -1,7 +1,7 @@
 # Fault injection: runs a test's code at the start of one of the package's functions.
 
-# Code that has the package's function `name` run `code` first, with its arguments in `arguments`
-# and the number of the call in `count`. `undo_hooks` ends that.
+# Returns code that patches the package's function `name` to run `code` first. That sees the
+# function's `arguments`, and the `count` of calls so far. `undo_hooks` removes the patches.
 hook <- function(name, code) {
   bquote(local({
     original <- get(.(name), asNamespace("gpustats"))

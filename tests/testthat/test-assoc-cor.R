@@ -50,7 +50,7 @@ differences_in_mode <- function(use, method, x, y) {
     cor = difference(bare_cor(x, y, use, method), stats::cor(x, y, use, method)),
     cov = difference(gpuCov(x, y, use, method), stats::cov(x, y, use, method), scale)
   )
-  # Beside a column with a gap, whether cor() warns here varies from run to run.
+  # Beside a column with an NA, whether cor() warns here varies from run to run.
   if (all(method == "kendall", use == "everything", anyNA(x))) found <- found[found != "warning"]
   sprintf("%s %s %s: %s", use, method, names(found), found)
 }
@@ -122,7 +122,7 @@ test_each_device("large means and extreme scales cost no digits", {
   expect_like_cor(cbind(c(0, -0, 1, -1, 5e-324), c(1, 2, 3, 4, 5)), method = "kendall")
 })
 
-test_each_device("a pair is right where its gaps take out most of a column's variance", {
+test_each_device("a pair is right where its NAs take out most of a column's variance", {
   x <- normal_matrix(60, 6)
   x[1, 1:3] <- c(1e8, 1e30, Inf)
   x[1:30, 4] <- x[1:30, 4] + 1e9

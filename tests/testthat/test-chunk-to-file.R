@@ -110,7 +110,7 @@ test_that("a second call for a file is refused while the first is running", {
   expect_identical(whole(with_hooks(c(second), gpuDist(points, file = file))), square(points))
 })
 
-test_that("a bad `file` is refused, and a failure before any part leaves nothing", {
+test_that("a bad `file` is refused, and a failure before any chunk leaves nothing", {
   file <- local_result_file()
   for (bad in list(1, NA_character_, "", c("a", "b"), paste0(file, "/"))) {
     expect_refused(gpuDist(points, file = bad), "`file` must be the path of one file")
@@ -222,7 +222,7 @@ test_that("after kill -9 the same call resumes, in another process", {
 test_that("a stop at any step of finishing leaves a result that the same call completes", {
   for (rename in 1:3) {
     file <- local_result_file()
-    # One rename for the first record, and one for that of the only part.
+    # One rename for the first manifest, and one for that of the only chunk.
     stop_there <- hook("rename_file", bquote(if (count == 2 + .(rename)) stop("killed")))
     expect_error(with_hooks(c(stop_there), gpuDist(1:3, file = file)), "killed")
     expect_false(file.exists(file))

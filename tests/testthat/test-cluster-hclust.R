@@ -154,7 +154,7 @@ test_each_device("more than 65,536 points are clustered", {
   skip_if(Sys.getenv("GPUSTATS_TEST_LARGE") != "true", "GPUSTATS_TEST_LARGE is not true")
   gc()
   skip_if(gpustats:::available_memory_cpp() < 19e9, "needs 19 GB of memory")
-  # On a line, single linkage closes the gaps from the least to the largest. Only the last
+  # On a line, single linkage joins adjacent points, the nearest first. Only the last
   # points, whose offsets pass 2^31, are out of order: that keeps the rest quick on a CPU.
   x <- cumsum(as.double(c(1:62000, 62000 + sample(3600))))[c(1:62000, 62000 + sample(3600))]
   tree <- tryCatch(gpuDistClust(x, "manhattan", "single"), gpustats_error_memory = function(error) {

@@ -2,7 +2,7 @@
 
 whole_methods <- c("euclidean", "manhattan", "maximum")
 
-# Both ends of the range occur in every column, so that the largest gaps do.
+# Both ends of the range occur in every column, so that the largest differences do.
 whole_matrix <- function(rows, columns, lowest, highest) {
   x <- matrix(floor(runif(rows * columns, lowest, highest + 1)), rows)
   x[2:3, ] <- c(lowest, highest)
@@ -82,7 +82,7 @@ test_each_device("long rows overflow no sum, and round where dist() does", {
       for (method in c(whole_methods, "binary")) expect_like_dist(x, method, info = highest)
     }
   }
-  # 32 squares of the largest gap stay under 2^53, and 33 do not.
+  # 32 squares of the largest difference stay under 2^53, and 33 do not.
   for (columns in 32:33) expect_like_dist(whole_matrix(9, columns, 0, 2^24 - 1), info = columns)
 })
 

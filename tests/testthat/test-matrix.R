@@ -185,8 +185,9 @@ test_each_device("products and solutions stay resident, in any mix", {
   a <- gpuMatrix(data$a)
   expect_true(isSymmetric(as.matrix(crossprod(a)), tol = 0))
   with_na <- replace(data$a, c(3, 73, 80), c(NaN, NA, NaN))
-  expect_identical(is.nan(as.matrix(tcrossprod(gpuMatrix(with_na)))), is.nan(gpuTcrossprod(with_na)))
-  # The first row and column show a gap even where it meets only zeros.
+  product <- as.matrix(tcrossprod(gpuMatrix(with_na)))
+  expect_identical(is.nan(product), is.nan(gpuTcrossprod(with_na)))
+  # The first row and column show an NA even where it meets only zeros.
   lone <- replace(diag(40), 777, NA)
   for (factors in list(list(lone, 0 * data$b), list(0 * data$b, lone))) {
     product <- as.matrix(gpuMatrix(factors[[1]]) %*% factors[[2]])
@@ -282,7 +283,7 @@ test_each_device("a name among the arguments is the user's, whatever it is", {
   }
 })
 
-test_each_device("an empty matrix recycles, one cell is a condition, and norm() works", {
+test_each_device("an empty matrix recycles, one element is a condition, and norm() works", {
   expect_identical(as.matrix(gpuMatrix(matrix(0, 3, 0)) + 1:3), matrix(0, 3, 0) + 1:3)
   one <- crossprod(gpuMatrix(c(0.1, 0.2)))
   expect_true(if (one < 1 && !is.na(one) && is.finite(one)) TRUE)

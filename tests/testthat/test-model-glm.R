@@ -28,7 +28,7 @@ test_each_device("every family and link gives glm()'s object", {
   expect_like_glm(glm(cbind(ncases, ncontrols) ~ agegp + alcgp, "quasibinomial", esoph))
 })
 
-test_each_device("responses, weights, offsets, starts and gaps are taken as glm() takes them", {
+test_each_device("responses, weights, offsets, starts and NAs are taken as glm() takes them", {
   cars <- transform(mtcars, double = 2 * wt, none = rep(0:3, 8))
   expect_like_glm(glm(cbind(ncases, ncontrols) ~ agegp + tobgp, binomial, esoph))
   expect_like_glm(glm(factor(am) ~ wt, binomial, cars, subset = cyl > 4, x = TRUE, y = FALSE))
@@ -101,8 +101,8 @@ test_that("the design goes to the GPU once, and nothing stays there", {
   x <- normal_matrix(300, 20)
   sent <- new.env()
   sent$sizes <- numeric()
-  record <- bquote(assign("sizes", c(.(sent)$sizes, length(x)), .(sent)))
-  suppressMessages(trace("upload_cpp", record, print = FALSE, where = asNamespace("gpustats")))
+  note_size <- bquote(assign("sizes", c(.(sent)$sizes, length(x)), .(sent)))
+  suppressMessages(trace("upload_cpp", note_size, print = FALSE, where = asNamespace("gpustats")))
   withr::defer(suppressMessages(untrace("upload_cpp", where = asNamespace("gpustats"))))
   before <- gpustats:::gpu_usage_cpp()[["arrays"]]
   fit <- gpuGlm.fit(x, rpois(300, 3), family = poisson(), device = "cuda")

@@ -1,4 +1,4 @@
-# The bound in ?gpustats-metrics, for a metric that is a norm of the gaps.
+# The bound in ?gpustats-metrics, for a metric that is a norm of the differences.
 expect_within_single_bound <- function(actual, x, method, p = 2, info = NULL) {
   expected <- c(dist(x, method, p = p))
   resolution <- 2^-45 * max(abs(x[is.finite(x)]))
@@ -59,7 +59,7 @@ test_each_device("the bound holds for a large offset and for near-duplicate rows
   expect_lte(worst_error(actual, c(dist(x, "canberra"))), 1e-5)
 })
 
-test_each_device("the bound holds where the power of a small gap would underflow", {
+test_each_device("the bound holds where the power of a small difference would underflow", {
   for (p in 2:7) {
     for (size in 10^c(-11, -5, -2, 0, 2)) {
       row <- size * runif(5, 1, 2)
@@ -77,7 +77,7 @@ test_each_device("the bound holds however a job is cut up", {
   })
 })
 
-test_that("pairs in doubt are redone where a tile takes several launches", {
+test_that("pairs that need refinement are redone where a tile takes several launches", {
   skip_without_gpu()
   withr::local_seed(1)
   rows <- ceiling(200 * sqrt(gpuDevices()$multiprocessors[[1]]))

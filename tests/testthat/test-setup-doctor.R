@@ -114,7 +114,7 @@ test_that("a real GPU that is hidden gets that message", {
   expect_match(output, "CUDA_VISIBLE_DEVICES is \"\", which hides every GPU")
 })
 
-test_that("gpuDoctor() does not fail on a damaged record, a bad option or text with braces", {
+test_that("gpuDoctor() does not fail on damaged build info, a bad option or text with braces", {
   withr::local_options(warn = 2, gpustats.threads = "many")
   local_state("build_info", list(Rejected = "/a/{stop()} %s\xe9"))
   printed <- capture.output(checklist <- gpuDoctor())

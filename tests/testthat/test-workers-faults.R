@@ -1,6 +1,6 @@
 points <- withr::with_seed(1, normal_matrix(300, 20))
 expected <- unname(as.matrix(gpuDist(points, device = "cpu")))
-# Steps of 20 columns of distances.
+# Panels of 20 columns of distances.
 withr::local_options(gpustats.memory = 8 * 300 * 20)
 withr::local_options(gpustats.wait = 0, gpustats.device = "cpu")
 
@@ -8,7 +8,7 @@ expect_worker_error <- function(code, pattern) {
   testthat::expect_error(code, pattern, class = "gpustats_error_worker")
 }
 
-test_each_device("the part of a worker that is killed goes to another", {
+test_each_device("the chunk of a worker that is killed goes to another", {
   profile <- local_workers(2)
   file <- local_result_file()
   # One dies with a panel on the disk that it has not reported.
@@ -28,7 +28,7 @@ test_that("a late joiner gets the input, which the first does not get again, and
     withr::local_options(gpustats.scratch = scratch)
     before <- mirai::info(profile)[["connections"]]
     on_workers(profile, hook("load_task", quote(if (count > 1) stop("twice"))))
-    # Those who were there are slow, until the newcomer has done a part.
+    # Those who were there are slow, until the newcomer has done a chunk.
     mark <- withr::local_tempfile()
     old <- unlist(on_workers(profile, quote(Sys.getpid())))
     on_workers(profile, hook("compute_panel", bquote(if (!file.exists(.(mark))) Sys.sleep(0.3))))
@@ -43,7 +43,7 @@ test_that("a late joiner gets the input, which the first does not get again, and
   }
 })
 
-test_that("a worker may die while the input is sent, but no part is tried for ever", {
+test_that("a worker may die while the input is sent, but no chunk is tried for ever", {
   skip_if_not(dir.exists("/proc"), "not Linux")
   profile <- local_workers(6)
   # The last to lack the input dies just before it is sent.
@@ -130,7 +130,7 @@ test_that("a worker's own fault ends the call with its cause, and keeps what was
   expect_identical(whole(resumed$value), expected)
 })
 
-test_each_device("the part of a worker that has been stopped goes to an idle one", {
+test_each_device("the chunk of a worker that has been stopped goes to an idle one", {
   skip_on_os("windows")
   profile <- local_workers(2)
   pids <- unlist(on_workers(profile, quote(Sys.getpid())))
@@ -144,10 +144,10 @@ test_each_device("the part of a worker that has been stopped goes to an idle one
   expect_identical(gpuCrossDist(points, points, workers = profile), expected)
 })
 
-test_that("a part that two workers have done counts once", {
+test_that("a chunk that two workers have done counts once", {
   profile <- local_workers(2)
   pids <- unlist(on_workers(profile, quote(Sys.getpid())))
-  # The oldest part is always overdue, so whoever is idle does it too.
+  # The oldest chunk is always overdue, so whoever is idle does it too.
   always <- hook("is_overdue", quote(return(seq_along(arguments[[1]]) == 1)))
   unequal <- bquote(Sys.sleep(if (Sys.getpid() == .(pids[[1]])) 0.2 else 0.05))
   hook_workers(profile, "compute_panel", unequal)

@@ -166,7 +166,7 @@ test_that("there is one progress bar", {
   expect_identical(cli::cli_progress_num(), 0L)
 })
 
-test_each_device("Ctrl-C cancels the parts under way, and the next call works", {
+test_each_device("Ctrl-C cancels the chunks under way, and the next call works", {
   withr::local_options(gpustats.memory = 4096)
   hook_workers(profile, "compute_panel", bquote({
     if (arguments[[2]][[1]] == 0) tools::pskill(.(Sys.getpid()), tools::SIGINT)
