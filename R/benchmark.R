@@ -9,7 +9,7 @@
 #' Without a GPU the other two are timed, and a message says why.
 #'
 #' @param largest The most rows to try.
-#' @param seconds An engine stops before the size at which one call is likely to take this long.
+#' @param seconds A series stops before the size at which one call is likely to take this long.
 #' @param x A result of `gpuBenchmark()`.
 #' @param ... Not used.
 #' @return Invisibly, a data frame of class `gpustats_benchmark` with a row for each `workload` and
@@ -26,7 +26,7 @@ gpuBenchmark <- function(largest = 4096, seconds = 2) {
   if (is.na(seconds) || seconds <= 0) {
     stop_argument(call, "`seconds` must be a number above 0.")
   }
-  # A bad option is an error here, not the early end of every series.
+  # Checks the options now. Otherwise a bad one would end every series early, with no error.
   resolve_settings("cpu", "double", call)
   old <- options(gpustats.verbose = FALSE, gpustats.progress = FALSE)
   on.exit(options(old))
@@ -49,11 +49,11 @@ time_workloads <- function(sizes, seconds, with_gpu, call) {
     name <- as.character(size)
     if (is.null(inputs[[name]])) {
       require_memory(3 * 8 * size^2, sprintf("Matrices of %d rows", size), call)
-      inputs[[name]] <<- scrambled_matrix(size, size)
+      inputs[[name]] <<- pseudo_random_matrix(size, size)
     }
     inputs[[name]]
   }
-  series <- function(compute) time_series(compute, input, sizes, seconds)
+  series <- function(compute) time_each_size(compute, input, sizes, seconds)
   workload <- function(name, base, compute) {
     data.frame(
       workload = name, size = sizes, base = base, cpu = series(function(x) compute(x, "cpu")),
@@ -71,24 +71,25 @@ time_workloads <- function(sizes, seconds, with_gpu, call) {
     workload("Product, double", base_product, product_in("double")),
     workload("Product, single", base_product, product_in("single"))
   )
-  timed <- timings[rowSums(!is.na(timings[names(engines)])) > 0L, ]
+  timed <- timings[rowSums(!is.na(timings[names(series_labels)])) > 0L, ]
   structure(timed, row.names = seq_len(nrow(timed)), class = c("gpustats_benchmark", "data.frame"))
 }
 
-engines <- c(base = "base R", cpu = "CPU backend", gpu = "GPU")
+series_labels <- c(base = "base R", cpu = "CPU backend", gpu = "GPU")
 
-# Seconds. Calls shorter than this are timed in loops.
-short_call <- 0.015
+# A call that is shorter than this is repeated in a loop, to be timed accurately.
+min_timed_seconds <- 0.015
 
-# An error, such as running out of memory, ends the series and keeps the times so far.
-time_series <- function(compute, input, sizes, seconds) {
+# The seconds for `compute()` at each size. An error, such as running out of memory, ends the series
+# and keeps the times so far.
+time_each_size <- function(compute, input, sizes, seconds) {
   times <- rep(NA_real_, length(sizes))
   tryCatch(
     {
       for (i in seq_along(sizes)) {
         x <- input(sizes[[i]])
-        # The first call at a size may load new kernels, which would swamp a short time.
-        if (all(times < short_call, na.rm = TRUE)) compute(x)
+        # Warm-up: the first call at a size may load new kernels, which would swamp a short time.
+        if (all(times < min_timed_seconds, na.rm = TRUE)) compute(x)
         times[[i]] <- time_call(compute, x)
         # Twice the size is eight times the work.
         if (8 * times[[i]] > seconds) break
@@ -108,7 +109,7 @@ time_call <- function(compute, x) {
     steady_seconds_cpp() - started
   }
   calls <- 1L
-  while ((took <- time_loop(calls)) < short_call) {
+  while ((took <- time_loop(calls)) < min_timed_seconds) {
     calls <- 3L * calls
   }
   if (took < 0.25) {
@@ -117,10 +118,10 @@ time_call <- function(compute, x) {
   took / calls
 }
 
-# The size from which on the GPU beats the `rivals`, in one workload's rows, or NA if it does not in
-# the end. A rival that was not timed had become too slow.
-gpu_wins_from <- function(rows, rivals = c("base", "cpu")) {
-  best <- do.call(pmin, c(unname(rows[rivals]), Inf, na.rm = TRUE))
+# The size from which the GPU is always faster than the `baselines`, in one workload's rows, or NA
+# if it is not faster at the largest size. A baseline that was not timed had become too slow.
+gpu_wins_from <- function(rows, baselines = c("base", "cpu")) {
+  best <- do.call(pmin, c(unname(rows[baselines]), Inf, na.rm = TRUE))
   timed <- !is.na(rows$gpu) | is.finite(best)
   loses <- timed & (is.na(rows$gpu) | rows$gpu >= best)
   wins <- rows$size[timed & rows$size > max(0L, rows$size[loses])]
@@ -131,21 +132,21 @@ by_workload <- function(timings) {
   split(as.data.frame(timings), factor(timings$workload, unique(timings$workload)))
 }
 
-# A subset of the columns keeps the class, but is only a data frame.
-is_whole_benchmark <- function(x) {
-  all(c("workload", "size", names(engines)) %in% names(x)) && nrow(x) > 0L
+# Subsetting keeps the class, so an object may lack the columns or rows that the methods need.
+is_complete_benchmark <- function(x) {
+  all(c("workload", "size", names(series_labels)) %in% names(x)) && nrow(x) > 0L
 }
 
 #' @rdname gpuBenchmark
 #' @export
 print.gpustats_benchmark <- function(x, ...) {
-  if (!is_whole_benchmark(x)) {
+  if (!is_complete_benchmark(x)) {
     return(NextMethod())
   }
   for (rows in by_workload(x)) {
     cat(rows$workload[[1L]], ": milliseconds for an n x n matrix\n", sep = "")
-    table <- lapply(rows[names(engines)], function(seconds) format_figure(1000 * seconds))
-    table <- data.frame(n = rows$size, stats::setNames(table, engines), check.names = FALSE)
+    table <- lapply(rows[names(series_labels)], function(seconds) format_figure(1000 * seconds))
+    table <- data.frame(n = rows$size, stats::setNames(table, series_labels), check.names = FALSE)
     print(table, row.names = FALSE)
     if (!all(is.na(rows$gpu))) {
       cat(sprintf(

@@ -1,7 +1,8 @@
-# Matrices of doubles in GPU memory, and who frees them. `gpu` is the ledger of a job, whose
-# `arrays` are those that it must free. One that a gpuMatrix keeps is left to R's collector.
+# Device arrays: matrices of doubles in GPU memory, and their lifetimes. `gpu` is the engine's
+# state, whose `arrays` are those that the job owns and must free. An array that becomes a gpuMatrix
+# is freed by R's garbage collector instead.
 
-new_handle <- function(pointer, dim) {
+array_handle <- function(pointer, dim) {
   handle <- list(pointer = pointer, dim = as.double(dim))
   class(handle) <- "gpustats_array"
   handle
@@ -12,132 +13,132 @@ dim.gpustats_array <- function(x) {
   .subset2(x, "dim")
 }
 
-is_array <- function(x) {
-  inherits(x, "gpustats_array")
-}
-
 array_bytes <- function(x) {
   8 * prod(dim(x))
 }
 
 as_column <- function(x) {
-  new_handle(x$pointer, c(prod(dim(x)), 1))
+  array_handle(x$pointer, c(prod(dim(x)), 1))
 }
 
-# The job's `run`, with what is left of its memory budget.
-remaining_run <- function(gpu, single = FALSE) {
-  run <- gpu$run
-  run$memory <- run$memory - sum(vapply(gpu$arrays, array_bytes, 0))
-  run$precision <- if (single) "single" else "double"
-  run
+# The job's context, with the memory budget reduced by the arrays that it owns.
+budgeted_ctx <- function(gpu, single = FALSE) {
+  ctx <- gpu$ctx
+  ctx$memory <- ctx$memory - sum(vapply(gpu$arrays, array_bytes, 0))
+  ctx$precision <- if (single) "single" else "double"
+  ctx
 }
 
 new_array <- function(gpu, dim) {
-  array <- new_handle(new_array_cpp(prod(dim), remaining_run(gpu)), dim)
+  array <- array_handle(new_array_cpp(prod(dim), budgeted_ctx(gpu)), dim)
   gpu$arrays <- c(gpu$arrays, list(array))
   array
 }
 
-# Which of `arrays` are `x`, or are within that list.
-are_within <- function(arrays, x) {
-  if (is_array(x)) {
+# For each of `arrays`, whether it is `x` or is anywhere within the list `x`.
+are_among <- function(arrays, x) {
+  if (is_device_array(x)) {
     return(vapply(arrays, function(array) identical(array$pointer, x$pointer), NA))
   }
-  Reduce(`|`, lapply(if (is.list(x)) x, are_within, arrays = arrays), logical(length(arrays)))
+  Reduce(`|`, lapply(if (is.list(x)) x, are_among, arrays = arrays), logical(length(arrays)))
 }
 
 free_arrays <- function(gpu, arrays) {
-  gpu$arrays <- gpu$arrays[!are_within(gpu$arrays, arrays)]
+  gpu$arrays <- gpu$arrays[!are_among(gpu$arrays, arrays)]
   for (array in arrays) {
     free_array_cpp(array$pointer)
   }
 }
 
-gpu_drop <- function(gpu, x) {
-  free_arrays(gpu, gpu$arrays[are_within(gpu$arrays, x)])
+gpu_free <- function(gpu, x) {
+  free_arrays(gpu, gpu$arrays[are_among(gpu$arrays, x)])
 }
 
-# The value of `code`. Every other array that it makes is freed.
+# Evaluates `code`, and frees every array that it allocated except those in its value.
 scoped <- function(gpu, code) {
   before <- gpu$arrays
   force(code)
   if (!identical(gpu$arrays, before)) {
-    free_arrays(gpu, gpu$arrays[!are_within(gpu$arrays, c(before, list(code)))])
+    free_arrays(gpu, gpu$arrays[!are_among(gpu$arrays, c(before, list(code)))])
   }
   code
 }
 
-# Runs a routine of src/cuda/steps.h, and returns its answer. An operand may be NULL.
-gpu_step <- function(gpu, routine, variant, ..., single = FALSE) {
-  # An operand's own code may make arrays that its caller goes on to use.
+# Runs an array operation of src/linalg/cuda/array_ops.h, and returns its integer status. Operands
+# are uploaded if need be, and may be NULL.
+gpu_op <- function(gpu, routine, variant, ..., single = FALSE) {
+  # Forces the operands outside scoped(), which would free arrays that the caller still needs.
   operands <- list(...)
   scoped(gpu, {
     arrays <- lapply(operands, gpu_load, gpu = gpu)
-    invisible(enter(gpu, step_cpp(routine, variant, arrays, remaining_run(gpu, single)))$answer)
+    outcome <- step_cpp(routine, variant, arrays, budgeted_ctx(gpu, single))
+    invisible(add_timings(gpu, outcome)$answer)
   })
 }
 
 gpu_load <- function(gpu, x) {
-  if (is_array(x)) {
+  kind <- matrix_kind(x)
+  if (kind == "device_array") {
     return(x)
   }
   if (length(x) == 0L) {
-    return(new_handle(NULL, c(0, 0)))
+    return(array_handle(NULL, c(0, 0)))
   }
-  # Other packages give a `dist` the dim() of its square matrix.
-  dim <- if (is_gpu_matrix(x) || is.matrix(x)) dim(x) else c(length(x), 1L)
-  if (is_gpu_matrix(x)) {
-    place <- whereabouts_cpp(x@values)
-    if (identical(place$gpu, gpu$run$gpu)) {
-      return(new_handle(place$pointer, dim))
+  # Not dim(x) alone: other packages give a `dist` the dim() of its square matrix.
+  dim <- if (kind == "gpuMatrix" || is.matrix(x)) dim(x) else c(length(x), 1L)
+  if (kind == "gpuMatrix") {
+    location <- whereabouts_cpp(x@values)
+    if (identical(location$gpu, gpu$ctx$gpu)) {
+      return(array_handle(location$pointer, dim))
     }
     x <- x@values
   }
   to <- new_array(gpu, dim)
-  enter(gpu, upload_cpp(to, x, remaining_run(gpu)))
+  add_timings(gpu, upload_cpp(to, x, budgeted_ctx(gpu)))
   if (!is.double(x) && anyNA(x)) {
-    gpu_step(gpu, "map", "whole", to, to)
+    gpu_op(gpu, "map", "whole", to, to)
   }
   to
 }
 
 gpu_fetch <- function(gpu, x, attributes = NULL) {
   x <- gpu_load(gpu, x)
-  result <- new_result(prod(dim(x)), attributes, gpu$run$call)
+  result <- new_result(prod(dim(x)), attributes, gpu$ctx$call)
   on.exit(result <- NULL)
-  enter(gpu, download_cpp(result, x, remaining_run(gpu)))
+  add_timings(gpu, download_cpp(result, x, budgeted_ctx(gpu)))
   result
 }
 
+# Hands an array over to a new gpuMatrix, after which the job no longer frees it.
 gpu_keep <- function(gpu, x, type, dimnames) {
   x <- gpu_load(gpu, x)
-  is_own <- are_within(gpu$arrays, x)
-  if (any(is_own)) {
-    if (type == "integer" && gpu_step(gpu, "map", "whole", x, x) != 0L) {
-      warn(gpu$run$call, "NAs produced by integer overflow")
+  is_owned <- are_among(gpu$arrays, x)
+  if (any(is_owned)) {
+    if (type == "integer" && gpu_op(gpu, "map", "whole", x, x) != 0L) {
+      warn(gpu$ctx$call, "NAs produced by integer overflow")
     }
-    gpu$arrays <- gpu$arrays[!is_own]
+    gpu$arrays <- gpu$arrays[!is_owned]
   }
-  new_gpu_matrix(device_vector_cpp(x$pointer), dim(x), dimnames, type, gpu$run)
+  new_gpu_matrix(device_vector_cpp(x$pointer), dim(x), dimnames, type, gpu$ctx)
 }
 
-# R's collector does not see GPU memory, so it is run whenever gpuMatrix objects have taken
-# this share of the card more than after the last collection. A job that runs out of memory all the
-# same is tried again after a full collection; see run_on_gpu().
-collected_share <- 1 / 8
+# R's garbage collector does not see GPU memory. So it is run whenever gpuMatrix objects have grown
+# by this share of the GPU's memory since the last collection. A job that still runs out of memory
+# is retried after a full collection; see run_on_gpu().
+gc_trigger_share <- 1 / 8
 
 collect_if_due <- function() {
   usage <- gpu_usage_cpp()
-  the$living_bytes <- min(the$living_bytes, usage[["arrays"]])
-  if (usage[["arrays"]] - the$living_bytes > collected_share * usage[["total"]]) {
+  the$live_bytes <- min(the$live_bytes, usage[["arrays"]])
+  if (usage[["arrays"]] - the$live_bytes > gc_trigger_share * usage[["total"]]) {
     collect_arrays(full = FALSE)
   }
 }
 
-# Whether that has freed any GPU memory.
+# Runs the garbage collector, and returns whether that freed any GPU memory.
 collect_arrays <- function(full = TRUE) {
   before <- gpu_usage_cpp()[["arrays"]]
   gc(verbose = FALSE, full = full)
-  the$living_bytes <- gpu_usage_cpp()[["arrays"]]
-  the$living_bytes < before
+  the$live_bytes <- gpu_usage_cpp()[["arrays"]]
+  the$live_bytes < before
 }

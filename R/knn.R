@@ -45,7 +45,7 @@ gpuKnn <- function(x, k, query = NULL, method = "euclidean", p = 2, self = FALSE
   sets <- if (self == "absent") as_two_sets(x, query, c("x", "query"), call) else list(x = x)
   require_columns(x, "x", call)
   k <- check_neighbour_count(k, nrow(x) - (self == "left out"), call)
-  job <- list(k = k, self = self, metric = settle_pairwise(metric, sets))
+  job <- list(k = k, self = self, metric = resolve_pairwise(metric, sets))
   nearest <- find_neighbours(sets, job, workers, settings)
   on.exit(nearest <- NULL)
   if (anyNA(nearest$nn.dist[, k])) {
@@ -67,42 +67,47 @@ find_neighbours <- function(sets, job, workers, settings) {
   }
   dim <- pair_dim(sets)
   compute <- function(native) {
-    run_metric_job(native, job$metric, neighbour_work(job, settings), settings)
+    run_metric_job(native, job$metric, neighbour_cost(job, settings), settings)
   }
-  found <- neighbours_of_span(job, c(0, dim[[2L]]), compute, settings$call)
-  hand_over_neighbours(found)
+  found <- neighbours_in_range(job, c(0, dim[[2L]]), compute, settings$call)
+  take_neighbours(found)
 }
 
-# Among many points, the GPU's filter leaves a third of the instructions, and those in floats.
-neighbour_work <- function(job, settings) {
+# With many points the GPU uses its single-precision prefilter, which needs a third of the
+# instructions. The "integer" rate stands for that.
+neighbour_cost <- function(job, settings) {
   dim <- pair_dim(job$sets)
-  filters <- job$metric$embeds && dim[[1L]] >= 1024L && dim[[2L]] >= 128L
+  prefilters <- job$metric$embeds && dim[[1L]] >= 1024L && dim[[2L]] >= 128L
   settings$precision <- if (job$metric$embeds) "double" else settings$precision
-  metric_work(
+  metric_cost(
     job$metric, prod(dim), job$sets, settings,
-    returned = 2 * dim[[2L]] * job$k, gpu = if (filters) 1e-3 else 5e-5,
+    returned = 2 * dim[[2L]] * job$k, gpu = if (prefilters) 1e-3 else 5e-5,
     cpu = 1e-4 + 1.5e-8 * prod(dim) / settings$threads,
-    unit = if (filters) "integer" else metric_unit(job$metric, job$sets, settings)
+    unit = if (prefilters) "integer" else metric_unit(job$metric, job$sets, settings)
   )
 }
 
 gather_neighbours <- function(job, identity, workers, settings) {
   dim <- pair_dim(job$sets)
-  work <- neighbour_work(job, settings)
-  task <- new_task("neighbour_part", job, dim, work, column_bytes = bytes_per_neighbour * job$k)
-  start <- function(ledger) allocate_neighbours(ledger, dim[[2L]], job$k, 12, settings$call)
-  add <- function(ledger, receipt) {
-    paste_part(ledger, receipt$values, receipt$span[[1L]], job$k, dim[[2L]], settings)
+  cost <- neighbour_cost(job, settings)
+  task <- new_chunked_task(
+    "neighbour_panel", job, dim, cost,
+    column_bytes = bytes_per_neighbour * job$k
+  )
+  start <- function(checkpoint) allocate_neighbours(checkpoint, dim[[2L]], job$k, 12, settings$call)
+  add <- function(checkpoint, chunk) {
+    copy_chunk(checkpoint, chunk$values, chunk$range[[1L]], job$k, dim[[2L]], settings)
   }
-  ledger <- gather_parts(task, start, add, identity, workers, settings)
-  warn_of_metric(ledger$warns, job$metric, settings$call)
-  hand_over_neighbours(ledger)
+  checkpoint <- gather_chunks(task, start, add, identity, workers, settings)
+  warn_of_metric(checkpoint$warns, job$metric, settings$call)
+  take_neighbours(checkpoint)
 }
 
-# 12 in the result, and 16 in the lists that native code collects first.
+# 12 in the result, and 16 in the top-k lists that native code builds first.
 bytes_per_neighbour <- 28
 
-# `found` is an environment, which unlike a list can let go of them.
+# Allocates the results in `found`. That is an environment, so that take_result() can drop its
+# references to them.
 allocate_neighbours <- function(found, queries, k, bytes_each, call) {
   size <- as.double(queries) * k
   require_memory(bytes_each * size, sprintf("Finding %s neighbours", format_count(size)), call)
@@ -110,29 +115,29 @@ allocate_neighbours <- function(found, queries, k, bytes_each, call) {
   found$nn.dist <- new_result(size, list(dim = c(queries, k)), call)
 }
 
-hand_over_neighbours <- function(found) {
-  list(nn.index = hand_over(found, "nn.index"), nn.dist = hand_over(found, "nn.dist"))
+take_neighbours <- function(found) {
+  list(nn.index = take_result(found, "nn.index"), nn.dist = take_result(found, "nn.dist"))
 }
 
-neighbour_part <- function(job, span, site) {
-  found <- neighbours_of_span(job, span, site$compute, site$settings$call)
-  list(values = hand_over_neighbours(found), warns = found$warns)
+neighbour_panel <- function(job, range, state) {
+  found <- neighbours_in_range(job, range, state$compute, state$settings$call)
+  list(values = take_neighbours(found), warns = found$warns)
 }
 
-# For a span of the queries. `compute(native)` runs the job.
-neighbours_of_span <- function(job, span, compute, call) {
+# Finds the neighbours of a range of the queries. `compute(native)` runs the native call.
+neighbours_in_range <- function(job, range, compute, call) {
   found <- new.env(parent = emptyenv())
-  allocate_neighbours(found, diff(span), job$k, bytes_per_neighbour, call)
+  allocate_neighbours(found, diff(range), job$k, bytes_per_neighbour, call)
   self <- match(job$self, self_roles) - 1L
   query <- job$sets[[length(job$sets)]]
-  native <- function(run) {
-    knn_cpp(found$nn.index, found$nn.dist, job$sets$x, query, span, self, job$metric, run)
+  native <- function(ctx) {
+    knn_cpp(found$nn.index, found$nn.dist, job$sets$x, query, range, self, job$metric, ctx)
   }
   found$warns <- compute(native)$warns
   found
 }
 
-# In the order of Self, in src/core/knn.h.
+# In the order of Self, in src/knn/knn.h.
 self_roles <- c("absent", "left out", "first")
 
 check_self <- function(self, query, call) {

@@ -10,7 +10,8 @@
 #' @section Operations:
 #' These follow base R's rules for recycling, names, types and missing values, in any mix with
 #' ordinary matrices and vectors. A result that is a matrix is a `gpuMatrix`, and any other is an
-#' ordinary vector. Only a logical result of one cell is an ordinary matrix, so that `if` takes it.
+#' ordinary vector. Only a logical result of one element is an ordinary matrix, so that `if` takes
+#' it.
 #'
 #' * `%*%`, [crossprod()], [tcrossprod()], [t()], [solve()]
 #' * arithmetic, comparisons, `&`, `|`, `!`, and the `Math` group (see [groupGeneric])
@@ -76,55 +77,47 @@ gpuMatrix <- function(x, device = getOption("gpustats.device", "auto"),
                       precision = getOption("gpustats.precision", "double")) {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
-  keep_matrix(as_matrix_operand(x, "x", call), settings)
+  to_gpu_matrix(as_matrix_operand(x, "x", call), settings)
 }
 
-# The slots are what saveRDS() stores, and so must stay readable.
-#   values     all of them: an ordinary vector, or one whose values are on the GPU
+# The slots are a stored format: saveRDS() writes them, and later versions must read them.
+#   values     an ordinary vector, or an ALTREP vector whose values are on the GPU
 #   shape      the dim
 #   labels     the dimnames, or list()
-#   type       as typeof() gives it for the ordinary matrix
-#   device     "cpu" if operators are to keep off the GPU, and otherwise "auto"
-#   precision  for operators
+#   type       typeof() of the ordinary matrix
+#   device     "cpu" if operators must not use the GPU, and otherwise "auto"
+#   precision  the precision of its products and of solve()
 #' @exportClass gpuMatrix
 setClass("gpuMatrix", representation(
   values = "ANY", shape = "integer", labels = "list", type = "character", device = "character",
   precision = "character"
 ))
 
-# `run` is that of the job that made it.
-new_gpu_matrix <- function(values, dim, dimnames, type, run) {
+# `ctx` is the context of the job that made the values.
+new_gpu_matrix <- function(values, dim, dimnames, type, ctx) {
   x <- new("gpuMatrix")
   x@values <- values
   x@shape <- as.integer(dim)
   x@labels <- if (any(lengths(dimnames) > 0L) || !is.null(names(dimnames))) dimnames else list()
   x@type <- type
-  x@device <- if (run$asked == "cpu") "cpu" else "auto"
-  x@precision <- run$precision
+  x@device <- if (ctx$requested_device == "cpu") "cpu" else "auto"
+  x@precision <- ctx$precision
   x
 }
 
-keep_matrix <- function(x, settings) {
-  work <- if (settings$device == "auto" && gpuAvailable()) Inf else 0
-  kept <- run_algebra(list(x), work, settings, uses = "kernels", function(on) {
-    on$keep(x, type_of(x), dimnames(x))
+to_gpu_matrix <- function(x, settings) {
+  flops <- if (settings$device == "auto" && gpuAvailable()) Inf else 0
+  kept <- run_algebra(list(x), flops, settings, uses = "kernels", function(engine) {
+    engine$keep(x, type_of(x), dimnames(x))
   })
   with_attributes_of(kept, x)
-}
-
-is_gpu_matrix <- function(x) {
-  isS4(x) && inherits(x, "gpuMatrix")
-}
-
-is_resident <- function(x) {
-  is_gpu_matrix(x) && !is.null(whereabouts_cpp(x@values))
 }
 
 type_of <- function(x) {
   if (is_gpu_matrix(x)) x@type else typeof(x)
 }
 
-require_parent <- function(call) {
+require_not_forked <- function(call) {
   if (is_forked()) {
     stop_gpustats(kind = "device", call = call, paste(
       "A gpuMatrix on the GPU cannot be used in a forked child. Call as.matrix() before the fork,",
@@ -133,7 +126,7 @@ require_parent <- function(call) {
   }
 }
 
-# The settings of an operator, from the first gpuMatrix among its operands.
+# The settings of an operator. The precision is that of the first gpuMatrix among its operands.
 operator_settings <- function(operands, call) {
   ours <- Filter(is_gpu_matrix, operands)
   settings <- resolve_settings(getOption("gpustats.device", "auto"), ours[[1L]]@precision, call)
@@ -145,13 +138,13 @@ operator_settings <- function(operands, call) {
   settings
 }
 
-# An operation that takes a few passes over its operands.
+# run_algebra() for an operation whose cost is linear in the size of its operands.
 run_operator <- function(operands, call, compute) {
   settings <- operator_settings(operands, call)
   run_algebra(operands, max(lengths(operands)), settings, compute, uses = "kernels")
 }
 
-# Those beside a matrix's shape and names, such as scale()'s.
+# The attributes other than shape, names, class and slots, such as those that scale() adds.
 other_attributes <- function(x) {
   own <- c("dim", "dimnames", "names", "class", if (is_gpu_matrix(x)) slotNames("gpuMatrix"))
   all <- attributes(x)
@@ -166,21 +159,21 @@ with_attributes_of <- function(x, ...) {
   x
 }
 
-# What the ordinary matrix has.
+# The attributes that as.matrix(x) has.
 matrix_attributes <- function(x) {
   names <- dimnames(x)
   c(list(dim = dim(x)), if (!is.null(names)) list(dimnames = names), other_attributes(x))
 }
 
-# The values of a vector on the GPU. Native code calls this too, when R reads such a vector.
+# Copies a vector from the GPU to the host. Native code calls this too, when R reads such a vector.
 download_values <- function(values, attributes = NULL, call = NULL) {
-  require_parent(call)
-  place <- whereabouts_cpp(values)
+  require_not_forked(call)
+  location <- whereabouts_cpp(values)
   result <- new_result(length(values), attributes, call)
   on.exit(result <- NULL)
-  run_on("cuda", settings = resolve_settings("cuda", "double", call), function(run) {
-    run$gpu <- place$gpu
-    download_cpp(result, new_handle(place$pointer, c(length(values), 1)), run)
+  run_on("cuda", settings = resolve_settings("cuda", "double", call), function(ctx) {
+    ctx$gpu <- location$gpu
+    download_cpp(result, array_handle(location$pointer, c(length(values), 1)), ctx)
   })
   result
 }
@@ -221,15 +214,15 @@ dimnames.gpuMatrix <- function(x) {
 
 #' @export
 print.gpuMatrix <- function(x, ...) {
-  place <- whereabouts_cpp(x@values)
-  where <- if (is.null(place)) "in host memory" else sprintf("on GPU %d", place$gpu)
+  location <- whereabouts_cpp(x@values)
+  where <- if (is.null(location)) "in host memory" else sprintf("on GPU %d", location$gpu)
   cat(sprintf("<gpuMatrix: %s, %s, %s>\n", format_shape(x), x@type, where))
   shown <- pmin(dim(x), 6L)
   if (length(x) > 0L) {
     print(as.matrix(x[seq_len(shown[[1L]]), seq_len(shown[[2L]]), drop = FALSE]), ...)
     more <- dim(x) - shown
-    parts <- paste0(format_count(more), c(" more row", " more column"), ifelse(more > 1L, "s", ""))
-    cat(sprintf("and %s\n", paste(parts[more > 0L], collapse = ", "))[any(more > 0L)])
+    texts <- paste0(format_count(more), c(" more row", " more column"), ifelse(more > 1L, "s", ""))
+    cat(sprintf("and %s\n", paste(texts[more > 0L], collapse = ", "))[any(more > 0L)])
   }
   invisible(x)
 }

@@ -52,15 +52,16 @@ run_case <- function(case, devices) {
   }))
 }
 
-# Inf unless the attributes, and the values that are not finite, all agree. Lists go by their parts.
+# The largest relative error of any element; for lists, of any field. Inf unless the attributes, and
+# the values that are not finite, all agree.
 worst_relative_error <- function(actual, expected) {
   shape <- function(x) attributes(x)[setdiff(names(attributes(x)), "call")]
   if (!identical(shape(actual), shape(expected))) {
     return(Inf)
   }
   if (is.list(expected)) {
-    parts <- setdiff(names(expected), "call")
-    return(max(mapply(worst_relative_error, actual[parts], expected[parts])))
+    fields <- setdiff(names(expected), "call")
+    return(max(mapply(worst_relative_error, actual[fields], expected[fields])))
   }
   if (!is.numeric(expected)) {
     return(if (identical(actual, expected)) 0 else Inf)
@@ -77,16 +78,16 @@ print_self_test <- function(results, gpu_problem) {
   groups <- split(results, paste(c(cpu = "CPU", cuda = "GPU")[results$device], results$family))
   print_checklist(rbind(
     do.call(rbind, Map(summarise_checks, names(groups), groups)),
-    finding("GPU", "note", sprintf("Not tested. %s", gpu_problem))
+    checklist_row("GPU", "note", sprintf("Not tested. %s", gpu_problem))
   ))
 }
 
 summarise_checks <- function(label, results) {
   wrong <- results[!results$passed, ]
   if (nrow(wrong) == 0L) {
-    return(finding(label, "ok", sprintf("%d checks agree with base R", nrow(results))))
+    return(checklist_row(label, "ok", sprintf("%d checks agree with base R", nrow(results))))
   }
   off <- sprintf("is off by %.2g, where %.2g is allowed", wrong$error, wrong$tolerance)
   why <- ifelse(is.na(wrong$message), off, paste("failed:", wrong$message))
-  finding(label, "failed", paste(wrong$call, why))
+  checklist_row(label, "failed", paste(wrong$call, why))
 }

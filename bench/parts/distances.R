@@ -29,14 +29,14 @@ checked_distances <- function(x, method, device = "cuda") {
   ours
 }
 
-# Each metric that has a floor; the same with gaps; and the two costly ones.
+# Each metric that has a floor; the same with NAs; and the two costly ones.
 time_metrics <- function(name, library) {
   x <- workload(name)
   methods <- stats::setNames(nm = names(floor_instructions))
   actions <- c(
     lapply(methods, checked_distances, x = x),
     host = host_share(list(x), choose(nrow(x), 2), library),
-    "NA" = lapply(methods, checked_distances, x = with_gaps(x)),
+    "NA" = lapply(methods, checked_distances, x = with_missing(x)),
     lapply(c(canberra = "canberra", minkowski = "minkowski"), checked_distances, x = x)
   )
   times <- median_seconds(actions, rounds = 7)

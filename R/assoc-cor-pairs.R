@@ -1,0 +1,229 @@
+#' The strongly correlated pairs of columns
+#'
+#' The pairs of columns whose correlation is large in absolute value, with p-values. The matrix of
+#' all correlations is never held, so memory grows only with the data and the result.
+#'
+#' Each pair uses the rows in which both columns and all covariates are present. Its p-value is that
+#' of [cor.test()], with `exact = FALSE` for Spearman. With
+#' `covariates`, `r` is the partial correlation, and the p-value is that of `x` in
+#' `lm(y ~ covariates + x)`. That makes a QTL scan, with traits in `x` and markers in `y`. As in
+#' `lm()`, a covariate that repeats others in a pair's rows costs no degree of freedom.
+#'
+#' **Do not pass `p.value` alone to [p.adjust()].** These pairs were picked from many more for their
+#' strength, so all of them would look significant. `adjust` counts every test that was made, as
+#' `p.adjust(n = attr(result, "tests"))` does. It takes the p-values of the pairs that were not
+#' kept as 1, so an adjusted value is never below the one that the whole matrix would give. With
+#' `top` it can be well above that.
+#'
+#' Pairs that have no correlation, or no degree of freedom, are left out. A warning names the
+#' columns that are constant, are explained by the covariates, have no values, or hold an infinity.
+#'
+#' Missing values take time, the more so with many covariates. A pair that lacks a whole level of a
+#' factor is fitted row by row, which can take hundreds of times as long.
+#'
+#' The device only nominates pairs, and the CPU computes each again in double. So the figures, and
+#' which pairs reach `threshold`, depend on neither `device` nor `precision`. A correlation within
+#' `1e-14` below the threshold is taken to be on it. For the last places in `top`, correlations that
+#' are equal to within the rounding of `precision` may be taken in either order.
+#'
+#' @param x,y Numeric matrices or data frames with a variable in each column, or vectors. With
+#'   `y = NULL`, each column of `x` is paired with the others.
+#' @param threshold Keep the pairs with `abs(r) >= threshold`. Without `y` and `top`, each is given
+#'   once, with `i < j`.
+#' @param top Keep for each column of `x` the `top` partners with the largest `abs(r)`. Without `y`,
+#'   a pair can then appear under both its columns. Give `threshold`, `top` or both.
+#' @param covariates What to adjust both columns for: a vector, matrix or data frame with a row for
+#'   each row of `x`. Factors and text are groups, as in `lm()`, and the intercept is implied. They
+#'   may come to 500 columns.
+#' @param method `"pearson"`, or without covariates `"spearman"`.
+#' @param min_n Leave out the pairs with fewer rows than this. Raise it where some columns are
+#'   mostly missing: on a few rows, a large `abs(r)` is mere chance, and it would crowd real pairs
+#'   out of `top`.
+#' @param max_pairs It is an error if `threshold` alone lets more pairs through than this, or than
+#'   fit in memory at 100 bytes each.
+#' @param adjust A method of [p.adjust()] other than Hommel's, such as `"BH"` for the false
+#'   discovery rate. The result then has the column `p.adjusted`.
+#' @inheritParams gpuDist
+#' @return A data frame in the order of the columns of `x`, with the strongest pair of each first:
+#'   \item{x, y}{The names of the two columns, or their numbers as text if they have none.}
+#'   \item{r}{Their correlation.}
+#'   \item{n}{The number of rows used.}
+#'   \item{p.value}{Two-sided, and not adjusted.}
+#'   \item{i, j}{The numbers of the two columns.}
+#'
+#'   Its attribute `"tests"` is the number of pairs of the columns that have correlations. That
+#'   includes any pairs that share too few rows for a test.
+#' @examples
+#' gpuCorPairs(mtcars, threshold = 0.85, adjust = "BH")
+#' gpuCorPairs(airquality[1:4], top = 1)
+#' gpuCorPairs(iris[1], iris[2:4], top = 2, covariates = iris["Species"])
+#' @export
+gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = NULL,
+                        method = "pearson", min_n = 3, max_pairs = 1e8,
+                        device = getOption("gpustats.device", "auto"),
+                        precision = getOption("gpustats.precision", "double"), workers = NULL,
+                        adjust = "none") {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  workers <- check_workers(workers, call)
+  method <- check_choice(method, c("pearson", "spearman"), "`method`", call)
+  if (method == "spearman" && !is.null(covariates)) {
+    stop_argument(call, "`covariates` need \"pearson\". To use ranks, rank the columns first.")
+  }
+  adjust <- check_choice(adjust, p_adjust_methods, "`adjust`", call)
+  requested <- check_pair_limits(threshold, top, max_pairs, call)
+  variables <- as_variables(x, y, call)
+  adjustment <- covariate_adjustment(covariates, nrow(variables$x), settings)
+  variables["rows"] <- list(adjustment$rows)
+  min_n <- check_whole_number(min_n, 3L, count_observations(variables), "`min_n`", call)
+  job <- list(
+    variables = variables, method = method, gaps = max_missing_per_column(variables, settings),
+    adjustment = adjustment, max_pairs = requested$max_pairs
+  )
+  job$cuts <- c(plan_pair_limits(job, requested$threshold, requested$top, settings), min_n = min_n)
+
+  if (ncol(variables$x) == 0L || count_partners(variables) == 0L) {
+    found <- list(table = new_pair_table(0, call))
+  } else {
+    found <- find_pairs(job, workers, settings)
+    warn_of_left_out(variables, found$verdicts, !is.null(covariates), call)
+  }
+  table <- found$table
+  tests <- count_tests(variables, found$verdicts)
+  names <- list(x = column_labels(variables$x), y = column_labels(partners(variables)))
+  structure(tests = tests, list2DF(c(
+    list(x = names$x[table$i], y = names$y[table$j]), table[c(3:5, 1:2)],
+    if (adjust != "none") list(p.adjusted = adjust_p_values(table, is.null(y), adjust, tests))
+  )))
+}
+
+# Hommel's method would need a p-value for every test.
+p_adjust_methods <- c("none", "BH", "fdr", "BY", "bonferroni", "holm", "hochberg")
+
+# The number of tests: the pairs among the columns whose status is "fine".
+count_tests <- function(variables, statuses) {
+  is_fine <- statuses == 0L
+  of_x <- sum(is_fine[seq_along(is_fine) <= ncol(variables$x)])
+  if (is.null(variables$y)) choose(of_x, 2) else prod(of_x, sum(is_fine) - of_x)
+}
+
+# Adjusts for `tests` tests. A pair `within` one matrix may appear twice in the table, as (i, j) and
+# (j, i), but is one test.
+adjust_p_values <- function(table, within, method, tests) {
+  ends <- if (within) list(pmin(table$i, table$j), pmax(table$i, table$j)) else table[c("i", "j")]
+  pair <- ends[[1L]] + as.double(max(0L, ends[[1L]])) * ends[[2L]]
+  distinct <- !duplicated(pair)
+  stats::p.adjust(table$p.value[distinct], method, tests)[match(pair, pair[distinct])]
+}
+
+# Allocates the fields of PairTable, in src/association/cor_pairs.h.
+new_pair_table <- function(rows, call) {
+  integer <- c(i = TRUE, j = TRUE, r = FALSE, n = TRUE, p.value = FALSE)
+  lapply(integer, function(is) new_result(rows, NULL, call, "A column", is))
+}
+
+# Finds the pairs for a range of the columns of `x`, and returns list(table, verdicts, too_many).
+# `compute(native)` runs the native call.
+pairs_in_range <- function(job, range, cache, compute, call) {
+  table <- NULL
+  on.exit(table <- NULL)
+  new_table <- function(rows) table <<- new_pair_table(rows, call)
+  outcome <- compute(function(ctx) strong_pairs_cpp(job, range, cache, new_table, ctx))
+  c(list(table = table), outcome[c("verdicts", "too_many")])
+}
+
+find_pairs <- function(job, workers, settings) {
+  if (!is.null(workers)) {
+    return(gather_pairs(job, workers, settings))
+  }
+  compute <- function(native) run_job(native, correlation_cost(job, settings), settings)
+  found <- pairs_in_range(job, c(0, ncol(job$variables$x)), NULL, compute, settings$call)
+  if (found$too_many) stop_too_many(job$cuts, job$max_pairs, settings$call)
+  found
+}
+
+# An upper bound on the memory for one pair, in native code and in the result together.
+bytes_per_pair <- 100
+
+count_partners <- function(variables) {
+  ncol(partners(variables)) - is.null(variables$y)
+}
+
+column_labels <- function(x) {
+  labels <- as.character(seq_len(ncol(x)))
+  named <- which(nzchar(colnames(x), keepNA = TRUE))
+  replace(labels, named, colnames(x)[named])
+}
+
+check_pair_limits <- function(threshold, top, max_pairs, call) {
+  if (is.null(threshold) && is.null(top)) {
+    stop_argument(call, "Give `threshold`, `top` or both. For every pair, use gpuCor().")
+  }
+  check_count <- function(x, what) {
+    check_number(x, function(x) x >= 1 && x == trunc(x), what, "a whole number, 1 or more", call)
+  }
+  list(
+    threshold = if (!is.null(threshold)) {
+      rule <- "a number from 0 to 1. It applies to abs(r)"
+      check_number(threshold, function(x) x >= 0 && x <= 1, "`threshold`", rule, call)
+    },
+    top = if (!is.null(top)) check_count(top, "`top`"),
+    max_pairs = check_count(max_pairs, "`max_pairs`")
+  )
+}
+
+# The limits on which pairs are kept, as src/association/cor_pairs.h takes them: the `threshold`,
+# the `top` count (0 for none), and the `most` pairs that `max_pairs` and the memory allow.
+plan_pair_limits <- function(job, threshold, top, settings) {
+  variables <- job$variables
+  top <- if (is.null(top)) 0 else max(min(top, count_partners(variables)), 0)
+  top_pairs <- top * ncol(variables$x)
+  if (top_pairs > .Machine$integer.max) {
+    stop_argument(
+      settings$call, "`top` asks for %s pairs, more than a data frame holds. Lower it.",
+      format_count(top_pairs)
+    )
+  }
+  prepared <- prepared_bytes(variables, correlation_copies(job), settings)
+  require_memory(
+    prepared + bytes_per_pair * top_pairs,
+    paste0("A working copy of the data", if (top > 0) ", with the `top` pairs of each column,"),
+    settings$call
+  )
+  max_kept <- min(job$max_pairs, .Machine$integer.max)
+  if (top == 0 && bytes_per_pair * count_pairs(variables) >= min_checked_bytes) {
+    available <- available_memory_cpp() - working_bytes - prepared
+    max_kept <- min(max_kept, max(available, min_checked_bytes) %/% bytes_per_pair)
+  }
+  c(threshold = if (is.null(threshold)) 0 else threshold, top = top, most = max_kept)
+}
+
+stop_too_many <- function(limits, max_pairs, call) {
+  message <- sprintf(
+    "`threshold = %s` lets through more than %s pairs, which is %s. Raise it, or give `top`.",
+    format(limits[["threshold"]]), format_count(limits[["most"]]),
+    if (limits[["most"]] == max_pairs) "`max_pairs`" else "all that there is memory for"
+  )
+  stop_gpustats(message, "memory", call)
+}
+
+# `statuses` are 0-based indices into `row_verdicts`, for the columns of `x` and then those of `y`.
+warn_of_left_out <- function(variables, statuses, adjusted, call) {
+  sets <- input_matrices(variables)
+  owners <- rep(names(sets), vapply(sets, ncol, 0L))
+  describe <- function(status, format) {
+    unlist(lapply(names(sets), function(arg) {
+      columns <- which(statuses[owners == arg] == status)
+      if (length(columns) > 0L) sprintf(format, format_columns(sets[[arg]], columns), arg)
+    }))
+  }
+  constant <- paste0("the standard deviation is zero", if (adjusted) ", given the covariates,")
+  faults <- c(
+    describe(1L, "there are no values in %s of `%s`"),
+    describe(2L, paste(constant, "in %s of `%s`")),
+    describe(3L, "there is an infinity in %s of `%s`")
+  )
+  if (length(faults) > 0L) {
+    warn(call, "Pairs with no correlation are left out: %s.", paste(faults, collapse = "; "))
+  }
+}

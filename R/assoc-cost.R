@@ -1,0 +1,39 @@
+# The memory and the cost of a statistic of pairs of columns.
+
+# The memory for the prepared columns. Native code turns each variable into about `copies` doubles
+# per observation, and each thread needs workspace to sort one column.
+prepared_bytes <- function(variables, copies, settings) {
+  columns <- sum(vapply(input_matrices(variables), ncol, 0L))
+  8 * count_observations(variables) * (copies * columns + 3 * min(columns, settings$threads))
+}
+
+# Checks the prepared columns and the result together, because the system does not count a result's
+# pages until native code has written them.
+require_assoc_memory <- function(variables, copies, result_bytes, settings) {
+  require_memory(
+    prepared_bytes(variables, copies, settings) + result_bytes,
+    sprintf(
+      "The result for %s x %s columns, with a working copy of the data,",
+      format_count(ncol(variables$x)), format_count(ncol(partners(variables)))
+    ),
+    settings$call
+  )
+}
+
+# Unless a statistic is a matrix product, the GPU gives each pair one thread, and so is no faster
+# than the CPU on fewer pairs than this.
+min_gpu_pairs <- 2000
+
+# The cost of a statistic that is computed pair by pair, at `per_row` instructions per observation.
+# Either device runs such code at about a sixth of its peak rate.
+per_pair_cost <- function(variables, per_row, unit = "double", blas = FALSE) {
+  pairs <- count_pairs(variables)
+  if (pairs < min_gpu_pairs) {
+    return(size_only_cost(0))
+  }
+  rows <- count_observations(variables)
+  dim <- pair_attributes(variables)$dim
+  bytes <- 8 * (pairs + count_values(variables))
+  cost <- new_cost(pairs, 6 * rows * per_row, dim, bytes, unit, blas, gpu = 1e-3)
+  replace(cost, "instructions", cost$instructions / 6)
+}

@@ -1,0 +1,69 @@
+# Reads and checks sets of points, for distances, neighbours and clustering.
+
+# `x` as a matrix with a point in each row. A vector is points on a line.
+as_points <- function(x, arg, call, resident = FALSE) {
+  x <- as_labelled_numbers(x, arg, call, resident)
+  if (has_two_dims(x)) x else as_one_column(x)
+}
+
+# As in dist(), the times of a zoo or xts series name its rows.
+as_labelled_numbers <- function(x, arg, call, resident) {
+  if (!missing(x) && inherits(x, "zoo")) {
+    x <- as.matrix(x)[, , drop = !is.matrix(x)]
+  }
+  as_numbers(x, arg, call, resident)
+}
+
+# Two sets of points with the same columns, in a list named by `args`. Beside a matrix that has as
+# many columns as it has values, a vector is one point, as `x[1, ]` is.
+as_two_sets <- function(x, y, args, call, resident = FALSE) {
+  sets <- list(
+    as_labelled_numbers(x, args[[1L]], call, resident),
+    as_labelled_numbers(y, args[[2L]], call, resident)
+  )
+  sets <- Map(function(own, other) {
+    if (has_two_dims(own)) {
+      own
+    } else if (has_two_dims(other) && ncol(other) > 1L && length(own) == ncol(other)) {
+      matrix(own, 1L, dimnames = list(NULL, names(own)))
+    } else {
+      as_one_column(own)
+    }
+  }, sets, rev(sets))
+  check_same_columns(sets[[1L]], sets[[2L]], args, call)
+  stats::setNames(sets, args)
+}
+
+# The dimensions of the distance matrix for one set of points, or for two.
+pair_dim <- function(sets) {
+  c(nrow(sets[[1L]]), nrow(sets[[length(sets)]]))
+}
+
+check_same_columns <- function(x, y, args, call) {
+  if (ncol(x) != ncol(y)) {
+    stop_argument(
+      call, "`%s` has %d columns and `%s` has %d. Give them the same columns.",
+      args[[1L]], ncol(x), args[[2L]], ncol(y)
+    )
+  }
+  if (any(colnames(x) != colnames(y), na.rm = TRUE) && setequal(colnames(x), colnames(y))) {
+    stop_argument(
+      call, "`%1$s` and `%2$s` name the same columns in different orders. Reorder those of `%2$s`.",
+      args[[1L]], args[[2L]]
+    )
+  }
+}
+
+# Refuses a `dist`: the rows of its square matrix would pass for points, and give a plausible but
+# wrong answer.
+refuse_distances <- function(x, arg, remedy, call) {
+  if (!missing(x) && inherits(x, "dist")) {
+    stop_argument(call, "`%s` holds distances, not points. %s", arg, remedy)
+  }
+}
+
+require_columns <- function(x, arg, call) {
+  if (ncol(x) == 0L) {
+    stop_argument(call, "`%s` has no columns. Pass at least one.", arg)
+  }
+}

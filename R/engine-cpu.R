@@ -1,0 +1,140 @@
+# The CPU engine (see R/engine.R): base R's operators, LAPACK and LINPACK, and our own products.
+
+# `uses` is as in run_algebra().
+cpu_engine <- function(ctx, uses) {
+  cpu <- new_engine_state(ctx)
+  # Factorisations on the CPU are always in double, and so are the products in the same job.
+  cpu$product_precision <- if (uses == "cuSOLVER") "double" else ctx$precision
+  bind_operations(state = cpu, list(
+    load = function(cpu, x) as_plain(x),
+    fetch = cpu_fetch,
+    keep = cpu_keep,
+    free = function(cpu, x) NULL,
+    map = cpu_map,
+    subset = cpu_subset,
+    elements = function(cpu, x, positions) as.double(as_plain(x)[positions]),
+    transpose = function(cpu, x) {
+      require_result_memory(cpu, length(x))
+      t(as_plain(x))
+    },
+    unpack = function(cpu, d) {
+      require_memory(64 * length(d), "The square matrix of distances", cpu$ctx$call)
+      unname(as.matrix(d))
+    },
+    sums = cpu_sums,
+    reduce_summary = function(cpu, x, generic) as_plain(x),
+    max_abs = function(cpu, x) max(-min(as_plain(x), 0), as_plain(x)),
+    product = cpu_product,
+    matvec = function(cpu, x, vector) c(as_plain(x) %*% vector),
+    qr = cpu_qr,
+    linpack = function(cpu, qr, attributes) {
+      list(qr = cpu_fetch(cpu, qr$factors, attributes), qraux = qr$qraux)
+    },
+    least_squares = cpu_least_squares,
+    pseudo_inverse = function(cpu, qr) {
+      cpu_factorise(cpu, qr$factors, 5, backsolve(qr.R(qr$base_qr), t(qr.Q(qr$base_qr))))
+    },
+    solve = cpu_solve,
+    cholesky = function(cpu, x) {
+      cpu_factorise(cpu, x, 1, chol(x), stop_not_positive)
+    },
+    eigen = cpu_eigen,
+    svd = function(cpu, x, nu, nv) {
+      copies <- 7 + (prod(nrow(x), nu) + prod(ncol(x), nv)) * 2 / length(x)
+      cpu_factorise(cpu, x, copies, svd(x, nu, nv))
+    },
+    close = function(cpu) NULL,
+    timings = function(cpu) {
+      cpu$seconds[["compute"]] <- steady_seconds_cpp() - cpu$started
+      timings_of(cpu)
+    }
+  ))
+}
+
+require_result_memory <- function(cpu, values) {
+  require_memory(8 * values, "The result", cpu$ctx$call)
+}
+
+cpu_fetch <- function(cpu, x, attributes = NULL) {
+  require_result_memory(cpu, if (is.double(x)) 0 else length(x))
+  x <- as_plain(x)
+  if (!is.double(x)) storage.mode(x) <- "double"
+  attributes(x) <- attributes
+  x
+}
+
+cpu_keep <- function(cpu, x, type, dimnames) {
+  dim <- dim(x)
+  x <- as_plain(x)
+  attributes(x) <- NULL
+  if (typeof(x) != type) storage.mode(x) <- type
+  new_gpu_matrix(x, dim, dimnames, type, cpu$ctx)
+}
+
+cpu_map <- function(cpu, operator, x, y = NULL, dim = base::dim(x)) {
+  require_result_memory(cpu, 2 * prod(dim))
+  recycle <- function(operand) {
+    operand <- as_plain(operand)
+    if (identical(nrow(operand), 1L)) rep(c(operand), each = dim[[1L]]) else as.vector(operand)
+  }
+  fun <- get(operator, baseenv())
+  result <- if (is.null(y)) fun(recycle(x)) else fun(recycle(x), recycle(y))
+  dim(result) <- dim
+  result
+}
+
+cpu_subset <- function(cpu, x, rows = NULL, columns = NULL) {
+  all_if_null <- function(index, extent) if (is.null(index)) seq_len(extent) else index
+  rows <- all_if_null(rows, nrow(x))
+  columns <- all_if_null(columns, ncol(x))
+  require_result_memory(cpu, prod(length(rows), length(columns)))
+  as_plain(x)[rows, columns, drop = FALSE]
+}
+
+cpu_sums <- function(cpu, x, margin, mean = FALSE, na_rm = FALSE) {
+  add <- if (mean) list(base::rowMeans, base::colMeans) else list(base::rowSums, base::colSums)
+  unname(add[[margin]](as_plain(x), na_rm))
+}
+
+cpu_product <- function(cpu, a, b, form, dims = list(a = dim(a), b = dim(b))) {
+  factors <- product_factors(as_plain(a), as_plain(b), form, dims)
+  result <- new_result(prod(factors$dim), list(dim = factors$dim), cpu$ctx$call)
+  # A job for the GPU also runs on this engine if an operand is empty.
+  ctx <- replace(cpu$ctx, c("device", "precision"), list("cpu", cpu$product_precision))
+  add_timings(cpu, product_cpp(result, factors$left, factors$right, ctx))
+  result
+}
+
+# Evaluates `code`, a factorisation that needs memory for this many `copies` of `x`. The arguments
+# have been checked, so an error means that the factorisation does not exist, and goes to
+# `on_error(reason, call)`.
+cpu_factorise <- function(cpu, x, copies, code, on_error = stop_not_converged) {
+  require_memory(8 * length(x) * copies, "Factorising the matrix", cpu$ctx$call)
+  replace_errors(code, function(reason) on_error(reason, cpu$ctx$call))
+}
+
+cpu_qr <- function(cpu, x, tol) {
+  base_qr <- cpu_factorise(cpu, x, 3, qr.default(x, tol))
+  c(list(factors = base_qr$qr, base_qr = base_qr), base_qr[c("rank", "pivot", "qraux")])
+}
+
+cpu_least_squares <- function(cpu, x, y, tol) {
+  fit <- cpu_factorise(cpu, x, 2, stats::.lm.fit(x, as_plain(y), tol))
+  list(
+    qr = c(list(factors = fit$qr), fit[c("rank", "pivot", "qraux")]),
+    coefficients = matrix(fit$coefficients, ncol(x))[seq_len(fit$rank), , drop = FALSE],
+    effects = matrix(fit$effects, nrow(x)), residuals = matrix(fit$residuals, nrow(x))
+  )
+}
+
+cpu_solve <- function(cpu, a, b, tol) {
+  copies <- if (is.null(b)) 3 else 1 + NCOL(b) / ncol(a)
+  cpu_factorise(cpu, a, copies, on_error = stop_singular, {
+    solve.default(a, if (is.null(b)) base::diag(nrow(a)) else as.matrix(b), tol)
+  })
+}
+
+cpu_eigen <- function(cpu, x, count) {
+  found <- cpu_factorise(cpu, x, 4, eigen(x, symmetric = TRUE, only.values = count == 0L))
+  list(values = found$values, vectors = found$vectors[, seq_len(count), drop = FALSE])
+}

@@ -1,0 +1,75 @@
+#' Matrix products
+#'
+#' `gpuMatMult(a, b)` is `a %*% b`, `gpuCrossprod(a, b)` is `t(a) %*% b` and `gpuTcrossprod(a, b)`
+#' is `a %*% t(b)`. `cpuMatMult(a, b)` is `gpuMatMult(a, b, device = "cpu")`.
+#'
+#' Dimnames, vectors, empty dimensions and infinities are treated as by [`%*%`], [crossprod()] and
+#' [tcrossprod()]. An element is `NA` if its row or column holds an `NA`, even beside a `NaN`; base
+#' R gives either there, by platform. The product of a matrix with its own transpose is exactly
+#' symmetric.
+#'
+#' As with any two BLAS libraries, the last digits differ from base R's and between devices. With
+#' `k` terms in each sum, an element is within `(k + 2) * u` times the same element of
+#' `abs(a) %*% abs(b)` of the exact value, where `u` is `2^-53`, or `2^-24` in single precision.
+#' Whole numbers are exact as long as that element is below `1 / u`.
+#'
+#' @param a,b Numeric matrices, data frames or vectors; [gpustats-package] lists the other classes
+#'   that work. In the cross products, `b = NULL` stands for `a`.
+#' @inheritParams gpuDist
+#' @return A double matrix, which is a [gpuMatrix()] if `a` or `b` is.
+#' @examples
+#' x <- as.matrix(mtcars[1:4])
+#' all.equal(gpuMatMult(x, t(x)), x %*% t(x))
+#' gpuCrossprod(x)
+#' dim(gpuTcrossprod(x))
+#' cpuMatMult(1:3, 4:6)
+#' @export
+gpuMatMult <- function(a, b, device = getOption("gpustats.device", "auto"),
+                       precision = getOption("gpustats.precision", "double")) {
+  multiply(a, b, "product", resolve_settings(device, precision, sys.call()))
+}
+
+#' @rdname gpuMatMult
+#' @export
+gpuCrossprod <- function(a, b = NULL, device = getOption("gpustats.device", "auto"),
+                         precision = getOption("gpustats.precision", "double")) {
+  multiply(a, b, "crossprod", resolve_settings(device, precision, sys.call()))
+}
+
+#' @rdname gpuMatMult
+#' @export
+gpuTcrossprod <- function(a, b = NULL, device = getOption("gpustats.device", "auto"),
+                          precision = getOption("gpustats.precision", "double")) {
+  multiply(a, b, "tcrossprod", resolve_settings(device, precision, sys.call()))
+}
+
+#' @rdname gpuMatMult
+#' @export
+cpuMatMult <- function(a, b, precision = getOption("gpustats.precision", "double")) {
+  multiply(a, b, "product", resolve_settings("cpu", precision, sys.call()))
+}
+
+# `args` has the names of the two factors in error messages.
+multiply <- function(a, b, form, settings, args = c("a", "b")) {
+  call <- settings$call
+  a <- as_numbers(a, args[[1L]], call, resident = TRUE)
+  b <- if (form != "product" && is.null(b)) a else as_numbers(b, args[[2L]], call, resident = TRUE)
+  dims <- factor_dims(a, b, form)
+  factors <- product_factors(a, b, form, dims)
+  if (!factors$conform) {
+    stop_non_conformable(a, b, factors$kept, args, call)
+  }
+  dim <- factors$dim
+  names <- product_dimnames(a, b, factors$kept, dim, form)
+  if (is_gpu_matrix(a) || is_gpu_matrix(b)) {
+    flops <- prod(dim, factors$inner_dim)
+    return(run_algebra(list(a, b), flops, settings, uses = "cuBLAS", function(engine) {
+      engine$keep(engine$product(a, b, form, dims), "double", names)
+    }))
+  }
+  result <- new_result(prod(dim), list(dim = dim, dimnames = names), call)
+  on.exit(result <- NULL)
+  native <- function(ctx) product_cpp(result, factors$left, factors$right, ctx)
+  run_job(native, product_cost(prod(dim), factors$inner_dim, dim, settings), settings)
+  result
+}

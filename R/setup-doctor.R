@@ -1,0 +1,161 @@
+#' Check the GPU set-up
+#'
+#' Prints a checklist: the build, the driver against the toolkit, each GPU and any watchdog on it,
+#' variables that change NVIDIA's arithmetic, the libraries that are really loaded, the compilers
+#' and flags used, and what was rejected when gpustats was installed.
+#' A line that fails ends with what to do next. Mend the first such line first.
+#'
+#' It raises no error, whatever state the set-up is in. It starts CUDA and loads cuBLAS, which can
+#' take a few seconds. It reports cuDNN if there is one, though gpustats does not use it.
+#'
+#' @return Invisibly, a data frame with a row for each line: the `check`; its `status`, which is
+#'   `"ok"`, `"note"` or `"failed"`; the `finding`; and the `remedy`, or `NA` unless it failed.
+#' @seealso [gpuSelfTest()] checks the answers, and [gpuBenchmark()] the speed.
+#' @examples
+#' findings <- gpuDoctor()
+#' findings$remedy[findings$status == "failed"]
+#' @export
+gpuDoctor <- function() {
+  checklist <- run_all_checks(current_setup())
+  print_checklist(checklist)
+  invisible(checklist)
+}
+
+run_all_checks <- function(setup) {
+  run_all <- function(checks) do.call(rbind, lapply(checks, run_check, setup))
+  checklist <- run_all(c(setup_checks(), diagnose_gpu_code))
+  checklist <- unique(rbind(
+    checklist,
+    # After a failure above, trying to start would only repeat it with less detail.
+    if (!any(checklist$status == "failed")) run_all(list(diagnose_start)),
+    run_all(list(diagnose_watchdog, diagnose_math_variables)),
+    run_all(list(diagnose_toolkit_libraries, diagnose_solver, diagnose_cudnn)),
+    run_all(list(diagnose_compilers, diagnose_cpu, diagnose_install))
+  ))
+  rownames(checklist) <- NULL
+  checklist
+}
+
+# Warnings are dropped, since options(warn = 2) would make them errors.
+run_check <- function(check, setup) {
+  tryCatch(suppressWarnings(check(setup)), error = function(error) {
+    text <- sprintf("A check could not be made (%s).", conditionMessage(error))
+    failed_row("Doctor", text, "Reinstall gpustats.")
+  })
+}
+
+diagnose_start <- function(setup) {
+  # Another package's error may have ended CUDA since it was opened.
+  note_gpu_failure()
+  failure <- gpu_failure()
+  if (is.null(failure)) {
+    checklist_row("Start", "ok", sprintf("GPU %d is ready for use", the$gpu))
+  } else {
+    failed_row_from("Start", failure)
+  }
+}
+
+diagnose_watchdog <- function(setup) {
+  ids <- which(vapply(setup$driver$gpus, function(gpu) isTRUE(gpu$watchdog), NA)) - 1L
+  checklist_row("Watchdog", "note", sprintf(paste(
+    "GPU %d has a watchdog, as for a display, which ends a kernel after a few seconds.",
+    "Only the factorisation of a very large matrix should take that long"
+  ), ids))
+}
+
+diagnose_math_variables <- function(setup) {
+  set <- variables(setup$machine, "NVIDIA_TF32_OVERRIDE|CUBLAS_.*EMULAT.*")
+  checklist_row("Variable", "note", sprintf(
+    "%s=%s can let NVIDIA's libraries round more. gpustats overrides it in cuBLAS, not in cuSOLVER",
+    names(set), set
+  ))
+}
+
+diagnose_toolkit_libraries <- function(setup) {
+  if (!identical(diagnose_library(setup)$status, "ok")) {
+    return(NULL)
+  }
+  tryCatch(
+    {
+      files <- strsplit(load_toolkit_cpp(), "\n", fixed = TRUE, useBytes = TRUE)[[1L]]
+      folders <- setup$build$Libraries
+      foreign <- length(folders) > 0L & !real_path(dirname(files)) %in% folders
+      checklist_row("Loaded", ifelse(foreign, "note", "ok"), paste0(
+        real_path(files), ifelse(foreign, ", not from the toolkit that built gpustats", "")
+      ))
+    },
+    gpustats_error_device = function(error) failed_row_from("Loaded", conditionMessage(error))
+  )
+}
+
+diagnose_solver <- function(setup) {
+  if (!identical(diagnose_library(setup)$status, "ok")) {
+    return(NULL)
+  }
+  tryCatch(
+    checklist_row("cuSOLVER", "ok", real_path(load_solver_cpp())),
+    gpustats_error_device = function(error) {
+      # A library that fails to load has a `reason`. A build without cuSOLVER is only a note.
+      if (is.null(error$reason)) {
+        return(checklist_row("cuSOLVER", "note", conditionMessage(error)))
+      }
+      failed_row_from("cuSOLVER", conditionMessage(error))
+    }
+  )
+}
+
+# cuDNN is found but not loaded, since packages that bring their own would then get this copy.
+diagnose_cudnn <- function(setup) {
+  machine <- setup$machine
+  folders <- c(
+    setup$build$Libraries,
+    listed_folders(machine, if (machine$os == "windows") "PATH" else "LD_LIBRARY_PATH"),
+    find_below(paste0(machine$root, "/usr"), "lib64"),
+    find_below(paste0(machine$root, "/usr"), "lib/.*-linux-gnu")
+  )
+  files <- find_below(folders, "libcudnn[.]so[.][0-9.]+|cudnn64_[0-9]+[.]dll")
+  if (length(files) > 0L) {
+    file <- files[[1L]]
+    text <- sprintf("%s, in %s; gpustats does not need it", cudnn_version(file), dirname(file))
+    checklist_row("cuDNN", "note", text)
+  }
+}
+
+# The library's name may have the major version alone.
+cudnn_version <- function(file) {
+  header <- existing(file.path(dirname(dirname(file)), "include", "cudnn_version.h"))
+  lines <- unlist(lapply(header, readLines))
+  numbers <- grep("^#define CUDNN_(MAJOR|MINOR|PATCHLEVEL) +[0-9]+", lines, value = TRUE)
+  if (length(numbers) == 3L) {
+    paste(gsub("[^0-9]", "", numbers), collapse = ".")
+  } else {
+    gsub("^libcudnn[.]so[.]|^cudnn64_|[.]dll$", "", basename(file))
+  }
+}
+
+diagnose_compilers <- function(setup) {
+  build <- setup$build
+  rbind(
+    checklist_row("Compiler", "ok", sprintf("%s, with %s", build$Nvcc, build$`Host-Compiler`)),
+    checklist_row("Flags", "ok", build$Flags)
+  )
+}
+
+diagnose_cpu <- function(setup) {
+  tryCatch(
+    checklist_row("CPU", "ok", sprintf(
+      "%s kernels on %s, built by %s",
+      the$instruction_set, format_threads(thread_count()), setup$build$`R-Compiler`
+    )),
+    gpustats_error_argument = function(error) {
+      failed_row("CPU", conditionMessage(error), "Set options(gpustats.threads = NULL).")
+    }
+  )
+}
+
+diagnose_install <- function(setup) {
+  rbind(
+    checklist_row("Warning", "note", setup$build$Warnings),
+    checklist_row("Rejected", "note", setup$build$Rejected)
+  )
+}
