@@ -24,10 +24,10 @@ correlation_panel <- function(job, range, state) {
   require_prepared_memory(job, state)
   triangular <- state$task$triangular
   values <- state$get_buffer(diff(range) * (state$task$rows - if (triangular) range[[1L]] else 0))
-  outcome <- state$compute(function(ctx) {
+  run_stats <- state$compute(function(ctx) {
     fill_correlations(values, job, triangular, range, state$cache, ctx)
   })
-  list(values = list(coefficients = values), warns = outcome$no_deviation)
+  list(values = list(coefficients = values), warns = run_stats$no_deviation)
 }
 
 store_correlations <- function(job, chunking, settings) {
@@ -68,13 +68,13 @@ pair_panel <- function(job, range, state) {
 
 identify_pairs <- function(job, settings) {
   adjustment <- list(job$adjustment$columns, matrix(as.integer(job$adjustment$rows)))
-  arguments <- c(job["method"], job$cuts[c("threshold", "top", "min_n")], job["max_pairs"])
+  arguments <- c(job["method"], job$limits[c("threshold", "top", "min_n")], job["max_pairs"])
   identify_call("gpuCorPairs", c(input_matrices(job$variables), adjustment), arguments, settings)
 }
 
 # gpuCorPairs() on workers. The task is split by the columns of `x`, hence the reversed `dim`.
 gather_pairs <- function(job, workers, settings) {
-  top <- job$cuts[["top"]]
+  top <- job$limits[["top"]]
   task <- new_chunked_task(
     "pair_panel", job, rev(pair_attributes(job$variables)$dim), correlation_cost(job, settings),
     triangular = is.null(job$variables$y) && top == 0, column_bytes = bytes_per_pair * top
@@ -85,14 +85,14 @@ gather_pairs <- function(job, workers, settings) {
   add <- function(checkpoint, chunk) {
     found <- chunk$values
     checkpoint$pairs <- checkpoint$pairs + length(found$table$i)
-    if (found$too_many || (top == 0 && checkpoint$pairs > job$cuts[["most"]])) {
-      stop_too_many(job$cuts, job$max_pairs, settings$call)
+    if (found$too_many || (top == 0 && checkpoint$pairs > job$limits[["max_pairs"]])) {
+      stop_too_many(job$limits, job$max_pairs, settings$call)
     }
     checkpoint$tables <- c(checkpoint$tables, list(found$table))
     checkpoint$starts <- c(checkpoint$starts, chunk$range[[1L]])
-    checkpoint$verdicts <- found$verdicts
+    checkpoint$left_out <- found$left_out
   }
   checkpoint <- gather_chunks(task, start, add, identify_pairs(job, settings), workers, settings)
   tables <- checkpoint$tables[order(checkpoint$starts)]
-  list(table = do.call(Map, c(c, tables)), verdicts = checkpoint$verdicts)
+  list(table = do.call(Map, c(c, tables)), left_out = checkpoint$left_out)
 }

@@ -77,19 +77,20 @@ gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = 
   variables["rows"] <- list(adjustment$rows)
   min_n <- check_whole_number(min_n, 3L, count_observations(variables), "`min_n`", call)
   job <- list(
-    variables = variables, method = method, gaps = max_missing_per_column(variables, settings),
-    adjustment = adjustment, max_pairs = requested$max_pairs
+    variables = variables, method = method, adjustment = adjustment,
+    max_missing = max_missing_per_column(variables, settings), max_pairs = requested$max_pairs
   )
-  job$cuts <- c(plan_pair_limits(job, requested$threshold, requested$top, settings), min_n = min_n)
+  limits <- plan_pair_limits(job, requested$threshold, requested$top, settings)
+  job$limits <- c(limits, min_n = min_n)
 
   if (ncol(variables$x) == 0L || count_partners(variables) == 0L) {
     found <- list(table = new_pair_table(0, call))
   } else {
     found <- find_pairs(job, workers, settings)
-    warn_of_left_out(variables, found$verdicts, !is.null(covariates), call)
+    warn_of_left_out(variables, found$left_out, !is.null(covariates), call)
   }
   table <- found$table
-  tests <- count_tests(variables, found$verdicts)
+  tests <- count_tests(variables, found$left_out)
   names <- list(x = column_labels(variables$x), y = column_labels(partners(variables)))
   structure(tests = tests, list2DF(c(
     list(x = names$x[table$i], y = names$y[table$j]), table[c(3:5, 1:2)],
@@ -100,11 +101,11 @@ gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = 
 # Hommel's method would need a p-value for every test.
 p_adjust_methods <- c("none", "BH", "fdr", "BY", "bonferroni", "holm", "hochberg")
 
-# The number of tests: the pairs among the columns whose status is "fine".
-count_tests <- function(variables, statuses) {
-  is_fine <- statuses == 0L
-  of_x <- sum(is_fine[seq_along(is_fine) <= ncol(variables$x)])
-  if (is.null(variables$y)) choose(of_x, 2) else prod(of_x, sum(is_fine) - of_x)
+# The number of tests: the pairs among the columns that are not left out.
+count_tests <- function(variables, left_out) {
+  in_x <- unlist(left_out) <= ncol(variables$x)
+  of_x <- ncol(variables$x) - sum(in_x)
+  if (is.null(variables$y)) choose(of_x, 2) else prod(of_x, ncol(variables$y) - sum(!in_x))
 }
 
 # Adjusts for `tests` tests. A pair `within` one matrix may appear twice in the table, as (i, j) and
@@ -116,20 +117,20 @@ adjust_p_values <- function(table, within, method, tests) {
   stats::p.adjust(table$p.value[distinct], method, tests)[match(pair, pair[distinct])]
 }
 
-# Allocates the fields of PairTable, in src/association/cor_pairs.h.
+# The columns that compute_cor_pairs() in src/association/cor_pairs.h asks for by name.
 new_pair_table <- function(rows, call) {
   integer <- c(i = TRUE, j = TRUE, r = FALSE, n = TRUE, p.value = FALSE)
   lapply(integer, function(is) new_result(rows, NULL, call, "A column", is))
 }
 
-# Finds the pairs for a range of the columns of `x`, and returns list(table, verdicts, too_many).
+# Finds the pairs for a range of the columns of `x`, and returns list(table, left_out, too_many).
 # `compute(native)` runs the native call.
 pairs_in_range <- function(job, range, cache, compute, call) {
   table <- NULL
   on.exit(table <- NULL)
   new_table <- function(rows) table <<- new_pair_table(rows, call)
-  outcome <- compute(function(ctx) strong_pairs_cpp(job, range, cache, new_table, ctx))
-  c(list(table = table), outcome[c("verdicts", "too_many")])
+  run_stats <- compute(function(ctx) cor_pairs_cpp(job, range, cache, new_table, ctx))
+  c(list(table = table), run_stats[c("left_out", "too_many")])
 }
 
 find_pairs <- function(job, workers, settings) {
@@ -138,7 +139,7 @@ find_pairs <- function(job, workers, settings) {
   }
   compute <- function(native) run_job(native, correlation_cost(job, settings), settings)
   found <- pairs_in_range(job, c(0, ncol(job$variables$x)), NULL, compute, settings$call)
-  if (found$too_many) stop_too_many(job$cuts, job$max_pairs, settings$call)
+  if (found$too_many) stop_too_many(job$limits, job$max_pairs, settings$call)
   found
 }
 
@@ -173,7 +174,7 @@ check_pair_limits <- function(threshold, top, max_pairs, call) {
 }
 
 # The limits on which pairs are kept, as src/association/cor_pairs.h takes them: the `threshold`,
-# the `top` count (0 for none), and the `most` pairs that `max_pairs` and the memory allow.
+# the `top` count (0 for none), and `max_pairs`, lowered to what the memory allows.
 plan_pair_limits <- function(job, threshold, top, settings) {
   variables <- job$variables
   top <- if (is.null(top)) 0 else max(min(top, count_partners(variables)), 0)
@@ -195,33 +196,33 @@ plan_pair_limits <- function(job, threshold, top, settings) {
     available <- available_memory_cpp() - working_bytes - prepared
     max_kept <- min(max_kept, max(available, min_checked_bytes) %/% bytes_per_pair)
   }
-  c(threshold = if (is.null(threshold)) 0 else threshold, top = top, most = max_kept)
+  c(threshold = if (is.null(threshold)) 0 else threshold, top = top, max_pairs = max_kept)
 }
 
 stop_too_many <- function(limits, max_pairs, call) {
   message <- sprintf(
     "`threshold = %s` lets through more than %s pairs, which is %s. Raise it, or give `top`.",
-    format(limits[["threshold"]]), format_count(limits[["most"]]),
-    if (limits[["most"]] == max_pairs) "`max_pairs`" else "all that there is memory for"
+    format(limits[["threshold"]]), format_count(limits[["max_pairs"]]),
+    if (limits[["max_pairs"]] == max_pairs) "`max_pairs`" else "all that there is memory for"
   )
   stop_gpustats(message, "memory", call)
 }
 
-# `statuses` are 0-based indices into `row_verdicts`, for the columns of `x` and then those of `y`.
-warn_of_left_out <- function(variables, statuses, adjusted, call) {
+# `left_out` has the positions of columns by status, among those of `x` and then those of `y`.
+warn_of_left_out <- function(variables, left_out, adjusted, call) {
   sets <- input_matrices(variables)
   owners <- rep(names(sets), vapply(sets, ncol, 0L))
   describe <- function(status, format) {
     unlist(lapply(names(sets), function(arg) {
-      columns <- which(statuses[owners == arg] == status)
+      columns <- which(which(owners == arg) %in% left_out[[status]])
       if (length(columns) > 0L) sprintf(format, format_columns(sets[[arg]], columns), arg)
     }))
   }
   constant <- paste0("the standard deviation is zero", if (adjusted) ", given the covariates,")
   faults <- c(
-    describe(1L, "there are no values in %s of `%s`"),
-    describe(2L, paste(constant, "in %s of `%s`")),
-    describe(3L, "there is an infinity in %s of `%s`")
+    describe("missing", "there are no values in %s of `%s`"),
+    describe("degenerate", paste(constant, "in %s of `%s`")),
+    describe("invalid", "there is an infinity in %s of `%s`")
   )
   if (length(faults) > 0L) {
     warn(call, "Pairs with no correlation are left out: %s.", paste(faults, collapse = "; "))

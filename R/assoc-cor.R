@@ -72,7 +72,7 @@ gpuCor <- function(x, y = NULL, use = "everything", method = "pearson", simplify
   }
   ts <- new_result(job$size, job$attributes, call, "`ts`")
   on.exit(ts <- NULL, add = TRUE)
-  run_on_host(function(ctx) t_cpp(ts, coefficients, pairs, ctx), settings)
+  run_on_host(function(ctx) t_statistics_cpp(ts, coefficients, pairs, ctx), settings)
   list(coefficients = coefficients, ts = ts, pairs = pairs)
 }
 
@@ -117,7 +117,7 @@ correlation_job <- function(x, y, use, method, settings, simplify) {
   pairwise <- use == "pairwise.complete.obs"
   list(
     variables = variables, method = method, use = use, pairwise = pairwise, simplify = simplify,
-    gaps = if (pairwise) max_missing else 0L, covariance = FALSE,
+    max_missing = if (pairwise) max_missing else 0L, covariance = FALSE,
     attributes = if (!scalar) pair_attributes(variables),
     size = prod(ncol(variables$x), ncol(partners(variables)))
   )
@@ -154,13 +154,13 @@ correlation_copies <- function(job) {
   if (job$method == "kendall") {
     return(2)
   }
-  with_missing <- if (job$method == "spearman") 3 else 2 + job$gaps / nrow(job$variables$x)
-  if (job$gaps == 0L) 1 else with_missing
+  with_missing <- if (job$method == "spearman") 3 else 2 + job$max_missing / nrow(job$variables$x)
+  if (job$max_missing == 0L) 1 else with_missing
 }
 
 correlation_cost <- function(job, settings) {
   variables <- job$variables
-  if (job$gaps == 0L && job$method != "kendall") {
+  if (job$max_missing == 0L && job$method != "kendall") {
     dim <- pair_attributes(variables)$dim
     rows <- count_observations(variables)
     return(product_cost(count_pairs(variables), rows, dim, settings, count_values(variables)))
@@ -182,8 +182,8 @@ correlate <- function(job, settings, workers = NULL) {
   on.exit(result <- NULL)
   range <- c(0, ncol(partners(job$variables)))
   native <- function(ctx) fill_correlations(result, job, is.null(job$variables$y), range, NULL, ctx)
-  outcome <- run_job(native, correlation_cost(job, settings), settings)
-  warn_of_no_deviation(outcome$no_deviation, settings$call)
+  run_stats <- run_job(native, correlation_cost(job, settings), settings)
+  warn_of_no_deviation(run_stats$no_deviation, settings$call)
   result
 }
 
@@ -202,7 +202,7 @@ warn_of_no_deviation <- function(found, call) {
 
 count_rows_used <- function(job, settings) {
   integer <- job$method == "kendall"
-  if (job$gaps > 0L) {
+  if (job$max_missing > 0L) {
     # Single precision would miscount from 2^24 rows on.
     settings[c("precision", "verbose")] <- list("double", FALSE)
     present <- lapply(input_matrices(job$variables), function(x) !is.na(x))

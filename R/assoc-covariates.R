@@ -32,7 +32,7 @@ covariate_adjustment <- function(covariates, count, settings) {
   require_memory(24 * count * (sum(widths) + 1), "Adjusting for `covariates`", call)
   columns <- do.call(cbind, c(list(matrix(0, count, 0L)), lapply(unname(variables), as_regressors)))
   basis <- new_result(length(columns) + count, NULL, call, "A copy of `covariates`")
-  terms <- run_on_host(function(ctx) basis_cpp(basis, columns, ctx), settings)
+  terms <- run_on_host(function(ctx) covariate_basis_cpp(basis, columns, ctx), settings)
   if (terms > count - 2L) {
     stop_too_wide(widths, sprintf("%d rows then leave no degree of freedom", count), call)
   }

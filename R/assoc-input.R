@@ -68,7 +68,7 @@ max_missing_per_column <- function(variables, settings) {
 }
 
 count_missing <- function(x, infinite, settings) {
-  run_on_host(function(ctx) gaps_cpp(x, infinite, ctx), settings)
+  run_on_host(function(ctx) count_missing_cpp(x, infinite, ctx), settings)
 }
 
 require_finite <- function(variables, remedy, settings) {

@@ -45,7 +45,7 @@ columns_for_elements <- function(task, range, elements) {
 #   get_buffer(length)  a vector of at least that length, for the panel's values
 #   compute(native)     run_job() for this task
 new_task_state <- function(task) {
-  state <- list2env(list(task = task, cache = new_shelf_cpp(), elements_per_second = 0))
+  state <- list2env(list(task = task, cache = new_cache_cpp(), elements_per_second = 0))
   state$get_buffer <- function(length) {
     if (is.null(task$path)) {
       return(new_result(length, NULL, state$settings$call, "A part of the result"))
@@ -68,7 +68,7 @@ new_task_state <- function(task) {
 }
 
 close_task_state <- function(state) {
-  clear_shelf_cpp(state$cache)
+  clear_cache_cpp(state$cache)
   state$buffer <- NULL
 }
 

@@ -51,9 +51,11 @@ gpuHclust <- function(distances, method = "complete", members = NULL, beta = 0.5
   settings <- resolve_settings(device, precision, call)
   linkage <- check_linkage(method, beta, "`method`", call)
   if (!missing(distances) && is_big_matrix(distances, "distances", call)) {
-    distances <- read_big_distances(distances, "distances", call)
+    size <- nrow(distances)
+    distances <- big_distances_reader(distances, "distances", call)
+  } else {
+    size <- check_distances(distances, call)
   }
-  size <- check_distances(distances, call)
   sizes <- check_members(members, size, call)
   tree <- run_hclust(distances, NULL, linkage, sizes, settings)
   as_hclust(tree, attr(distances, "Labels"), linkage, match.call(), attr(distances, "method"))
@@ -68,7 +70,7 @@ gpuDistClust <- function(points, distmethod = "euclidean", clustmethod = "comple
                          use = "everything") {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
-  if (is_string(distmethod) && distmethod %in% c(linkage_rules, names(linkage_aliases))) {
+  if (is_string(distmethod) && distmethod %in% c(linkage_methods, names(linkage_aliases))) {
     stop_argument(
       call, "`distmethod` is the metric, and \"%1$s\" is a linkage. Pass `clustmethod = \"%1$s\"`.",
       distmethod
@@ -87,28 +89,28 @@ gpuDistClust <- function(points, distmethod = "euclidean", clustmethod = "comple
   as_hclust(tree, rownames(points), linkage, match.call(), metric$name)
 }
 
-# In the order of Rule, in src/hclust/linkage.h.
-linkage_rules <- c(
+# Native code takes these by name.
+linkage_methods <- c(
   "ward.D", "single", "complete", "average", "mcquitty", "median", "centroid", "flexible",
   "flexible group"
 )
 linkage_aliases <- c(ward.D2 = "ward.D", ward = "ward.D", wpgma = "mcquitty")
-base_linkages <- c(linkage_rules[1:7], "ward.D2")
+base_linkages <- c(linkage_methods[1:7], "ward.D2")
 
 check_linkage <- function(method, beta, what, call) {
   name <- check_choice(
-    method, c(linkage_rules, names(linkage_aliases)), what, call,
+    method, c(linkage_methods, names(linkage_aliases)), what, call,
     first = base_linkages
   )
   is_valid <- function(beta) beta >= -1 && beta < 1
   beta <- check_number(beta, is_valid, "`beta`", "a number from -1 to below 1", call)
-  rule <- if (name %in% linkage_rules) name else linkage_aliases[[name]]
-  code <- match(rule, linkage_rules) - 1L
-  list(name = name, rule = code, squares = name == "ward.D2", beta = beta)
+  method <- if (name %in% linkage_methods) name else linkage_aliases[[name]]
+  list(name = name, method = method, squares = name == "ward.D2", beta = beta)
 }
 
-# Converts a square big.matrix to a "dist" object, reading one column at a time.
-read_big_distances <- function(big, arg, call) {
+# A function(from, to) with which native code reads columns of a square big.matrix as those of a
+# "dist" object. Like one, it has the attribute `Labels`.
+big_distances_reader <- function(big, arg, call) {
   size <- nrow(big)
   first_row <- unname(big[1L, ])
   if (!isTRUE(all.equal(first_row, c(0, unname(big[, 1L])[-1L])))) {
@@ -117,14 +119,9 @@ read_big_distances <- function(big, arg, call) {
       "For points, use gpuDistClust()."
     )
   }
-  values <- new_result(size * (size - 1) / 2, NULL, call, sprintf("A copy of `%s`", arg))
-  done <- 0
-  for (column in seq_len(size - 1L)) {
-    values[(done + 1):(done + size - column)] <- big[(column + 1L):size, column]
-    done <- done + size - column
-  }
-  attributes(values) <- list(Size = size, Labels = rownames(big), class = "dist")
-  values
+  require_two_points(size, arg, call)
+  below_diagonal <- function(column) as.double(big[(column + 1L):size, column])
+  structure(function(from, to) unlist(lapply((from + 1):to, below_diagonal)), Labels = rownames(big))
 }
 
 # Returns the number of points. As in hclust(), only the `Size` attribute is needed, not the class.
@@ -179,7 +176,8 @@ hclust_cost <- function(data, metric, size, settings) {
   replace(cost, c("cpu", "gpu"), list(3.5e-8 * pairs, 3e-4 + 7e-6 * size))
 }
 
-# Returns list(merge, height, order). `data` holds points, or distances if `metric` is NULL.
+# Returns list(merge, height, order). `data` holds points, or if `metric` is NULL it is distances or
+# a big_distances_reader().
 run_hclust <- function(data, metric, linkage, sizes, settings) {
   call <- settings$call
   size <- length(sizes)
@@ -190,8 +188,8 @@ run_hclust <- function(data, metric, linkage, sizes, settings) {
     require_memory(8 * pairs * copies, sprintf("Clustering %s points", format_count(size)), call)
     hclust_cpp(tree, points_for(data, ctx), as.list(metric), linkage, sizes, ctx)
   }
-  outcome <- run_metric_job(native, metric, hclust_cost(data, metric, size, settings), settings)
-  stop_if_not_finite(outcome$failure, metric, linkage, call)
+  run_stats <- run_metric_job(native, metric, hclust_cost(data, metric, size, settings), settings)
+  stop_if_not_finite(run_stats$failure, metric, linkage, call)
   tree
 }
 

@@ -62,7 +62,7 @@ gpuKmeans <- function(x, centers, iter.max = 10000L, nstart = 1L, algorithm = "L
   )
   native <- function(ctx) kmeans_cpp(x, start$values, start$trials, iterations, ctx)
   fit <- run_job(native, cost, settings)$fit
-  if (fit$refilled && start$trials == 0L) {
+  if (fit$reseeded && start$trials == 0L) {
     warn(call, "empty cluster: it was given the point farthest from its centre")
   }
   converged <- fit$iterations <= iterations

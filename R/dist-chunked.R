@@ -20,10 +20,10 @@ count_distances <- function(task, range) {
 distance_panel <- function(data, range, state) {
   values <- state$get_buffer(count_distances(state$task, range))
   y <- if (length(data$sets) == 2L) data$sets[[2L]]
-  outcome <- state$compute(function(ctx) {
+  run_stats <- state$compute(function(ctx) {
     dist_cpp(values, data$sets[[1L]], y, state$task$triangular, range, data$metric, ctx)
   })
-  list(values = list(distances = values), warns = outcome$warns)
+  list(values = list(distances = values), warns = run_stats$warns)
 }
 
 store_distances <- function(sets, dimnames, metric, chunking, settings) {

@@ -138,7 +138,7 @@ check_use <- function(use, metric, call) {
   if (use == "everything" || metric$name %in% correlation_metrics) {
     return(use != "everything")
   }
-  if (metric$rewrites || metric$name == "mahalanobis") {
+  if (metric$transforms || metric$name == "mahalanobis") {
     stop_argument(
       call, "\"%s\" takes whole rows, and so no `use = \"%s\"`. Fill in the missing values.",
       metric$name, use
@@ -160,9 +160,9 @@ resolve_pairwise <- function(metric, sets) {
 
 # run_job() for a job that computes distances by this metric.
 run_metric_job <- function(native, metric, cost, settings) {
-  outcome <- run_job(native, cost, settings)
-  warn_of_metric(outcome$warns, metric, settings$call)
-  outcome
+  run_stats <- run_job(native, cost, settings)
+  warn_of_metric(run_stats$warns, metric, settings$call)
+  run_stats
 }
 
 # The cost of `pairs` distances, of which `returned` values come back to R. `...` goes to
@@ -184,7 +184,7 @@ metric_cost <- function(metric, pairs, sets, settings, returned = pairs,
 }
 
 metric_unit <- function(metric, sets, settings) {
-  is_whole <- metric$reduces && looks_whole(sets[[1L]]) &&
+  is_whole <- metric$has_integer_kernel && looks_whole(sets[[1L]]) &&
     (length(sets) == 1L || looks_whole(sets[[2L]]))
   if (metric$presences || is_whole) {
     return("integer")

@@ -41,7 +41,7 @@ reads_in_place <- function(x, metric, settings) {
   }
   settings$verbose <- FALSE
   max_abs <- function(engine) engine$max_abs(x)
-  identical(whereabouts_cpp(x@values)$gpu, the$gpu) &&
+  identical(device_location_cpp(x@values)$gpu, the$gpu) &&
     is.finite(run_algebra(list(x), Inf, settings, max_abs, uses = "kernels")) &&
     !prefers_integer_kernels(x, metric)
 }
@@ -57,14 +57,14 @@ needs_host_pass <- function(metric, settings) {
 # with slow doubles, the integer kernels repay the round trip.
 prefers_integer_kernels <- function(x, metric) {
   corner <- lapply(dim(x), function(extent) seq_len(min(extent, 64L)))
-  metric$reduces && has_slow_doubles(current_card()) &&
+  metric$has_integer_kernel && has_slow_doubles(current_card()) &&
     looks_whole(as.matrix(x[corner[[1L]], corner[[2L]], drop = FALSE]))
 }
 
 # Prepared points as native code takes them on the device of `ctx`.
 points_for <- function(x, ctx) {
   if (ctx$device == "cuda" && is_resident(x)) {
-    array_handle(whereabouts_cpp(x@values)$pointer, dim(x))
+    array_handle(device_location_cpp(x@values)$pointer, dim(x))
   } else {
     as_plain(x)
   }
@@ -75,37 +75,33 @@ prepare_rows <- function(x, arg, metric, settings) {
   if (metric$columns > 0L && ncol(x) != metric$columns) {
     stop_argument(
       call, "For \"%s\", `%s` must have %d columns, not %d: %s.",
-      metric$name, arg, metric$columns, ncol(x), metric$rule
+      metric$name, arg, metric$columns, ncol(x), metric$requirement
     )
   }
-  dim <- if (metric$rewrites) dim(x) + c(0L, metric$summaries) else c(0L, 0L)
+  dim <- if (metric$transforms) dim(x) + c(0L, metric$row_norms) else c(0L, 0L)
   # Each thread holds eight rows, and workspace to sort one.
   threads <- min(settings$threads, ceiling(nrow(x) / 8))
   held <- ncol(x) * (min(nrow(x), 8 * threads) + 2 * threads)
   require_memory(8 * (prod(dim) + held), sprintf("A working copy of `%s`", arg), call)
   transformed <- new_result(prod(dim), list(dim = dim), call, sprintf("A copy of `%s`", arg))
-  statuses <- run_on("cpu", function(ctx) prepare_cpp(transformed, x, metric$name, ctx), settings)
-  rows_that_are <- function(status) which(statuses == match(status, row_verdicts) - 1L)
-  if (length(rows_that_are("illegal")) > 0L) {
+  transform <- function(ctx) transform_rows_cpp(transformed, x, metric$name, ctx)
+  rows <- run_on("cpu", transform, settings)
+  if (length(rows$invalid) > 0L) {
     stop_argument(
       call, "For \"%s\", each row of `%s` must hold %s. Mend or drop %s.",
-      metric$name, arg, metric$rule, format_rows(rows_that_are("illegal"))
+      metric$name, arg, metric$requirement, format_rows(rows$invalid)
     )
   }
-  if (length(rows_that_are("degenerate")) > 0L) {
-    rows <- format_rows(rows_that_are("degenerate"))
-    warn(call, "In %s of `%s`, %s.", rows, arg, metric$degeneracy)
+  if (length(rows$degenerate) > 0L) {
+    warn(call, "In %s of `%s`, %s.", format_rows(rows$degenerate), arg, metric$degenerate_message)
   }
-  if (metric$name %in% correlation_metrics && any(statuses != 0L) && anyNA(x)) {
+  if (metric$name %in% correlation_metrics && any(lengths(rows) > 0L) && anyNA(x)) {
     warn(
       call, "In %s of `%s`, a value is missing, so their distances are NA. %s",
-      format_rows(rows_that_are("missing")), arg, pairwise_remedy
+      format_rows(rows$missing), arg, pairwise_remedy
     )
   }
-  if (metric$rewrites) transformed else x
+  if (metric$transforms) transformed else x
 }
-
-# In the order of RowVerdict, in src/distance/metric.h.
-row_verdicts <- c("fine", "missing", "degenerate", "illegal")
 
 pairwise_remedy <- "To use the columns that each pair has, pass `use = \"pairwise.complete.obs\"`."

@@ -71,8 +71,8 @@ gpu_op <- function(gpu, routine, variant, ..., single = FALSE) {
   operands <- list(...)
   scoped(gpu, {
     arrays <- lapply(operands, gpu_load, gpu = gpu)
-    outcome <- step_cpp(routine, variant, arrays, budgeted_ctx(gpu, single))
-    invisible(add_timings(gpu, outcome)$answer)
+    run_stats <- array_op_cpp(routine, variant, arrays, budgeted_ctx(gpu, single))
+    invisible(add_timings(gpu, run_stats)$status)
   })
 }
 
@@ -87,7 +87,7 @@ gpu_load <- function(gpu, x) {
   # Not dim(x) alone: other packages give a `dist` the dim() of its square matrix.
   dim <- if (kind == "gpuMatrix" || is.matrix(x)) dim(x) else c(length(x), 1L)
   if (kind == "gpuMatrix") {
-    location <- whereabouts_cpp(x@values)
+    location <- device_location_cpp(x@values)
     if (identical(location$gpu, gpu$ctx$gpu)) {
       return(array_handle(location$pointer, dim))
     }

@@ -32,7 +32,7 @@ gpu_solve <- function(gpu, a, b, tol) {
 # Returns list(zero_pivot, rcond, solution). `rcond` is the reciprocal condition number in the
 # 1-norm.
 solve_by_lu <- function(gpu, a, b, single) {
-  norm <- function(x) max(gpu_reduce(gpu, "sum_of_sizes", x, 2L)$value)
+  norm <- function(x) max(gpu_reduce(gpu, "sum_abs", x, 2L)$value)
   scoped(gpu, {
     factors <- gpu_map(gpu, "copy", a)
     pivots <- new_array(gpu, c(nrow(a), 1L))

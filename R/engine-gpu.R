@@ -32,7 +32,7 @@ gpu_map <- function(gpu, operator, x, y = NULL, dim = base::dim(x)) {
 gpu_subset <- function(gpu, x, rows = NULL, columns = NULL) {
   extent <- function(index, all) if (is.null(index)) all else length(index)
   to <- new_array(gpu, c(extent(rows, nrow(x)), extent(columns, ncol(x))))
-  gpu_op(gpu, "pick", "", to, x, rows, columns)
+  gpu_op(gpu, "subset", "", to, x, rows, columns)
   to
 }
 
@@ -78,7 +78,7 @@ gpu_reduce <- function(gpu, statistic, x, margin = 0L, factors = NULL, starts = 
       x <- as_column(x)
     }
     to <- new_array(gpu, c(if (margin == 1L) nrow(x) else ncol(x), 3L))
-    routine <- if (margin == 1L) "fold_rows" else "fold_columns"
+    routine <- if (margin == 1L) "reduce_rows" else "reduce_columns"
     gpu_op(gpu, routine, statistic, to, x, factors, starts)
     reduced <- gpu_fetch(gpu, to, list(dim = dim(to)))
     list(value = reduced[, 1L], count = reduced[, 2L], missing = reduced[, 3L])
@@ -97,11 +97,11 @@ gpu_reduce_summary <- function(gpu, x, generic) {
     return(gpu_fetch(gpu, x))
   }
   statistics <- switch(generic,
-    any = "greatest_size",
-    all = "least_size",
+    any = "max_abs",
+    all = "min_abs",
     sum = "sum",
     mean = "mean",
-    c("least", "greatest")
+    c("min", "max")
   )
   unlist(lapply(statistics, function(statistic) {
     reduced <- gpu_reduce(gpu, statistic, x)
@@ -110,7 +110,7 @@ gpu_reduce_summary <- function(gpu, x, generic) {
 }
 
 gpu_max_abs <- function(gpu, x) {
-  reduced <- gpu_reduce(gpu, "greatest_size", x)
+  reduced <- gpu_reduce(gpu, "max_abs", x)
   reduced$value + reduced$missing
 }
 
@@ -118,9 +118,9 @@ gpu_max_abs <- function(gpu, x) {
 # nor underflow in it. The bounds match those in src/matrix/inspect.cpp.
 allows_single <- function(gpu, ...) {
   fits <- function(x) {
-    smallest <- gpu_reduce(gpu, "least_nonzero_size", x)
+    smallest <- gpu_reduce(gpu, "min_nonzero_abs", x)
     (smallest$count == 0 || smallest$value >= 2^-39) &&
-      gpu_reduce(gpu, "greatest_size", x)$value <= 2^50
+      gpu_reduce(gpu, "max_abs", x)$value <= 2^50
   }
   gpu$ctx$precision == "single" && all(vapply(list(...), fits, NA))
 }
@@ -140,7 +140,7 @@ gpu_product <- function(gpu, a, b, form, dims = list(a = dim(a), b = dim(b))) {
     # Arithmetic does not keep NA apart from NaN, so an element is made NA if its row of `a` or its
     # column of `b` has one.
     if (has_missing) {
-      missing_in <- function(x, margin) gpu_reduce(gpu, "greatest", x, margin)$missing
+      missing_in <- function(x, margin) gpu_reduce(gpu, "max", x, margin)$missing
       gpu_op(gpu, "map", "mark_missing", to, to, missing_in(a, factors$kept[[1L]]))
       gpu_op(gpu, "map", "mark_missing", to, to, by_column(missing_in(b, factors$kept[[2L]])))
     }

@@ -76,17 +76,17 @@ new_engine_state <- function(ctx) {
   ))
 }
 
-# Adds the timings of a native call's `outcome` to the engine's state, and returns the outcome.
-add_timings <- function(state, outcome) {
-  state$seconds <- state$seconds + outcome$seconds
-  if (outcome$precision == "single") {
+# Adds the timings in a native call's `run_stats` to the engine's state, and returns those stats.
+add_timings <- function(state, run_stats) {
+  state$seconds <- state$seconds + run_stats$seconds
+  if (run_stats$precision == "single") {
     state$precision <- "single"
   }
-  invisible(outcome)
+  invisible(run_stats)
 }
 
 timings_of <- function(state) {
-  list(seconds = state$seconds, precision = state$precision, filtered = 0L)
+  list(seconds = state$seconds, precision = state$precision, prefiltered = 0L)
 }
 
 # `x` for an engine: a gpuMatrix, or else a vector or matrix of numbers that has no class.

@@ -77,8 +77,8 @@ find_neighbours <- function(sets, job, workers, settings) {
 # instructions. The "integer" rate stands for that.
 neighbour_cost <- function(job, settings) {
   dim <- pair_dim(job$sets)
-  prefilters <- job$metric$embeds && dim[[1L]] >= 1024L && dim[[2L]] >= 128L
-  settings$precision <- if (job$metric$embeds) "double" else settings$precision
+  prefilters <- job$metric$has_prefilter && dim[[1L]] >= 1024L && dim[[2L]] >= 128L
+  settings$precision <- if (job$metric$has_prefilter) "double" else settings$precision
   metric_cost(
     job$metric, prod(dim), job$sets, settings,
     returned = 2 * dim[[2L]] * job$k, gpu = if (prefilters) 1e-3 else 5e-5,
@@ -128,17 +128,13 @@ neighbour_panel <- function(job, range, state) {
 neighbours_in_range <- function(job, range, compute, call) {
   found <- new.env(parent = emptyenv())
   allocate_neighbours(found, diff(range), job$k, bytes_per_neighbour, call)
-  self <- match(job$self, self_roles) - 1L
   query <- job$sets[[length(job$sets)]]
   native <- function(ctx) {
-    knn_cpp(found$nn.index, found$nn.dist, job$sets$x, query, range, self, job$metric, ctx)
+    knn_cpp(found$nn.index, found$nn.dist, job$sets$x, query, range, job$self, job$metric, ctx)
   }
   found$warns <- compute(native)$warns
   found
 }
-
-# In the order of Self, in src/knn/knn.h.
-self_roles <- c("absent", "left out", "first")
 
 check_self <- function(self, query, call) {
   self <- check_flag(self, "`self`", call)

@@ -168,7 +168,7 @@ matrix_attributes <- function(x) {
 # Copies a vector from the GPU to the host. Native code calls this too, when R reads such a vector.
 download_values <- function(values, attributes = NULL, call = NULL) {
   require_not_forked(call)
-  location <- whereabouts_cpp(values)
+  location <- device_location_cpp(values)
   result <- new_result(length(values), attributes, call)
   on.exit(result <- NULL)
   run_on("cuda", settings = resolve_settings("cuda", "double", call), function(ctx) {
@@ -214,7 +214,7 @@ dimnames.gpuMatrix <- function(x) {
 
 #' @export
 print.gpuMatrix <- function(x, ...) {
-  location <- whereabouts_cpp(x@values)
+  location <- device_location_cpp(x@values)
   where <- if (is.null(location)) "in host memory" else sprintf("on GPU %d", location$gpu)
   cat(sprintf("<gpuMatrix: %s, %s, %s>\n", format_shape(x), x@type, where))
   shown <- pmin(dim(x), 6L)

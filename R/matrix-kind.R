@@ -22,5 +22,5 @@ is_device_array <- function(x) {
 
 # Whether `x` is a gpuMatrix whose values are on the GPU.
 is_resident <- function(x) {
-  is_gpu_matrix(x) && !is.null(whereabouts_cpp(x@values))
+  is_gpu_matrix(x) && !is.null(device_location_cpp(x@values))
 }

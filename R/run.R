@@ -1,7 +1,7 @@
 # Chooses the device for a job, runs it there, and falls back to the CPU under "auto".
 
 # Runs `native(ctx)` on the device that the settings and the new_cost() call for, and returns its
-# outcome: a list with its timings and any other values. The context `ctx` is the settings, with
+# stats: a list with its timings and any other values. The context `ctx` is the settings, with
 # `device` decided, and these:
 #   gpu              the id of the GPU
 #   instruction_set  which kernels the CPU uses
@@ -13,9 +13,9 @@ run_job <- function(native, cost, settings) {
     return(run_on_gpu(native, cost, settings))
   }
   if (settings$device == "auto" && prefers_gpu(cost, settings)) {
-    outcome <- run_on_gpu_if_possible(native, cost, settings)
-    if (!is.null(outcome)) {
-      return(outcome)
+    run_stats <- run_on_gpu_if_possible(native, cost, settings)
+    if (!is.null(run_stats)) {
+      return(run_stats)
     }
   }
   run_on("cpu", native, settings)
@@ -68,7 +68,7 @@ run_on_gpu <- function(native, cost, settings) {
     settings$memory <- min(settings$memory, max(available, 1))
   }
   attempt <- function() run_on("cuda", native, settings)
-  outcome <- if (gpu_usage_cpp()[["arrays"]] == 0) {
+  run_stats <- if (gpu_usage_cpp()[["arrays"]] == 0) {
     attempt()
   } else {
     tryCatch(attempt(), gpustats_error_memory = function(error) {
@@ -76,7 +76,7 @@ run_on_gpu <- function(native, cost, settings) {
     })
   }
   the$blas_is_open <- the$blas_is_open || cost$blas
-  outcome
+  run_stats
 }
 
 # Returns NULL if the CPU must take over. A GPU that is full, or lacks a feature, gives one message
@@ -123,22 +123,22 @@ run_on <- function(device, native, settings) {
   if (is.null(settings$tick)) {
     settings$tick <- progress$tick
   }
-  outcome <- native(c(settings, list(gpu = the$gpu, instruction_set = the$instruction_set)))
+  run_stats <- native(c(settings, list(gpu = the$gpu, instruction_set = the$instruction_set)))
   if (settings$verbose) {
-    inform(describe_run(outcome, settings, progress$elapsed()), "gpustats_message_verbose")
+    inform(describe_run(run_stats, settings, progress$elapsed()), "gpustats_message_verbose")
   }
-  outcome
+  run_stats
 }
 
-describe_run <- function(outcome, settings, elapsed) {
+describe_run <- function(run_stats, settings, elapsed) {
   on_gpu <- settings$device == "cuda"
-  seconds <- c(outcome$seconds[if (on_gpu) TRUE else c("setup", "compute")], total = elapsed)
-  prefiltered <- sprintf(" The filter settled %s queries.", format_count(outcome$filtered))
+  seconds <- c(run_stats$seconds[if (on_gpu) TRUE else c("setup", "compute")], total = elapsed)
+  prefiltered <- sprintf(" The filter settled %s queries.", format_count(run_stats$prefiltered))
   sprintf(
-    "ran on %s, %s precision%s: %s.%s", describe_device(settings), outcome$precision,
-    if (isTRUE(outcome$integers)) ", by integer arithmetic" else "",
+    "ran on %s, %s precision%s: %s.%s", describe_device(settings), run_stats$precision,
+    if (isTRUE(run_stats$integers)) ", by integer arithmetic" else "",
     toString(sprintf("%s %.2f ms", names(seconds), 1000 * seconds)),
-    if (outcome$filtered > 0L) prefiltered else ""
+    if (run_stats$prefiltered > 0L) prefiltered else ""
   )
 }
 

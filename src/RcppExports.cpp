@@ -10,207 +10,6 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
-// new_array_cpp
-SEXP new_array_cpp(double size, const Rcpp::List& run);
-RcppExport SEXP _gpustats_new_array_cpp(SEXP sizeSEXP, SEXP runSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< double >::type size(sizeSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(new_array_cpp(size, run));
-    return rcpp_result_gen;
-END_RCPP
-}
-// free_array_cpp
-void free_array_cpp(SEXP pointer);
-RcppExport SEXP _gpustats_free_array_cpp(SEXP pointerSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    free_array_cpp(pointer);
-    return R_NilValue;
-END_RCPP
-}
-// upload_cpp
-Rcpp::List upload_cpp(const Rcpp::List& array, SEXP x, const Rcpp::List& run);
-RcppExport SEXP _gpustats_upload_cpp(SEXP arraySEXP, SEXP xSEXP, SEXP runSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type array(arraySEXP);
-    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(upload_cpp(array, x, run));
-    return rcpp_result_gen;
-END_RCPP
-}
-// download_cpp
-Rcpp::List download_cpp(SEXP result, const Rcpp::List& array, const Rcpp::List& run);
-RcppExport SEXP _gpustats_download_cpp(SEXP resultSEXP, SEXP arraySEXP, SEXP runSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type array(arraySEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(download_cpp(result, array, run));
-    return rcpp_result_gen;
-END_RCPP
-}
-// step_cpp
-Rcpp::List step_cpp(const std::string& routine, const std::string& variant, const Rcpp::List& arrays, const Rcpp::List& run);
-RcppExport SEXP _gpustats_step_cpp(SEXP routineSEXP, SEXP variantSEXP, SEXP arraysSEXP, SEXP runSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type routine(routineSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type variant(variantSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type arrays(arraysSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(step_cpp(routine, variant, arrays, run));
-    return rcpp_result_gen;
-END_RCPP
-}
-// device_vector_cpp
-SEXP device_vector_cpp(SEXP pointer);
-RcppExport SEXP _gpustats_device_vector_cpp(SEXP pointerSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    rcpp_result_gen = Rcpp::wrap(device_vector_cpp(pointer));
-    return rcpp_result_gen;
-END_RCPP
-}
-// whereabouts_cpp
-SEXP whereabouts_cpp(SEXP vector);
-RcppExport SEXP _gpustats_whereabouts_cpp(SEXP vectorSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type vector(vectorSEXP);
-    rcpp_result_gen = Rcpp::wrap(whereabouts_cpp(vector));
-    return rcpp_result_gen;
-END_RCPP
-}
-// new_shelf_cpp
-SEXP new_shelf_cpp();
-RcppExport SEXP _gpustats_new_shelf_cpp() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(new_shelf_cpp());
-    return rcpp_result_gen;
-END_RCPP
-}
-// clear_shelf_cpp
-void clear_shelf_cpp(SEXP shelf);
-RcppExport SEXP _gpustats_clear_shelf_cpp(SEXP shelfSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type shelf(shelfSEXP);
-    clear_shelf_cpp(shelf);
-    return R_NilValue;
-END_RCPP
-}
-// gaps_cpp
-std::vector<int> gaps_cpp(SEXP x, bool infinite, const Rcpp::List& run);
-RcppExport SEXP _gpustats_gaps_cpp(SEXP xSEXP, SEXP infiniteSEXP, SEXP runSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< bool >::type infinite(infiniteSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(gaps_cpp(x, infinite, run));
-    return rcpp_result_gen;
-END_RCPP
-}
-// fill_cpp
-Rcpp::List fill_cpp(SEXP result, double value, const Rcpp::List& run);
-RcppExport SEXP _gpustats_fill_cpp(SEXP resultSEXP, SEXP valueSEXP, SEXP runSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
-    Rcpp::traits::input_parameter< double >::type value(valueSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(fill_cpp(result, value, run));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cor_cpp
-Rcpp::List cor_cpp(SEXP result, const Rcpp::List& job, bool symmetric, const std::vector<double>& span, SEXP shelf, const Rcpp::List& run);
-RcppExport SEXP _gpustats_cor_cpp(SEXP resultSEXP, SEXP jobSEXP, SEXP symmetricSEXP, SEXP spanSEXP, SEXP shelfSEXP, SEXP runSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    Rcpp::traits::input_parameter< bool >::type symmetric(symmetricSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type span(spanSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type shelf(shelfSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(cor_cpp(result, job, symmetric, span, shelf, run));
-    return rcpp_result_gen;
-END_RCPP
-}
-// basis_cpp
-int basis_cpp(SEXP basis, SEXP covariates, const Rcpp::List& run);
-RcppExport SEXP _gpustats_basis_cpp(SEXP basisSEXP, SEXP covariatesSEXP, SEXP runSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type basis(basisSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type covariates(covariatesSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(basis_cpp(basis, covariates, run));
-    return rcpp_result_gen;
-END_RCPP
-}
-// strong_pairs_cpp
-Rcpp::List strong_pairs_cpp(const Rcpp::List& job, const std::vector<double>& span, SEXP shelf, const Rcpp::Function& new_table, const Rcpp::List& run);
-RcppExport SEXP _gpustats_strong_pairs_cpp(SEXP jobSEXP, SEXP spanSEXP, SEXP shelfSEXP, SEXP new_tableSEXP, SEXP runSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type span(spanSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type shelf(shelfSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::Function& >::type new_table(new_tableSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(strong_pairs_cpp(job, span, shelf, new_table, run));
-    return rcpp_result_gen;
-END_RCPP
-}
-// t_cpp
-Rcpp::List t_cpp(SEXP result, SEXP correlations, SEXP counts, const Rcpp::List& run);
-RcppExport SEXP _gpustats_t_cpp(SEXP resultSEXP, SEXP correlationsSEXP, SEXP countsSEXP, SEXP runSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type correlations(correlationsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type counts(countsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(t_cpp(result, correlations, counts, run));
-    return rcpp_result_gen;
-END_RCPP
-}
-// information_cpp
-Rcpp::List information_cpp(SEXP result, const Rcpp::List& variables, int bins, int order, const Rcpp::List& run);
-RcppExport SEXP _gpustats_information_cpp(SEXP resultSEXP, SEXP variablesSEXP, SEXP binsSEXP, SEXP orderSEXP, SEXP runSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type variables(variablesSEXP);
-    Rcpp::traits::input_parameter< int >::type bins(binsSEXP);
-    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(information_cpp(result, variables, bins, order, run));
-    return rcpp_result_gen;
-END_RCPP
-}
-// granger_cpp
-Rcpp::List granger_cpp(SEXP statistics, SEXP p_values, const Rcpp::List& variables, int lag, const Rcpp::List& run);
-RcppExport SEXP _gpustats_granger_cpp(SEXP statisticsSEXP, SEXP p_valuesSEXP, SEXP variablesSEXP, SEXP lagSEXP, SEXP runSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type statistics(statisticsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type p_values(p_valuesSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type variables(variablesSEXP);
-    Rcpp::traits::input_parameter< int >::type lag(lagSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(granger_cpp(statistics, p_values, variables, lag, run));
-    return rcpp_result_gen;
-END_RCPP
-}
 // allocate_cpp
 SEXP allocate_cpp(double length, SEXP attributes, bool integer);
 RcppExport SEXP _gpustats_allocate_cpp(SEXP lengthSEXP, SEXP attributesSEXP, SEXP integerSEXP) {
@@ -223,100 +22,249 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// metrics_cpp
-Rcpp::List metrics_cpp();
-RcppExport SEXP _gpustats_metrics_cpp() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(metrics_cpp());
-    return rcpp_result_gen;
-END_RCPP
-}
-// prepare_cpp
-std::vector<int> prepare_cpp(SEXP result, SEXP points, const std::string& metric, const Rcpp::List& run);
-RcppExport SEXP _gpustats_prepare_cpp(SEXP resultSEXP, SEXP pointsSEXP, SEXP metricSEXP, SEXP runSEXP) {
+// fill_cpp
+Rcpp::List fill_cpp(SEXP result, double value, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_fill_cpp(SEXP resultSEXP, SEXP valueSEXP, SEXP ctxSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type points(pointsSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type metric(metricSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(prepare_cpp(result, points, metric, run));
+    Rcpp::traits::input_parameter< double >::type value(valueSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(fill_cpp(result, value, ctx));
     return rcpp_result_gen;
 END_RCPP
 }
-// dist_cpp
-Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, bool packed, const std::vector<double>& span, const Rcpp::List& metric, const Rcpp::List& run);
-RcppExport SEXP _gpustats_dist_cpp(SEXP resultSEXP, SEXP xSEXP, SEXP ySEXP, SEXP packedSEXP, SEXP spanSEXP, SEXP metricSEXP, SEXP runSEXP) {
+// new_cache_cpp
+SEXP new_cache_cpp();
+RcppExport SEXP _gpustats_new_cache_cpp() {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    rcpp_result_gen = Rcpp::wrap(new_cache_cpp());
+    return rcpp_result_gen;
+END_RCPP
+}
+// clear_cache_cpp
+void clear_cache_cpp(SEXP cache);
+RcppExport SEXP _gpustats_clear_cache_cpp(SEXP cacheSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type cache(cacheSEXP);
+    clear_cache_cpp(cache);
+    return R_NilValue;
+END_RCPP
+}
+// count_missing_cpp
+std::vector<int> count_missing_cpp(SEXP x, bool infinite, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_count_missing_cpp(SEXP xSEXP, SEXP infiniteSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
-    Rcpp::traits::input_parameter< bool >::type packed(packedSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type span(spanSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(dist_cpp(result, x, y, packed, span, metric, run));
+    Rcpp::traits::input_parameter< bool >::type infinite(infiniteSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(count_missing_cpp(x, infinite, ctx));
     return rcpp_result_gen;
 END_RCPP
 }
-// product_cpp
-Rcpp::List product_cpp(SEXP result, const Rcpp::List& a, const Rcpp::List& b, const Rcpp::List& run);
-RcppExport SEXP _gpustats_product_cpp(SEXP resultSEXP, SEXP aSEXP, SEXP bSEXP, SEXP runSEXP) {
+// cor_cpp
+Rcpp::List cor_cpp(SEXP result, const Rcpp::List& job, bool symmetric, const std::vector<double>& range, SEXP cache, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_cor_cpp(SEXP resultSEXP, SEXP jobSEXP, SEXP symmetricSEXP, SEXP rangeSEXP, SEXP cacheSEXP, SEXP ctxSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type a(aSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type b(bSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(product_cpp(result, a, b, run));
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< bool >::type symmetric(symmetricSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type range(rangeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type cache(cacheSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(cor_cpp(result, job, symmetric, range, cache, ctx));
     return rcpp_result_gen;
 END_RCPP
 }
-// knn_cpp
-Rcpp::List knn_cpp(SEXP indices, SEXP distances, SEXP x, SEXP query, const std::vector<double>& span, int self, const Rcpp::List& metric, const Rcpp::List& run);
-RcppExport SEXP _gpustats_knn_cpp(SEXP indicesSEXP, SEXP distancesSEXP, SEXP xSEXP, SEXP querySEXP, SEXP spanSEXP, SEXP selfSEXP, SEXP metricSEXP, SEXP runSEXP) {
+// covariate_basis_cpp
+int covariate_basis_cpp(SEXP basis, SEXP covariates, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_covariate_basis_cpp(SEXP basisSEXP, SEXP covariatesSEXP, SEXP ctxSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type indices(indicesSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type distances(distancesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type basis(basisSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type covariates(covariatesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(covariate_basis_cpp(basis, covariates, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cor_pairs_cpp
+Rcpp::List cor_pairs_cpp(const Rcpp::List& job, const std::vector<double>& range, SEXP cache, const Rcpp::Function& new_table, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_cor_pairs_cpp(SEXP jobSEXP, SEXP rangeSEXP, SEXP cacheSEXP, SEXP new_tableSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type range(rangeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type cache(cacheSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type new_table(new_tableSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(cor_pairs_cpp(job, range, cache, new_table, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// t_statistics_cpp
+Rcpp::List t_statistics_cpp(SEXP result, SEXP correlations, SEXP counts, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_t_statistics_cpp(SEXP resultSEXP, SEXP correlationsSEXP, SEXP countsSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type correlations(correlationsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type counts(countsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(t_statistics_cpp(result, correlations, counts, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// mutual_information_cpp
+Rcpp::List mutual_information_cpp(SEXP result, const Rcpp::List& variables, int bins, int order, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_mutual_information_cpp(SEXP resultSEXP, SEXP variablesSEXP, SEXP binsSEXP, SEXP orderSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type variables(variablesSEXP);
+    Rcpp::traits::input_parameter< int >::type bins(binsSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(mutual_information_cpp(result, variables, bins, order, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// granger_cpp
+Rcpp::List granger_cpp(SEXP statistics, SEXP p_values, const Rcpp::List& variables, int lag, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_granger_cpp(SEXP statisticsSEXP, SEXP p_valuesSEXP, SEXP variablesSEXP, SEXP lagSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type statistics(statisticsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type p_values(p_valuesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type variables(variablesSEXP);
+    Rcpp::traits::input_parameter< int >::type lag(lagSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(granger_cpp(statistics, p_values, variables, lag, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// copy_chunk_cpp
+void copy_chunk_cpp(SEXP whole, SEXP part, double offset, double lines, double stride, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_copy_chunk_cpp(SEXP wholeSEXP, SEXP partSEXP, SEXP offsetSEXP, SEXP linesSEXP, SEXP strideSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type whole(wholeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type part(partSEXP);
+    Rcpp::traits::input_parameter< double >::type offset(offsetSEXP);
+    Rcpp::traits::input_parameter< double >::type lines(linesSEXP);
+    Rcpp::traits::input_parameter< double >::type stride(strideSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    copy_chunk_cpp(whole, part, offset, lines, stride, ctx);
+    return R_NilValue;
+END_RCPP
+}
+// mirror_cpp
+void mirror_cpp(SEXP result, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_mirror_cpp(SEXP resultSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    mirror_cpp(result, ctx);
+    return R_NilValue;
+END_RCPP
+}
+// fingerprint_cpp
+std::vector<int> fingerprint_cpp(SEXP x, double count, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_fingerprint_cpp(SEXP xSEXP, SEXP countSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type span(spanSEXP);
-    Rcpp::traits::input_parameter< int >::type self(selfSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(knn_cpp(indices, distances, x, query, span, self, metric, run));
+    Rcpp::traits::input_parameter< double >::type count(countSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(fingerprint_cpp(x, count, ctx));
     return rcpp_result_gen;
 END_RCPP
 }
-// hclust_cpp
-Rcpp::List hclust_cpp(const Rcpp::List& tree, SEXP data, const Rcpp::List& metric, const Rcpp::List& linkage, const std::vector<double>& sizes, const Rcpp::List& run);
-RcppExport SEXP _gpustats_hclust_cpp(SEXP treeSEXP, SEXP dataSEXP, SEXP metricSEXP, SEXP linkageSEXP, SEXP sizesSEXP, SEXP runSEXP) {
+// create_file_cpp
+void create_file_cpp(const std::string& path, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_create_file_cpp(SEXP pathSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    create_file_cpp(path, ctx);
+    return R_NilValue;
+END_RCPP
+}
+// write_file_cpp
+void write_file_cpp(const std::string& path, double offset, SEXP values, double bytes, bool eager, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_write_file_cpp(SEXP pathSEXP, SEXP offsetSEXP, SEXP valuesSEXP, SEXP bytesSEXP, SEXP eagerSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< double >::type offset(offsetSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< double >::type bytes(bytesSEXP);
+    Rcpp::traits::input_parameter< bool >::type eager(eagerSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    write_file_cpp(path, offset, values, bytes, eager, ctx);
+    return R_NilValue;
+END_RCPP
+}
+// read_file_cpp
+void read_file_cpp(const std::string& path, double offset, SEXP result, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_read_file_cpp(SEXP pathSEXP, SEXP offsetSEXP, SEXP resultSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< double >::type offset(offsetSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    read_file_cpp(path, offset, result, ctx);
+    return R_NilValue;
+END_RCPP
+}
+// flush_file_cpp
+void flush_file_cpp(const std::string& path, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_flush_file_cpp(SEXP pathSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    flush_file_cpp(path, ctx);
+    return R_NilValue;
+END_RCPP
+}
+// lock_file_cpp
+SEXP lock_file_cpp(const std::string& path, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_lock_file_cpp(SEXP pathSEXP, SEXP ctxSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type tree(treeSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type data(dataSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type linkage(linkageSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type sizes(sizesSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(hclust_cpp(tree, data, metric, linkage, sizes, run));
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(lock_file_cpp(path, ctx));
     return rcpp_result_gen;
 END_RCPP
 }
-// kmeans_cpp
-Rcpp::List kmeans_cpp(SEXP points, SEXP start, int trials, int most_iterations, const Rcpp::List& run);
-RcppExport SEXP _gpustats_kmeans_cpp(SEXP pointsSEXP, SEXP startSEXP, SEXP trialsSEXP, SEXP most_iterationsSEXP, SEXP runSEXP) {
+// unlock_file_cpp
+void unlock_file_cpp(SEXP lock);
+RcppExport SEXP _gpustats_unlock_file_cpp(SEXP lockSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type lock(lockSEXP);
+    unlock_file_cpp(lock);
+    return R_NilValue;
+END_RCPP
+}
+// stored_bytes_cpp
+double stored_bytes_cpp(const std::string& path);
+RcppExport SEXP _gpustats_stored_bytes_cpp(SEXP pathSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type points(pointsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type start(startSEXP);
-    Rcpp::traits::input_parameter< int >::type trials(trialsSEXP);
-    Rcpp::traits::input_parameter< int >::type most_iterations(most_iterationsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(kmeans_cpp(points, start, trials, most_iterations, run));
+    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
+    rcpp_result_gen = Rcpp::wrap(stored_bytes_cpp(path));
+    return rcpp_result_gen;
+END_RCPP
+}
+// available_disk_cpp
+double available_disk_cpp(const std::string& folder);
+RcppExport SEXP _gpustats_available_disk_cpp(SEXP folderSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type folder(folderSEXP);
+    rcpp_result_gen = Rcpp::wrap(available_disk_cpp(folder));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -431,155 +379,204 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// paste_cpp
-void paste_cpp(SEXP whole, SEXP part, double offset, double lines, double stride, const Rcpp::List& run);
-RcppExport SEXP _gpustats_paste_cpp(SEXP wholeSEXP, SEXP partSEXP, SEXP offsetSEXP, SEXP linesSEXP, SEXP strideSEXP, SEXP runSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type whole(wholeSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type part(partSEXP);
-    Rcpp::traits::input_parameter< double >::type offset(offsetSEXP);
-    Rcpp::traits::input_parameter< double >::type lines(linesSEXP);
-    Rcpp::traits::input_parameter< double >::type stride(strideSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    paste_cpp(whole, part, offset, lines, stride, run);
-    return R_NilValue;
-END_RCPP
-}
-// mirror_cpp
-void mirror_cpp(SEXP result, const Rcpp::List& run);
-RcppExport SEXP _gpustats_mirror_cpp(SEXP resultSEXP, SEXP runSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    mirror_cpp(result, run);
-    return R_NilValue;
-END_RCPP
-}
-// fingerprint_cpp
-std::vector<int> fingerprint_cpp(SEXP x, double count, const Rcpp::List& run);
-RcppExport SEXP _gpustats_fingerprint_cpp(SEXP xSEXP, SEXP countSEXP, SEXP runSEXP) {
+// metrics_cpp
+Rcpp::List metrics_cpp();
+RcppExport SEXP _gpustats_metrics_cpp() {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(metrics_cpp());
+    return rcpp_result_gen;
+END_RCPP
+}
+// transform_rows_cpp
+Rcpp::List transform_rows_cpp(SEXP result, SEXP points, const std::string& metric, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_transform_rows_cpp(SEXP resultSEXP, SEXP pointsSEXP, SEXP metricSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type metric(metricSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(transform_rows_cpp(result, points, metric, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// dist_cpp
+Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, bool packed, const std::vector<double>& range, const Rcpp::List& metric, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_dist_cpp(SEXP resultSEXP, SEXP xSEXP, SEXP ySEXP, SEXP packedSEXP, SEXP rangeSEXP, SEXP metricSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< double >::type count(countSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(fingerprint_cpp(x, count, run));
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< bool >::type packed(packedSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type range(rangeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(dist_cpp(result, x, y, packed, range, metric, ctx));
     return rcpp_result_gen;
 END_RCPP
 }
-// create_file_cpp
-void create_file_cpp(const std::string& path, const Rcpp::List& run);
-RcppExport SEXP _gpustats_create_file_cpp(SEXP pathSEXP, SEXP runSEXP) {
+// hclust_cpp
+Rcpp::List hclust_cpp(const Rcpp::List& tree, SEXP data, const Rcpp::List& metric, const Rcpp::List& linkage, const std::vector<double>& sizes, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_hclust_cpp(SEXP treeSEXP, SEXP dataSEXP, SEXP metricSEXP, SEXP linkageSEXP, SEXP sizesSEXP, SEXP ctxSEXP) {
 BEGIN_RCPP
-    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    create_file_cpp(path, run);
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type tree(treeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type linkage(linkageSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type sizes(sizesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(hclust_cpp(tree, data, metric, linkage, sizes, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// kmeans_cpp
+Rcpp::List kmeans_cpp(SEXP points, SEXP start, int trials, int max_iterations, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_kmeans_cpp(SEXP pointsSEXP, SEXP startSEXP, SEXP trialsSEXP, SEXP max_iterationsSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type start(startSEXP);
+    Rcpp::traits::input_parameter< int >::type trials(trialsSEXP);
+    Rcpp::traits::input_parameter< int >::type max_iterations(max_iterationsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(kmeans_cpp(points, start, trials, max_iterations, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// knn_cpp
+Rcpp::List knn_cpp(SEXP indices, SEXP distances, SEXP x, SEXP query, const std::vector<double>& range, const std::string& self, const Rcpp::List& metric, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_knn_cpp(SEXP indicesSEXP, SEXP distancesSEXP, SEXP xSEXP, SEXP querySEXP, SEXP rangeSEXP, SEXP selfSEXP, SEXP metricSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type indices(indicesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type distances(distancesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type query(querySEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type range(rangeSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type self(selfSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(knn_cpp(indices, distances, x, query, range, self, metric, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// new_array_cpp
+SEXP new_array_cpp(double size, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_new_array_cpp(SEXP sizeSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< double >::type size(sizeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(new_array_cpp(size, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// free_array_cpp
+void free_array_cpp(SEXP pointer);
+RcppExport SEXP _gpustats_free_array_cpp(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    free_array_cpp(pointer);
     return R_NilValue;
 END_RCPP
 }
-// write_file_cpp
-void write_file_cpp(const std::string& path, double offset, SEXP values, double bytes, bool eager, const Rcpp::List& run);
-RcppExport SEXP _gpustats_write_file_cpp(SEXP pathSEXP, SEXP offsetSEXP, SEXP valuesSEXP, SEXP bytesSEXP, SEXP eagerSEXP, SEXP runSEXP) {
+// upload_cpp
+Rcpp::List upload_cpp(const Rcpp::List& array, SEXP x, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_upload_cpp(SEXP arraySEXP, SEXP xSEXP, SEXP ctxSEXP) {
 BEGIN_RCPP
-    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
-    Rcpp::traits::input_parameter< double >::type offset(offsetSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
-    Rcpp::traits::input_parameter< double >::type bytes(bytesSEXP);
-    Rcpp::traits::input_parameter< bool >::type eager(eagerSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    write_file_cpp(path, offset, values, bytes, eager, run);
-    return R_NilValue;
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type array(arraySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(upload_cpp(array, x, ctx));
+    return rcpp_result_gen;
 END_RCPP
 }
-// read_file_cpp
-void read_file_cpp(const std::string& path, double offset, SEXP result, const Rcpp::List& run);
-RcppExport SEXP _gpustats_read_file_cpp(SEXP pathSEXP, SEXP offsetSEXP, SEXP resultSEXP, SEXP runSEXP) {
+// download_cpp
+Rcpp::List download_cpp(SEXP result, const Rcpp::List& array, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_download_cpp(SEXP resultSEXP, SEXP arraySEXP, SEXP ctxSEXP) {
 BEGIN_RCPP
-    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
-    Rcpp::traits::input_parameter< double >::type offset(offsetSEXP);
+    Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    read_file_cpp(path, offset, result, run);
-    return R_NilValue;
-END_RCPP
-}
-// flush_file_cpp
-void flush_file_cpp(const std::string& path, const Rcpp::List& run);
-RcppExport SEXP _gpustats_flush_file_cpp(SEXP pathSEXP, SEXP runSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    flush_file_cpp(path, run);
-    return R_NilValue;
-END_RCPP
-}
-// lock_file_cpp
-SEXP lock_file_cpp(const std::string& path, const Rcpp::List& run);
-RcppExport SEXP _gpustats_lock_file_cpp(SEXP pathSEXP, SEXP runSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type run(runSEXP);
-    rcpp_result_gen = Rcpp::wrap(lock_file_cpp(path, run));
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type array(arraySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(download_cpp(result, array, ctx));
     return rcpp_result_gen;
 END_RCPP
 }
-// unlock_file_cpp
-void unlock_file_cpp(SEXP lock);
-RcppExport SEXP _gpustats_unlock_file_cpp(SEXP lockSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type lock(lockSEXP);
-    unlock_file_cpp(lock);
-    return R_NilValue;
-END_RCPP
-}
-// stored_bytes_cpp
-double stored_bytes_cpp(const std::string& path);
-RcppExport SEXP _gpustats_stored_bytes_cpp(SEXP pathSEXP) {
+// array_op_cpp
+Rcpp::List array_op_cpp(const std::string& routine, const std::string& variant, const Rcpp::List& arrays, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_array_op_cpp(SEXP routineSEXP, SEXP variantSEXP, SEXP arraysSEXP, SEXP ctxSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
-    rcpp_result_gen = Rcpp::wrap(stored_bytes_cpp(path));
+    Rcpp::traits::input_parameter< const std::string& >::type routine(routineSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type variant(variantSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type arrays(arraysSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(array_op_cpp(routine, variant, arrays, ctx));
     return rcpp_result_gen;
 END_RCPP
 }
-// available_disk_cpp
-double available_disk_cpp(const std::string& folder);
-RcppExport SEXP _gpustats_available_disk_cpp(SEXP folderSEXP) {
+// device_vector_cpp
+SEXP device_vector_cpp(SEXP pointer);
+RcppExport SEXP _gpustats_device_vector_cpp(SEXP pointerSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type folder(folderSEXP);
-    rcpp_result_gen = Rcpp::wrap(available_disk_cpp(folder));
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(device_vector_cpp(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// device_location_cpp
+SEXP device_location_cpp(SEXP vector);
+RcppExport SEXP _gpustats_device_location_cpp(SEXP vectorSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type vector(vectorSEXP);
+    rcpp_result_gen = Rcpp::wrap(device_location_cpp(vector));
+    return rcpp_result_gen;
+END_RCPP
+}
+// product_cpp
+Rcpp::List product_cpp(SEXP result, const Rcpp::List& a, const Rcpp::List& b, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_product_cpp(SEXP resultSEXP, SEXP aSEXP, SEXP bSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type a(aSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type b(bSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(product_cpp(result, a, b, ctx));
     return rcpp_result_gen;
 END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_gpustats_new_array_cpp", (DL_FUNC) &_gpustats_new_array_cpp, 2},
-    {"_gpustats_free_array_cpp", (DL_FUNC) &_gpustats_free_array_cpp, 1},
-    {"_gpustats_upload_cpp", (DL_FUNC) &_gpustats_upload_cpp, 3},
-    {"_gpustats_download_cpp", (DL_FUNC) &_gpustats_download_cpp, 3},
-    {"_gpustats_step_cpp", (DL_FUNC) &_gpustats_step_cpp, 4},
-    {"_gpustats_device_vector_cpp", (DL_FUNC) &_gpustats_device_vector_cpp, 1},
-    {"_gpustats_whereabouts_cpp", (DL_FUNC) &_gpustats_whereabouts_cpp, 1},
-    {"_gpustats_new_shelf_cpp", (DL_FUNC) &_gpustats_new_shelf_cpp, 0},
-    {"_gpustats_clear_shelf_cpp", (DL_FUNC) &_gpustats_clear_shelf_cpp, 1},
-    {"_gpustats_gaps_cpp", (DL_FUNC) &_gpustats_gaps_cpp, 3},
-    {"_gpustats_fill_cpp", (DL_FUNC) &_gpustats_fill_cpp, 3},
-    {"_gpustats_cor_cpp", (DL_FUNC) &_gpustats_cor_cpp, 6},
-    {"_gpustats_basis_cpp", (DL_FUNC) &_gpustats_basis_cpp, 3},
-    {"_gpustats_strong_pairs_cpp", (DL_FUNC) &_gpustats_strong_pairs_cpp, 5},
-    {"_gpustats_t_cpp", (DL_FUNC) &_gpustats_t_cpp, 4},
-    {"_gpustats_information_cpp", (DL_FUNC) &_gpustats_information_cpp, 5},
-    {"_gpustats_granger_cpp", (DL_FUNC) &_gpustats_granger_cpp, 5},
     {"_gpustats_allocate_cpp", (DL_FUNC) &_gpustats_allocate_cpp, 3},
-    {"_gpustats_metrics_cpp", (DL_FUNC) &_gpustats_metrics_cpp, 0},
-    {"_gpustats_prepare_cpp", (DL_FUNC) &_gpustats_prepare_cpp, 4},
-    {"_gpustats_dist_cpp", (DL_FUNC) &_gpustats_dist_cpp, 7},
-    {"_gpustats_product_cpp", (DL_FUNC) &_gpustats_product_cpp, 4},
-    {"_gpustats_knn_cpp", (DL_FUNC) &_gpustats_knn_cpp, 8},
-    {"_gpustats_hclust_cpp", (DL_FUNC) &_gpustats_hclust_cpp, 6},
-    {"_gpustats_kmeans_cpp", (DL_FUNC) &_gpustats_kmeans_cpp, 5},
+    {"_gpustats_fill_cpp", (DL_FUNC) &_gpustats_fill_cpp, 3},
+    {"_gpustats_new_cache_cpp", (DL_FUNC) &_gpustats_new_cache_cpp, 0},
+    {"_gpustats_clear_cache_cpp", (DL_FUNC) &_gpustats_clear_cache_cpp, 1},
+    {"_gpustats_count_missing_cpp", (DL_FUNC) &_gpustats_count_missing_cpp, 3},
+    {"_gpustats_cor_cpp", (DL_FUNC) &_gpustats_cor_cpp, 6},
+    {"_gpustats_covariate_basis_cpp", (DL_FUNC) &_gpustats_covariate_basis_cpp, 3},
+    {"_gpustats_cor_pairs_cpp", (DL_FUNC) &_gpustats_cor_pairs_cpp, 5},
+    {"_gpustats_t_statistics_cpp", (DL_FUNC) &_gpustats_t_statistics_cpp, 4},
+    {"_gpustats_mutual_information_cpp", (DL_FUNC) &_gpustats_mutual_information_cpp, 5},
+    {"_gpustats_granger_cpp", (DL_FUNC) &_gpustats_granger_cpp, 5},
+    {"_gpustats_copy_chunk_cpp", (DL_FUNC) &_gpustats_copy_chunk_cpp, 6},
+    {"_gpustats_mirror_cpp", (DL_FUNC) &_gpustats_mirror_cpp, 2},
+    {"_gpustats_fingerprint_cpp", (DL_FUNC) &_gpustats_fingerprint_cpp, 3},
+    {"_gpustats_create_file_cpp", (DL_FUNC) &_gpustats_create_file_cpp, 2},
+    {"_gpustats_write_file_cpp", (DL_FUNC) &_gpustats_write_file_cpp, 6},
+    {"_gpustats_read_file_cpp", (DL_FUNC) &_gpustats_read_file_cpp, 4},
+    {"_gpustats_flush_file_cpp", (DL_FUNC) &_gpustats_flush_file_cpp, 2},
+    {"_gpustats_lock_file_cpp", (DL_FUNC) &_gpustats_lock_file_cpp, 2},
+    {"_gpustats_unlock_file_cpp", (DL_FUNC) &_gpustats_unlock_file_cpp, 1},
+    {"_gpustats_stored_bytes_cpp", (DL_FUNC) &_gpustats_stored_bytes_cpp, 1},
+    {"_gpustats_available_disk_cpp", (DL_FUNC) &_gpustats_available_disk_cpp, 1},
     {"_gpustats_ask_driver_cpp", (DL_FUNC) &_gpustats_ask_driver_cpp, 0},
     {"_gpustats_open_cuda_library_cpp", (DL_FUNC) &_gpustats_open_cuda_library_cpp, 3},
     {"_gpustats_load_toolkit_cpp", (DL_FUNC) &_gpustats_load_toolkit_cpp, 0},
@@ -592,17 +589,20 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_processor_quota_cpp", (DL_FUNC) &_gpustats_processor_quota_cpp, 1},
     {"_gpustats_available_memory_cpp", (DL_FUNC) &_gpustats_available_memory_cpp, 1},
     {"_gpustats_steady_seconds_cpp", (DL_FUNC) &_gpustats_steady_seconds_cpp, 0},
-    {"_gpustats_paste_cpp", (DL_FUNC) &_gpustats_paste_cpp, 6},
-    {"_gpustats_mirror_cpp", (DL_FUNC) &_gpustats_mirror_cpp, 2},
-    {"_gpustats_fingerprint_cpp", (DL_FUNC) &_gpustats_fingerprint_cpp, 3},
-    {"_gpustats_create_file_cpp", (DL_FUNC) &_gpustats_create_file_cpp, 2},
-    {"_gpustats_write_file_cpp", (DL_FUNC) &_gpustats_write_file_cpp, 6},
-    {"_gpustats_read_file_cpp", (DL_FUNC) &_gpustats_read_file_cpp, 4},
-    {"_gpustats_flush_file_cpp", (DL_FUNC) &_gpustats_flush_file_cpp, 2},
-    {"_gpustats_lock_file_cpp", (DL_FUNC) &_gpustats_lock_file_cpp, 2},
-    {"_gpustats_unlock_file_cpp", (DL_FUNC) &_gpustats_unlock_file_cpp, 1},
-    {"_gpustats_stored_bytes_cpp", (DL_FUNC) &_gpustats_stored_bytes_cpp, 1},
-    {"_gpustats_available_disk_cpp", (DL_FUNC) &_gpustats_available_disk_cpp, 1},
+    {"_gpustats_metrics_cpp", (DL_FUNC) &_gpustats_metrics_cpp, 0},
+    {"_gpustats_transform_rows_cpp", (DL_FUNC) &_gpustats_transform_rows_cpp, 4},
+    {"_gpustats_dist_cpp", (DL_FUNC) &_gpustats_dist_cpp, 7},
+    {"_gpustats_hclust_cpp", (DL_FUNC) &_gpustats_hclust_cpp, 6},
+    {"_gpustats_kmeans_cpp", (DL_FUNC) &_gpustats_kmeans_cpp, 5},
+    {"_gpustats_knn_cpp", (DL_FUNC) &_gpustats_knn_cpp, 8},
+    {"_gpustats_new_array_cpp", (DL_FUNC) &_gpustats_new_array_cpp, 2},
+    {"_gpustats_free_array_cpp", (DL_FUNC) &_gpustats_free_array_cpp, 1},
+    {"_gpustats_upload_cpp", (DL_FUNC) &_gpustats_upload_cpp, 3},
+    {"_gpustats_download_cpp", (DL_FUNC) &_gpustats_download_cpp, 3},
+    {"_gpustats_array_op_cpp", (DL_FUNC) &_gpustats_array_op_cpp, 4},
+    {"_gpustats_device_vector_cpp", (DL_FUNC) &_gpustats_device_vector_cpp, 1},
+    {"_gpustats_device_location_cpp", (DL_FUNC) &_gpustats_device_location_cpp, 1},
+    {"_gpustats_product_cpp", (DL_FUNC) &_gpustats_product_cpp, 4},
     {NULL, NULL, 0}
 };
 

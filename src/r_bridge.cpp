@@ -9,19 +9,22 @@
 namespace gpustats::r {
 namespace {
 
-bool running = false;
+// Null unless the body of an entry point is running.
+FirstException* running = nullptr;
 
 class Running {
  public:
   Running() {
-    if (running) {
+    if (running != nullptr) {
       throw Error(Failure::argument, "Another gpustats call is running. Let it end first.");
     }
-    running = true;
+    running = &errors;
   }
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
-  ~Running() { running = false; }
+  ~Running() { running = nullptr; }
+
+  FirstException errors;
 };
 
 const char* kind_name(Failure kind) {
@@ -42,8 +45,8 @@ void raise_in_r(const Error& error, SEXP call) {
 void guarded(SEXP call, const std::function<void()>& body) {
   std::optional<Error> failure;
   try {
-    const Running exclusive;
-    body();
+    Running exclusive;
+    exclusive.errors.run(body);
   } catch (const Error& error) {
     failure = error;
   } catch (const std::bad_alloc&) {
@@ -60,6 +63,11 @@ void require_input(bool condition, const char* expected) {
   raise_in_r(Error(Failure::argument, std::string("Native code expected ") + expected +
                                           ". Pass plain numeric matrices, with no class."),
              R_NilValue);
+}
+
+FirstException& callback_errors() {
+  require_invariant(running != nullptr, "callbacks are made inside guarded()");
+  return *running;
 }
 
 std::optional<CudaLibrary>& cuda_library() {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "matrix/inspect.h"
+#include "pairwise/symmetric.h"
 #include "platform/system_limits.h"
-#include "r_bridge.h"
-#include "r_run.h"
+#include "r_call.h"
 #include "runtime/file.h"
 #include "runtime/task_group.h"
 
@@ -43,8 +43,8 @@ char* fresh_bytes_of(SEXP result) {
 
 // `part` is some lines of one length. They go into `whole` from `offset` on, `stride` apart.
 // [[Rcpp::export(rng = false)]]
-void paste_cpp(SEXP whole, SEXP part, double offset, double lines, double stride,
-               const Rcpp::List& run) {
+void copy_chunk_cpp(SEXP whole, SEXP part, double offset, double lines, double stride,
+                    const Rcpp::List& ctx) {
   using namespace gpustats;
   const std::int64_t size = r::value_bytes(part);
   const std::int64_t count = Rf_xlength(part);
@@ -56,7 +56,7 @@ void paste_cpp(SEXP whole, SEXP part, double offset, double lines, double stride
                    "a part that fits in the result");
   const char* from = r::bytes_of(part, count * size);
   char* to = r::fresh_bytes_of(whole) + static_cast<std::int64_t>(offset) * size;
-  r::on_host(run, [&](const CallContext& call) {
+  r::on_host(ctx, [&](const CallContext& call) {
     const Chunks chunks(count, kPageValues);
     TaskGroup(call).run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
       const Range range = chunks.at(chunk);
@@ -70,20 +70,20 @@ void paste_cpp(SEXP whole, SEXP part, double offset, double lines, double stride
 }
 
 // [[Rcpp::export(rng = false)]]
-void mirror_cpp(SEXP result, const Rcpp::List& run) {
+void mirror_cpp(SEXP result, const Rcpp::List& ctx) {
   using namespace gpustats;
   const std::int64_t order = r::matrix_of(result).rows;
-  double* values = r::doubles_of(result, order * order);
-  r::on_host(run, [&](const CallContext& call) { mirror(values, order, call); });
+  double* values = r::output_of<double>(result, order * order).data;
+  r::on_host(ctx, [&](const CallContext& call) { mirror(values, order, call); });
 }
 
 // The four quarters of the fingerprint of the first `count` values, the highest first.
 // [[Rcpp::export(rng = false)]]
-std::vector<int> fingerprint_cpp(SEXP x, double count, const Rcpp::List& run) {
+std::vector<int> fingerprint_cpp(SEXP x, double count, const Rcpp::List& ctx) {
   using namespace gpustats;
   const MatrixView values = r::view_of(x, static_cast<std::int64_t>(count), 1);
   std::vector<int> quarters;
-  r::on_host(run, [&](const CallContext& call) {
+  r::on_host(ctx, [&](const CallContext& call) {
     const std::uint64_t sum = fingerprint(values, call);
     for (const int shift : {48, 32, 16, 0})
       quarters.push_back(static_cast<int>(sum >> shift & 0xffff));
@@ -92,41 +92,41 @@ std::vector<int> fingerprint_cpp(SEXP x, double count, const Rcpp::List& run) {
 }
 
 // [[Rcpp::export(rng = false)]]
-void create_file_cpp(const std::string& path, const Rcpp::List& run) {
+void create_file_cpp(const std::string& path, const Rcpp::List& ctx) {
   using namespace gpustats;
-  r::on_host(run, [&](const CallContext& /*call*/) { create_file(path); });
+  r::on_host(ctx, [&](const CallContext& /*call*/) { create_file(path); });
 }
 
 // Writes the first `bytes` of `values`.
 // [[Rcpp::export(rng = false)]]
 void write_file_cpp(const std::string& path, double offset, SEXP values, double bytes, bool eager,
-                    const Rcpp::List& run) {
+                    const Rcpp::List& ctx) {
   using namespace gpustats;
   const Range range{static_cast<std::int64_t>(offset), static_cast<std::int64_t>(bytes)};
   const char* from = r::bytes_of(values, range.count);
-  r::on_host(run, [&](const CallContext& call) { write_file(path, range, from, eager, call); });
+  r::on_host(ctx, [&](const CallContext& call) { write_file(path, range, from, eager, call); });
 }
 
 // [[Rcpp::export(rng = false)]]
-void read_file_cpp(const std::string& path, double offset, SEXP result, const Rcpp::List& run) {
+void read_file_cpp(const std::string& path, double offset, SEXP result, const Rcpp::List& ctx) {
   using namespace gpustats;
   const Range range{static_cast<std::int64_t>(offset), Rf_xlength(result) * r::value_bytes(result)};
   char* to = r::fresh_bytes_of(result);
-  r::on_host(run, [&](const CallContext& call) { read_file(path, range, to, call); });
+  r::on_host(ctx, [&](const CallContext& call) { read_file(path, range, to, call); });
 }
 
 // [[Rcpp::export(rng = false)]]
-void flush_file_cpp(const std::string& path, const Rcpp::List& run) {
+void flush_file_cpp(const std::string& path, const Rcpp::List& ctx) {
   using namespace gpustats;
-  r::on_host(run, [&](const CallContext& /*call*/) { flush_file(path); });
+  r::on_host(ctx, [&](const CallContext& /*call*/) { flush_file(path); });
 }
 
 // NULL if another holds it.
 // [[Rcpp::export(rng = false)]]
-SEXP lock_file_cpp(const std::string& path, const Rcpp::List& run) {
+SEXP lock_file_cpp(const std::string& path, const Rcpp::List& ctx) {
   using namespace gpustats;
   const r::Lock lock(new std::shared_ptr<void>());
-  r::on_host(run, [&](const CallContext& /*call*/) { *lock = lock_file(path); });
+  r::on_host(ctx, [&](const CallContext& /*call*/) { *lock = lock_file(path); });
   return *lock ? static_cast<SEXP>(lock) : R_NilValue;
 }
 

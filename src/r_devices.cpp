@@ -2,7 +2,7 @@
 #include <vector>
 
 #include "base/stopwatch.h"
-#include "pairwise/cpu/run_tiles.h"
+#include "platform/instruction_set.h"
 #include "platform/nvidia_driver.h"
 #include "platform/shared_library.h"
 #include "platform/system_limits.h"
@@ -83,7 +83,7 @@ void release_cpp() {
 }
 
 // [[Rcpp::export(rng = false)]]
-std::vector<std::string> instruction_sets_cpp() { return gpustats::cpu::instruction_sets(); }
+std::vector<std::string> instruction_sets_cpp() { return gpustats::instruction_sets(); }
 
 // [[Rcpp::export(rng = false)]]
 int allowed_processors_cpp() { return gpustats::allowed_processors(); }

@@ -1,14 +1,8 @@
-#include "r_linalg.h"
-
-#include <unistd.h>
-
 #include <cstdint>
 #include <string>
 
-#include "base/stopwatch.h"
-#include "r_bridge.h"
-#include "r_run.h"
-#include "runtime/memory_sink.h"
+#include "r_call.h"
+#include "runtime/transfer_jobs.h"
 
 // It relies on the headers above.
 #include <R_ext/Altrep.h>
@@ -18,26 +12,13 @@
 namespace gpustats::r {
 namespace {
 
-// What an external pointer points to.
-struct Allocation {
-  double* values = nullptr;
-  std::int64_t size = 0;
-  int gpu = 0;
-  pid_t process = getpid();
-
-  // A forked child must not call CUDA.
-  ~Allocation() {
-    if (values != nullptr && process == getpid()) cuda_library()->free(values);
-  }
-};
-
 using Owner = Rcpp::XPtr<Allocation>;
 
 const Allocation& allocation_of(SEXP pointer) {
   return *static_cast<const Allocation*>(R_ExternalPtrAddr(pointer));
 }
 
-R_xlen_t vector_length(SEXP vector) { return allocation_of(R_altrep_data1(vector)).size; }
+R_xlen_t vector_length(SEXP vector) { return allocation_of(R_altrep_data1(vector)).buffer.size(); }
 
 // R asks for this to serialise or copy the vector. It may jump out, so nothing has a destructor.
 void* vector_data(SEXP vector, Rboolean /*writeable*/) {
@@ -62,37 +43,24 @@ R_altrep_class_t vector_class() {
   return made;
 }
 
-// Calls `use` with the CUDA library, and returns an account of the run.
-template <class Use>
-Rcpp::List run_on_arrays(const Rcpp::List& run, Use use) {
-  return run_on_backend(run, [&](Backend& /*backend*/, const CallContext& call) {
-    return Outcome{use(cuda_library().value(), call), arithmetic_of(run), false};
+template <class Job>
+Rcpp::List run_array_job(const Job& job, Sink& sink, const Rcpp::List& ctx) {
+  return run_on_device(ctx, [&](const Device& device, const CallContext& call) {
+    return with_arithmetic(device.run(job, sink, call), arithmetic_of(ctx));
   });
 }
 
 }  // namespace
-
-Array array_of(const Rcpp::List& handle) {
-  SEXP pointer = handle["pointer"];
-  const Rcpp::NumericVector dim = handle["dim"];
-  require_input(dim.size() == 2 && dim[0] >= 0 && dim[1] >= 0, "a matrix");
-  const Allocation* held = TYPEOF(pointer) == EXTPTRSXP ? Owner(pointer).get() : nullptr;
-  require_input(dim[0] * dim[1] <= (held == nullptr ? 0 : static_cast<double>(held->size)),
-                "as many values on the GPU as the dimensions call for");
-  return {held == nullptr ? nullptr : held->values, static_cast<std::int64_t>(dim[0]),
-          static_cast<std::int64_t>(dim[1])};
-}
-
 }  // namespace gpustats::r
 
 // [[Rcpp::export(rng = false)]]
-SEXP new_array_cpp(double size, const Rcpp::List& run) {
+SEXP new_array_cpp(double size, const Rcpp::List& ctx) {
   using namespace gpustats;
   const r::Owner owner(new r::Allocation);
-  r::run_on_arrays(run, [&](const CudaLibrary& library, const CallContext& call) {
-    owner->size = static_cast<std::int64_t>(size);
+  r::run_on_device(ctx, [&](const Device& device, const CallContext& call) {
     owner->gpu = call.resources.device;
-    owner->values = library.allocate(owner->size, call);
+    owner->buffer = DeviceBuffer(device, DType::float64, static_cast<std::int64_t>(size),
+                                 Lifetime::persistent, call);
     return RunStats{};
   });
   return owner;
@@ -103,43 +71,36 @@ void free_array_cpp(SEXP pointer) { gpustats::r::Owner(pointer).release(); }
 
 // `x` is a double, integer or logical vector. NA in the last two becomes NaN.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List upload_cpp(const Rcpp::List& array, SEXP x, const Rcpp::List& run) {
+Rcpp::List upload_cpp(const Rcpp::List& array, SEXP x, const Rcpp::List& ctx) {
   using namespace gpustats;
   const Array to = r::array_of(array);
   const MatrixView from = r::view_of(x, to.size(), 1);
-  return r::run_on_arrays(run, [&](const CudaLibrary& library, const CallContext& call) {
-    return library.upload(from, to.values, call);
-  });
+  NoSink none;
+  return r::run_array_job(UploadJob{from, on_device(from, to.values, DType::float64)}, none, ctx);
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List download_cpp(SEXP result, const Rcpp::List& array, const Rcpp::List& run) {
+Rcpp::List download_cpp(SEXP result, const Rcpp::List& array, const Rcpp::List& ctx) {
   using namespace gpustats;
   const Array from = r::array_of(array);
-  MemorySink sink(r::doubles_of(result, from.size()), from.size());
-  return r::run_on_arrays(run, [&](const CudaLibrary& library, const CallContext& call) {
-    return library.download(from, sink, call);
-  });
+  MemorySink sink = r::sink_of(result, from.size());
+  return r::run_array_job(DownloadJob{from.values, from.size()}, sink, ctx);
 }
 
-// src/linalg/cuda/array_ops.h lists the routines. The account has the `status`.
+// src/linalg/cuda/array_ops.h lists the routines. The stats have the `status`.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List step_cpp(const std::string& routine, const std::string& variant,
-                    const Rcpp::List& arrays, const Rcpp::List& run) {
+Rcpp::List array_op_cpp(const std::string& routine, const std::string& variant,
+                        const Rcpp::List& arrays, const Rcpp::List& ctx) {
   using namespace gpustats;
-  ArrayOpJob job{routine.c_str(), variant.c_str(), {}, r::arithmetic_of(run), 0};
+  std::int32_t status = 0;
+  ArrayOpJob job{routine.c_str(), variant.c_str(), {}, {&status, 1}, r::arithmetic_of(ctx)};
   for (int i = 0; i < arrays.size() && i < kMaxOpArrays; ++i)
     job.arrays[i] = r::array_of(Rcpp::as<Rcpp::List>(arrays[i]));
   r::require_input(arrays.size() == 0 || job.arrays[0].size() > 0, "a result that is not empty");
-  int status = 0;
-  Rcpp::List account =
-      r::run_on_arrays(run, [&](const CudaLibrary& library, const CallContext& call) {
-        const Stopwatch stopwatch;
-        status = library.run_array_op(job, call);
-        return RunStats{0, 0, stopwatch.seconds(), 0, 0, 0};
-      });
-  account["answer"] = status;
-  return account;
+  NoSink none;
+  Rcpp::List stats = r::run_array_job(job, none, ctx);
+  stats["status"] = status;
+  return stats;
 }
 
 // A double vector of the array's values, which R reads through a copy and never changes.
@@ -152,7 +113,7 @@ SEXP device_vector_cpp(SEXP pointer) {
 
 // list(pointer, gpu) for such a vector, and NULL for any other.
 // [[Rcpp::export(rng = false)]]
-SEXP whereabouts_cpp(SEXP vector) {
+SEXP device_location_cpp(SEXP vector) {
   using namespace gpustats;
   if (!r::cuda_library() || R_altrep_inherits(vector, r::vector_class()) == FALSE)
     return R_NilValue;

@@ -14,9 +14,9 @@ namespace gpustats {
 namespace {
 
 // Turns the correlations of a dense or symmetric job into the distances of `shape`.
-class OneLess final : public UnpagedSink {
+class OneMinus final : public UnpagedSink {
  public:
-  OneLess(TileShape shape, double missing, Sink& target, std::atomic<bool>& no_deviation)
+  OneMinus(TileShape shape, double missing, Sink& target, std::atomic<bool>& no_deviation)
       : shape_(shape), missing_(missing), target_(target), no_deviation_(no_deviation) {}
 
   void store(Range run, const double* values) override {
@@ -55,40 +55,41 @@ Correlations correlations_of_rows(const DistanceJob& job, const CallContext& cal
 
 }  // namespace
 
-RunStats PairwiseDistances::one_less(const AssociationJob& job, Sink& sink,
-                                     const CallContext& call) {
+RunStats CorDistances::one_minus(const AssociationJob& job, Sink& sink,
+                                 const CallContext& call) const {
   const TileShape shape{job.problem.left.rows, job.problem.right.rows,
                         job.problem.layout != Layout::dense};
-  OneLess converter(shape, job.params.missing, sink, no_deviation_);
-  RunStats stats = inner_.associations(job, converter, call);
+  OneMinus converter(shape, job.params.missing, sink, no_deviation_);
+  RunStats stats = device_.run(job, converter, call);
   stats.path = ComputePath::doubles;
   return stats;
 }
 
-RunStats PairwiseDistances::distances(const DistanceJob& job, Sink& sink, const CallContext& call) {
+RunStats CorDistances::run(const DistanceJob& job, Sink& sink, const CallContext& call) const {
   const Correlations wanted = correlations_of_rows(job, call);
   const PreparedColumns prepared = wanted.prepared(call);
   const Layout layout = job.problem.layout == Layout::dense ? Layout::dense : Layout::symmetric;
-  return one_less(wanted.job(prepared.x(), prepared.y(), layout), sink, call);
+  return one_minus(wanted.job(prepared.x(), prepared.y(), layout), sink, call);
 }
 
-RunStats PairwiseDistances::neighbours(const NeighbourJob& job, Sink& sink,
-                                       const CallContext& call) {
+RunStats CorDistances::run(const NeighbourJob& job, Sink& sink, const CallContext& call) const {
   const Correlations wanted = correlations_of_rows(job.distances, call);
   const PreparedColumns prepared = wanted.prepared(call);
   const AssociationJob all = wanted.job(prepared.x(), prepared.y(), Layout::dense);
-  const auto columns = [&](Range queries, Sink& scores, const CallContext& subprogress) {
-    return one_less(all.for_columns(queries), scores, subprogress);
+  const auto columns = [&](Range queries, Sink& scores, const CallContext& stage) {
+    return one_minus(all.for_columns(queries), scores, stage);
   };
-  return top_k_on_host(top_k_of(job), columns, sink, call);
+  return top_k_on_host(job.top_k(), columns, sink, call);
 }
 
-RunStats PairwiseDistances::linkage(const HclustJob& job, Sink& sink, const CallContext& call) {
-  Buffer<double> given(job.shape().size());
-  RunStats stats = distances(job.distances, given.sink(), SubProgress(call, 0, 0.5).call());
-  const HclustJob merging{
-      {}, host_matrix(given.data(), job.shape().size(), 1), job.points, job.sizes, job.linkage};
-  stats.add(inner_.linkage(merging, sink, SubProgress(call, 0.5, 1).call()));
+RunStats CorDistances::run(const HclustJob& job, Sink& sink, const CallContext& call) const {
+  const std::int64_t size = job.distances.shape().size();
+  Buffer<double> packed(size);
+  RunStats stats = run(job.distances.job, packed.sink(), SubProgress(call, 0, 0.5).call());
+  HclustJob merging = job;
+  merging.distances =
+      DistanceSource::from_dist(job.distances.points, host_matrix(packed.data(), size, 1));
+  stats.add(device_.run(merging, sink, SubProgress(call, 0.5, 1).call()));
   return stats;
 }
 

@@ -2,45 +2,34 @@
 
 #include <atomic>
 
-#include "runtime/call.h"
+#include "association/job.h"
+#include "hclust/job.h"
+#include "knn/job.h"
+#include "runtime/device.h"
 
 namespace gpustats {
 
-// A backend for the metrics "correlation" and "spearman" on rows that have gaps. Each distance is
-// 1 - r over the columns in which both rows are present, and another backend's associations() finds
-// r. The operands are on the host, are not prepared, and have at least two columns.
-class PairwiseDistances final : public Backend {
+// Runs jobs in the metrics "correlation" and "spearman" with use = "pairwise.complete.obs", in
+// place of a Device. Each distance is 1 - r over the columns in which both rows are present, and an
+// AssociationJob finds r. The operands are on the host, are not transformed, and have at least two
+// columns.
+class CorDistances {
  public:
-  explicit PairwiseDistances(Backend& inner) : inner_(inner) {}
+  explicit CorDistances(const Device& device) : device_(device) {}
 
   // Whether a row has been constant in the columns of a pair, whose distance is then NA.
   [[nodiscard]] bool no_deviation() const { return no_deviation_; }
 
-  RunStats distances(const DistanceJob& job, Sink& sink, const CallContext& call) override;
-  RunStats neighbours(const NeighbourJob& job, Sink& sink, const CallContext& call) override;
-  RunStats linkage(const HclustJob& job, Sink& sink, const CallContext& call) override;
-
-  RunStats product(const PairwiseProblem& job, Sink& sink, const CallContext& call) override {
-    return inner_.product(job, sink, call);
-  }
-  RunStats associations(const AssociationJob& job, Sink& sink, const CallContext& call) override {
-    return inner_.associations(job, sink, call);
-  }
-  RunStats cor_pairs(const CorPairsJob& job, Sink& sink, const CallContext& call) override {
-    return inner_.cor_pairs(job, sink, call);
-  }
-  MatrixView hold(const MatrixView& operand, DType /*arithmetic*/,
-                  const CallContext& /*call*/) override {
-    return operand;
-  }
-  void let_go() noexcept override {}
+  RunStats run(const DistanceJob& job, Sink& sink, const CallContext& call) const;
+  RunStats run(const NeighbourJob& job, Sink& sink, const CallContext& call) const;
+  RunStats run(const HclustJob& job, Sink& sink, const CallContext& call) const;
 
  private:
-  // Of a dense job, or of a symmetric one, whose distances are packed.
-  RunStats one_less(const AssociationJob& job, Sink& sink, const CallContext& call);
+  // Sends 1 - r to the sink. The distances of a symmetric job are packed.
+  RunStats one_minus(const AssociationJob& job, Sink& sink, const CallContext& call) const;
 
-  Backend& inner_;
-  std::atomic<bool> no_deviation_{false};
+  const Device& device_;
+  mutable std::atomic<bool> no_deviation_{false};
 };
 
 }  // namespace gpustats

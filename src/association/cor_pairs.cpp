@@ -53,7 +53,7 @@ class Offsets final : public UnpagedSink {
     for (const double stored : offsets_) {
       const auto offset = static_cast<std::int64_t>(stored);
       visit(static_cast<std::int32_t>(offset / rows), static_cast<std::int32_t>(offset % rows));
-      if (++visited % kPageValues == 0) tasks.checkpoint(0);
+      if (++visited % kPageValues == 0) tasks.checkpoint();
     }
   }
 
@@ -63,7 +63,7 @@ class Offsets final : public UnpagedSink {
   std::deque<double> offsets_;
 };
 
-RunStats candidates_by_threshold(Backend& backend, const AssociationJob& job,
+RunStats candidates_by_threshold(const Device& device, const AssociationJob& job,
                                  const PairLimits& limits, CandidatePairs& candidates,
                                  const CallContext& call) {
   // More than the backend's value and the host's can differ by, given that sums go by blocks.
@@ -71,7 +71,7 @@ RunStats candidates_by_threshold(Backend& backend, const AssociationJob& job,
   const double slack =
       job.problem.arithmetic == DType::float32 ? (rows_summed + 2) * 0x1p-23 : 1e-9;
   Offsets offsets(limits.max_pairs);
-  const RunStats stats = backend.cor_pairs({job, 0, limits.threshold - slack}, offsets, call);
+  const RunStats stats = device.run(CorPairsJob{job, 0, limits.threshold - slack}, offsets, call);
 
   TaskGroup tasks(call);
   const std::int64_t rows = job.problem.left.rows;
@@ -85,11 +85,11 @@ RunStats candidates_by_threshold(Backend& backend, const AssociationJob& job,
   return stats;
 }
 
-RunStats candidates_by_top_k(Backend& backend, const AssociationJob& job, std::int64_t top,
+RunStats candidates_by_top_k(const Device& device, const AssociationJob& job, std::int64_t top,
                              CandidatePairs& candidates, const CallContext& call) {
   const std::int64_t variables = job.problem.right.rows;
   Buffer<Neighbour> lists(variables * top);
-  const RunStats stats = backend.cor_pairs({job, top, 0}, lists.sink(), call);
+  const RunStats stats = device.run(CorPairsJob{job, top, 0}, lists.sink(), call);
   for (std::int64_t x = 0; x <= variables; ++x) candidates.starts[x] = x * top;
   candidates.allocate();
   const Chunks chunks(variables * top, kPageValues);
@@ -140,8 +140,7 @@ std::int64_t cut(Pair* first, Pair* end, const PairLimits& limits) {
 
 // The nominees' variables are counted from `first_x` and `first_y`.
 void tabulate(const CandidatePairs& candidates, std::int64_t first_x, std::int64_t first_y,
-              const PairLimits& limits, const std::function<PairTable(std::int64_t)>& new_table,
-              const CallContext& call) {
+              const PairLimits& limits, const OutputAllocator& outputs, const CallContext& call) {
   const std::vector<std::int64_t>& starts = candidates.starts;
   const auto variables = static_cast<std::int64_t>(starts.size()) - 1;
   const auto for_each_variable = [&](const std::function<void(std::int64_t)>& visit) {
@@ -156,25 +155,28 @@ void tabulate(const CandidatePairs& candidates, std::int64_t first_x, std::int64
       [&](std::int64_t x) { rows[x + 1] = cut(pairs + starts[x], pairs + starts[x + 1], limits); });
   std::partial_sum(rows.begin(), rows.end(), rows.begin());
 
-  const PairTable table = new_table(rows.back());
+  const auto first = outputs.allocate<std::int32_t>("i", rows.back());
+  const auto second = outputs.allocate<std::int32_t>("j", rows.back());
+  const auto r = outputs.allocate<double>("r", rows.back());
+  const auto complete_rows = outputs.allocate<std::int32_t>("n", rows.back());
+  const auto p = outputs.allocate<double>("p.value", rows.back());
   for_each_variable([&](std::int64_t x) {
     const Pair* pair = pairs + starts[x];
     for (std::int64_t row = rows[x]; row < rows[x + 1]; ++row, ++pair) {
-      table.x[row] = static_cast<std::int32_t>(first_x + pair->x + 1);
-      table.y[row] = static_cast<std::int32_t>(first_y + pair->y + 1);
-      table.r[row] = pair->test.r;
-      table.rows[row] = pair->test.rows;
-      table.p[row] = pair->test.p;
+      first[row] = static_cast<std::int32_t>(first_x + pair->x + 1);
+      second[row] = static_cast<std::int32_t>(first_y + pair->y + 1);
+      r[row] = pair->test.r;
+      complete_rows[row] = pair->test.rows;
+      p[row] = pair->test.p;
     }
   });
 }
 
 }  // namespace
 
-CorPairsResult compute_cor_pairs(Backend& backend, const Correlations& wanted,
+CorPairsResult compute_cor_pairs(const Device& device, const Correlations& wanted,
                                  const PreparedColumns& prepared, Range variables,
-                                 const PairLimits& limits,
-                                 const std::function<PairTable(std::int64_t rows)>& new_table,
+                                 const PairLimits& limits, const OutputAllocator& outputs,
                                  const CallContext& call) {
   constexpr double kSearchShare = 0.9;
   const bool alone = wanted.inputs.alone;
@@ -182,21 +184,20 @@ CorPairsResult compute_cor_pairs(Backend& backend, const Correlations& wanted,
   const AssociationJob whole = wanted.job(
       prepared.y(), prepared.x(), alone && limits.top == 0 ? Layout::symmetric : Layout::dense);
   const AssociationJob job = whole.for_columns(variables);
-  CorPairsResult found{{prepared.stats(), job.problem.arithmetic, false}, false};
+  CorPairsResult found{with_arithmetic(prepared.stats(), job.problem.arithmetic), false};
   CandidatePairs candidates(job.problem.right.rows);
   SubProgress searching(call, 0, kSearchShare);
   try {
-    found.outcome.stats.add(
-        limits.top == 0
-            ? candidates_by_threshold(backend, job, limits, candidates, searching.call())
-            : candidates_by_top_k(backend, job, limits.top + (alone ? 1 : 0), candidates,
-                                  searching.call()));
+    found.stats.add(limits.top == 0
+                        ? candidates_by_threshold(device, job, limits, candidates, searching.call())
+                        : candidates_by_top_k(device, job, limits.top + (alone ? 1 : 0), candidates,
+                                              searching.call()));
   } catch (const TooMany&) {
     found.too_many = true;
     return found;
   }
   test_all(job, candidates, SubProgress(call, kSearchShare, 1).call());
-  tabulate(candidates, variables.first, whole.problem.rows_of(variables).first, limits, new_table,
+  tabulate(candidates, variables.first, whole.problem.rows_of(variables).first, limits, outputs,
            SubProgress(call, 1, 1).call());
   return found;
 }

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 
 #include "association/correlation_columns.h"
-#include "pairwise/pairwise.h"
+#include "runtime/device.h"
+#include "runtime/output.h"
 
 namespace gpustats {
 
@@ -14,27 +14,18 @@ struct PairLimits {
   std::int64_t max_pairs;  // that the threshold alone may let through
 };
 
-// The columns of the result. Variables are counted from 1.
-struct PairTable {
-  std::int32_t* x;
-  std::int32_t* y;
-  double* r;
-  std::int32_t* rows;
-  double* p;
-};
-
 struct CorPairsResult {
-  Outcome outcome;
+  RunStats stats;
   bool too_many;  // and so there is no table
 };
 
+// Makes a table with the columns i, j, r, n and p.value, in which variables count from 1.
 // The pairs of some `variables` of x. The design must have a basis, if only the constant. Within x,
 // a threshold alone gives each pair once. The table is in the order of x, and then the strongest
 // first.
-CorPairsResult compute_cor_pairs(Backend& backend, const Correlations& wanted,
+CorPairsResult compute_cor_pairs(const Device& device, const Correlations& wanted,
                                  const PreparedColumns& prepared, Range variables,
-                                 const PairLimits& limits,
-                                 const std::function<PairTable(std::int64_t rows)>& new_table,
+                                 const PairLimits& limits, const OutputAllocator& outputs,
                                  const CallContext& call);
 
 }  // namespace gpustats

@@ -4,11 +4,11 @@
 #include <cstdint>
 
 #include "association/host_statistic.h"
+#include "association/job.h"
 #include "association/p_values.h"
 #include "association/stat_partial.h"
 #include "association/stat_ranks.h"
 #include "base/sums.h"
-#include "runtime/call.h"
 
 namespace gpustats {
 

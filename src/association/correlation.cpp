@@ -5,6 +5,8 @@
 #include <cmath>
 #include <vector>
 
+#include "pairwise/symmetric.h"
+
 namespace gpustats {
 namespace {
 
@@ -116,17 +118,17 @@ class Finisher final : public ForwardingSink {
 
 }  // namespace
 
-CorrelationOutcome compute_correlations(Backend& backend, const Correlations& wanted,
-                                        const PreparedColumns& prepared,
-                                        const CorrelationColumns& part, MemorySink& result,
-                                        const CallContext& call) {
+CorrelationResult compute_correlations(const Device& device, const Correlations& wanted,
+                                       const PreparedColumns& prepared,
+                                       const CorrelationColumns& part, MemorySink& result,
+                                       const CallContext& call) {
   const AssociationJob whole = wanted.job(prepared.x(), prepared.y(), part.layout);
   const AssociationJob job = whole.for_columns(part.columns);
   Finisher finisher(wanted, prepared, whole.problem.rows_of(part.columns), part, result);
   RunStats stats = prepared.stats();
-  stats.add(backend.associations(job, finisher, call));
+  stats.add(device.run(job, finisher, call));
   finish_symmetric(job.problem, stats, result.values(), call);
-  return {{stats, job.problem.arithmetic, false}, finisher.no_deviation()};
+  return {with_arithmetic(stats, job.problem.arithmetic), finisher.no_deviation()};
 }
 
 }  // namespace gpustats

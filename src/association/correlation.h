@@ -1,13 +1,13 @@
 #pragma once
 
 #include "association/correlation_columns.h"
-#include "pairwise/pairwise.h"
+#include "runtime/device.h"
 #include "runtime/memory_sink.h"
 
 namespace gpustats {
 
-struct CorrelationOutcome {
-  Outcome outcome;
+struct CorrelationResult {
+  RunStats stats;
   bool no_deviation;  // where cor() would warn of that
 };
 
@@ -19,9 +19,9 @@ struct CorrelationColumns {
 };
 
 // Some columns of the matrix of cor() or cov(), which has a row for each variable of x.
-CorrelationOutcome compute_correlations(Backend& backend, const Correlations& wanted,
-                                        const PreparedColumns& prepared,
-                                        const CorrelationColumns& part, MemorySink& result,
-                                        const CallContext& call);
+CorrelationResult compute_correlations(const Device& device, const Correlations& wanted,
+                                       const PreparedColumns& prepared,
+                                       const CorrelationColumns& part, MemorySink& result,
+                                       const CallContext& call);
 
 }  // namespace gpustats

@@ -162,7 +162,7 @@ AssociationJob Correlations::job(const MatrixView& left, const MatrixView& right
                                  Layout layout) const {
   // Values of length 1 cannot overflow a float, and those that underflow it do not matter.
   const DType real = statistic() == PairStatistic::inner_product ? arithmetic : DType::float64;
-  return {{left, right, layout, real}, params, statistic(), 0};
+  return {{left, right, layout, real}, params, statistic()};
 }
 
 }  // namespace gpustats

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include "association/job.h"
 #include "association/prepared_columns.h"
-#include "runtime/call.h"
 
 namespace gpustats {
 

@@ -35,8 +35,9 @@ ColumnInfo write_lags(const StatParams& params, const Row& series, double* prepa
 
 }  // namespace
 
-Outcome compute_granger(Backend& backend, const Inputs& inputs, std::int32_t lag,
-                        MemorySink& statistics, double* p_values, const CallContext& call) {
+RunStats compute_granger(const Device& device, const Inputs& inputs, std::int32_t lag,
+                         MemorySink& statistics, OutputView<double> p_values,
+                         const CallContext& call) {
   StatParams params = plain_params(kNotANumber<double>, inputs.observations - lag);
   params.terms = lag;
   const auto prepare = [&](const Row& series, double* prepared_column, TaskGroup& tasks) {
@@ -45,7 +46,7 @@ Outcome compute_granger(Backend& backend, const Inputs& inputs, std::int32_t lag
   const PreparedColumns prepared(inputs, Lagged<double*>::size(params), prepare, call);
   const PairwiseProblem problem{prepared.x(), prepared.y(), Layout::dense, DType::float64};
   RunStats stats = prepared.stats();
-  stats.add(backend.associations({problem, params, PairStatistic::granger, 0}, statistics, call));
+  stats.add(device.run(AssociationJob{problem, params, PairStatistic::granger}, statistics, call));
 
   constexpr std::int64_t kElementsPerTask = 8 * kKiB;
   const Chunks chunks(problem.shape().size(), kElementsPerTask);
@@ -67,7 +68,7 @@ Outcome compute_granger(Backend& backend, const Inputs& inputs, std::int32_t lag
           upper_tail_of_f(statistic, added, Granger::residual_freedom(params, {effect, 1}, added));
     }
   });
-  return {stats, DType::float64, false};
+  return stats;
 }
 
 }  // namespace gpustats

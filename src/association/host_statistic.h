@@ -31,7 +31,7 @@ class HostStatistic {
       steps_ += run_slice(statistic, at, slice_steps_);
       if (steps_ < kSlicesPerCheckpoint * slice_steps_) continue;
       steps_ = 0;
-      tasks_.checkpoint(0);
+      tasks_.checkpoint();
     }
     return statistic;
   }

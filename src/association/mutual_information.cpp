@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "association/stat_mutual_information.h"
+#include "pairwise/symmetric.h"
 
 namespace gpustats {
 namespace {
@@ -45,15 +46,16 @@ ColumnInfo write_weights(const StatParams& params, const Row& values, double* pr
     entry[0] = span;
     spline_weights(z, span, spans, params.terms, entry + 1);
     for (int k = 0; k < params.terms; ++k) margin[span + k] += entry[1 + k];
-    if (i % 8192 == 8191) tasks.checkpoint(0);
+    if (i % 8192 == 8191) tasks.checkpoint();
   }
   return {RowStatus::ok, 0};
 }
 
 }  // namespace
 
-Outcome compute_mutual_information(Backend& backend, const Inputs& inputs, const StatParams& params,
-                                   MemorySink& result, const CallContext& call) {
+RunStats compute_mutual_information(const Device& device, const Inputs& inputs,
+                                    const StatParams& params, MemorySink& result,
+                                    const CallContext& call) {
   const auto prepare = [&](const Row& values, double* prepared_column, TaskGroup& tasks) {
     return write_weights(params, values, prepared_column, tasks);
   };
@@ -63,9 +65,9 @@ Outcome compute_mutual_information(Backend& backend, const Inputs& inputs, const
                                 inputs.alone ? Layout::symmetric : Layout::dense, DType::float64};
   RunStats stats = prepared.stats();
   stats.add(
-      backend.associations({problem, params, PairStatistic::mutual_information, 0}, result, call));
+      device.run(AssociationJob{problem, params, PairStatistic::mutual_information}, result, call));
   finish_symmetric(problem, stats, result.values(), call);
-  return {stats, DType::float64, false};
+  return stats;
 }
 
 }  // namespace gpustats

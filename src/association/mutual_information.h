@@ -1,13 +1,15 @@
 #pragma once
 
+#include "association/job.h"
 #include "association/prepared_columns.h"
-#include "pairwise/pairwise.h"
+#include "runtime/device.h"
 #include "runtime/memory_sink.h"
 
 namespace gpustats {
 
 // The mutual information of finite variables, with a row for each variable of x.
-Outcome compute_mutual_information(Backend& backend, const Inputs& inputs, const StatParams& params,
-                                   MemorySink& result, const CallContext& call);
+RunStats compute_mutual_information(const Device& device, const Inputs& inputs,
+                                    const StatParams& params, MemorySink& result,
+                                    const CallContext& call);
 
 }  // namespace gpustats

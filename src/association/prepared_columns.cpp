@@ -79,7 +79,7 @@ void project_out(double* values, const double* columns, std::int64_t count, std:
     const double* column = columns + k * rows;
     const double along = dot(column, values, rows);
     for (std::int64_t i = 0; i < rows; ++i) values[i] -= along * column[i];
-    if ((k + 1) % columns_per_checkpoint == 0) tasks.checkpoint(0);
+    if ((k + 1) % columns_per_checkpoint == 0) tasks.checkpoint();
   }
 }
 

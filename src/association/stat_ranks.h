@@ -16,16 +16,6 @@
 
 namespace gpustats {
 
-GPUSTATS_INLINE std::uint32_t count_bits(std::uint32_t bits) {
-#ifdef __CUDA_ARCH__
-  return __popc(bits);
-#else
-  bits -= bits >> 1 & 0x55555555U;
-  bits = (bits & 0x33333333U) + (bits >> 2 & 0x33333333U);
-  return ((bits + (bits >> 4)) & 0x0f0f0f0fU) * 0x01010101U >> 24;
-#endif
-}
-
 struct PairOfRanks : ColumnPair<std::uint32_t> {
   // Fills what gaps leave unused of a record's second part.
   static constexpr std::int32_t kNoRow = INT32_MAX;

@@ -126,6 +126,11 @@ GPUSTATS_INLINE bool is_near_one(double r) {
   return r > 1 - kRoundingSlack || r < kRoundingSlack - 1;
 }
 
+// Whether a correlation is a number, and at least `threshold` in absolute value.
+GPUSTATS_INLINE bool reaches(double correlation, double threshold) {
+  return std::fabs(correlation) >= threshold && std::fabs(correlation) < kInfinity;
+}
+
 // So that no correlation is beyond 1 in size, and that of a copy is 1.
 GPUSTATS_INLINE double clamp_correlation(double r) { return !is_near_one(r) ? r : r > 0 ? 1 : -1; }
 

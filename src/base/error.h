@@ -29,6 +29,11 @@ inline Error unexpected_error(const std::exception& cause) {
                                ". If this happens again, restart R."};
 }
 
+// For a rule of our own code. Breaking it is a bug, which must end in an R error and not a crash.
+inline void require_invariant(bool holds, const char* rule) {
+  if (!holds) throw std::logic_error(rule);
+}
+
 // Unwinds work that something else has ended. Whoever ended it holds the real exception.
 class Stopped : public std::exception {};
 

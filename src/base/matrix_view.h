@@ -4,6 +4,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "base/error.h"
 #include "base/portability.h"
 
 namespace gpustats {
@@ -30,6 +31,20 @@ GPUSTATS_INLINE Real to_real(Stored value) {
 constexpr std::int64_t dtype_bytes(DType dtype) {
   if (dtype == DType::uint8) return 1;
   return dtype == DType::int32 || dtype == DType::float32 ? 4 : 8;
+}
+
+template <class T>
+constexpr DType dtype_of() {
+  if constexpr (std::is_same_v<T, std::uint8_t>) {
+    return DType::uint8;
+  } else if constexpr (std::is_same_v<T, std::int32_t>) {
+    return DType::int32;
+  } else if constexpr (std::is_same_v<T, float>) {
+    return DType::float32;
+  } else {
+    static_assert(std::is_same_v<T, double>);
+    return DType::float64;
+  }
 }
 
 struct Range {
@@ -83,6 +98,9 @@ inline MatrixView on_device(const MatrixView& like, const void* data, DType dtyp
 // Calls `use` with a typed pointer to a host operand, which R stores as integers or doubles.
 template <class Use>
 auto with_values(const MatrixView& operand, Use use) {
+  require_invariant(operand.space == MemorySpace::host &&
+                        (operand.dtype == DType::int32 || operand.dtype == DType::float64),
+                    "the CPU reads only integers and doubles in host memory");
   if (operand.dtype == DType::int32) return use(static_cast<const std::int32_t*>(operand.data));
   return use(static_cast<const double*>(operand.data));
 }

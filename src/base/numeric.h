@@ -33,6 +33,16 @@ GPUSTATS_INLINE To bit_cast(From from) {
   return to;
 }
 
+GPUSTATS_INLINE std::uint32_t count_bits(std::uint32_t bits) {
+#ifdef __CUDA_ARCH__
+  return __popc(bits);
+#else
+  bits -= bits >> 1 & 0x55555555U;
+  bits = (bits & 0x33333333U) + (bits >> 2 & 0x33333333U);
+  return ((bits + (bits >> 4)) & 0x0f0f0f0fU) * 0x01010101U >> 24;
+#endif
+}
+
 // R's NA is the NaN whose low word is 1954.
 GPUSTATS_INLINE bool is_na(double x) {
   return std::isnan(x) && static_cast<std::uint32_t>(bit_cast<std::int64_t>(x)) == 1954;

@@ -1,45 +1,63 @@
-#include <cstdint>
-#include <exception>
+#include <algorithm>
 #include <new>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/error.h"
 #include "base/portability.h"
-#include "cuda_entry/cuda_backend.h"
+#include "base/stopwatch.h"
+#include "build_id.h"
+#include "cuda_entry/operations.h"
 #include "platform/shared_library.h"
+#include "runtime/cuda/device_allocations.h"
 #include "runtime/cuda/libraries.h"
 #include "runtime/cuda_abi.h"
 
-// This library's side of the C edge.
-
+// The CUDA library's side of the C ABI in runtime/cuda_abi.h.
 namespace gpustats::cuda {
 namespace {
 
+struct LibraryState {
+  DeviceAllocations allocations;
+  std::optional<DeviceContext> context;  // of the device that was used last
+};
+
 // Never destroyed: at exit CUDA may already be gone, and in a forked child it must not be called.
-CudaBackend& backend() {
-  static auto* const instance = new CudaBackend;
+LibraryState& library_state() {
+  static auto* const instance = new LibraryState;
   return *instance;
 }
 
-class Callbacks final : public Sink, public Progress {
- public:
-  explicit Callbacks(const AbiCall& call) : call_(call) {}
+DeviceContext& context_on(int device) {
+  std::optional<DeviceContext>& context = library_state().context;
+  if (!context || context->device() != device) context.emplace(device);
+  return *context;
+}
 
-  [[nodiscard]] std::int64_t page_phase() const override { return call_.page_phase; }
-  void prepare(Range range) override {
-    obey(call_.prepare(call_.context, range.first, range.count));
-  }
-  void store(Range range, const double* values) override {
-    obey(call_.store(call_.context, range.first, range.count, values));
-  }
-  void poll(double fraction_done) override { obey(call_.poll(call_.context, fraction_done)); }
+// One job's use of a context. However the job ends, no kernel is still running afterwards.
+class InCall {
+ public:
+  InCall(DeviceContext& context, int threads) : context_(context) { context.begin_call(threads); }
+  InCall(const InCall&) = delete;
+  InCall& operator=(const InCall&) = delete;
+  ~InCall() { context_.end_call(); }
 
  private:
-  static void obey(std::int32_t status) {
-    if (status != 0) throw Stopped();
-  }
+  DeviceContext& context_;
+};
 
+// The package's Sink and Progress, through their callbacks.
+class Caller final : public Sink, public Progress {
+ public:
+  explicit Caller(const AbiCall& call) : call_(call) {}
+
+  [[nodiscard]] std::int64_t page_phase() const override { return call_.page_phase; }
+  void prepare(Range range) override { call_.prepare(range); }
+  void store(Range range, const double* values) override { call_.store(range, values); }
+  void poll(double fraction_done) override { call_.poll(fraction_done); }
+
+ private:
   const AbiCall& call_;
 };
 
@@ -52,6 +70,7 @@ std::int32_t fail(Failure kind, std::string_view text, AbiMessage* message) {
   return static_cast<std::int32_t>(kind);
 }
 
+// Turns an exception into a status and a message.
 template <class Action>
 std::int32_t guard(AbiMessage* message, Action action) noexcept {
   try {
@@ -68,75 +87,65 @@ std::int32_t guard(AbiMessage* message, Action action) noexcept {
   }
 }
 
-template <class Job, RunStats (CudaBackend::*kOperation)(const Job&, Sink&, const CallContext&)>
-std::int32_t operate(const Job* job, const AbiCall* call, RunStats* stats, AbiMessage* message) {
+std::int32_t invoke_job(const char* name, const void* job, std::int64_t job_bytes,
+                        const AbiCall* abi_call, RunStats* stats, AbiMessage* message) {
   return guard(message, [&] {
-    Callbacks callbacks(*call);
-    *stats = (backend().*kOperation)(*job, callbacks, {call->resources, callbacks});
+    const Stopwatch stopwatch;
+    Caller caller(*abi_call);
+    CallContext call{abi_call->resources, caller};
+    call.resources.threads = std::min(call.resources.threads, kMaxStagingBuffers);
+    DeviceContext& context = context_on(call.resources.device);
+    const InCall running(context, call.resources.threads);
+    const double opening = stopwatch.seconds();
+    *stats = Operations::invoke(name, job, job_bytes, context, caller, call);
+    stats->setup += opening;
   });
 }
 
-// For an operation that has no sink.
-template <class Answer, class Operation>
-std::int32_t ask(const AbiCall* call, Answer* status, AbiMessage* message, Operation operation) {
-  return guard(message, [&] {
-    Callbacks callbacks(*call);
-    *status = operation(CallContext{call->resources, callbacks});
-  });
+AbiTable make_table() {
+  AbiTable table{};
+  table.search_in = [](const char* folder, AbiMessage* message) {
+    return guard(message, [&] { SharedLibrary::search_in(folder); });
+  };
+  table.load_toolkit = [](AbiMessage* files_by_line, AbiMessage* message) {
+    return guard(message, [&] {
+      std::string lines;
+      for (const std::string& file : load_toolkit()) lines += file + '\n';
+      write(lines, files_by_line);
+    });
+  };
+  table.load_solver = [](AbiMessage* file, AbiMessage* message) {
+    return guard(message, [&] { write(open_cusolver().file_of("cusolverDnCreate"), file); });
+  };
+  table.open_device = [](std::int32_t device, AbiMessage* message) {
+    return guard(message, [&] { context_on(device).require_alive(); });
+  };
+  table.invoke = invoke_job;
+  table.allocate = [](std::int64_t bytes, Lifetime lifetime, const Resources* resources,
+                      void** data, AbiMessage* message) {
+    return guard(message, [&] {
+      *data = library_state().allocations.allocate(context_on(resources->device), bytes, lifetime,
+                                                   *resources);
+    });
+  };
+  table.free = [](const void* data) { library_state().allocations.free(data); };
+  table.usage = [](DeviceUsage* usage) {
+    const LibraryState& state = library_state();
+    *usage = state.context ? state.context->usage() : DeviceUsage{};
+    usage->array_bytes = state.allocations.persistent_bytes();
+  };
+  table.release = [] {
+    ThreadPool::close_shared();
+    library_state().context.reset();
+  };
+  return table;
 }
-
-const AbiTable kTable{
-    [](const char* folder, AbiMessage* message) {
-      return guard(message, [&] { SharedLibrary::search_in(folder); });
-    },
-    [](AbiMessage* files_by_line, AbiMessage* message) {
-      return guard(message, [&] {
-        std::string lines;
-        for (const std::string& file : load_toolkit()) lines += file + '\n';
-        write(lines, files_by_line);
-      });
-    },
-    [](AbiMessage* file, AbiMessage* message) {
-      return guard(message, [&] { write(open_cusolver().file_of("cusolverDnCreate"), file); });
-    },
-    [](std::int32_t device, AbiMessage* message) {
-      return guard(message, [&] { backend().open(device).require_alive(); });
-    },
-    operate<DistanceJob, &CudaBackend::distances>,
-    operate<PairwiseProblem, &CudaBackend::product>,
-    operate<NeighbourJob, &CudaBackend::neighbours>,
-    operate<HclustJob, &CudaBackend::linkage>,
-    operate<AssociationJob, &CudaBackend::associations>,
-    operate<CorPairsJob, &CudaBackend::cor_pairs>,
-    [](const MatrixView* operand, DType arithmetic, const AbiCall* call, MatrixView* held,
-       AbiMessage* message) {
-      return ask(call, held, message,
-                 [&](const CallContext& in) { return backend().hold(*operand, arithmetic, in); });
-    },
-    [] { backend().let_go(); },
-    [](std::int64_t size, const AbiCall* call, double** values, AbiMessage* message) {
-      return ask(call, values, message,
-                 [&](const CallContext& in) { return backend().allocate(size, in); });
-    },
-    [](const double* values) { backend().free(values); },
-    [](const MatrixView* from, double* to, const AbiCall* call, RunStats* stats,
-       AbiMessage* message) {
-      return ask(call, stats, message,
-                 [&](const CallContext& in) { return backend().upload(*from, to, in); });
-    },
-    operate<Array, &CudaBackend::download>,
-    [](const ArrayOpJob* job, const AbiCall* call, std::int32_t* status, AbiMessage* message) {
-      return ask(call, status, message,
-                 [&](const CallContext& in) { return backend().run_array_op(*job, in); });
-    },
-    [](DeviceUsage* usage) { *usage = backend().usage(); },
-    [] { backend().release(); },
-};
 
 }  // namespace
 
-GPUSTATS_EXPORT const AbiTable* gpustats_cuda_table(std::int32_t version) {
-  return version == kAbiVersion ? &kTable : nullptr;
+GPUSTATS_EXPORT const AbiTable* gpustats_cuda_table(std::uint32_t build_id) {
+  static const AbiTable table = make_table();
+  return build_id == kBuildId ? &table : nullptr;
 }
 
 }  // namespace gpustats::cuda

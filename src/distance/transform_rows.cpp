@@ -20,7 +20,7 @@ std::vector<Row> read_rows(const MatrixView& block, std::int64_t length, TaskGro
       for (std::int64_t i = 0; i < block.rows; ++i) {
         rows[i].push_back(to_real<double>(values[column * block.stride + i]));
       }
-      if ((column + 1) % kTransformedPerTask == 0) tasks.checkpoint(0);
+      if ((column + 1) % kTransformedPerTask == 0) tasks.checkpoint();
     }
   });
   return rows;
@@ -30,7 +30,7 @@ void write_rows(const std::vector<Row>& rows, double* corner, std::int64_t strid
                 TaskGroup& tasks) {
   for (std::size_t column = 0; column < rows.front().size(); ++column) {
     for (std::size_t i = 0; i < rows.size(); ++i) corner[column * stride + i] = rows[i][column];
-    if ((column + 1) % kTransformedPerTask == 0) tasks.checkpoint(0);
+    if ((column + 1) % kTransformedPerTask == 0) tasks.checkpoint();
   }
 }
 
@@ -65,7 +65,7 @@ std::vector<RowStatus> transform_rows(std::string_view metric, const MatrixView&
     std::vector<Row> rows = read_rows(points.block(range, {0, points.columns}), length, tasks);
     for (std::int64_t i = 0; i < range.count; ++i) {
       const RowStatus status = statuses[range.first + i] = transform(rows[i], tasks);
-      if (length > kTransformedPerTask) tasks.checkpoint(0);
+      if (length > kTransformedPerTask) tasks.checkpoint();
       if (status != RowStatus::ok) rows[i].assign(length, kNotANumber<double>);
     }
     if (rewrites) write_rows(rows, transformed + range.first, points.rows, tasks);

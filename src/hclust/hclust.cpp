@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "distance/distance.h"
 #include "runtime/memory_sink.h"
 
 namespace gpustats {
@@ -11,8 +12,8 @@ namespace {
 
 // R names point i as -i, and the cluster of step s as s, both counted from 1.
 void write_merges(const Merge* merges, const HclustJob& job, const Tree& tree) {
-  const auto merge_count = static_cast<std::int32_t>(job.points - 1);
-  std::vector<std::int32_t> names(job.points);
+  const auto merge_count = static_cast<std::int32_t>(job.distances.points - 1);
+  std::vector<std::int32_t> names(job.distances.points);
   for (std::int32_t slot = 0; slot <= merge_count; ++slot) names[slot] = -(slot + 1);
   for (std::int32_t index = 0; index < merge_count; ++index) {
     const Merge& merge = merges[index];
@@ -28,13 +29,13 @@ void write_merges(const Merge* merges, const HclustJob& job, const Tree& tree) {
 
 // The leaves from left to right.
 void write_order(std::int64_t merge_count, const Tree& tree) {
-  std::int32_t* next = tree.order;
+  std::int64_t next = 0;
   std::vector<std::int32_t> waiting{static_cast<std::int32_t>(merge_count)};
   while (!waiting.empty()) {
     const std::int32_t name = waiting.back();
     waiting.pop_back();
     if (name < 0) {
-      *next++ = -name;
+      tree.order[next++] = -name;
     } else {
       waiting.insert(waiting.end(), {tree.merge[merge_count + name - 1], tree.merge[name - 1]});
     }
@@ -43,19 +44,19 @@ void write_order(std::int64_t merge_count, const Tree& tree) {
 
 }  // namespace
 
-TreeOutcome compute_hclust(Backend& backend, HclustJob job, const Tree& tree,
-                           const CallContext& call) {
-  const std::int64_t merge_count = job.points - 1;
+HclustResult compute_hclust(const JobRunner<HclustJob>& device, HclustJob job, const Tree& tree,
+                            const CallContext& call) {
+  const std::int64_t merge_count = job.distances.points - 1;
   Buffer<Merge> merges(merge_count);
-  const auto run = [&] { return backend.linkage(job, merges.sink(), call); };
-  const Outcome outcome = job.given.data == nullptr ? run_with_metric(job.distances, call, run)
-                                                    : Outcome{run(), DType::float64, false};
+  const auto run = [&] { return device.run(job, merges.sink(), call); };
+  const bool from_points = job.distances.kind == DistanceSource::Kind::points;
+  const RunStats stats = from_points ? run_with_metric(job.distances.job, call, run) : run();
   for (std::int64_t index = 0; index < merge_count; ++index) {
-    if (!std::isfinite(merges.data()[index].height)) return {outcome, index, merges.data()[index]};
+    if (!std::isfinite(merges.data()[index].height)) return {stats, index, merges.data()[index]};
   }
   write_merges(merges.data(), job, tree);
   write_order(merge_count, tree);
-  return {outcome, -1, {}};
+  return {stats, -1, {}};
 }
 
 }  // namespace gpustats

@@ -2,20 +2,21 @@
 
 #include <cstdint>
 
-#include "pairwise/pairwise.h"
-#include "runtime/call.h"
+#include "hclust/job.h"
+#include "runtime/device.h"
+#include "runtime/output.h"
 
 namespace gpustats {
 
 // The parts of R's `hclust` object, for n points.
 struct Tree {
-  std::int32_t* merge;  // n - 1 rows and two columns
-  double* height;       // n - 1
-  std::int32_t* order;  // n
+  OutputView<std::int32_t> merge;  // n - 1 rows and two columns
+  OutputView<double> height;       // n - 1
+  OutputView<std::int32_t> order;  // n
 };
 
-struct TreeOutcome {
-  Outcome outcome;
+struct HclustResult {
+  RunStats stats;
   // The first merge whose height is not finite, or -1. If there is one, there is no tree. Merge 0
   // is then between the first two points whose distance is not finite.
   std::int64_t failed_index;
@@ -23,7 +24,7 @@ struct TreeOutcome {
 };
 
 // The job's points, if it has them, have at least one column.
-TreeOutcome compute_hclust(Backend& backend, HclustJob job, const Tree& tree,
-                           const CallContext& call);
+HclustResult compute_hclust(const JobRunner<HclustJob>& device, HclustJob job, const Tree& tree,
+                            const CallContext& call);
 
 }  // namespace gpustats

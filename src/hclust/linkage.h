@@ -13,7 +13,6 @@
 
 namespace gpustats {
 
-// R/hclust.R names these in the same order.
 enum class LinkageMethod : std::int32_t {
   ward,
   single,

@@ -48,7 +48,7 @@ bool reseed_empty_clusters(const MatrixView& points, const Neighbour* nearest, C
       ++fit.sizes[empty];
     }
     fit.reseeded = true;
-    tasks.checkpoint(0);
+    tasks.checkpoint();
   }
   return true;
 }

@@ -9,11 +9,14 @@
 
 #include "base/error.h"
 #include "base/stopwatch.h"
+#include "distance/distance.h"
 #include "distance/metrics_elementwise.h"
 #include "kmeans/empty_clusters.h"
 #include "kmeans/plus_plus.h"
+#include "knn/job.h"
 #include "knn/neighbour.h"
 #include "matrix/inspect.h"
+#include "runtime/device_buffer.h"
 #include "runtime/memory_sink.h"
 #include "runtime/task_group.h"
 
@@ -29,27 +32,12 @@ constexpr std::int64_t kUsualIterations = 50;
                   ". Ask for fewer.");
 }
 
-class Held {
- public:
-  Held(Backend& backend, const MatrixView& operand, DType arithmetic, const CallContext& call)
-      : backend_(backend), operand_(backend.hold(operand, arithmetic, call)) {}
-  Held(const Held&) = delete;
-  Held& operator=(const Held&) = delete;
-  ~Held() { backend_.let_go(); }
-
-  [[nodiscard]] const MatrixView& view() const { return operand_; }
-
- private:
-  Backend& backend_;
-  MatrixView operand_;
-};
-
 class Lloyd {
  public:
   // `distances` is the pattern of every job that it gives the backend.
-  Lloyd(Backend& backend, const KmeansJob& job, const DistanceJob& distances,
+  Lloyd(const Device& device, const KmeansProblem& job, const DistanceJob& distances,
         const CallContext& call)
-      : backend_(backend),
+      : device_(device),
         job_(job),
         distances_(distances),
         points_(job.points),
@@ -57,7 +45,7 @@ class Lloyd {
         all_passes_(
             static_cast<double>(job.starts * (job.max_iterations + job.trials * job.clusters))),
         tasks_(call),
-        held_(backend, job.points, job.arithmetic, call),
+        cached_(device, job.points, stored_for_distances(job.arithmetic), call),
         nearest_(job.points.rows) {}
 
   [[nodiscard]] const RunStats& stats() const { return stats_; }
@@ -136,8 +124,8 @@ class Lloyd {
     std::vector<double> centre(points_.columns);
     for (std::int64_t k = 0; k < points_.columns; ++k) centre[k] = value_at(points_, point, k);
     const DistanceJob job =
-        squared_distances(held_.view(), host_matrix(centre.data(), 1, points_.columns));
-    pass([&](const CallContext& call) { return backend_.distances(job, sampler, call); });
+        squared_distances(cached_.view(), host_matrix(centre.data(), 1, points_.columns));
+    pass([&](const CallContext& call) { return device_.run(job, sampler, call); });
   }
 
   // Adds the best point as a centre, and returns it. Not all the gaps are zero.
@@ -193,8 +181,8 @@ class Lloyd {
 
   // Returns whether any point has changed its cluster.
   bool assign(Clustering& fit) {
-    const NeighbourJob job{squared_distances(view(fit.centres), held_.view()), 1};
-    pass([&](const CallContext& call) { return backend_.neighbours(job, nearest_.sink(), call); });
+    const NeighbourJob job{squared_distances(view(fit.centres), cached_.view()), 1};
+    pass([&](const CallContext& call) { return device_.run(job, nearest_.sink(), call); });
     std::atomic<bool> changed{false};
     const Chunks blocks(points_.rows, kTermsPerTask);
     tasks_.run(blocks.count(), [&](std::int64_t block, int /*thread*/) {
@@ -251,15 +239,15 @@ class Lloyd {
     for (std::size_t i = 0; i < squares.size(); ++i) fit.within[i % fit.sizes.size()] += squares[i];
   }
 
-  Backend& backend_;
-  const KmeansJob& job_;
+  const Device& device_;
+  const KmeansProblem& job_;
   const DistanceJob& distances_;
   const MatrixView& points_;
   const CallContext& call_;
   double all_passes_;
   double passes_ = 0;
   TaskGroup tasks_;
-  Held held_;
+  CachedMatrix cached_;
   Buffer<Neighbour> nearest_;
   RunStats stats_{};
 };
@@ -270,7 +258,7 @@ double total_within(const Clustering& fit) {
 
 }  // namespace
 
-KmeansOutcome compute_kmeans(Backend& backend, KmeansJob job, const CallContext& call) {
+KmeansResult compute_kmeans(const Device& device, KmeansProblem job, const CallContext& call) {
   if (!all_finite(job.points, call)) {
     throw Error(Failure::argument,
                 "`x` must have no NA, NaN or infinite value. Drop such rows, "
@@ -282,7 +270,7 @@ KmeansOutcome compute_kmeans(Backend& backend, KmeansJob job, const CallContext&
                         job.missing};
   choose_arithmetic(distances, call);
   job.arithmetic = distances.problem.arithmetic;
-  Lloyd lloyd(backend, job, distances, call);
+  Lloyd lloyd(device, job, distances, call);
   Clustering best = lloyd.fit_one_cluster();
   const double total = lloyd.total_squares(best);
   // No sum of squared distances to one of the points is over n + 1 times the total.
@@ -296,7 +284,7 @@ KmeansOutcome compute_kmeans(Backend& backend, KmeansJob job, const CallContext&
             : std::vector<double>(job.centres, job.centres + job.clusters * job.points.columns));
     if (start == 0 || total_within(fit) < total_within(best)) best = std::move(fit);
   }
-  return {{lloyd.stats(), job.arithmetic, false}, std::move(best), total};
+  return {with_arithmetic(lloyd.stats(), job.arithmetic), std::move(best), total};
 }
 
 }  // namespace gpustats

@@ -3,12 +3,11 @@
 #include <cstdint>
 #include <vector>
 
-#include "pairwise/pairwise.h"
-#include "runtime/call.h"
+#include "runtime/device.h"
 
 namespace gpustats {
 
-struct KmeansJob {
+struct KmeansProblem {
   MatrixView points;  // stored by column; at least one column, and a row for each cluster
   std::int64_t clusters;
   std::int64_t max_iterations;
@@ -31,14 +30,14 @@ struct Clustering {
   bool reseeded = false;        // whether a cluster ran empty
 };
 
-struct KmeansOutcome {
-  Outcome outcome;
+struct KmeansResult {
+  RunStats stats;
   Clustering best;
   double total;  // the sum of squares about the mean
 };
 
 // Lloyd's algorithm. The backend finds each point's nearest centre. The centres are summed on the
 // host in the order of the points, as R sums them, so that every tie falls the same way.
-KmeansOutcome compute_kmeans(Backend& backend, KmeansJob job, const CallContext& call);
+KmeansResult compute_kmeans(const Device& device, KmeansProblem job, const CallContext& call);
 
 }  // namespace gpustats

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "distance/distance.h"
 #include "distance/metrics.h"
 #include "knn/neighbour.h"
 #include "runtime/memory_sink.h"
@@ -27,9 +28,9 @@ void put_self_first(Neighbour* list, std::int64_t count, std::int64_t query) {
 
 }  // namespace
 
-Outcome compute_neighbours(Backend& backend, NeighbourJob job, Range queries, Self self,
-                           const NeighbourTable& table, const CallContext& call) {
-  if (queries.count == 0) return {{}, job.distances.problem.arithmetic, false};
+RunStats compute_neighbours(const JobRunner<NeighbourJob>& device, NeighbourJob job, Range queries,
+                            Self self, const NeighbourTable& table, const CallContext& call) {
+  if (queries.count == 0) return with_arithmetic({}, job.distances.problem.arithmetic);
   const std::int64_t skipped = self == Self::left_out ? 1 : 0;
   job.count += skipped;
   // The filter's second pass is in double. So must every other way be, or the answer would vary.
@@ -37,8 +38,8 @@ Outcome compute_neighbours(Backend& backend, NeighbourJob job, Range queries, Se
     job.distances.problem.arithmetic = DType::float64;
   });
   Buffer<Neighbour> lists(queries.count * job.count);
-  Outcome outcome = run_with_metric(job.distances, call, [&] {
-    return backend.neighbours({job.distances.for_columns(queries), job.count}, lists.sink(), call);
+  RunStats stats = run_with_metric(job.distances, call, [&] {
+    return device.run({job.distances.for_columns(queries), job.count}, lists.sink(), call);
   });
 
   const Chunks chunks(queries.count, kQueriesPerTask);
@@ -57,11 +58,11 @@ Outcome compute_neighbours(Backend& backend, NeighbourJob job, Range queries, Se
         table.distances[element] = neighbour.distance;
         if (neighbour.distance == kInfinity) infinite = true;
       }
-      if (rank % kRanksPerCheckpoint == 0) tasks.checkpoint(0);
+      if (rank % kRanksPerCheckpoint == 0) tasks.checkpoint();
     }
   });
-  outcome.warns |= infinite && has_no_infinity(job.distances.problem, call);
-  return outcome;
+  if (infinite && has_no_infinity(job.distances.problem, call)) stats.warns = 1;
+  return stats;
 }
 
 }  // namespace gpustats

@@ -8,8 +8,14 @@
 
 namespace gpustats {
 
-// Doubles that are not negative order as their bits do, and by those NA comes after infinity.
-GPUSTATS_INLINE std::uint64_t sort_key(double value) { return bit_cast<std::uint64_t>(value); }
+// An integer that orders as the doubles do, with -0 equal to 0 and every NaN last. Most GPUs
+// compare integers many times faster than doubles.
+GPUSTATS_INLINE std::int64_t sort_key(double value) {
+  const auto bits = bit_cast<std::int64_t>(value);
+  const std::int64_t abs_bits = bits & INT64_MAX;
+  if (abs_bits > bit_cast<std::int64_t>(kInfinity)) return INT64_MAX;
+  return bits < 0 ? -abs_bits : abs_bits;
+}
 
 // What the cells are that neighbours are picked from.
 enum class Scores : std::int32_t { distances, correlations };
@@ -21,10 +27,6 @@ GPUSTATS_INLINE double as_distance(double score, Scores scores, double missing) 
   return size <= 1 ? 1 - size : size < kInfinity ? 0 : missing;
 }
 
-GPUSTATS_INLINE bool reaches(double correlation, double threshold) {
-  return std::fabs(correlation) >= threshold && std::fabs(correlation) < kInfinity;
-}
-
 struct Neighbour {
   double distance;
   double index;  // from 0
@@ -33,9 +35,10 @@ struct Neighbour {
   GPUSTATS_INLINE static Neighbour sentinel(double missing) { return {missing, kInfinity}; }
 
   [[nodiscard]] GPUSTATS_INLINE bool before(const Neighbour& other) const {
-    const std::uint64_t own = sort_key(distance);
-    const std::uint64_t others = sort_key(other.distance);
-    return own != others ? own < others : sort_key(index) < sort_key(other.index);
+    const std::int64_t own = sort_key(distance);
+    const std::int64_t others = sort_key(other.distance);
+    return own != others ? own < others
+                         : bit_cast<std::int64_t>(index) < bit_cast<std::int64_t>(other.index);
   }
 };
 

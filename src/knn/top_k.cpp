@@ -42,7 +42,7 @@ class NearestSoFar final : public UnpagedSink {
     Neighbour* list = &candidates_[query * capacity_];
     std::int64_t comparisons = 0;
     std::sort(list, list + count_, [&](const Neighbour& a, const Neighbour& b) {
-      if (++comparisons % kComparisonsPerCheckpoint == 0) tasks.checkpoint(0);
+      if (++comparisons % kComparisonsPerCheckpoint == 0) tasks.checkpoint();
       return a.before(b);
     });
     return list;
@@ -56,16 +56,16 @@ class NearestSoFar final : public UnpagedSink {
 
   void offer(std::int64_t query, Range rows, const double* scores) {
     State& state = states_[query];
-    std::uint64_t farthest = sort_key(state.bound.distance);
+    double farthest = state.bound.distance;
     for (std::int64_t i = 0; i < rows.count; ++i) {
       const double distance = as_distance(scores[i], top_k_.scores, top_k_.missing);
-      if (sort_key(distance) > farthest) continue;
+      if (distance > farthest) continue;
       const Neighbour offered{distance, static_cast<double>(rows.first + i)};
       if (!offered.before(state.bound)) continue;
       candidates_[query * capacity_ + state.size++] = offered;
       if (state.size < capacity_) continue;
       keep_nearest(query);
-      farthest = sort_key(state.bound.distance);
+      farthest = state.bound.distance;
     }
   }
 

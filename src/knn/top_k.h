@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <functional>
 
+#include "base/tile.h"
 #include "knn/neighbour.h"
 #include "runtime/call.h"
+#include "runtime/sink.h"
 
 namespace gpustats {
 
@@ -15,15 +17,6 @@ struct TopK {
   Scores scores;
   double missing;
 };
-
-inline TopK top_k_of(const NeighbourJob& job) {
-  return {job.distances.problem.shape(), job.count, Scores::distances, job.distances.missing};
-}
-
-inline TopK top_k_of(const CorPairsJob& job) {
-  const AssociationJob& all = job.correlations;
-  return {all.problem.shape(), job.top, Scores::correlations, all.params.missing};
-}
 
 // Sends some of the result's columns to a sink, as a result of their own.
 using ComputeColumns = std::function<RunStats(Range queries, Sink&, const CallContext&)>;

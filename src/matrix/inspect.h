@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/matrix_view.h"
+#include "base/pairwise_problem.h"
 #include "runtime/call.h"
 
 // Questions about a host operand that take a pass over it, on all the call's threads.

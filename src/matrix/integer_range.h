@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/matrix_view.h"
+#include "base/pairwise_problem.h"
 #include "runtime/call.h"
 #include "runtime/task_group.h"
 

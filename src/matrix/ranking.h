@@ -39,7 +39,7 @@ class Ranking {
   };
 
   void checkpoint() const {
-    if (tasks_ != nullptr) tasks_->checkpoint(0);
+    if (tasks_ != nullptr) tasks_->checkpoint();
   }
   void sort_by_key();
   void sort_equal_keys(const std::vector<double>& values);

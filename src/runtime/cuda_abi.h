@@ -2,17 +2,15 @@
 
 #include <cstdint>
 
-#include "linalg/array_op.h"
-#include "runtime/call.h"
+#include "runtime/callback.h"
+#include "runtime/job.h"
 
-// The C edge of the CUDA library, which may come from another compiler than the package's own.
-// No exception and no owned memory crosses it.
-
+// The C ABI of the CUDA library, which may come from another compiler than the package's own. No
+// exception and no owned memory crosses it. runtime/cuda_library.h is the package's side of it, and
+// cuda_entry/exports.cpp the library's.
 namespace gpustats {
 
-constexpr std::int32_t kAbiVersion = 7;
-
-// A function's status is 0, a Failure with its text in AbiMessage, or this: a callback said stop.
+// A function's status is 0, a Failure with its text in AbiMessage, or this: a Callback has thrown.
 constexpr std::int32_t kAbiStopped = -1;
 
 struct AbiMessage {
@@ -23,56 +21,50 @@ struct AbiMessage {
 struct DeviceUsage {
   std::int64_t held_bytes;       // kept for the next call
   std::int64_t last_call_bytes;  // held while the latest call ran
-  std::int64_t array_bytes;      // in DeviceArrays, which the two above leave out
+  std::int64_t array_bytes;      // of Lifetime::persistent, which the two above leave out
   std::int64_t total_bytes;      // of the card in use
 };
 
-extern "C" {
+// How long an allocation is kept.
+enum class Lifetime : std::int32_t {
+  // Across calls, as for a gpuMatrix. If it does not fit, that is a memory error.
+  persistent,
+  // Within one call, as a cache. It comes out of the budget of that call's jobs, and so is null if
+  // it would take more than three quarters of the available memory.
+  call,
+};
 
-// A Sink and a CallContext. A callback returns non-zero to stop the call.
+// A CallContext and a Sink.
 struct AbiCall {
   Resources resources;
   std::int64_t page_phase;
-  void* context;
-  std::int32_t (*prepare)(void* context, std::int64_t first, std::int64_t count);
-  std::int32_t (*store)(void* context, std::int64_t first, std::int64_t count, const double*);
-  std::int32_t (*poll)(void* context, double fraction_done);
+  Callback<const Range&> prepare;
+  Callback<const Range&, const double*> store;
+  Callback<double> poll;
 };
+static_assert(has_abi_size<AbiCall>(96) && has_abi_size<RunStats>(56));
+
+extern "C" {
 
 struct AbiTable {
   std::int32_t (*search_in)(const char* folder, AbiMessage*);
   std::int32_t (*load_toolkit)(AbiMessage* files_by_line, AbiMessage*);
   std::int32_t (*load_solver)(AbiMessage* file, AbiMessage*);
   std::int32_t (*open_device)(std::int32_t device, AbiMessage*);
-  std::int32_t (*distances)(const DistanceJob*, const AbiCall*, RunStats*, AbiMessage*);
-  std::int32_t (*product)(const PairwiseProblem*, const AbiCall*, RunStats*, AbiMessage*);
-  std::int32_t (*neighbours)(const NeighbourJob*, const AbiCall*, RunStats*, AbiMessage*);
-  std::int32_t (*linkage)(const HclustJob*, const AbiCall*, RunStats*, AbiMessage*);
-  std::int32_t (*associations)(const AssociationJob*, const AbiCall*, RunStats*, AbiMessage*);
-  std::int32_t (*cor_pairs)(const CorPairsJob*, const AbiCall*, RunStats*, AbiMessage*);
-  std::int32_t (*hold)(const MatrixView*, DType, const AbiCall*, MatrixView* held, AbiMessage*);
-  void (*let_go)();
-  std::int32_t (*allocate)(std::int64_t size, const AbiCall*, double** values, AbiMessage*);
-  void (*free)(const double* values);
-  std::int32_t (*upload)(const MatrixView*, double* to, const AbiCall*, RunStats*, AbiMessage*);
-  std::int32_t (*download)(const Array*, const AbiCall*, RunStats*, AbiMessage*);
-  std::int32_t (*run_array_op)(const ArrayOpJob*, const AbiCall*, std::int32_t* status,
-                               AbiMessage*);
+  std::int32_t (*invoke)(const char* name, const void* job, std::int64_t job_bytes, const AbiCall*,
+                         RunStats*, AbiMessage*);
+  std::int32_t (*allocate)(std::int64_t bytes, Lifetime, const Resources*, void** data,
+                           AbiMessage*);
+  void (*free)(const void* data);
   void (*usage)(DeviceUsage*);
   void (*release)();
 };
 
-// The library's one export. Null unless `version` is its own kAbiVersion.
-using AbiEntry = const AbiTable*(std::int32_t version);
+// The library's one export. Null unless it has the same kBuildId, a hash of all our headers that
+// `configure` writes to build_id.h.
+using AbiEntry = const AbiTable*(std::uint32_t build_id);
 
 }  // extern "C"
-
-// Each compiler checks for itself that it lays these out as the other does.
-static_assert(sizeof(void*) != 8 || (sizeof(MatrixView) == 48 && sizeof(PairwiseProblem) == 104 &&
-                                     sizeof(DistanceJob) == 136 && sizeof(NeighbourJob) == 144 &&
-                                     sizeof(HclustJob) == 216 && sizeof(RunStats) == 48 &&
-                                     sizeof(AssociationJob) == 160 && sizeof(CorPairsJob) == 176 &&
-                                     sizeof(ArrayOpJob) == 120 && sizeof(AbiCall) == 56));
 
 constexpr const char* kAbiEntryName = "gpustats_cuda_table";
 

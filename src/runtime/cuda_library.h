@@ -8,8 +8,8 @@
 
 namespace gpustats {
 
-// The CUDA backend as the package sees it: a Backend that forwards over the C edge.
-class CudaLibrary final : public Backend {
+// The CUDA library as the package sees it. Its statuses become exceptions again.
+class CudaLibrary {
  public:
   // `toolkit_folders` hold the toolkit's shared libraries.
   CudaLibrary(const std::string& path, const std::vector<std::string>& toolkit_folders);
@@ -24,22 +24,13 @@ class CudaLibrary final : public Backend {
   // Frees the memory and threads that are kept between calls.
   void release() const;
 
-  RunStats distances(const DistanceJob& job, Sink& sink, const CallContext& call) override;
-  RunStats product(const PairwiseProblem& job, Sink& sink, const CallContext& call) override;
-  RunStats neighbours(const NeighbourJob& job, Sink& sink, const CallContext& call) override;
-  RunStats linkage(const HclustJob& job, Sink& sink, const CallContext& call) override;
-  RunStats associations(const AssociationJob& job, Sink& sink, const CallContext& call) override;
-  RunStats cor_pairs(const CorPairsJob& job, Sink& sink, const CallContext& call) override;
-  MatrixView hold(const MatrixView& operand, DType arithmetic, const CallContext& call) override;
-  void let_go() noexcept override;
-
-  // Memory for an Array, which lasts until it is freed, whatever else is released.
-  [[nodiscard]] double* allocate(std::int64_t size, const CallContext& call) const;
-  void free(const double* values) const noexcept;
-  RunStats upload(const MatrixView& from, double* to, const CallContext& call) const;
-  RunStats download(const Array& from, Sink& sink, const CallContext& call) const;
-  // Returns the routine's answer.
-  [[nodiscard]] std::int32_t run_array_op(const ArrayOpJob& job, const CallContext& call) const;
+  // For Device::run().
+  RunStats invoke(const char* name, const void* job, std::int64_t job_bytes, Sink& sink,
+                  const CallContext& call) const;
+  // For DeviceBuffer. The memory lasts until it is freed, whatever else is released.
+  [[nodiscard]] void* allocate(std::int64_t bytes, Lifetime lifetime,
+                               const CallContext& call) const;
+  void free(const void* data) const noexcept { table_->free(data); }
 
  private:
   const AbiTable* table_;

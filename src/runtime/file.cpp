@@ -106,7 +106,7 @@ void write_file(const std::string& path, Range bytes, const char* from, bool eag
     const Range position{bytes.first + chunk.first, chunk.count};
     file.transfer(write, position, from + chunk.first);
     if (eager) file.start_flush(position);
-    tasks.checkpoint(0);
+    tasks.checkpoint();
   }
   file.close();
 }

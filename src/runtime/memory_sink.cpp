@@ -8,6 +8,8 @@
 
 #ifdef __linux__
 #include <sys/mman.h>
+
+#include <vector>
 #endif
 
 namespace gpustats {
@@ -54,6 +56,14 @@ void for_each_page(double* values, std::int64_t size, const CallContext& call,
   const Chunks pages(size, values_per_touch(size, tasks.size()),
                      MemorySink(values, size).page_phase());
   tasks.run(pages.count(), [&](std::int64_t page, int /*thread*/) { fill(pages.at(page)); });
+}
+
+void store_constant(Sink& sink, std::int64_t size, double value, const CallContext& call) {
+  const Chunks chunks(size, kPageValues, sink.page_phase());
+  const std::vector<double> values(std::min(size, kPageValues), value);
+  TaskGroup(call).run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+    sink.store(chunks.at(chunk), values.data());
+  });
 }
 
 }  // namespace gpustats

@@ -30,6 +30,9 @@ class MemorySink final : public Sink {
 void for_each_page(double* values, std::int64_t size, const CallContext& call,
                    const std::function<void(Range)>& fill);
 
+// Stores one value in all of a result, for operands that have no columns.
+void store_constant(Sink& sink, std::int64_t size, double value, const CallContext& call);
+
 template <class T>
 void fill_fresh(T* values, std::int64_t size, T value, const CallContext& call) {
   constexpr std::int64_t kShare = kBytes<double> / kBytes<T>;

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "base/chunks.h"
+#include "base/error.h"
 #include "base/matrix_view.h"
 #include "base/numeric.h"
 
@@ -32,6 +33,14 @@ class UnpagedSink : public Sink {
  public:
   [[nodiscard]] std::int64_t page_phase() const final { return 0; }
   void prepare(Range /*range*/) final {}
+};
+
+// For a job that writes only to the outputs that it names itself.
+class NoSink final : public UnpagedSink {
+ public:
+  void store(Range /*range*/, const double* /*values*/) override {
+    require_invariant(false, "this job has no sink");
+  }
 };
 
 // A sink that changes values on their way into the pages of another.

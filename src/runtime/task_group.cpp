@@ -22,7 +22,17 @@ void idle_after(double seconds) {
   std::this_thread::sleep_for(std::chrono::duration<double>(nap));
 }
 
+thread_local int tasks_on_this_thread = 0;
+
+std::shared_ptr<ThreadPool> pool_for(const CallContext& call) {
+  require_invariant(tasks_on_this_thread == 0, "a task cannot start tasks");
+  return ThreadPool::shared(call.resources.threads);
+}
+
 }  // namespace
+
+InTask::InTask() { ++tasks_on_this_thread; }
+InTask::~InTask() { --tasks_on_this_thread; }
 
 TaskGroup::Handle::~Handle() {
   if (!batch_) return;
@@ -33,7 +43,7 @@ TaskGroup::Handle::~Handle() {
 
 TaskGroup::TaskGroup(const CallContext& call, double total_work)
     : size_(call.resources.threads),
-      pool_(ThreadPool::shared(size_)),
+      pool_(pool_for(call)),
       progress_(call.progress),
       total_work_(total_work) {}
 
@@ -44,13 +54,14 @@ void TaskGroup::start(Handle& handle, std::int64_t count, Task task) {
       count, [this, task = std::move(task)](std::int64_t index, int thread) {
         if (stopped_) return;
         try {
+          const InTask marked;
           task(index, thread);
         } catch (...) {
-          stop(std::current_exception());
+          stop();
         }
         --unfinished_;
       });
-  pool_.submit(handle.batch_);
+  pool_->submit(handle.batch_);
 }
 
 void TaskGroup::wait(const Handle& handle) {
@@ -61,7 +72,7 @@ void TaskGroup::wait_until(const std::function<bool()>& done) {
   Stopwatch idle;
   while (!done()) {
     poll();
-    if (pool_.help()) {
+    if (pool_->help()) {
       idle.restart();
     } else {
       idle_after(idle.seconds());
@@ -92,16 +103,15 @@ void TaskGroup::poll() {
     try {
       progress_.poll(std::min(work_done_ / total_work_, 1.0));
     } catch (...) {
-      stop(std::current_exception());
+      stop();
     }
     since_poll_.restart();
   }
-  if (stopped_) std::rethrow_exception(callers_reason_ ? callers_reason_ : reason_);
+  if (stopped_) errors_.rethrow_if_any();
 }
 
-void TaskGroup::stop(std::exception_ptr reason) {
-  if (std::this_thread::get_id() == caller_ && !callers_reason_) callers_reason_ = reason;
-  std::call_once(first_stop_, [&] { reason_ = std::move(reason); });
+void TaskGroup::stop() {
+  errors_.capture();
   stopped_ = true;
 }
 

@@ -2,21 +2,31 @@
 
 #include <atomic>
 #include <cstdint>
-#include <exception>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <thread>
 
+#include "base/chunks.h"
 #include "base/stopwatch.h"
 #include "runtime/call.h"
+#include "runtime/callback.h"
+#include "runtime/sink.h"
 #include "runtime/thread_pool.h"
 
 namespace gpustats {
 
-// The threads of one call. The first exception, from a task or from the monitor, stops every task
-// at its next checkpoint and is rethrown on the calling thread. One that the calling thread has
-// thrown itself comes before any other, since it may be Ctrl-C, which R must go on to handle.
+// Marks the current thread as running a task, for as long as it lives.
+class InTask {
+ public:
+  InTask();
+  InTask(const InTask&) = delete;
+  InTask& operator=(const InTask&) = delete;
+  ~InTask();
+};
+
+// A parallel for loop with progress and cancellation. The first exception, from a task or from
+// Progress::poll(), stops every task at its next checkpoint and is rethrown on the calling thread,
+// which is the one that made the group. That thread calls R, so a task may not make a group.
 class TaskGroup {
  public:
   // Tasks in flight. Destroying it waits for those that are running and drops the others, so it
@@ -47,23 +57,21 @@ class TaskGroup {
   void run(std::int64_t count, Task task);
 
   // For any thread. It is a checkpoint: a long task calls it every few milliseconds.
-  void checkpoint(double work);
+  void checkpoint(double work = 0);
 
  private:
   void poll();
-  void stop(std::exception_ptr reason);
+  void stop();
 
   int size_;
-  ThreadPool& pool_;
+  std::shared_ptr<ThreadPool> pool_;
   Progress& progress_;
   double total_work_;
   std::thread::id caller_ = std::this_thread::get_id();
   Stopwatch since_poll_;
   std::atomic<double> work_done_{0};
   std::atomic<std::int64_t> unfinished_{0};
-  std::once_flag first_stop_;
-  std::exception_ptr reason_;
-  std::exception_ptr callers_reason_;
+  FirstException errors_;
   std::atomic<bool> stopped_{false};
 };
 

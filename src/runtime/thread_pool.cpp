@@ -18,7 +18,7 @@ namespace {
 
 // Never destroyed at exit, and never touched after a fork: a child has the pool's memory and
 // locks but none of its threads, and would wait for them for ever.
-ThreadPool* shared_pool = nullptr;
+std::shared_ptr<ThreadPool>* shared_pool = nullptr;
 int shared_pool_process = 0;
 
 // New threads inherit the signal mask. R's handlers must run on R's thread alone.
@@ -54,10 +54,11 @@ void Batch::abandon() {
   if (started < count_) finished_ += count_ - started;
 }
 
-ThreadPool& ThreadPool::shared(int threads) {
-  if (shared_pool == nullptr || shared_pool_process != getpid() || shared_pool->size_ != threads) {
+std::shared_ptr<ThreadPool> ThreadPool::shared(int threads) {
+  if (shared_pool == nullptr || shared_pool_process != getpid() ||
+      (*shared_pool)->size_ != threads) {
     close_shared();
-    shared_pool = new ThreadPool(threads);
+    shared_pool = new std::shared_ptr<ThreadPool>(std::make_shared<ThreadPool>(threads));
     shared_pool_process = getpid();
   }
   return *shared_pool;

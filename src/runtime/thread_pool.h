@@ -41,8 +41,9 @@ class Batch {
 // Threads that outlive a call, and take batches first come, first served.
 class ThreadPool {
  public:
-  // This library's pool for this process; `threads` counts the caller. One caller at a time.
-  static ThreadPool& shared(int threads);
+  // This library's pool for this process; `threads` counts the caller. One caller at a time. A pool
+  // of another size is replaced, but lives on for as long as anyone holds it.
+  static std::shared_ptr<ThreadPool> shared(int threads);
   static void close_shared();
 
   explicit ThreadPool(int threads) : size_(threads) {}

@@ -4,8 +4,9 @@
 #include <functional>
 #include <limits>
 
+#include "base/numeric.h"
+#include "base/pairwise_problem.h"
 #include "base/tile.h"
-#include "runtime/call.h"
 
 namespace gpustats {
 

@@ -46,7 +46,7 @@ void expect_stop(Progress& progress, First first) {
     if (index == 2) first();
     ++running;
     try {
-      for (;;) tasks.checkpoint(0);
+      for (;;) tasks.checkpoint();
     } catch (...) {
       --running;
       throw;
@@ -83,7 +83,7 @@ TEST(TaskGroup, TheMonitorsExceptionComesBeforeATasks) {
   std::atomic<bool> failed{false};
   const auto task = [&](std::int64_t /*index*/, int thread) {
     try {
-      while (thread == 0 || !progress.polled || failed.exchange(true)) tasks.checkpoint(0);
+      while (thread == 0 || !progress.polled || failed.exchange(true)) tasks.checkpoint();
     } catch (...) {
       progress.stopped = true;
       throw;

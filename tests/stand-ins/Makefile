@@ -2,14 +2,17 @@
 # Run it from the top of the checkout, with CUDA_INCLUDE set to the toolkit's headers.
 
 HERE = tests/stand-ins
-CXXFLAGS = -std=c++17 -O0 -ffp-contract=off -Isrc -idirafter $(CUDA_INCLUDE)
+CXXFLAGS = -std=c++17 -O0 -ffp-contract=off -Isrc -I$(OUT) -idirafter $(CUDA_INCLUDE)
 objects = $(patsubst %.cpp,$(OUT)/objects/%.o,$(1))
 
 BLAS_MAJOR := $(shell sed -n 's/^.define CUBLAS_VER_MAJOR //p' $(CUDA_INCLUDE)/cublas_api.h)
 SOLVER_MAJOR := $(shell sed -n 's/^ *.define CUSOLVER_VER_MAJOR //p' $(CUDA_INCLUDE)/cusolver_common.h)
 SYSTEM = $(wildcard src/platform/shared_library_*.cpp)
-BACKEND := $(filter-out %.cu $(SYSTEM),$(shell Rscript tools/sources.R cuda)) src/platform/nvidia_driver.cpp
-KERNELS = $(patsubst %,$(HERE)/%.cpp,runtime cells kernels measures merges search)
+HOST_CODE := $(filter-out %.cu $(SYSTEM),$(shell Rscript tools/sources.R cuda))
+# Each replaces a .cu file of that feature, or the CUDA runtime, and may call the CPU's code.
+KERNELS = $(patsubst %,$(HERE)/%.cpp,association copies distance hclust knn runtime) \
+  src/hclust/cpu/agglomerate.cpp src/platform/nvidia_driver.cpp src/runtime/memory_sink.cpp
+$(shell mkdir -p $(OUT) && Rscript tools/sources.R build-id $(OUT))
 
 ifeq ($(OS),windows)
 CXX = x86_64-w64-mingw32-g++-posix
@@ -30,8 +33,8 @@ endif
 
 all: $(LIBRARY) $(DRIVER) $(BLAS) $(SOLVER)
 
-$(LIBRARY): $(OUT)/backend.o $(OUT)/kernels.o $(call objects,$(SYSTEM))
-$(OUT)/backend.o: $(BACKEND)
+$(LIBRARY): $(OUT)/host.o $(OUT)/kernels.o $(call objects,$(SYSTEM))
+$(OUT)/host.o: $(HERE)/for_each_index.h $(HOST_CODE)
 $(OUT)/kernels.o: $(KERNELS)
 $(OUT)/kernels.o: CXXFLAGS += -O1
 $(DRIVER): $(call objects,$(HERE)/driver.cpp)
@@ -49,6 +52,6 @@ $(OUT)/objects/%.o: %.cpp
 	$(CXX) $(CXXFLAGS) -c $< -o $@
 
 # Several files, compiled as one.
-$(OUT)/backend.o $(OUT)/kernels.o $(OUT)/core.o:
+$(OUT)/host.o $(OUT)/kernels.o $(OUT)/core.o:
 	@mkdir -p $(@D)
 	printf '#include "%s"\n' $^ | $(CXX) $(CXXFLAGS) -I. -x c++ -c - -o $@

@@ -17,7 +17,9 @@ test_each_device("every entry point checks the type and length of its inputs and
   metric <- gpustats:::check_metric("euclidean", 2, "", NULL)
   linkage <- gpustats:::check_linkage("single", 0, "", NULL)
   variables <- list(x = x, y = NULL, rows = NULL)
-  job <- list(variables = variables, method = "pearson", gaps = 0, covariance = 0, pairwise = FALSE)
+  job <- list(
+    variables = variables, method = "pearson", max_missing = 0, covariance = 0, pairwise = FALSE
+  )
   with_rows <- replace(job, "variables", list(replace(variables, "rows", list(c(1L, 7L)))))
   factor <- function(values, dim) list(values = values, dim = dim, transposed = FALSE)
   tree <- function(n) list(merge = integer(2 * n - 2), height = double(n - 1), order = integer(n))
@@ -27,23 +29,25 @@ test_each_device("every entry point checks the type and length of its inputs and
     dist_cpp(double(99), x, NULL, TRUE, c(0, 7), metric, ctx),
     dist_cpp(double(99), x, x[, 1:2], FALSE, c(0, 6), metric, ctx),
     dist_cpp(double(15), matrix("a", 6), NULL, TRUE, c(0, 6), metric, ctx),
-    prepare_cpp(double(18), x, "cosine", ctx),
+    transform_rows_cpp(double(18), x, "cosine", ctx),
     product_cpp(double(35), factor(x, c(6, 3)), factor(x, c(3, 6)), ctx),
     product_cpp(double(49), factor(x, c(7, 3)), factor(x, c(3, 7)), ctx),
     product_cpp(double(99), factor(x, c(6, 3)), factor(x, c(2, 6)), ctx),
-    knn_cpp(matrix(0L, 6, 2), double(11), x, x, c(0, 6), 0L, metric, ctx),
-    knn_cpp(matrix(0L, 6, 7), double(42), x, x, c(0, 6), 0L, metric, ctx),
+    knn_cpp(matrix(0L, 6, 2), double(11), x, x, c(0, 6), "absent", metric, ctx),
+    knn_cpp(matrix(0L, 6, 7), double(42), x, x, c(0, 6), "absent", metric, ctx),
     hclust_cpp(tree(6), double(14), list(), linkage, rep(1, 6), ctx),
+    hclust_cpp(tree(6), function(from, to) double(14), list(), linkage, rep(1, 6), ctx),
+    hclust_cpp(tree(6), double(15), list(), replace(linkage, "method", "other"), rep(1, 6), ctx),
     hclust_cpp(tree(5), x, metric, linkage, rep(1, 6), ctx),
     hclust_cpp(tree(7), x, metric, linkage, rep(1, 7), ctx),
     kmeans_cpp(x, x[1:2, 1:2], 0L, 5L, ctx),
     cor_cpp(double(8), job, TRUE, c(0, 3), NULL, ctx),
     cor_cpp(double(9), with_rows, TRUE, c(0, 3), NULL, ctx),
-    basis_cpp(double(18), x, ctx),
-    t_cpp(double(3), double(3), double(2), ctx),
-    information_cpp(double(8), variables, 2L, 1L, ctx),
+    covariate_basis_cpp(double(18), x, ctx),
+    t_statistics_cpp(double(3), double(3), double(2), ctx),
+    mutual_information_cpp(double(8), variables, 2L, 1L, ctx),
     granger_cpp(double(9), double(8), variables, 1L, ctx),
-    paste_cpp(double(5), double(4), 2, 1, 0, ctx),
+    copy_chunk_cpp(double(5), double(4), 2, 1, 0, ctx),
     mirror_cpp(x, ctx),
     write_file_cpp(tempfile(), 0, raw(3), 4, FALSE, ctx),
     download_cpp(double(4), list(pointer = NULL, dim = c(2, 2)), ctx)
@@ -57,6 +61,6 @@ test_each_device("every entry point checks the type and length of its inputs and
 })
 
 test_that("any exception of native code becomes a classed error, and the next call works", {
-  expect_error(gpustats:::gaps_cpp(diag(2), TRUE, list(call = NULL)), class = "gpustats_error")
+  expect_error(gpustats:::count_missing_cpp(diag(2), TRUE, list(call = NULL)), class = "gpustats_error")
   expect_identical(c(gpuDist(c(0, 3))), 3)
 })

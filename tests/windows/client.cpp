@@ -15,8 +15,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "pairwise/cpu/run_tiles.h"
-#include "pairwise/pairwise.h"
+#include "distance/distance.h"
+#include "pairwise/product.h"
 #include "platform/nvidia_driver.h"
 #include "platform/system_limits.h"
 #include "runtime/cuda_library.h"
@@ -43,7 +43,7 @@ std::unique_ptr<CudaLibrary> open_library(const Words& words, int first) {
 }
 
 void describe() {
-  for (const std::string& name : cpu::instruction_sets()) std::cout << "cpu " << name << '\n';
+  for (const std::string& name : instruction_sets()) std::cout << "cpu " << name << '\n';
   std::cout << "memory " << available_memory("") << '\n';
   for (const Gpu& gpu : ask_nvidia_driver().gpus) std::cout << "gpu " << gpu.capability << '\n';
 }
@@ -52,12 +52,9 @@ void compute(const Words& words) {
   const DType arithmetic = words[1] == "single" ? DType::float32 : DType::float64;
   const std::int64_t rows = std::stoi(words[2]);
   const std::int64_t columns = std::stoi(words[3]);
-  std::unique_ptr<Backend> backend;
-  if (std::filesystem::u8path(words[4]).has_parent_path()) {
-    backend = open_library(words, 4);
-  } else {
-    backend = std::make_unique<cpu::CpuBackend>(words[4]);
-  }
+  const bool on_gpu = std::filesystem::u8path(words[4]).has_parent_path();
+  const std::unique_ptr<CudaLibrary> library = on_gpu ? open_library(words, 4) : nullptr;
+  const Device device(library.get());
 
   std::vector<double> input(rows * columns);
   std::ifstream("input", std::ios::binary)
@@ -69,12 +66,13 @@ void compute(const Words& words) {
   std::vector<double> output(job.shape().size());
   MemorySink sink(output.data(), job.shape().size());
   Unwatched progress;
-  const CallContext call{{100 * kKiB, 0, 3}, progress};
+  const CallContext call{
+      {100 * kKiB, 0, 3}, progress, instruction_set_named(on_gpu ? "portable" : words[4])};
   if (words[0] == "product") {
-    compute_product(*backend, job, r_missing(), sink, call);
+    compute_product(device, job, r_missing(), sink, call);
   } else {
-    compute_distances(*backend, {job, words[0].c_str(), 2.5, r_missing()}, {0, job.right.rows},
-                      sink, call);
+    compute_distances(device, {job, words[0].c_str(), 2.5, r_missing()}, {0, job.right.rows}, sink,
+                      call);
   }
   std::ofstream("output", std::ios::binary)
       .write(reinterpret_cast<const char*>(output.data()), job.shape().size() * kBytes<double>);

@@ -110,6 +110,7 @@ write_build_files <- function(decision, request, strict, machine) {
     write_file(toolchain_script(decision$toolchain, machine), script_file)
     write_record(after_failed_build(decision), fallback_file)
   }
+  write_build_id()
   path <- if (machine$os == "windows") "src/Makevars.win" else "src/Makevars"
   write_file(makevars(cuda, machine), path)
 }

@@ -22,7 +22,7 @@ last_flags <- function(machine) {
   wanted <- list(
     # Arithmetic stays in the order written, with no multiply fused into an add.
     "-fno-fast-math", "-ffp-contract=off",
-    # See pairwise/cpu/kernels.h.
+    # See platform/instruction_set.h.
     if (machine$os == "windows") c("-Wa,-muse-unaligned-vector-move", "-DGPUSTATS_UNALIGNED_MOVES")
   )
   unlist(Filter(function(flags) {

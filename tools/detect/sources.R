@@ -34,6 +34,18 @@ cuda_library_sources <- function() {
   c(files[is_cuda_file(files)], shared_sources)
 }
 
+# Writes the header by which each library knows that the other has the same jobs and ABI.
+write_build_id <- function(folder = "src") {
+  headers <- file.path("src", setdiff(native_files("[.]h$"), "build_id.h"))
+  sums <- tempfile()
+  on.exit(unlink(sums))
+  writeBin(charToRaw(paste(tools::md5sum(headers), collapse = "")), sums)
+  writeLines(
+    c("#pragma once", sprintf("constexpr unsigned kBuildId = 0x%.8s;", tools::md5sum(sums))),
+    file.path(folder, "build_id.h")
+  )
+}
+
 # The unit in which each file is compiled: its name, or "" for a file that is compiled alone. Most
 # of a small file's time goes on the standard headers, so grouping halves the time of a build.
 unit_of <- function(files) {

@@ -1,20 +1,23 @@
-#include "association/cpu/associations.h"
-
 #include <algorithm>
 #include <vector>
 
 #include "association/host_statistic.h"
+#include "association/job.h"
 #include "association/statistics.h"
-#include "knn/neighbour.h"
+#include "pairwise/cpu/product.h"
+#include "pairwise/job.h"
 
-namespace gpustats::cpu {
+namespace gpustats {
 namespace {
+
+// A statistic reads whole prepared columns, and one pair may be work enough for a thread.
+constexpr cpu::TileEdges kStatisticEdges{1, 2 * cpu::kEdgeStep};
 
 // Takes the products of a tile, a column at a time, and passes on the measure's values.
 template <class Stat>
 class StatisticSink final : public UnpagedSink {
  public:
-  StatisticSink(const AssociationJob& job, const TileWork& work)
+  StatisticSink(const AssociationJob& job, const cpu::TileWork& work)
       : problem_(job.problem), work_(work), statistic_(job.params, work.tasks) {}
 
   // `products` is null for a measure that needs none.
@@ -33,20 +36,18 @@ class StatisticSink final : public UnpagedSink {
 
  private:
   const PairwiseProblem& problem_;
-  const TileWork& work_;
+  const cpu::TileWork& work_;
   HostStatistic<Stat> statistic_;
   std::vector<double> values_;
 };
 
-}  // namespace
-
-void statistic_tile(const AssociationJob& job, const Kernels& kernels, const TileWork& work) {
+void statistic_tile(const AssociationJob& job, const cpu::TileWork& work) {
   with_statistic(job.statistic, [&](auto kind) {
     using Stat = typename decltype(kind)::Type;
     StatisticSink<Stat> sink(job, work);
     const Tile& tile = work.tile;
     if constexpr (Stat::kNeedsProduct) {
-      kernels.product(job.observations(), {tile, work.scratch, sink, work.tasks});
+      cpu::product_tile(job.observations(), work.with_sink(sink));
     } else {
       for (std::int64_t column = 0; column < tile.shape.columns; ++column) {
         sink.store({tile.destination(column), tile.shape.rows}, nullptr);
@@ -56,29 +57,34 @@ void statistic_tile(const AssociationJob& job, const Kernels& kernels, const Til
   });
 }
 
-void ClampingSink::store(Range run, const double* values) {
-  if (std::none_of(values, values + run.count, [](double r) { return is_near_one(r); })) {
-    return target().store(run, values);
+// Passes inner products on through clamp_correlation().
+class ClampingSink final : public ForwardingSink {
+ public:
+  using ForwardingSink::ForwardingSink;
+
+  void store(Range run, const double* values) override {
+    if (std::none_of(values, values + run.count, [](double r) { return is_near_one(r); })) {
+      return target().store(run, values);
+    }
+    std::vector<double> clamped(run.count);
+    std::transform(values, values + run.count, clamped.begin(),
+                   [](double r) { return clamp_correlation(r); });
+    target().store(run, clamped.data());
   }
-  std::vector<double> clamped(run.count);
-  std::transform(values, values + run.count, clamped.begin(),
-                 [](double r) { return clamp_correlation(r); });
-  target().store(run, clamped.data());
+};
+
+}  // namespace
+
+RunStats run_on_cpu(const AssociationJob& job, Sink& sink, const CallContext& call) {
+  if (job.statistic == PairStatistic::inner_product) {
+    ClampingSink clamped(sink);
+    return run_on_cpu(ProductJob{job.problem}, clamped, call);
+  }
+  return cpu::run_tiles(job.observations(), kStatisticEdges, sink, call,
+                        [&](const cpu::TileWork& work) {
+                          statistic_tile(job, work);
+                          return true;
+                        });
 }
 
-void ThresholdSink::store(Range run, const double* values) {
-  const PairwiseProblem& problem = job_.correlations.problem;
-  std::vector<double> found;
-  for_each_column(run, values, problem.left.rows,
-                  [&](std::int64_t column, Range rows, const double* elements) {
-                    const std::int64_t top = problem.layout == Layout::symmetric ? column + 1 : 0;
-                    for (auto row = std::max(rows.first, top); row < rows.end(); ++row) {
-                      if (!reaches(elements[row - rows.first], job_.threshold)) continue;
-                      found.push_back(static_cast<double>(column * problem.left.rows + row));
-                    }
-                  });
-  const auto count = static_cast<std::int64_t>(found.size());
-  if (count > 0) offsets_.store({count_.fetch_add(count), count}, found.data());
-}
-
-}  // namespace gpustats::cpu
+}  // namespace gpustats

@@ -1,14 +1,42 @@
 #pragma once
 
-#include "runtime/call.h"
-#include "runtime/cuda/device_context.h"
+#include <cstdint>
+
+#include "association/job.h"
+#include "pairwise/cuda/product.h"
+#include "runtime/cuda/device_arena.h"
 
 namespace gpustats::cuda {
 
-// The two operations of Backend on an AssociationJob.
-RunStats associate(DeviceContext& context, const AssociationJob& job, Sink& sink,
-                   const CallContext& call);
-RunStats find_cor_pairs(DeviceContext& context, const CorPairsJob& job, Sink& sink,
-                        const CallContext& call);
+// A job's statistic as a TileKernel, with what that keeps on the device. Inner products are not
+// clamped.
+class StatisticKernel {
+ public:
+  StatisticKernel(DeviceContext& context, const AssociationJob& job, const CallContext& call);
+
+  [[nodiscard]] const TileKernel& kernel() const { return kernel_; }
+  // Adds the time that the constructor took.
+  [[nodiscard]] RunStats with_setup(RunStats stats) const {
+    stats.setup += seconds_;
+    return stats;
+  }
+
+ private:
+  void prepare_statistic(const CallContext& call);
+  const double* upload(const double* columns, std::int64_t count, const CallContext& call);
+  void multiply(const Launch& launch, LaunchQueue& queue) const;
+  void run_until_done(const Tile& tile, const Launch& launch, std::int64_t threads,
+                      LaunchQueue& queue) const;
+
+  DeviceContext& context_;
+  AssociationJob job_;
+  DeviceArena arena_;
+  TileKernel kernel_{{}, 1, 0, kProductStripColumns};
+  TileKernel product_{};
+  double seconds_ = 0;
+};
+
+RunStats run(const AssociationJob& job, DeviceContext& context, Sink& sink,
+             const CallContext& call);
 
 }  // namespace gpustats::cuda

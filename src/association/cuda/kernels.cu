@@ -44,19 +44,10 @@ __global__ void __launch_bounds__(kMaxThreads)
   atomicAdd(tile.slots_done, static_cast<std::uint32_t>(done));
 }
 
-__global__ void clamp_kernel(double* values, std::int64_t count) {
-  const std::int64_t i = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (i < count && is_near_one(values[i])) values[i] = clamp_correlation(values[i]);
-}
-
 }  // namespace
 
-void launch_clamp(double* values, std::int64_t count, cudaStream_t stream) {
-  constexpr int kThreads = 512;
-  clamp_kernel<<<static_cast<unsigned>(ceil_div(count, kThreads)), kThreads, 0, stream>>>(values,
-                                                                                          count);
-  check(cudaGetLastError(), "bound correlations");
-}
+GPUSTATS_KERNEL(ClampCorrelations);
+GPUSTATS_KERNEL(CompactPairs);
 
 int threads_per_multiprocessor(PairStatistic statistic, const StatParams& params) {
   return with_statistic(statistic, [&](auto kind) {

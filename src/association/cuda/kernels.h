@@ -7,6 +7,7 @@
 #include "association/statistic.h"
 #include "base/portability.h"
 #include "base/tile.h"
+#include "runtime/cuda/for_each_index.h"
 
 // The host's view of the kernel that measures pairs, and the loop that each of its threads runs.
 // A launch ends by the clock, whatever a pair costs, and the next one goes on from there.
@@ -97,8 +98,37 @@ GPUSTATS_INLINE int work_on(const StatisticTile& tile, int thread, bool first,
   return (slot - first_slot) / tile.threads;
 }
 
-// Applies clamp_correlation() in place.
-void launch_clamp(double* values, std::int64_t count, cudaStream_t stream);
+struct ClampCorrelations {
+  double* values;
+
+  GPUSTATS_INLINE void operator()(std::int64_t i) const {
+    if (is_near_one(values[i])) values[i] = clamp_correlation(values[i]);
+  }
+};
+
+// The offsets of the correlations that reach a threshold.
+struct CompactionBuffer {
+  double* offsets;
+  std::uint32_t* count;
+  double threshold;
+  bool below_diagonal;  // whether only those are wanted
+};
+
+// Appends those of one tile. The buffer must have space for all of its elements.
+struct CompactPairs {
+  Tile tile;
+  const double* values;
+  CompactionBuffer buffer;
+
+  GPUSTATS_INLINE void operator()(std::int64_t i) const {
+    if (!reaches(values[i], buffer.threshold)) return;
+    const std::int64_t row = tile.first_row + i % tile.shape.rows;
+    const std::int64_t column = tile.first_column + i / tile.shape.rows;
+    if (buffer.below_diagonal && row <= column) return;
+    buffer.offsets[fetch_and_increment(buffer.count)] =
+        static_cast<double>(tile.whole.offset(row, column));
+  }
+};
 
 // As many as a multiprocessor runs at once.
 int threads_per_multiprocessor(PairStatistic statistic, const StatParams& params);

@@ -1,15 +1,20 @@
 #include "distance/cuda/distances.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "base/stopwatch.h"
+#include "distance/cuda/kernels.h"
 #include "distance/metrics.h"
+#include "pairwise/cuda/pipeline.h"
 #include "runtime/cuda/upload.h"
 
 namespace gpustats::cuda {
 namespace {
 
 constexpr std::int64_t kSampledValues = 61;
+// The most values that one task packs.
+constexpr std::int64_t kMaxPackedValues = kMiB;
 // Floats have large blocks, and a tile needs several for each multiprocessor to keep all at work.
 constexpr std::int64_t kFloatElementsEach = std::int64_t{12} * 128 * 128;
 // The instructions for a word of each row, on a card with none that suit.
@@ -45,6 +50,35 @@ MatrixView words_for(const MatrixView& x, const IntegerPacking& packing, const v
 
 std::int64_t bytes_of(const MatrixView& words) {
   return words.columns * words.stride * kBytes<std::uint32_t>;
+}
+
+// Fills `to` with the packed words of `from`, which is stored by column, unless a value does not
+// fit.
+PackStats upload_packed(const DeviceContext& context, TaskGroup& tasks, const MatrixView& from,
+                        const IntegerPacking& packing, const MatrixView& to) {
+  const std::int64_t per_word = packing.columns_per_word();
+  const std::int64_t size = to.rows * to.columns;
+  const std::int64_t most = kStagingBytes / kBytes<std::uint32_t> / packing.planes;
+  const Chunks2d blocks(to.rows, to.columns,
+                        std::clamp(ceil_div(size, tasks.size()), kMinChunkValues / per_word,
+                                   std::min(most, kMaxPackedValues / per_word)),
+                        most);
+  const MatrixView lines{to.data,  to.rows, to.columns * packing.planes, to.rows, to.dtype,
+                         to.order, to.space};
+  std::vector<PackStats> parts(tasks.size());
+  const auto stage = [&](Range rows, Range words, void* buffer, std::int64_t stride, int thread) {
+    const std::int64_t first = words.first * per_word;
+    const Range columns{first, std::min(words.count * per_word, from.columns - first)};
+    parts[thread].add(pack_integers(from.block(rows, columns), packing,
+                                    static_cast<std::uint32_t*>(buffer), stride));
+    return parts[thread].fits ? std::optional(to.dtype) : std::nullopt;
+  };
+  Uploader(context, tasks)
+      .transfer(lines, blocks, packing.planes,
+                context.is_small_transfer(size * packing.planes * kBytes<std::uint32_t>), stage);
+  PackStats all;
+  for (const PackStats& part : parts) all.add(part);
+  return all;
 }
 
 void launch_on_packed(const DistanceJob& job, const IntegerOp& op, int planes, Launch launch,
@@ -106,9 +140,8 @@ DistanceKernel::Attempt DistanceKernel::try_packing(const std::optional<IntegerP
   if (left.data == nullptr) return Attempt::impossible;
   right.data = static_cast<const char*>(left.data) + (shared ? 0 : bytes_of(left));
 
-  Uploader uploader(context_, tasks);
-  PackStats found = uploader.upload_packed(job.left, *packing, left);
-  if (!shared && found.fits) found.add(uploader.upload_packed(job.right, *packing, right));
+  PackStats found = upload_packed(context_, tasks, job.left, *packing, left);
+  if (!shared && found.fits) found.add(upload_packed(context_, tasks, job.right, *packing, right));
   if (!found.fits || !found.is_exact(sum_kind)) {
     arena_.free_cached();
     return found.fits ? Attempt::impossible : Attempt::wrong_packing;
@@ -124,6 +157,11 @@ DistanceKernel::Attempt DistanceKernel::try_packing(const std::optional<IntegerP
   stats_.saw_non_finite = found.has_missing ? 1 : 0;
   stats_.path = ComputePath::integers;
   return Attempt::done;
+}
+
+RunStats run(const DistanceJob& job, DeviceContext& context, Sink& sink, const CallContext& call) {
+  const DistanceKernel work(context, job, call);
+  return work.with_setup(run_pipeline(context, work.problem(), work.kernel(), sink, call));
 }
 
 }  // namespace gpustats::cuda

@@ -4,17 +4,12 @@
 #include <optional>
 
 #include "distance/cuda/integer_packing.h"
+#include "distance/job.h"
 #include "pairwise/cuda/tile_kernel.h"
-#include "runtime/call.h"
 #include "runtime/cuda/device_arena.h"
 #include "runtime/cuda/device_context.h"
 
 namespace gpustats::cuda {
-
-// What the device holds for the operands of distances in a job's arithmetic.
-constexpr DType stored_for_distances(DType arithmetic) {
-  return arithmetic == DType::float32 ? DType::float_pair : arithmetic;
-}
 
 // A job of distances as the pipeline is to run it. Where integer arithmetic gives the same answer,
 // and the codes fit on the device, it uploads those, and keeps them for as long as it lives.
@@ -42,5 +37,7 @@ class DistanceKernel {
   TileKernel kernel_;
   RunStats stats_{};
 };
+
+RunStats run(const DistanceJob& job, DeviceContext& context, Sink& sink, const CallContext& call);
 
 }  // namespace gpustats::cuda

@@ -4,8 +4,8 @@
 
 #include "base/float_pair.h"
 #include "distance/cuda/canberra.h"
+#include "distance/cuda/kernels.h"
 #include "distance/metrics.h"
-#include "pairwise/cuda/launch.h"
 #include "pairwise/cuda/tile_loop.h"
 #include "runtime/cuda/check.h"
 

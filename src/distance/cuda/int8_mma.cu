@@ -2,7 +2,7 @@
 
 #include "base/numeric.h"
 #include "distance/cuda/integer_ops.h"
-#include "pairwise/cuda/launch.h"
+#include "distance/cuda/kernels.h"
 #include "pairwise/cuda/tile_loop.h"
 #include "runtime/cuda/check.h"
 #include "runtime/cuda/warp.h"

@@ -1,7 +1,7 @@
 #include <cstdint>
 
 #include "distance/cuda/integer_ops.h"
-#include "pairwise/cuda/launch.h"
+#include "distance/cuda/kernels.h"
 #include "pairwise/cuda/tile_loop.h"
 #include "runtime/cuda/check.h"
 

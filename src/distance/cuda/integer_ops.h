@@ -2,25 +2,16 @@
 
 #include <cstdint>
 
+#include "base/numeric.h"
 #include "base/portability.h"
 #include "distance/cuda/integer_packing.h"
+#include "distance/cuda/kernels.h"
 #include "distance/metric.h"
-#include "pairwise/cuda/launch.h"
 
 // Each IntegerSum, on a word of each of two rows. add() has the metric's kSums sums, and after them
 // the count of dropped columns. The host's forms of the instructions are for the stand-ins.
 
 namespace gpustats::cuda {
-
-GPUSTATS_INLINE std::uint32_t count_bits(std::uint32_t word) {
-#ifdef __CUDA_ARCH__
-  return __popc(word);
-#else
-  std::uint32_t count = 0;
-  for (; word != 0; word &= word - 1) ++count;
-  return count;
-#endif
-}
 
 GPUSTATS_INLINE std::uint32_t plus_diff(std::uint32_t sum, std::uint32_t a, std::uint32_t b) {
 #ifdef __CUDA_ARCH__

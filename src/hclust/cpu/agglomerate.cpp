@@ -5,9 +5,8 @@
 #include <numeric>
 #include <vector>
 
-#include "base/stopwatch.h"
+#include "base/tile.h"
 #include "hclust/linkage.h"
-#include "runtime/memory_sink.h"
 #include "runtime/task_group.h"
 
 namespace gpustats::cpu {
@@ -20,14 +19,15 @@ constexpr std::int64_t kPrefetchSlots = 16;
 
 class Agglomeration {
  public:
-  Agglomeration(const HclustJob& job, double* distances, TaskGroup& tasks)
-      : job_(job),
-        shape_(job.shape()),
+  Agglomeration(const Linkage& linkage, std::int64_t points, double* distances, const double* sizes,
+                TaskGroup& tasks)
+      : linkage_(linkage),
+        shape_{points, points, true},
         distances_(distances),
         tasks_(tasks),
-        live_(job.points),
-        slots_(job.points),
-        sizes_(job.sizes, job.sizes + job.points) {
+        live_(points),
+        slots_(points),
+        sizes_(sizes, sizes + points) {
     std::iota(live_.begin(), live_.end(), 0);
   }
 
@@ -43,14 +43,13 @@ class Agglomeration {
   }
 
  private:
-  // What one thread finds in its share of a merge.
   [[nodiscard]] double& between(std::int64_t lower, std::int64_t higher) const {
     return distances_[shape_.offset(higher, lower)];
   }
   [[nodiscard]] std::int64_t live_count() const { return static_cast<std::int64_t>(live_.size()); }
 
   Link preprocess_all() {
-    const Chunks rows(job_.points, ceil_div(kPageValues, job_.points));
+    const Chunks rows(shape_.rows, ceil_div(kPageValues, shape_.rows));
     tasks_.run(rows.count(), [&](std::int64_t chunk, int /*thread*/) {
       const Range range = rows.at(chunk);
       for (std::int64_t row = range.first; row < range.end(); ++row) preprocess_row(row);
@@ -61,17 +60,9 @@ class Agglomeration {
   }
 
   void preprocess_row(std::int64_t row) {
-    const Linkage linkage = job_.linkage;
-    const std::int64_t first = shape_.column_start(row);
-    const std::int64_t end = first + job_.points - row - 1;
-    const auto preprocess = [&](const auto* from) {
-      for (auto i = first; i < end; ++i)
-        distances_[i] = linkage.preprocess(to_real<double>(from[i]));
-    };
-    if (job_.given.data == nullptr) {
-      preprocess(distances_);
-    } else {
-      with_values(job_.given, preprocess);
+    const Linkage linkage = linkage_;
+    for (auto i = shape_.column_start(row); i < shape_.column_start(row + 1); ++i) {
+      distances_[i] = linkage.preprocess(distances_[i]);
     }
     row_argmin(row);
   }
@@ -86,7 +77,7 @@ class Agglomeration {
       if (distance < nearest.distance) nearest = {distance, slot, live_[i]};
     }
     slots_[slot] = Slot(nearest);
-    if (live_count() - position > kMinSlotsPerTask) tasks_.checkpoint(0);
+    if (live_count() - position > kMinSlotsPerTask) tasks_.checkpoint();
   }
 
   // Returns the next link to merge.
@@ -119,7 +110,7 @@ class Agglomeration {
 
   // Brings some slots up to date with a merge. `nearest` leaves out those that are stale.
   NearestLinks update(const Link link, Range positions) {
-    const Linkage linkage = job_.linkage;
+    const Linkage linkage = linkage_;
     const std::int32_t i = link.first;
     const std::int32_t j = link.second;
     const MergeInfo merged{link.distance, sizes_[i], sizes_[j]};
@@ -160,7 +151,7 @@ class Agglomeration {
     }
   }
 
-  const HclustJob& job_;
+  Linkage linkage_;
   TileShape shape_;
   double* distances_;
   TaskGroup& tasks_;
@@ -172,20 +163,10 @@ class Agglomeration {
 
 }  // namespace
 
-RunStats agglomerate(Backend& backend, const HclustJob& job, Sink& sink, const CallContext& call) {
-  Buffer<double> distances(job.shape().size());
-  const double half_way = job.given.data == nullptr ? 0.5 : 0;
-  RunStats stats{};
-  if (job.given.data == nullptr) {
-    stats =
-        backend.distances(job.distances, distances.sink(), SubProgress(call, 0, half_way).call());
-  }
-  const Stopwatch stopwatch;
-  SubProgress merging(call, half_way, 1);
-  TaskGroup tasks(merging.call(), static_cast<double>(job.shape().size()));
-  Agglomeration(job, distances.data(), tasks).run(sink);
-  stats.compute += stopwatch.seconds();
-  return stats;
+void agglomerate(const Linkage& linkage, std::int64_t points, double* distances,
+                 const double* sizes, Sink& sink, const CallContext& call) {
+  TaskGroup tasks(call, static_cast<double>(TileShape{points, points, true}.size()));
+  Agglomeration(linkage, points, distances, sizes, tasks).run(sink);
 }
 
 }  // namespace gpustats::cpu

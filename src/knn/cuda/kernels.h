@@ -5,10 +5,11 @@
 #include <cstdint>
 
 #include "base/portability.h"
+#include "knn/job.h"
 #include "knn/neighbour.h"
-#include "runtime/call.h"
+#include "knn/prefilter_bound.h"
 
-// The host's view of the kernels that find neighbours and strong correlations. Each function
+// The host's view of the kernels that find neighbours. Each function
 // queues its work and returns.
 
 namespace gpustats::cuda {
@@ -28,22 +29,6 @@ struct TopKLists {
 // Offers a tile's scores to the lists of its columns. A tile in the first row starts them.
 void launch_top_k(const Tile& tile, const double* values, Scores scores, const TopKLists& lists,
                   cudaStream_t stream);
-
-// The offsets of the correlations that reach a threshold.
-struct CompactionBuffer {
-  double* offsets;
-  std::uint32_t* count;
-  double threshold;
-  bool below_diagonal;
-
-  [[nodiscard]] GPUSTATS_INLINE bool takes(double r, std::int64_t row, std::int64_t column) const {
-    return (row > column || !below_diagonal) && reaches(r, threshold);
-  }
-};
-
-// There must be room for all of the tile's cells.
-void launch_compact(const Tile& tile, const double* values, const CompactionBuffer& buffer,
-                    cudaStream_t stream);
 
 // Points as the filter and its second pass need them.
 struct PrefilterPoints {
@@ -76,11 +61,42 @@ struct Search {
   TopKLists lists;
 };
 
-// Fills in `values` and `half_squares`.
-void launch_prefilter_points(const DistanceJob& job, const PrefilterPoints& points,
-                             const double* centre, cudaStream_t stream);
-// Empties the lists and the shortlists, and lets everything pass.
-void launch_reset(const Search& search, cudaStream_t stream);
+// Fills in `values` and `half_squares`, for each of the `padded` positions.
+template <class Metric>
+struct MakePrefilterPoints {
+  PrefilterPoints points;
+  const double* centre;
+
+  GPUSTATS_INLINE void operator()(std::int64_t position) const {
+    float* u = points.values + position;
+    if (position < points.count) {
+      const double* row =
+          points.rows + points.row_at(position) * (points.columns + Metric::kRowNorms);
+      points.half_squares[position] =
+          to_prefilter_point<Metric>(row, points.columns, centre, u, points.padded);
+    } else {
+      for (int k = 0; k < points.columns; ++k) u[k * points.padded] = 0;
+      points.half_squares[position] = kNotANumber<float>;
+    }
+  }
+};
+
+// Empties the top-k lists and the candidates, and lets every reference pass. There is an index for
+// each entry of the lists of the `padded` queries.
+struct ResetSearch {
+  Search search;
+
+  GPUSTATS_INLINE void operator()(std::int64_t i) const {
+    if (i < search.queries.count * search.lists.length) {
+      search.lists.neighbours[i] = Neighbour::sentinel(search.lists.missing);
+    }
+    if (i >= search.queries.padded) return;
+    search.candidates.thresholds[i] =
+        i < search.queries.count ? -kFloatInfinity : kNotANumber<float>;
+    search.candidates.counts[i] = 0;
+  }
+};
+
 // Shortlists from these places among the references, which are whole blocks.
 void launch_prefilter(const Search& search, Range positions, cudaStream_t stream);
 // Moves the shortlists, by their exact distances, into the lists, and raises the marks.

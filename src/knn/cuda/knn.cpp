@@ -20,7 +20,7 @@ RunStats search_all_pairs(DeviceContext& context, const NeighbourJob& job, Sink&
                           const CallContext& call) {
   const DistanceKernel work(context, job.distances, call);
   return work.with_setup(
-      find_top_k(context, top_k_of(job), work.problem(), work.kernel(), sink, call));
+      find_top_k(context, job.top_k(), work.problem(), work.kernel(), sink, call));
 }
 
 // Sends the lists of some chosen queries to their places among all the lists.
@@ -90,8 +90,7 @@ RunStats find_top_k(DeviceContext& context, const TopK& top_k, const PairwisePro
   return stats;
 }
 
-RunStats search(DeviceContext& context, const NeighbourJob& job, Sink& sink,
-                const CallContext& call) {
+RunStats run(const NeighbourJob& job, DeviceContext& context, Sink& sink, const CallContext& call) {
   const std::int64_t batch_size = prefilter_batch_size(context, job, call.resources);
   if (batch_size == 0) return search_all_pairs(context, job, sink, call);
 

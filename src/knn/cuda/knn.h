@@ -1,8 +1,8 @@
 #pragma once
 
+#include "knn/job.h"
 #include "knn/top_k.h"
 #include "pairwise/cuda/pipeline.h"
-#include "runtime/call.h"
 #include "runtime/cuda/device_context.h"
 
 namespace gpustats::cuda {
@@ -14,9 +14,8 @@ constexpr std::int64_t kStripQueries = 2048;
 RunStats find_top_k(DeviceContext& context, const TopK& top_k, const PairwiseProblem& problem,
                     TileKernel kernel, Sink& sink, const CallContext& call);
 
-// Backend::neighbours(), by the fastest way that the job and the memory allow: the filter, exact
+// Finds neighbours by the fastest way that the job and the memory allow: the filter, exact
 // tiles selected from on the device, or exact tiles selected from on the host.
-RunStats search(DeviceContext& context, const NeighbourJob& job, Sink& sink,
-                const CallContext& call);
+RunStats run(const NeighbourJob& job, DeviceContext& context, Sink& sink, const CallContext& call);
 
 }  // namespace gpustats::cuda

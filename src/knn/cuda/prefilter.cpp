@@ -8,7 +8,7 @@
 #include "distance/metrics.h"
 #include "knn/cuda/kernels.h"
 #include "knn/prefilter_bound.h"
-#include "pairwise/cuda/launch.h"
+#include "runtime/cuda/copies.h"
 #include "runtime/cuda/device_arena.h"
 #include "runtime/cuda/download.h"
 #include "runtime/cuda/launch_queue.h"
@@ -92,8 +92,7 @@ class PrefilterSearch {
     upload_rows(problem_.left, reference_rows_);
     const std::vector<double> centre = find_centre(job_.distances, search_.references);
     uploader_.copy(host_matrix(centre.data(), search_.references.columns, 1), centre_);
-    queue_.submit(
-        0, [&] { launch_prefilter_points(job_.distances, search_.references, centre_, stream()); });
+    queue_.submit(0, [&] { launch_make_points(search_.references); });
 
     const Chunks batches(problem_.right.rows, batch_size_);
     for (std::int64_t index = 0; index < batches.count(); ++index) {
@@ -119,6 +118,13 @@ class PrefilterSearch {
             padded,
             arena_.allocate<float>(padded * columns),
             arena_.allocate<float>(padded)};
+  }
+
+  void launch_make_points(const PrefilterPoints& points) const {
+    Metrics::with_prefilter(job_.distances.metric, [&](auto metric) {
+      for_each_index(MakePrefilterPoints<decltype(metric)>{points, centre_}, points.padded,
+                     stream(), "convert points on the GPU");
+    });
   }
 
   // prefilter_batch_size() counts the same bytes.
@@ -160,8 +166,8 @@ class PrefilterSearch {
       upload_rows(problem_.right.block(batch, {0, problem_.inner_dim()}), query_rows_);
     }
     queue_.submit(0, [&] {
-      launch_prefilter_points(job_.distances, queries, centre_, stream());
-      launch_reset(search_, stream());
+      launch_make_points(queries);
+      for_each_index(ResetSearch{search_}, queries.padded * job_.count, stream(), "start a search");
     });
   }
 

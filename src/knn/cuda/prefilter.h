@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "runtime/call.h"
+#include "knn/job.h"
 #include "runtime/cuda/device_context.h"
 
 // Neighbours by way of knn/prefilter_bound.h, which leaves few distances to be computed exactly.
@@ -14,7 +14,7 @@ namespace gpustats::cuda {
 std::int64_t prefilter_batch_size(const DeviceContext& context, const NeighbourJob& job,
                                   const Resources& resources);
 
-// As Backend::neighbours(), except for the queries that it adds to `overflowed`: too many of their
+// Runs the job, except for the queries that it adds to `overflowed`: too many of their
 // references passed, as with masses of ties, missing values, or gaps finer than floats can tell.
 RunStats search_with_prefilter(DeviceContext& context, const NeighbourJob& job,
                                std::int64_t batch_size, Sink& sink,

@@ -5,6 +5,7 @@
 #include "knn/cuda/kernels.h"
 #include "knn/prefilter_bound.h"
 #include "runtime/cuda/check.h"
+#include "runtime/cuda/for_each_index.h"
 #include "runtime/cuda/warp.h"
 
 // The float product of knn/prefilter_bound.h, which never stores its cells, and what prepares its
@@ -20,22 +21,6 @@ constexpr int kKTileSize = 8;
 constexpr int kRun = 4;
 constexpr int kSide = 2 * kRun;
 static_assert(kKTileSize * kEdge == kThreads * kRun && kEdge * kEdge == kThreads * kSide * kSide);
-
-template <class Metric>
-__global__ void prefilter_points_kernel(const PrefilterPoints points,
-                                        const double* __restrict__ centre) {
-  const std::int64_t position = std::int64_t{blockIdx.x} * kEdge + threadIdx.x;
-  float* u = points.values + position;
-  if (position < points.count) {
-    const double* row =
-        points.rows + points.row_at(position) * (points.columns + Metric::kRowNorms);
-    points.half_squares[position] =
-        to_prefilter_point<Metric>(row, points.columns, centre, u, points.padded);
-  } else {
-    for (int k = 0; k < points.columns; ++k) u[k * points.padded] = 0;
-    points.half_squares[position] = kNotANumber<float>;
-  }
-}
 
 struct alignas(16) Run {
   float values[kRun];
@@ -144,14 +129,11 @@ __global__ void __launch_bounds__(kThreads, 2)
 
 }  // namespace
 
-void launch_prefilter_points(const DistanceJob& job, const PrefilterPoints& points,
-                             const double* centre, cudaStream_t stream) {
-  Metrics::with_prefilter(job.metric, [&](auto metric) {
-    prefilter_points_kernel<decltype(metric)>
-        <<<static_cast<unsigned>(points.padded / kEdge), kEdge, 0, stream>>>(points, centre);
-  });
-  check(cudaGetLastError(), "convert points on the GPU");
-}
+GPUSTATS_KERNEL(MakePrefilterPoints<SquaredEuclidean>);
+GPUSTATS_KERNEL(MakePrefilterPoints<Euclidean>);
+GPUSTATS_KERNEL(MakePrefilterPoints<Cosine>);
+GPUSTATS_KERNEL(MakePrefilterPoints<Spearman>);
+GPUSTATS_KERNEL(ResetSearch);
 
 void launch_prefilter(const Search& search, Range positions, cudaStream_t stream) {
   const dim3 grid(static_cast<unsigned>(search.queries.padded / kEdge),

@@ -18,7 +18,6 @@ constexpr int kWarps = 4;
 constexpr int kThreads = kWarps * kWarp;
 // The loads that a thread has in flight while it reads a tile.
 constexpr int kTopKLoads = 4;
-constexpr std::int64_t kCompactRows = 512;
 
 __device__ std::int64_t own_query() { return std::int64_t{blockIdx.x} * kWarps + warp(); }
 
@@ -103,33 +102,6 @@ __global__ void __launch_bounds__(kThreads)
   list.store();
 }
 
-// Here a warp takes a piece of a column, so that a few long ones fill the device too.
-__global__ void __launch_bounds__(kThreads)
-    compact_kernel(const Tile tile, const double* __restrict__ values,
-                   const CompactionBuffer buffer) {
-  const std::int64_t chunks = ceil_div(tile.shape.rows, kCompactRows);
-  const std::int64_t column = own_query() / chunks;
-  if (column >= tile.shape.columns) return;
-  const std::int64_t first = own_query() % chunks * kCompactRows;
-  const std::int64_t end =
-      first + kCompactRows < tile.shape.rows ? first + kCompactRows : tile.shape.rows;
-  for (std::int64_t row = first + lane(); row < end; row += kWarp) {
-    const std::int64_t i = tile.first_row + row;
-    const std::int64_t j = tile.first_column + column;
-    if (!buffer.takes(values[column * tile.shape.rows + row], i, j)) continue;
-    buffer.offsets[atomicAdd(buffer.count, 1U)] = static_cast<double>(tile.whole.offset(i, j));
-  }
-}
-
-__global__ void __launch_bounds__(kThreads) reset_kernel(const Search search) {
-  const std::int64_t query = own_query();
-  const bool real = query < search.queries.count;
-  if (real) WarpList(search.lists, query, true).store();
-  if (lane() != 0) return;
-  search.candidates.thresholds[query] = real ? -kFloatInfinity : kNotANumber<float>;
-  search.candidates.counts[query] = 0;
-}
-
 template <class Metric>
 __global__ void __launch_bounds__(kThreads)
     refine_kernel(const Metric metric, const Search search) {
@@ -178,19 +150,6 @@ void launch_top_k(const Tile& tile, const double* values, Scores scores, const T
   top_k_kernel<<<blocks_for(tile.shape.columns), kThreads, shared_bytes(lists), stream>>>(
       tile, values, scores, lists);
   check(cudaGetLastError(), "select neighbours");
-}
-
-void launch_compact(const Tile& tile, const double* values, const CompactionBuffer& buffer,
-                    cudaStream_t stream) {
-  const std::int64_t warps = ceil_div(tile.shape.rows, kCompactRows) * tile.shape.columns;
-  compact_kernel<<<blocks_for(warps), kThreads, 0, stream>>>(tile, values, buffer);
-  check(cudaGetLastError(), "collect strong pairs");
-}
-
-void launch_reset(const Search& search, cudaStream_t stream) {
-  reset_kernel<<<blocks_for(search.queries.padded), kThreads, shared_bytes(search.lists), stream>>>(
-      search);
-  check(cudaGetLastError(), "start a search");
 }
 
 void launch_refine(const DistanceJob& job, const Search& search, cudaStream_t stream) {

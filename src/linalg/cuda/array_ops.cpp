@@ -6,9 +6,11 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/stopwatch.h"
 #include "linalg/cuda/op_context.h"
 #include "linalg/cuda/solver.h"
-#include "pairwise/cuda/launch.h"
+#include "runtime/cuda/blas.h"
+#include "runtime/cuda/copies.h"
 #include "runtime/cuda/launch_queue.h"
 
 namespace gpustats::cuda {
@@ -43,14 +45,14 @@ struct Reduction {
 constexpr Reduction kReductions[] = {
     {"sum", Term::value, ReduceOp::sum},
     {"mean", Term::value, ReduceOp::mean},
-    {"sum_of_sizes", Term::abs, ReduceOp::sum},
+    {"sum_abs", Term::abs, ReduceOp::sum},
     {"dot", Term::product, ReduceOp::sum},
     {"norm", Term::abs, ReduceOp::norm},
-    {"least", Term::value, ReduceOp::least},
-    {"greatest", Term::value, ReduceOp::greatest},
-    {"least_size", Term::abs, ReduceOp::least},
-    {"least_nonzero_size", Term::nonzero_abs, ReduceOp::least},
-    {"greatest_size", Term::abs, ReduceOp::greatest},
+    {"min", Term::value, ReduceOp::min},
+    {"max", Term::value, ReduceOp::max},
+    {"min_abs", Term::abs, ReduceOp::min},
+    {"min_nonzero_abs", Term::nonzero_abs, ReduceOp::min},
+    {"max_abs", Term::abs, ReduceOp::max},
 };
 
 void reduce_lines(OpContext& in, bool by_row) {
@@ -77,7 +79,7 @@ std::int32_t multiply(OpContext& in) {
   const MatrixView left = form == "crossprod" ? in.stage(a).transposed() : in.stage(a);
   const MatrixView right = form == "tcrossprod" ? in.stage(b) : in.stage(b).transposed();
   const MatrixView result = in.stage(to);
-  const Blas& blas = in.context.blas();
+  const Blas& blas = in.context.library<Blas>();
   std::int32_t* has_nan = in.cleared_status_flag();
 
   const double terms = in.context.instruction_rate(in.job.arithmetic) * kLaunchSeconds;
@@ -108,7 +110,7 @@ void rotate(OpContext& in) {
   auto* vectors = in.scratch<double>(y.rows * width);
   auto* triangle = in.scratch<double>(width * width);
   auto* weights = in.scratch<double>(width * y.columns);
-  const Blas& blas = in.context.blas();
+  const Blas& blas = in.context.library<Blas>();
 
   const Chunks panels(tau.rows, width);
   TaskGroup tasks(in.call);
@@ -148,13 +150,13 @@ void backsolve(OpContext& in) {
   const MatrixView triangle = in.job.arrays[1].view();
   const bool transposed = std::string_view(in.job.variant) == "R'";
   in.solve_in_chunks(in.job.arrays[0].view(), [&](const MatrixView& chunk) {
-    in.context.blas().backsolve(transposed ? triangle.transposed() : triangle, chunk);
+    in.context.library<Blas>().backsolve(transposed ? triangle.transposed() : triangle, chunk);
   });
 }
 
 void start(OpContext& in) {
-  if (std::string_view(in.job.variant) == "cuSOLVER") in.context.solver();
-  in.context.blas();
+  if (std::string_view(in.job.variant) == "cuSOLVER") in.context.library<Solver>();
+  in.context.library<Blas>();
 }
 
 void reduce_rows(OpContext& in) { reduce_lines(in, true); }
@@ -174,14 +176,14 @@ struct Routine {
 constexpr Routine kRoutines[] = {
     {"start", with_no_status<start>},
     {"map", map},
-    {"pick", with_no_status<each_element<Subset, 0, 1, 2, 3>>},
+    {"subset", with_no_status<each_element<Subset, 0, 1, 2, 3>>},
     {"pad", with_no_status<each_element<Pad, 0, 1>>},
     {"unpack", with_no_status<each_element<Unpack, 0, 1>>},
     {"triangles", with_no_status<each_element<ScaleTriangles, 0, 1, 2>>},
     {"transpose", with_no_status<transpose>},
     {"mirror", with_no_status<mirror>},
-    {"fold_rows", with_no_status<reduce_rows>},
-    {"fold_columns", with_no_status<reduce_columns>},
+    {"reduce_rows", with_no_status<reduce_rows>},
+    {"reduce_columns", with_no_status<reduce_columns>},
     {"product", multiply},
     {"rotate", with_no_status<rotate>},
     {"backsolve", with_no_status<backsolve>},
@@ -189,13 +191,15 @@ constexpr Routine kRoutines[] = {
 
 }  // namespace
 
-std::int32_t run_array_op(const ArrayOpJob& job, DeviceContext& context, const CallContext& call) {
+RunStats run(const ArrayOpJob& job, DeviceContext& context, Sink& /*sink*/,
+             const CallContext& call) {
+  const Stopwatch stopwatch;
   OpContext in(job, context, call);
-  const std::int32_t status = std::string_view(job.routine) == "solver"
-                                  ? context.solver().run(in)
-                                  : find_named(kRoutines, job.routine, kItsName)->run(in);
+  job.status[0] = std::string_view(job.routine) == "solver"
+                      ? context.library<Solver>().run(in)
+                      : find_named(kRoutines, job.routine, kItsName)->run(in);
   check(cudaStreamSynchronize(context.compute_stream()), "compute on the GPU");
-  return status;
+  return {0, 0, stopwatch.seconds()};
 }
 
 }  // namespace gpustats::cuda

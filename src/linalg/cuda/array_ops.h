@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "linalg/array_op.h"
+#include "linalg/job.h"
 #include "runtime/cuda/device_context.h"
 
 namespace gpustats::cuda {
@@ -12,7 +12,7 @@ namespace gpustats::cuda {
 //   routine       arrays                       variant         answer
 //   start         none                         "cuBLAS", or "cuSOLVER" for both
 //   map           to, x, y                     an operator     1 if R would warn
-//   pick          to, from, rows, columns
+//   subset        to, from, rows, columns
 //   pad           to, from
 //   unpack        to, packed
 //   triangles     to, upper, lower
@@ -24,6 +24,6 @@ namespace gpustats::cuda {
 //   rotate        y, factors, tau              "Q" or "Q'"
 //   backsolve     y, factors                   "R" or "R'"
 //   solver        as in linalg/cuda/solver.h
-std::int32_t run_array_op(const ArrayOpJob& job, DeviceContext& context, const CallContext& call);
+RunStats run(const ArrayOpJob& job, DeviceContext& context, Sink& sink, const CallContext& call);
 
 }  // namespace gpustats::cuda

@@ -4,11 +4,10 @@
 
 #include <cmath>
 #include <cstdint>
-#include <variant>
 
-#include "linalg/array_op.h"
 #include "linalg/cuda/operators.h"
 #include "linalg/cuda/reduce.h"
+#include "linalg/job.h"
 
 // Tasks in which each thread deals with one cell of an array, whatever the others do.
 
@@ -135,12 +134,5 @@ struct Convert {
 
   GPUSTATS_INLINE void operator()(std::int64_t i) const { to[i] = static_cast<To>(from[i]); }
 };
-
-using ElementFunctor = std::variant<Map, Subset, Pad, Unpack, ScaleTriangles, Reflectors, InvertTau,
-                                    FindNan, Convert<float, double>, Convert<double, float>,
-                                    AccumulateElements, MergeAccumulators, WriteAccumulators>;
-
-// Queues functor(0), ..., functor(count - 1).
-void launch_elementwise(const ElementFunctor& functor, std::int64_t count, cudaStream_t stream);
 
 }  // namespace gpustats::cuda

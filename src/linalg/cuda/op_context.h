@@ -2,11 +2,12 @@
 
 #include <cstdint>
 
-#include "linalg/array_op.h"
 #include "linalg/cuda/elementwise.h"
+#include "linalg/job.h"
 #include "runtime/cuda/device_arena.h"
 #include "runtime/cuda/device_context.h"
 #include "runtime/cuda/download.h"
+#include "runtime/cuda/for_each_index.h"
 #include "runtime/cuda/launch_queue.h"
 
 namespace gpustats::cuda {
@@ -23,8 +24,9 @@ class OpContext {
     return arena_.allocate<T>(count);
   }
 
-  void each(const ElementFunctor& functor, std::int64_t count) const {
-    launch_elementwise(functor, count, context.compute_stream());
+  template <class Functor>
+  void each(const Functor& functor, std::int64_t count) const {
+    for_each_index(functor, count, context.compute_stream());
   }
 
   // Calls `solve` on as many of the right-hand sides `y` at a time as make one launch. Each takes

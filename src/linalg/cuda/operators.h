@@ -2,7 +2,9 @@
 
 #include <cmath>
 #include <cstdint>
+#include <iterator>
 
+#include "base/matrix_view.h"
 #include "base/numeric.h"
 
 // R's operators and functions of single numbers. Logical values are 0, 1 and NA.
@@ -28,6 +30,7 @@ constexpr const char* kOperatorNames[] = {
   "cos", "sin", "tan", "acos", "asin", "atan", "cosh", "sinh", "tanh", "acosh", "asinh", "atanh"
 };
 // clang-format on
+static_assert(std::size(kOperatorNames) == static_cast<std::size_t>(Operator::atanh) + 1);
 
 GPUSTATS_INLINE double na_real() { return bit_cast<double>(0x7ff80000000007a2LL); }
 

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "linalg/array_op.h"
 #include "linalg/cuda/operators.h"
+#include "linalg/job.h"
 
 // Reductions of each row or column of an array, as tasks for launch_elementwise(). The order of the
 // terms depends only on the shape, so results repeat.
@@ -12,7 +12,7 @@
 namespace gpustats::cuda {
 
 enum class Term { value, abs, nonzero_abs, product };
-enum class ReduceOp { sum, mean, norm, least, greatest };
+enum class ReduceOp { sum, mean, norm, min, max };
 
 // How many terms or tallies one thread takes.
 constexpr std::int64_t kReduceWidth = 128;
@@ -42,8 +42,8 @@ GPUSTATS_INLINE Accumulator merged(ReduceOp op, const Accumulator& a, const Accu
   if (a.count == 0 || b.count == 0) return both;
   if (op == ReduceOp::norm) {
     both.value = std::hypot(a.value, b.value);
-  } else if (op == ReduceOp::least || op == ReduceOp::greatest) {
-    if ((b.value < a.value) == (op == ReduceOp::least)) both.value = b.value;
+  } else if (op == ReduceOp::min || op == ReduceOp::max) {
+    if ((b.value < a.value) == (op == ReduceOp::min)) both.value = b.value;
   } else {
     // Knuth's exact error of an addition stands in for R's long double.
     both.value = a.value + b.value;

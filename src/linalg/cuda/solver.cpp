@@ -194,7 +194,7 @@ class Cusolver final : public Solver {
 
 }  // namespace
 
-std::unique_ptr<Solver> make_solver(cudaStream_t stream) {
+std::unique_ptr<Solver> Solver::start(cudaStream_t stream) {
   return std::make_unique<Cusolver>(stream);
 }
 
@@ -202,7 +202,7 @@ std::unique_ptr<Solver> make_solver(cudaStream_t stream) {
 
 #else
 
-std::unique_ptr<gpustats::cuda::Solver> gpustats::cuda::make_solver(cudaStream_t /*stream*/) {
+std::unique_ptr<gpustats::cuda::Solver> gpustats::cuda::Solver::start(cudaStream_t /*stream*/) {
   open_cusolver();  // It throws the reason.
   return nullptr;
 }

@@ -21,6 +21,10 @@ class OpContext;
 //   svd                  x, d, u, v'     not 0 if it did not converge
 class Solver {
  public:
+  static constexpr const char* kName = "cuSOLVER";
+  // Loads cuSOLVER. Throws if it is absent, or was when this library was built.
+  static std::unique_ptr<Solver> start(cudaStream_t stream);
+
   Solver() = default;
   Solver(const Solver&) = delete;
   Solver& operator=(const Solver&) = delete;
@@ -28,8 +32,5 @@ class Solver {
 
   virtual std::int32_t run(OpContext& in) const = 0;
 };
-
-// Loads cuSOLVER. Throws if it is absent, or was when this library was built.
-std::unique_ptr<Solver> make_solver(cudaStream_t stream);
 
 }  // namespace gpustats::cuda

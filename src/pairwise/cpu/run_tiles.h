@@ -1,35 +1,55 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <cstdint>
+#include <functional>
 
+#include "base/pairwise_problem.h"
 #include "runtime/call.h"
+#include "runtime/sink.h"
+#include "runtime/task_group.h"
 
+// Cuts a pairwise problem into square tiles, and shares them among the CPU's threads.
 namespace gpustats::cpu {
 
-struct Kernels;
+// Tile edges are multiples of this, which every kernel's register block divides.
+constexpr std::int64_t kEdgeStep = 48;
+// Columns packed at a time: the slice of them that a register block reuses fits in the L1 cache.
+constexpr std::int64_t kKTileSize = 256;
+// The most running sums for each element, counting the one for dropped columns.
+constexpr std::int64_t kMaxPlanes = 3;
 
-// The instruction sets that have kernels and that this processor runs, the fastest first.
-std::vector<std::string> instruction_sets();
-
-class CpuBackend final : public Backend {
- public:
-  explicit CpuBackend(const std::string& instruction_set);
-
-  RunStats distances(const DistanceJob& job, Sink& sink, const CallContext& call) override;
-  RunStats product(const PairwiseProblem& job, Sink& sink, const CallContext& call) override;
-  RunStats neighbours(const NeighbourJob& job, Sink& sink, const CallContext& call) override;
-  RunStats linkage(const HclustJob& job, Sink& sink, const CallContext& call) override;
-  RunStats associations(const AssociationJob& job, Sink& sink, const CallContext& call) override;
-  RunStats cor_pairs(const CorPairsJob& job, Sink& sink, const CallContext& call) override;
-  MatrixView hold(const MatrixView& operand, DType /*arithmetic*/,
-                  const CallContext& /*call*/) override {
-    return operand;
-  }
-  void let_go() noexcept override {}
-
- private:
-  const Kernels* kernels_;
+// One thread's working memory for a tile. Each part starts on a cache line.
+struct Scratch {
+  void* left;
+  void* right;
+  void* planes;
+  double* column;
 };
+
+// What a kernel needs to compute one tile.
+struct TileWork {
+  Tile tile;
+  Scratch scratch;
+  Sink& sink;
+  TaskGroup& tasks;
+  int thread;
+  InstructionSet instruction_set;
+
+  [[nodiscard]] TileWork with_sink(Sink& other) const {
+    return {tile, scratch, other, tasks, thread, instruction_set};
+  }
+};
+
+struct TileEdges {
+  std::int64_t min;
+  std::int64_t max;
+};
+
+// For TileLoop. Larger tiles spend less of their time packing, until they spill from the caches.
+constexpr TileEdges kTileLoopEdges{kEdgeStep, 8 * kEdgeStep};
+
+// `kernel` computes a tile, stores it in the sink, and returns whether all that it read was finite.
+RunStats run_tiles(const PairwiseProblem& job, TileEdges edges, Sink& sink, const CallContext& call,
+                   const std::function<bool(const TileWork&)>& kernel);
 
 }  // namespace gpustats::cpu

@@ -4,10 +4,8 @@
 
 #include <cstdint>
 
-#include "distance/cuda/integer_packing.h"
-#include "runtime/call.h"
-
-// The host's view of our kernels. Each function queues its work on a stream and returns.
+#include "base/matrix_view.h"
+#include "base/tile.h"
 
 namespace gpustats::cuda {
 
@@ -32,33 +30,7 @@ struct Launch {
   }
 };
 
-// A block of the distance kernels computes about this many rows and columns.
+// A thread block of the pairwise kernels computes about this many rows and columns.
 constexpr int kDistanceBlockEdge = 64;
-
-// The operands must be doubles or FloatPairs, stored by column.
-void launch_distances(const DistanceJob& job, const Launch& launch, int multiprocessors);
-
-struct IntegerOp {
-  IntegerSum sum_kind;
-  PackFormat format;
-  bool plain;  // no value is missing, and no pair's gaps add up to 2^32
-};
-
-// These take coded operands of at most kMaxLaunchWords columns. They leave a metric's sums in the
-// carry, from which launch_distances() can finish them. The second is squared_diffs on bytes.
-void launch_integer_op(const IntegerOp& job, const Launch& launch);
-void launch_squared_diffs(int planes, const Launch& launch);
-
-// Copies `from`, which has no gaps and which the device can read in whole 4-byte words, converting
-// integers to floats or doubles, or floats to doubles.
-void launch_widen(const MatrixView& from, const MatrixView& to, cudaStream_t stream);
-
-// Copies doubles that are stored by column, with no gaps, to `rows`.
-void launch_transpose(const MatrixView& from, double* rows, cudaStream_t stream);
-// Copies the lower triangle of a square matrix to the upper.
-void launch_mirror(double* values, std::int64_t order, cudaStream_t stream);
-
-// Throws if this library holds no code that the current device can run.
-void check_kernels_load();
 
 }  // namespace gpustats::cuda

@@ -6,6 +6,7 @@
 
 #include "base/stopwatch.h"
 #include "pairwise/cuda/panels.h"
+#include "runtime/cuda/copies.h"
 #include "runtime/cuda/device_arena.h"
 #include "runtime/cuda/download.h"
 #include "runtime/cuda/upload.h"

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <functional>
 
+#include "base/pairwise_problem.h"
 #include "pairwise/cuda/launch.h"
-#include "runtime/call.h"
 #include "runtime/cuda/device_context.h"
 #include "runtime/cuda/launch_queue.h"
 
@@ -24,11 +24,5 @@ struct TileKernel {
   ThreadScratch thread_scratch{};
   std::function<void(const Tile&, const Launch&, std::int64_t threads, LaunchQueue&)> custom_loop{};
 };
-
-// cuBLAS needs wider tiles than our own kernel to reach its speed.
-constexpr std::int64_t kProductStripColumns = 256;
-
-// Loads cuBLAS, each call of which then adds up at most `summed_terms` for a cell.
-TileKernel product_kernel(DeviceContext& context, DType arithmetic, std::int64_t summed_terms);
 
 }  // namespace gpustats::cuda

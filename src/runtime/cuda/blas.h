@@ -11,6 +11,9 @@ namespace gpustats::cuda {
 
 class Blas {
  public:
+  static constexpr const char* kName = "cuBLAS";
+  static std::unique_ptr<Blas> start(cudaStream_t stream) { return std::make_unique<Blas>(stream); }
+
   explicit Blas(cudaStream_t stream);
 
   // result = left %*% t(right), plus what it held if `accumulate`. The result has no gaps, and

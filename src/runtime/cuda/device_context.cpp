@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "pairwise/cuda/launch.h"
+#include "runtime/cuda/copies.h"
 
 namespace gpustats::cuda {
 namespace {
@@ -36,22 +36,6 @@ MemoryState memory_state() {
   return {static_cast<std::int64_t>(free), static_cast<std::int64_t>(total)};
 }
 
-// cuBLAS and cuSOLVER take some hundreds of MB as they start, and if those are lacking they say
-// only that they did not start.
-template <class Start>
-void start_library(const char* name, Start start) {
-  constexpr std::int64_t kAmpleBytes = 512 * kMiB;
-  try {
-    start();
-  } catch (const Error& error) {
-    if (error.kind() != Failure::device || memory_state().free >= kAmpleBytes) throw;
-    throw Error(Failure::memory, std::string("The GPU has too little free memory to start ") +
-                                     name +
-                                     ". Close other programs that use it, or remove gpuMatrix "
-                                     "objects that are no longer needed.");
-  }
-}
-
 }  // namespace
 
 DeviceContext::DeviceContext(int device)
@@ -77,15 +61,19 @@ void DeviceContext::require_alive() const {
                                    ". To use the GPU again, restart R.");
 }
 
-const Blas& DeviceContext::blas() {
-  make_current();
-  if (!blas_) start_library("cuBLAS", [&] { blas_.emplace(compute_stream()); });
-  return *blas_;
-}
-
-const Solver& DeviceContext::solver() {
-  if (!solver_) start_library("cuSOLVER", [&] { solver_ = make_solver(compute_stream()); });
-  return *solver_;
+// cuBLAS and cuSOLVER take some hundreds of MB as they start, and if those are lacking they say
+// only that they did not start.
+void DeviceContext::start_library(const char* name, const std::function<void()>& start) {
+  constexpr std::int64_t kAmpleBytes = 512 * kMiB;
+  try {
+    start();
+  } catch (const Error& error) {
+    if (error.kind() != Failure::device || memory_state().free >= kAmpleBytes) throw;
+    throw Error(Failure::memory, std::string("The GPU has too little free memory to start ") +
+                                     name +
+                                     ". Close other programs that use it, or remove gpuMatrix "
+                                     "objects that are no longer needed.");
+  }
 }
 
 std::int32_t* DeviceContext::status_flag() {

@@ -2,17 +2,18 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
-#include <optional>
+#include <string_view>
 #include <vector>
 
 #include "base/numeric.h"
-#include "linalg/cuda/solver.h"
 #include "runtime/call.h"
-#include "runtime/cuda/blas.h"
 #include "runtime/cuda/handles.h"
 #include "runtime/cuda/workspace.h"
 #include "runtime/cuda_abi.h"
+#include "runtime/sink.h"
 #include "runtime/tile_plan.h"
 
 namespace gpustats::cuda {
@@ -52,8 +53,14 @@ class DeviceContext {
   }
   [[nodiscard]] const Workspace& workspace() const { return workspace_; }
   [[nodiscard]] Workspace& workspace() { return workspace_; }
-  const Blas& blas();
-  const Solver& solver();
+  // The handle of an NVIDIA library, such as Blas, which starts at its first use. The class gives
+  // the library's kName, and a static start(stream) that returns a unique_ptr to a new handle.
+  template <class Library>
+  const Library& library() {
+    std::shared_ptr<void>& handle = libraries_[Library::kName];
+    if (!handle) start_library(Library::kName, [&] { handle = Library::start(compute_stream()); });
+    return *static_cast<const Library*>(handle.get());
+  }
   // It is kept because allocating it would take longer than a short step.
   std::int32_t* status_flag();
 
@@ -85,6 +92,7 @@ class DeviceContext {
   }
 
  private:
+  static void start_library(const char* name, const std::function<void()>& start);
   [[nodiscard]] int staging_buffers() const { return static_cast<int>(streams_.size()); }
   [[nodiscard]] std::int64_t held_bytes() const { return workspace_.bytes() + reserved_bytes_; }
   // What is free, with the workspace counted as free.
@@ -103,9 +111,14 @@ class DeviceContext {
   PinnedMemory staging_;
   std::vector<Stream> streams_;  // one for each channel
   Workspace workspace_;
-  std::optional<Blas> blas_;
-  std::unique_ptr<Solver> solver_;
+  std::map<std::string_view, std::shared_ptr<void>> libraries_;
   DeviceMemory status_flag_;
 };
+
+// Queues the zeroing of a counter in device memory.
+inline void clear_counter(const DeviceContext& context, std::uint32_t* counter) {
+  check(cudaMemsetAsync(counter, 0, sizeof(*counter), context.compute_stream()),
+        "compute on the GPU");
+}
 
 }  // namespace gpustats::cuda

@@ -104,4 +104,11 @@ void Downloader::copy_chunk(const DeviceTile& from, Range chunk,
   nanoseconds_ += static_cast<std::int64_t>(1e9 * stopwatch.seconds());
 }
 
+RunStats run(const DownloadJob& job, DeviceContext& context, Sink& sink, const CallContext& call) {
+  TaskGroup tasks(call);
+  Downloader downloader(context, tasks, sink);
+  downloader.copy_structs(job.values, {0, job.size});
+  return {0, 0, 0, downloader.seconds()};
+}
+
 }  // namespace gpustats::cuda

@@ -7,6 +7,7 @@
 #include "runtime/cuda/device_context.h"
 #include "runtime/sink.h"
 #include "runtime/task_group.h"
+#include "runtime/transfer_jobs.h"
 
 namespace gpustats::cuda {
 
@@ -54,6 +55,8 @@ class Downloader {
   std::atomic<std::int64_t> nanoseconds_{0};
   std::atomic<std::int64_t> prepared_pages_{0};
 };
+
+RunStats run(const DownloadJob& job, DeviceContext& context, Sink& sink, const CallContext& call);
 
 // For a few values that the device has finished, and that steer the host.
 template <class T>

@@ -5,20 +5,16 @@
 #include <cstring>
 #include <optional>
 #include <type_traits>
-#include <vector>
 
 #include "base/float_pair.h"
 #include "base/stopwatch.h"
 #include "base/stream_copy.h"
-#include "pairwise/cuda/launch.h"
+#include "runtime/cuda/copies.h"
 
 namespace gpustats::cuda {
 namespace {
 
-// Below this, a piece costs more in CUDA calls than in copying.
-constexpr std::int64_t kMinChunkValues = 32 * kKiB;
 constexpr std::int64_t kMaxChunkValues = kStagingBytes / kBytes<double>;
-constexpr std::int64_t kMaxPackedValues = kMiB;
 
 // The top bit is set unless the value is finite. This form vectorises with SSE2 alone.
 std::uint32_t non_finite_bit(std::int32_t value) {
@@ -139,12 +135,8 @@ void send(const StagingBuffer& from, DType dtype, const MatrixView& to,
 
 }  // namespace
 
-// Each column of `blocks` is `planes` columns of `to`. `fill(rows, columns, buffer, stride,
-// worker)` stages a block, and returns the DType that it has written, or nothing to give up. For
-// a transfer `at_once`, that must be the DType of `to`.
-template <class Fill>
 void Uploader::transfer(const MatrixView& to, const Chunks2d& blocks, std::int64_t planes,
-                        bool at_once, Fill fill) {
+                        bool at_once, const Stage& stage) {
   // A download that is under way has the other threads' buffers.
   at_once = at_once && tasks_.is_idle();
   const MatrixView shared = on_device(to, context_.staging_buffer(0).buffer, to.dtype);
@@ -157,7 +149,7 @@ void Uploader::transfer(const MatrixView& to, const Chunks2d& blocks, std::int64
     const StagingBuffer own = context_.staging_buffer(thread);
     void* buffer = at_once ? const_cast<void*>(shared.block(rows, lines).data) : own.buffer;
     const std::optional<DType> staged =
-        fill(rows, columns, buffer, at_once ? to.rows : rows.count, thread);
+        stage(rows, columns, buffer, at_once ? to.rows : rows.count, thread);
     if (!staged) {
       abandoned = true;
     } else if (!at_once) {
@@ -189,30 +181,12 @@ void Uploader::copy(const MatrixView& from, const MatrixView& to) {
   seconds_ += stopwatch.seconds();
 }
 
-PackStats Uploader::upload_packed(const MatrixView& from, const IntegerPacking& packing,
-                                  const MatrixView& to) {
-  const std::int64_t per_word = packing.columns_per_word();
-  const std::int64_t size = to.rows * to.columns;
-  const std::int64_t most = kStagingBytes / kBytes<std::uint32_t> / packing.planes;
-  const Chunks2d blocks(to.rows, to.columns,
-                        std::clamp(ceil_div(size, tasks_.size()), kMinChunkValues / per_word,
-                                   std::min(most, kMaxPackedValues / per_word)),
-                        most);
-  const MatrixView lines{to.data,  to.rows, to.columns * packing.planes, to.rows, to.dtype,
-                         to.order, to.space};
-  std::vector<PackStats> parts(tasks_.size());
-  const auto fill = [&](Range rows, Range words, void* buffer, std::int64_t stride, int thread) {
-    const std::int64_t first = words.first * per_word;
-    const Range columns{first, std::min(words.count * per_word, from.columns - first)};
-    parts[thread].add(pack_integers(from.block(rows, columns), packing,
-                                    static_cast<std::uint32_t*>(buffer), stride));
-    return parts[thread].fits ? std::optional(to.dtype) : std::nullopt;
-  };
-  transfer(lines, blocks, packing.planes,
-           context_.is_small_transfer(size * packing.planes * kBytes<std::uint32_t>), fill);
-  PackStats all;
-  for (const PackStats& part : parts) all.add(part);
-  return all;
+RunStats run(const UploadJob& job, DeviceContext& context, Sink& /*sink*/,
+             const CallContext& call) {
+  TaskGroup tasks(call);
+  Uploader uploader(context, tasks);
+  uploader.copy(job.from, job.to);
+  return {0, uploader.seconds(), 0, 0, uploader.saw_non_finite() ? 1 : 0};
 }
 
 }  // namespace gpustats::cuda

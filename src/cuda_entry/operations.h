@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "association/cuda/associations.h"
+#include "association/cuda/cor_pairs.h"
+#include "base/error.h"
+#include "distance/cuda/distances.h"
+#include "hclust/cuda/hclust.h"
+#include "knn/cuda/knn.h"
+#include "linalg/cuda/array_ops.h"
+#include "pairwise/cuda/product.h"
+#include "runtime/cuda/download.h"
+#include "runtime/cuda/upload.h"
+
+namespace gpustats::cuda {
+
+// Finds a job's type by its name, and calls the overload of run() that its feature has defined. It
+// is a list of types, and not a registry, since this library must have no static destructors.
+template <class... Job>
+struct OperationTable {
+  static RunStats invoke(std::string_view name, const void* job, std::int64_t job_bytes,
+                         DeviceContext& context, Sink& sink, const CallContext& call) {
+    RunStats stats;
+    const bool found = ((name == Job::kName && job_bytes == kBytes<Job> &&
+                         (stats = run(*static_cast<const Job*>(job), context, sink, call), true)) ||
+                        ...);
+    require_invariant(found, "the CUDA library has no operation of this name and size");
+    return stats;
+  }
+};
+
+// Every job that runs on a GPU. A new one goes here.
+using Operations = OperationTable<UploadJob, DownloadJob, ProductJob, DistanceJob, NeighbourJob,
+                                  HclustJob, AssociationJob, CorPairsJob, ArrayOpJob>;
+
+}  // namespace gpustats::cuda

@@ -1,0 +1,29 @@
+#include "base/stopwatch.h"
+#include "distance/cpu/for_each_tile.h"
+#include "hclust/cpu/agglomerate.h"
+#include "hclust/job.h"
+#include "runtime/memory_sink.h"
+
+namespace gpustats {
+
+RunStats run_on_cpu(const HclustJob& job, Sink& sink, const CallContext& call) {
+  const std::int64_t size = job.distances.shape().size();
+  Buffer<double> distances(size);
+  // Tiles that run together share pages, and would queue for each one's page fault.
+  for_each_page(distances.data(), size, call, [&](Range page) { distances.sink().prepare(page); });
+  const auto keep = [&](const Tile& tile, const double* values, int /*thread*/) {
+    tile.for_each_run({0, tile.shape.size()}, [&](std::int64_t offset, Range run) {
+      distances.sink().store({offset, run.count}, values + run.first);
+    });
+  };
+  RunStats stats =
+      cpu::for_each_tile(job.distances, keep, SubProgress(call, 0, job.distances_share()).call());
+
+  const Stopwatch stopwatch;
+  cpu::agglomerate(job.linkage, job.distances.points, distances.data(), job.sizes, sink,
+                   SubProgress(call, job.distances_share(), 1).call());
+  stats.compute += stopwatch.seconds();
+  return stats;
+}
+
+}  // namespace gpustats

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "distance/source.h"
+#include "hclust/linkage.h"
+
+namespace gpustats {
+
+// Clusters at least two points. It sends every Merge to the sink, in order, up to the first whose
+// height is not finite.
+struct HclustJob {
+  static constexpr const char* kName = "hclust";
+  static constexpr RunsOn kRunsOn = RunsOn::both;
+  DistanceSource distances;
+  const double* sizes;  // of the cluster that each point stands for
+  Linkage linkage;
+
+  // The share of the job's progress that getting its distances makes.
+  [[nodiscard]] double distances_share() const {
+    return distances.kind == DistanceSource::Kind::dist ? 0 : 0.5;
+  }
+};
+static_assert(has_abi_size<HclustJob>(248));
+
+RunStats run_on_cpu(const HclustJob& job, Sink& sink, const CallContext& call);
+
+}  // namespace gpustats

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/matrix_view.h"
+#include "runtime/job.h"
+#include "runtime/output.h"
+
+// Work on whole matrices that lie on the device. These structs cross the CUDA library's C edge.
+
+namespace gpustats {
+
+// Doubles in device memory, stored by column with no gaps.
+struct Array {
+  double* values;
+  std::int64_t rows;
+  std::int64_t columns;
+
+  [[nodiscard]] constexpr std::int64_t size() const { return rows * columns; }
+  [[nodiscard]] MatrixView view() const {
+    return {values, rows, columns, rows, DType::float64, Order::by_column, MemorySpace::device};
+  }
+};
+
+constexpr int kMaxOpArrays = 4;
+
+// One of the routines that linalg/cuda/array_ops.h lists. It writes to its first array, which is
+// not empty. The caller has checked the shapes.
+struct ArrayOpJob {
+  static constexpr const char* kName = "array_op";
+  // On the CPU, R calls its own routines.
+  static constexpr RunsOn kRunsOn = RunsOn::gpu;
+  const char* routine;
+  const char* variant;
+  Array arrays[kMaxOpArrays];
+  OutputView<std::int32_t> status;  // one value
+  DType arithmetic;
+  std::int32_t padding = 0;
+};
+static_assert(has_abi_size<ArrayOpJob>(136));
+
+}  // namespace gpustats

@@ -1,0 +1,73 @@
+#include "r_call.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+#include "r_bridge.h"
+
+namespace gpustats::r {
+namespace {
+
+// R leaves by a long jump on Ctrl-C, a time limit or an error in `tick`. Rcpp turns the jump into
+// an exception, and resumes it once the native code has unwound.
+class RProgress final : public Progress {
+ public:
+  explicit RProgress(const Rcpp::Function& tick) : tick_(tick) {}
+
+  void poll(double fraction_done) override {
+    Rcpp::unwindProtect([] {
+      R_CheckUserInterrupt();
+      return R_NilValue;
+    });
+    tick_(fraction_done);
+  }
+
+ private:
+  Rcpp::Function tick_;
+};
+
+Resources resources_of(const Rcpp::List& ctx) {
+  constexpr double kNoLimit = 0x1p62;
+  return {static_cast<std::int64_t>(std::min(Rcpp::as<double>(ctx["memory"]), kNoLimit)),
+          Rcpp::as<int>(ctx["gpu"]), Rcpp::as<int>(ctx["threads"])};
+}
+
+}  // namespace
+
+DType arithmetic_of(const Rcpp::List& ctx) {
+  return Rcpp::as<std::string>(ctx["precision"]) == "single" ? DType::float32 : DType::float64;
+}
+
+Rcpp::List run_on_device(
+    const Rcpp::List& ctx,
+    const std::function<RunStats(const Device&, const CallContext&)>& compute) {
+  RunStats stats;
+  guarded(ctx["call"], [&] {
+    RProgress progress(Rcpp::as<Rcpp::Function>(ctx["tick"]));
+    CallContext call{resources_of(ctx), progress};
+    const bool on_gpu = Rcpp::as<std::string>(ctx["device"]) == "cuda";
+    if (!on_gpu)
+      call.instruction_set = instruction_set_named(Rcpp::as<std::string>(ctx["instruction_set"]));
+    stats = compute(Device(on_gpu ? &cuda_library().value() : nullptr), call);
+  });
+
+  using Rcpp::Named;
+  const bool single = stats.arithmetic == DType::float32 && stats.path == ComputePath::as_requested;
+  return Rcpp::List::create(
+      Named("seconds") = Rcpp::NumericVector::create(
+          Named("setup") = stats.setup, Named("upload") = stats.upload,
+          Named("compute") = stats.compute, Named("download") = stats.download),
+      Named("precision") = single ? "single" : "double",
+      Named("integers") = stats.path == ComputePath::integers,
+      Named("prefiltered") = stats.prefiltered, Named("warns") = stats.warns != 0);
+}
+
+Rcpp::List on_host(const Rcpp::List& ctx, const std::function<void(const CallContext&)>& act) {
+  return run_on_device(ctx, [&](const Device& /*device*/, const CallContext& call) {
+    act(call);
+    return RunStats{};
+  });
+}
+
+}  // namespace gpustats::r

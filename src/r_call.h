@@ -1,0 +1,25 @@
+#pragma once
+
+#include <Rcpp.h>
+
+#include <functional>
+
+#include "r_bridge.h"
+#include "r_views.h"
+#include "runtime/device.h"
+
+// What the entry points that compute have in common. Their last argument, `ctx`, is the list of a
+// call's settings that R/run.R makes.
+namespace gpustats::r {
+
+DType arithmetic_of(const Rcpp::List& ctx);
+
+// Calls `compute` inside guarded(), with the device that `ctx` names. Returns its stats as a list,
+// to which the entry point may add fields.
+Rcpp::List run_on_device(const Rcpp::List& ctx,
+                         const std::function<RunStats(const Device&, const CallContext&)>& compute);
+
+// The same for work that runs no job.
+Rcpp::List on_host(const Rcpp::List& ctx, const std::function<void(const CallContext&)>& act);
+
+}  // namespace gpustats::r

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "runtime/cuda/device_arena.h"
+#include "runtime/cuda_abi.h"
+
+namespace gpustats::cuda {
+
+// The memory behind the package's DeviceBuffers, by its address.
+class DeviceAllocations {
+ public:
+  void* allocate(DeviceContext& context, std::int64_t bytes, Lifetime lifetime,
+                 const Resources& resources) {
+    context.make_current();
+    if (lifetime == Lifetime::call) {
+      if (bytes > context.available_bytes(resources) / 4 * 3) return nullptr;
+      auto arena = std::make_unique<DeviceArena>(context, resources);
+      void* data = arena->allocate<char>(bytes);
+      per_call_.emplace(data, std::move(arena));
+      return data;
+    }
+    context.require_memory(bytes, resources);
+    // Reserving frees the workspace if that is in the way.
+    context.reserve(bytes, resources);
+    context.unreserve(bytes);
+    DeviceMemory memory = make_device_memory(bytes);
+    void* data = memory.get();
+    persistent_.emplace(data, Block{std::move(memory), bytes});
+    persistent_bytes_ += bytes;
+    return data;
+  }
+
+  void free(const void* data) noexcept {
+    per_call_.erase(data);
+    const auto block = persistent_.find(data);
+    if (block == persistent_.end()) return;
+    persistent_bytes_ -= block->second.bytes;
+    persistent_.erase(block);
+  }
+
+  [[nodiscard]] std::int64_t persistent_bytes() const { return persistent_bytes_; }
+
+ private:
+  struct Block {
+    DeviceMemory memory;
+    std::int64_t bytes;
+  };
+
+  std::map<const void*, std::unique_ptr<DeviceArena>> per_call_;
+  // These outlast a DeviceContext, and may be on any device.
+  std::map<const void*, Block> persistent_;
+  std::int64_t persistent_bytes_ = 0;
+};
+
+}  // namespace gpustats::cuda

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/numeric.h"
+#include "base/portability.h"
+#include "runtime/cuda/check.h"
+
+// The default way to write a kernel: a functor with a GPUSTATS_INLINE operator()(std::int64_t),
+// whose calls are independent of each other. The tests' fake CUDA runs the same functor in a loop.
+// Any host code may call for_each_index(), once a .cu file has GPUSTATS_KERNEL(the functor's type).
+namespace gpustats::cuda {
+
+// Queues functor(0), ..., functor(count - 1). If that fails, the error says "Can't <action>".
+template <class Functor>
+void for_each_index(const Functor& functor, std::int64_t count, cudaStream_t stream,
+                    const char* action = "compute on the GPU");
+
+// Adds 1 to a counter that a functor's calls share, and returns its value before.
+GPUSTATS_INLINE std::uint32_t fetch_and_increment(std::uint32_t* counter) {
+#ifdef __CUDA_ARCH__
+  return atomicAdd(counter, 1U);
+#else
+  return (*counter)++;
+#endif
+}
+
+#ifdef __CUDACC__
+
+template <class Functor>
+__global__ void index_kernel(const Functor functor, std::int64_t first, std::int64_t end) {
+  const std::int64_t i = first + std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < end) functor(i);
+}
+
+template <class Functor>
+void for_each_index(const Functor& functor, std::int64_t count, cudaStream_t stream,
+                    const char* action) {
+  constexpr int kBlockSize = 256;
+  // The slowest functor, a norm, then takes about 0.1 s at 1/64 double rate.
+  constexpr std::int64_t kIndicesPerLaunch = 4 * kMiB;
+  for (std::int64_t first = 0; first < count; first += kIndicesPerLaunch) {
+    const std::int64_t end = std::min(first + kIndicesPerLaunch, count);
+    const auto blocks = static_cast<unsigned>(ceil_div(end - first, kBlockSize));
+    index_kernel<<<blocks, kBlockSize, 0, stream>>>(functor, first, end);
+    check(cudaGetLastError(), action);
+  }
+}
+
+#define GPUSTATS_KERNEL(...) \
+  template void for_each_index(const __VA_ARGS__&, std::int64_t, cudaStream_t, const char*)
+
+#endif
+
+}  // namespace gpustats::cuda
