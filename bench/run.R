@@ -2,7 +2,7 @@
 #
 #   Rscript bench/run.R [SECTION...]     from the top of the checkout; the default is every section
 #
-# docs/performance.md gives the method. The exit status is 1 if a target was missed.
+# bench/README.md gives the method. The exit status is 1 if a target was missed.
 
 library(gpustats)
 for (file in list.files("bench/parts", full.names = TRUE)) {

@@ -1,5 +1,5 @@
-# Failures that other GPU projects' users have reported. docs/development.md lists all nineteen;
-# those that take a real compiler or loader are in tests/install and tests/windows.
+# Failures that other GPU projects' users have reported.
+# Those that take a real compiler or loader are in tests/install and tests/windows.
 
 usual <- list("/usr/local/cuda" = cuda("13.0"))
 

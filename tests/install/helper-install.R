@@ -1,11 +1,11 @@
-source("../configure/helper-detector.R", local = TRUE, chdir = TRUE)
+source("../configure/helper-configure.R", local = TRUE, chdir = TRUE)
 
 # Made by scripts/test-install.
-stand_ins <- Sys.getenv("GPUSTATS_TEST_STAND_INS")
+fake_cuda <- Sys.getenv("GPUSTATS_TEST_FAKE_CUDA")
 cuda_12 <- Sys.getenv("GPUSTATS_TEST_CUDA_12")
 tarball <- Sys.getenv("GPUSTATS_TEST_TARBALL")
 
-stand_in_driver <- c(LD_LIBRARY_PATH = file.path(stand_ins, "driver"))
+fake_driver <- c(LD_LIBRARY_PATH = file.path(fake_cuda, "driver"))
 awkward <- "a b's \"c\" é漢"
 
 unpack_sources <- function(folder) {

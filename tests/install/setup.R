@@ -1,4 +1,4 @@
-stopifnot("run scripts/test-install" = file.exists(c(stand_ins, cuda_12, tarball)))
+stopifnot("run scripts/test-install" = file.exists(c(fake_cuda, cuda_12, tarball)))
 
 # Preset variables would hide faults of detection and of the rpath.
 withr::local_envvar(.local_envir = testthat::teardown_env(), c(

@@ -21,14 +21,14 @@ installed_record <- function(env) {
   read_record(file.path(library, "gpustats/build-record.dcf"))
 }
 
-# Has the package take the stand-in for its CUDA library, from `folder`.
-use_stand_in <- function(folder = stand_ins) {
+# Has the package take the fake for its CUDA library, from `folder`.
+use_fake_library <- function(folder = fake_cuda) {
   bquote(assign("cuda_library", .(file.path(folder, "gpustats_cuda.so")), gpustats:::the))
 }
 
 test_that("with no toolkit that suits the GPU, the CPU package installs and says why", {
   # No toolkit runs on a GPU this old.
-  record <- installed_record(c(stand_in_driver, STAND_IN_GPUS = "30"))
+  record <- installed_record(c(fake_driver, FAKE_CUDA_GPUS = "30"))
   expect_identical(record$Backends, "CPU only")
   expect_false(file.exists(cuda_library))
   expect_diagnosis(library, character(), "built without CUDA.*capability 3.0", "newer GPU")
@@ -42,8 +42,8 @@ test_that("cuda.ml#204: with CUDA_HOME set after a CPU install, the advice is to
 test_that("xgboost#4725, #8493: a new install takes CUDA 12, for each GPU, with an rpath", {
   # CUDA 12 comes last, but is the only one that serves both GPUs.
   record <- installed_record(c(
-    stand_in_driver,
-    STAND_IN_GPUS = "86 61", STAND_IN_VERSION = "13000", CONDA_PREFIX = toolkit
+    fake_driver,
+    FAKE_CUDA_GPUS = "86 61", FAKE_CUDA_VERSION = "13000", CONDA_PREFIX = toolkit
   ))
   expect_identical(record$Backends, "CUDA and CPU")
   expect_identical(record$Nvcc, file.path(toolkit, "bin/nvcc"))
@@ -73,23 +73,23 @@ test_that("gputools#21: with a stub or no driver it loads, and gives two differe
 })
 
 test_that("an old driver, a mismatched one and a hidden GPU each get their own message", {
-  with_driver <- function(...) c(stand_in_driver, ...)
-  expect_diagnosis(library, with_driver(STAND_IN_VERSION = "11040"), "too old.*11.4", "driver 528")
-  expect_diagnosis(library, with_driver(STAND_IN_STATUS = "803"), "kernel module", "Restart")
+  with_driver <- function(...) c(fake_driver, ...)
+  expect_diagnosis(library, with_driver(FAKE_CUDA_VERSION = "11040"), "too old.*11.4", "driver 528")
+  expect_diagnosis(library, with_driver(FAKE_CUDA_STATUS = "803"), "kernel module", "Restart")
   expect_diagnosis(library, with_driver(CUDA_VISIBLE_DEVICES = ""), "hides every GPU", "Unset")
-  expect_diagnosis(library, with_driver(STAND_IN_GPUS = ""), "sees no GPU", "nvidia-smi")
+  expect_diagnosis(library, with_driver(FAKE_CUDA_GPUS = ""), "sees no GPU", "nvidia-smi")
 })
 
 test_that("a GPU that has no code, or is busy, gets its own message", {
-  no_code <- c(stand_in_driver, STAND_IN_GPUS = "75", STAND_IN_NO_CODE = "yes")
-  expect_diagnosis(library, no_code, "no code for GPU 0.*7.5.*sm_61", "^Reinstall", use_stand_in())
-  busy <- c(stand_in_driver, STAND_IN_BUSY = "0")
-  expect_diagnosis(library, busy, "^Can't ", "^Close the program", use_stand_in())
+  no_code <- c(fake_driver, FAKE_CUDA_GPUS = "75", FAKE_CUDA_NO_CODE = "yes")
+  expect_diagnosis(library, no_code, "no code for GPU 0.*7.5.*sm_61", "^Reinstall", use_fake_library())
+  busy <- c(fake_driver, FAKE_CUDA_BUSY = "0")
+  expect_diagnosis(library, busy, "^Can't ", "^Close the program", use_fake_library())
 })
 
 test_that("on a set-up that works, the doctor finds no fault and the self-test passes", {
-  seen <- in_r(library, env = stand_in_driver, bquote({
-    .(use_stand_in())
+  seen <- in_r(library, env = fake_driver, bquote({
+    .(use_fake_library())
     list(
       doctor = gpuDoctor(), tests = gpuSelfTest(), timings = gpuBenchmark(32), gpus = gpuDevices()
     )
@@ -97,29 +97,29 @@ test_that("on a set-up that works, the doctor finds no fault and the self-test p
   expect_false(any(seen$doctor$status == "failed"))
   expect_identical(
     seen$doctor$finding[seen$doctor$check == "GPU 0"],
-    "Stand-in, compute capability 8.6, 8 GB, double precision at 1/2 of single"
+    "Fake, compute capability 8.6, 8 GB, double precision at 1/2 of single"
   )
   expect_true(all(seen$tests$passed) && setequal(seen$tests$device, c("cpu", "cuda")))
   expect_false(anyNA(seen$timings))
   expect_identical(seen$gpus$double_rate, 1 / 2)
 })
 
-# The value of `code` on the stand-ins, with these variables set.
-on_stand_ins <- function(code, ...) {
-  in_r(library, env = c(stand_in_driver, ...), call("{", use_stand_in(), substitute(code)))
+# The value of `code` on the fakes, with these variables set.
+on_fake_cuda <- function(code, ...) {
+  in_r(library, env = c(fake_driver, ...), call("{", use_fake_library(), substitute(code)))
 }
 
 test_that("in exclusive-process mode the next free GPU is taken, unless one was chosen", {
-  seen <- on_stand_ins(STAND_IN_GPUS = "86 86 86", STAND_IN_BUSY = "0 1", list(
+  seen <- on_fake_cuda(FAKE_CUDA_GPUS = "86 86 86", FAKE_CUDA_BUSY = "0 1", list(
     c(gpuDist(c(0, 3), device = "cuda")), getGpuId(), chooseGpu(1), gpuAvailable(), getGpuId()
   ))
   expect_identical(seen, list(3, 2L, list(1L), FALSE, 1L))
 })
 
 test_that("after an error that ends CUDA, the GPU is not available, and the advice is to restart", {
-  seen <- on_stand_ins(STAND_IN_GPUS = "86 86", {
+  seen <- on_fake_cuda(FAKE_CUDA_GPUS = "86 86", {
     before <- gpuAvailable()
-    Sys.setenv(STAND_IN_TIMEOUT = "yes")
+    Sys.setenv(FAKE_CUDA_TIMEOUT = "yes")
     first <- cuda_error(gpuDist(1:3, device = "cuda"))
     x <- matrix(1, 700, 700)
     warned <- replicate(2, tryCatch(gpuMatMult(x, x), gpustats_warning_device = conditionMessage))
@@ -137,10 +137,10 @@ test_that("after an error that ends CUDA, the GPU is not available, and the advi
 
 test_that("the doctor shows a watchdog, and the variables that change cuBLAS's arithmetic", {
   checks <- function(doctor) doctor$finding[doctor$check %in% c("Watchdog", "Variable")]
-  expect_length(checks(on_stand_ins(gpuDoctor())), 0)
-  found <- checks(on_stand_ins(
+  expect_length(checks(on_fake_cuda(gpuDoctor())), 0)
+  found <- checks(on_fake_cuda(
     gpuDoctor(),
-    STAND_IN_WATCHDOG = "yes", NVIDIA_TF32_OVERRIDE = "1", CUBLAS_EMULATE_DOUBLE_PRECISION = "1"
+    FAKE_CUDA_WATCHDOG = "yes", NVIDIA_TF32_OVERRIDE = "1", CUBLAS_EMULATE_DOUBLE_PRECISION = "1"
   ))
   expect_setequal(
     sub("[ ].*", "", found), c("GPU", "NVIDIA_TF32_OVERRIDE=1", "CUBLAS_EMULATE_DOUBLE_PRECISION=1")
@@ -148,8 +148,8 @@ test_that("the doctor shows a watchdog, and the variables that change cuBLAS's a
 })
 
 test_that("a large inverse is solved for in pieces that a watchdog allows", {
-  # The stand-in's 50 ms hold about 3e9 multiplications.
-  error <- on_stand_ins(STAND_IN_MOST_SIDES = "1400", {
+  # The fake's 50 ms hold about 3e9 multiplications.
+  error <- on_fake_cuda(FAKE_CUDA_MOST_SIDES = "1400", {
     x <- diag(seq_len(1600))
     x[1, ] <- 1
     max(abs(gpuSolve(x, device = "cuda") - solve(x)))
@@ -158,18 +158,18 @@ test_that("a large inverse is solved for in pieces that a watchdog allows", {
 })
 
 test_that("cuBLAS starts before a job's arrays, and on a full card gives the memory error", {
-  seen <- on_stand_ins(STAND_IN_BLAS_STATUS = "1", STAND_IN_MEMORY = 2^28, {
+  seen <- on_fake_cuda(FAKE_CUDA_BLAS_STATUS = "1", FAKE_CUDA_MEMORY = 2^28, {
     suppressMessages(trace("new_array", quote(stop("An array came first.")), where = gpuQr))
     calls <- alist(gpuQr(diag(3), device = "cuda"), gpuMatMult(1, 1, device = "cuda"))
     lapply(calls, function(call) tryCatch(eval(call), gpustats_error_memory = conditionMessage))
   })
   expect_match(unlist(seen), "too little free memory to start cuBLAS")
-  roomy <- on_stand_ins(cuda_error(gpuMatMult(1, 1, device = "cuda")), STAND_IN_BLAS_STATUS = "1")
+  roomy <- on_fake_cuda(cuda_error(gpuMatMult(1, 1, device = "cuda")), FAKE_CUDA_BLAS_STATUS = "1")
   expect_match(roomy, "start cuBLAS.*status 1")
 })
 
 test_that("a GPU that shares the host's memory gets what is available, less the result", {
-  seen <- on_stand_ins(STAND_IN_INTEGRATED = "yes", {
+  seen <- on_fake_cuda(FAKE_CUDA_INTEGRATED = "yes", {
     x <- matrix(runif(6000), 2000)
     is_right <- identical(c(gpuDist(x, device = "cuda")), c(dist(x)))
     available <- function(root = "") gpustats:::working_bytes + 8 * choose(2000, 2) + 1e6
@@ -181,26 +181,26 @@ test_that("a GPU that shares the host's memory gets what is available, less the 
 })
 
 test_that("cuSOLVER 12's refusal of a size is named, and its silent failure in potrf is found", {
-  refused <- on_stand_ins(STAND_IN_PLAN_STATUS = "3", {
+  refused <- on_fake_cuda(FAKE_CUDA_PLAN_STATUS = "3", {
     cuda_error(gpuEigen(diag(3), device = "cuda"))
   })
   expect_match(refused, "too large for this version of cuSOLVER")
-  silent <- on_stand_ins(STAND_IN_NO_INFO = "yes", {
+  silent <- on_fake_cuda(FAKE_CUDA_NO_INFO = "yes", {
     x <- diag(c(1, -1, 1))
     tryCatch(gpuChol(x, device = "cuda"), gpustats_error_argument = conditionMessage)
   })
   expect_match(silent, "not positive definite .the leading minor of order 2")
 })
 
-test_that("the tests of the GPU's own host code pass on the stand-ins", {
+test_that("the tests of the GPU's own host code pass on the fakes", {
   copy <- withr::local_tempdir()
   file.copy(file.path(library, "gpustats"), copy, recursive = TRUE)
-  parts <- file.path(stand_ins, c("gpustats_cuda.so", "toolkit"))
+  parts <- file.path(fake_cuda, c("gpustats_cuda.so", "toolkit"))
   file.copy(parts, file.path(copy, "gpustats/libs"), recursive = TRUE)
   env <- c(
-    stand_in_driver,
+    fake_driver,
     R_LIBS = paste(c(copy, .libPaths()), collapse = ":"), GPUSTATS_TEST_GPU = "required",
-    GPUSTATS_TEST_WITHOUT = "cpu", STAND_IN_MEMORY = 128 * 2^20
+    GPUSTATS_TEST_WITHOUT = "cpu", FAKE_CUDA_MEMORY = 128 * 2^20
   )
   withr::local_dir("../..")
   files <- "qr|factorisations|lm|matrix|whole|cost|budget|pairwise|native|devices"
@@ -219,14 +219,14 @@ test_that("a build with no cuSOLVER says how to add it, and that is no fault", {
 
 test_that("a cuSOLVER that does not load is named, and only the factorisations lose the GPU", {
   damaged <- withr::local_tempdir()
-  file.copy(file.path(stand_ins, c("gpustats_cuda.so", "toolkit")), damaged, recursive = TRUE)
+  file.copy(file.path(fake_cuda, c("gpustats_cuda.so", "toolkit")), damaged, recursive = TRUE)
   writeLines("", Sys.glob(file.path(damaged, "toolkit/libcusolver*")))
   expect_diagnosis(
-    library, stand_in_driver, "Can't load libcusolver", "^Reinstall", use_stand_in(damaged),
+    library, fake_driver, "Can't load libcusolver", "^Reinstall", use_fake_library(damaged),
     quote(gpuQr(1, device = "cuda"))
   )
-  seen <- in_r(library, env = stand_in_driver, bquote({
-    .(use_stand_in(damaged))
+  seen <- in_r(library, env = fake_driver, bquote({
+    .(use_fake_library(damaged))
     said <- capture.output(factor <- gpuChol(gpuMatrix(4)), type = "message")
     list(said = said, values = c(factor, gpuMatMult(2, 3, device = "cuda")))
   }))
@@ -235,8 +235,8 @@ test_that("a cuSOLVER that does not load is named, and only the factorisations l
 })
 
 test_that("the self-test catches a GPU that multiplies wrongly", {
-  results <- in_r(library, env = c(stand_in_driver, STAND_IN_BIAS = "1e-3"), bquote({
-    .(use_stand_in())
+  results <- in_r(library, env = c(fake_driver, FAKE_CUDA_BIAS = "1e-3"), bquote({
+    .(use_fake_library())
     gpuSelfTest()
   }))
   multiplying <- c("products", "correlation", "factorisations", "models", "gpuMatrix")
@@ -246,11 +246,11 @@ test_that("the self-test catches a GPU that multiplies wrongly", {
 })
 
 test_that("xgboost#6899: a forked worker makes no CUDA call, and the parent goes on", {
-  seen <- in_r(library, env = stand_in_driver, bquote({
-    .(use_stand_in())
+  seen <- in_r(library, env = fake_driver, bquote({
+    .(use_fake_library())
     x <- matrix(sample(9, 1e6, replace = TRUE), 1000)
     before <- c(gpuDist(x[1:50, ], device = "cuda"))
-    # The stand-ins abort at any call from a child.
+    # The fakes abort at any call from a child.
     children <- parallel::mclapply(1:2, mc.cores = 2, function(i) {
       gc()
       doctor <- gpuDoctor()
@@ -273,16 +273,16 @@ test_that("torch#1398: cuBLAS loads by rpath with no variable set, and is named 
   unlink(toolkit, recursive = TRUE)
   expect_match(loaded()$finding, "Can't load libcublasLt.so.12 .*toolkit in .* has been removed")
 
-  # The stand-in needs its own cuBLAS, which the system may have a namesake of.
+  # The fake needs its own cuBLAS, which the system may have a namesake of.
   damaged <- withr::local_tempdir()
-  file.copy(file.path(stand_ins, c("gpustats_cuda.so", "toolkit")), damaged, recursive = TRUE)
+  file.copy(file.path(fake_cuda, c("gpustats_cuda.so", "toolkit")), damaged, recursive = TRUE)
   writeLines("", Sys.glob(file.path(damaged, "toolkit/libcublasLt*")))
   expect_diagnosis(
-    library, stand_in_driver, "Can't load libcublasLt.*has been removed", "^Reinstall",
-    use_stand_in(damaged), quote(gpuMatMult(1, 1, device = "cuda"))
+    library, fake_driver, "Can't load libcublasLt.*has been removed", "^Reinstall",
+    use_fake_library(damaged), quote(gpuMatMult(1, 1, device = "cuda"))
   )
-  said <- in_r(library, env = stand_in_driver, bquote({
-    .(use_stand_in(damaged))
+  said <- in_r(library, env = fake_driver, bquote({
+    .(use_fake_library(damaged))
     x <- matrix(1, 700, 700)
     c(capture.output(product <- gpuMatMult(x, x), type = "message"), product[[1]])
   }))
@@ -290,7 +290,7 @@ test_that("torch#1398: cuBLAS loads by rpath with no variable set, and is named 
 })
 
 test_that("xgboost#4725: CUDA that is required and gone fails, and off leaves no CUDA library", {
-  refused <- install(c(stand_in_driver, STAND_IN_GPUS = "30", GPUSTATS_CUDA = "required"))
+  refused <- install(c(fake_driver, FAKE_CUDA_GPUS = "30", GPUSTATS_CUDA = "required"))
   expect_false(refused$ok)
   expect_match(refused$output, "GPUSTATS_CUDA=required was given", all = FALSE)
   expect_true(file.exists(cuda_library))

@@ -1,7 +1,7 @@
-# Adds to the stand-ins the programs that tests/windows runs under wine.
+# Adds to the fakes the programs that tests/windows runs under wine.
 
 OS = windows
-include tests/stand-ins/Makefile
+include tests/fake-cuda/Makefile
 
 PACKAGE := $(filter-out src/r_% src/Rcpp%,$(shell Rscript tools/sources.R package))
 SIMD = $(filter %_avx2.cpp %_avx512.cpp %_portable.cpp,$(PACKAGE))

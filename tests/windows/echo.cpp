@@ -5,7 +5,7 @@
 #include <iostream>
 #include <string>
 
-#include "../stand-ins/settings.h"
+#include "../fakes/settings.h"
 
 int wmain(int count, wchar_t** arguments) {
   std::cout << std::filesystem::current_path().filename().u8string() << '\n'

@@ -1,9 +1,9 @@
-source("../configure/helper-detector.R", local = TRUE, chdir = TRUE)
+source("../configure/helper-configure.R", local = TRUE, chdir = TRUE)
 source("../testthat/helper-compare.R", local = TRUE)
 source("../testthat/helper-data.R", local = TRUE)
 
 # Made by scripts/test-windows.
-built <- Sys.getenv("GPUSTATS_TEST_STAND_INS")
+built <- Sys.getenv("GPUSTATS_TEST_FAKE_CUDA")
 
 awkward <- "Program Files (x86) & Büro 漢 it's 100% ^!"
 

@@ -45,7 +45,7 @@ test_that("the CUDA library's host code gives base R's answers, as a DLL", {
 })
 
 test_that("free memory and the driver's GPUs are read", {
-  withr::local_envvar(STAND_IN_GPUS = "61 120")
+  withr::local_envvar(FAKE_CUDA_GPUS = "61 120")
   output <- client("describe", folder = local_client_with_driver())$output
   memory <- as.double(matches(output, "^memory (.*)$"))
   expect_true(memory > 1e8 && is.finite(memory))

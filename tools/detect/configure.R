@@ -44,7 +44,7 @@ decide <- function(request, machine) {
   c(found, if (is.null(found$toolchain)) explain_failure(found$rejected, gpus, request, machine))
 }
 
-# A fault of the detector's own must not cost the user the CPU package.
+# A fault of configure's own must not cost the user the CPU package.
 decide_or_give_up <- function(request, machine) {
   tryCatch(decide(request, machine), error = function(error) {
     list(

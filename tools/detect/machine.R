@@ -1,4 +1,4 @@
-# All that the detector learns of a machine comes through this list: that of this_machine(), and
+# All that configure learns of a machine comes through this list: that of this_machine(), and
 #   run    function(command, args, timeout), giving list(ok, output)
 #   r_cxx  R's C++17 compiler, as the words of a command
 real_machine <- function() {

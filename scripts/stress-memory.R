@@ -1,4 +1,4 @@
-# The memory checks of scripts/soak.R.
+# The memory checks of scripts/stress.R.
 
 # CUDA loads each kernel at its first use, which may come late, so memory can rise by steps with no
 # leak. A leak shows in most rounds: hence a tight bound on the median, and a loose one on the sum.

@@ -1,8 +1,8 @@
 // NVIDIA's driver, as far as telling of itself and of its GPUs.
-//   STAND_IN_VERSION  the newest CUDA that it runs, as 13000
-//   STAND_IN_GPUS     compute capabilities, as "61 86"
-//   STAND_IN_STATUS   what cuInit() returns
-//   STAND_IN_WATCHDOG, STAND_IN_INTEGRATED  if set, each GPU has that attribute
+//   FAKE_CUDA_VERSION  the newest CUDA that it runs, as 13000
+//   FAKE_CUDA_GPUS     compute capabilities, as "61 86"
+//   FAKE_CUDA_STATUS   what cuInit() returns
+//   FAKE_CUDA_WATCHDOG, FAKE_CUDA_INTEGRATED  if set, each GPU has that attribute
 
 #include <cstddef>
 #include <iterator>
@@ -18,7 +18,7 @@ namespace {
 
 std::vector<int> capabilities() {
   if (setting("CUDA_VISIBLE_DEVICES", "all").empty()) return {};
-  std::istringstream words(setting("STAND_IN_GPUS", "86"));
+  std::istringstream words(setting("FAKE_CUDA_GPUS", "86"));
   return {std::istream_iterator<int>(words), {}};
 }
 
@@ -27,11 +27,11 @@ std::vector<int> capabilities() {
 // NOLINTBEGIN(readability-identifier-naming)
 GPUSTATS_EXPORT int cuInit(unsigned /*flags*/) {
   abort_if_forked();
-  return capabilities().empty() ? 100 : std::stoi(setting("STAND_IN_STATUS", "0"));
+  return capabilities().empty() ? 100 : std::stoi(setting("FAKE_CUDA_STATUS", "0"));
 }
 
 GPUSTATS_EXPORT int cuDriverGetVersion(int* version) {
-  *version = std::stoi(setting("STAND_IN_VERSION", "99000"));
+  *version = std::stoi(setting("FAKE_CUDA_VERSION", "99000"));
   return 0;
 }
 
@@ -46,7 +46,7 @@ GPUSTATS_EXPORT int cuDeviceGet(int* device, int ordinal) {
 }
 
 GPUSTATS_EXPORT int cuDeviceGetName(char* name, int length, int /*device*/) {
-  name[std::string("Stand-in").copy(name, length - 1)] = '\0';
+  name[std::string("Fake").copy(name, length - 1)] = '\0';
   return 0;
 }
 
@@ -58,8 +58,8 @@ GPUSTATS_EXPORT int cuDeviceTotalMem_v2(std::size_t* bytes, int /*device*/) {
 GPUSTATS_EXPORT int cuDeviceGetAttribute(int* value, int attribute, int device) {
   const int capability = capabilities().at(device);
   *value = 2;
-  if (attribute == 17) *value = setting("STAND_IN_WATCHDOG", "").empty() ? 0 : 1;
-  if (attribute == 18) *value = setting("STAND_IN_INTEGRATED", "").empty() ? 0 : 1;
+  if (attribute == 17) *value = setting("FAKE_CUDA_WATCHDOG", "").empty() ? 0 : 1;
+  if (attribute == 18) *value = setting("FAKE_CUDA_INTEGRATED", "").empty() ? 0 : 1;
   if (attribute == 75) *value = capability / 10;
   if (attribute == 76) *value = capability % 10;
   return 0;

@@ -1,4 +1,4 @@
-# The calls of scripts/soak.R that are stopped, or that run out of memory.
+# The calls of scripts/stress.R that are stopped, or that run out of memory.
 
 seen <- c(
   "interrupts" = 0L, "interrupts inside native code" = 0L,

@@ -6,7 +6,7 @@
 #include "settings.h"
 
 // The transposing kernels, as plain loops.
-//   STAND_IN_NO_CODE  if set, our kernels do not load, as when they were built for another GPU
+//   FAKE_CUDA_NO_CODE  if set, our kernels do not load, as when they were built for another GPU
 namespace gpustats::cuda {
 
 void launch_transpose(const MatrixView& from, double* rows, cudaStream_t /*stream*/) {
@@ -23,7 +23,7 @@ void launch_mirror(double* values, std::int64_t order, cudaStream_t /*stream*/) 
 }
 
 void check_kernels_load() {
-  const bool loads = setting("STAND_IN_NO_CODE", "").empty();
+  const bool loads = setting("FAKE_CUDA_NO_CODE", "").empty();
   check(loads ? cudaSuccess : cudaErrorNoKernelImageForDevice, "load the GPU code");
 }
 

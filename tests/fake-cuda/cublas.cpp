@@ -1,6 +1,6 @@
 // cuBLAS's products and triangular solves, as plain loops.
-//   STAND_IN_BIAS  is added to every cell, to stand for a faulty card
-//   STAND_IN_BLAS_STATUS  what cublasCreate() returns
+//   FAKE_CUDA_BIAS  is added to every cell, to stand for a faulty card
+//   FAKE_CUDA_BLAS_STATUS  what cublasCreate() returns
 // With NVIDIA_TF32_OVERRIDE=1, products are coarse unless the math mode is pedantic.
 
 #include <cstdint>
@@ -19,7 +19,8 @@ int multiply(int transpose_a, int transpose_b, int rows, int columns, int inner,
              const Real* a, std::int64_t a_stride, const Real* b, std::int64_t b_stride, Real keep,
              Real* c, std::int64_t c_stride) {
   const bool is_coarse = setting("NVIDIA_TF32_OVERRIDE", "") == "1" && math_mode != kPedanticMath;
-  const auto bias = static_cast<Real>(std::stod(setting("STAND_IN_BIAS", is_coarse ? "0.1" : "0")));
+  const auto bias =
+      static_cast<Real>(std::stod(setting("FAKE_CUDA_BIAS", is_coarse ? "0.1" : "0")));
   for (int j = 0; j < columns; ++j) {
     for (int i = 0; i < rows; ++i) {
       Real sum = 0;
@@ -39,7 +40,7 @@ int multiply(int transpose_a, int transpose_b, int rows, int columns, int inner,
 extern "C" int cublasLtCreate();
 
 GPUSTATS_EXPORT int cublasCreate_v2(void** /*handle*/) {
-  return cublasLtCreate() + std::stoi(setting("STAND_IN_BLAS_STATUS", "0"));
+  return cublasLtCreate() + std::stoi(setting("FAKE_CUDA_BLAS_STATUS", "0"));
 }
 GPUSTATS_EXPORT int cublasDestroy_v2(void* /*handle*/) { return 0; }
 GPUSTATS_EXPORT int cublasSetStream_v2(void* /*handle*/, void* /*stream*/) { return 0; }

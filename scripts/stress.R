@@ -1,6 +1,6 @@
 # Mixed calls on the GPU, each checked against base R, with interrupts and memory errors among them.
 # Memory must not grow. Run it from the top of the checkout, on Linux with glibc:
-#   Rscript scripts/soak.R [CALLS [SEED [FIRST]]]
+#   Rscript scripts/stress.R [CALLS [SEED [FIRST]]]
 # A call depends only on SEED and its number, which starts at FIRST.
 
 library(gpustats)
@@ -11,14 +11,14 @@ invisible(compiler::enableJIT(0))
 read_arguments <- function(given) {
   values <- c(calls = 10000L, seed = 1L, first = 1L)
   if (length(given) > length(values) || !all(grepl("^[1-9][0-9]{0,7}$", given))) {
-    stop("Usage: Rscript scripts/soak.R [CALLS [SEED [FIRST]]], each from 1 up.", call. = FALSE)
+    stop("Usage: Rscript scripts/stress.R [CALLS [SEED [FIRST]]], each from 1 up.", call. = FALSE)
   }
   as.list(replace(values, seq_along(given), as.integer(given)))
 }
 
 load_part <- function(name) {
   part <- new.env()
-  sys.source(sprintf("scripts/soak-%s.R", name), part)
+  sys.source(sprintf("scripts/stress-%s.R", name), part)
   part
 }
 
@@ -50,7 +50,7 @@ run_call <- function(number, family) {
   options(gpustats.threads = threads, gpustats.memory = Inf)
   problem <- tryCatch(suppressWarnings(families[[family]]()), error = conditionMessage)
   if (!is.null(problem)) {
-    rerun <- sprintf("Rscript scripts/soak.R 1 %d %d", asked$seed, number)
+    rerun <- sprintf("Rscript scripts/stress.R 1 %d %d", asked$seed, number)
     sprintf("Call %d, %s: %s\n  Rerun: %s", number, family, toString(problem), rerun)
   }
 }

@@ -1,6 +1,6 @@
-# The calls of scripts/soak.R that must give base R's answer.
+# The calls of scripts/stress.R that must give base R's answer.
 
-source("scripts/soak-inputs.R", local = TRUE)
+source("scripts/stress-inputs.R", local = TRUE)
 
 distance_families <- list(
   dist = function() {

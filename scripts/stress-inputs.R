@@ -1,4 +1,4 @@
-# The random shapes, data and budgets of scripts/soak.R, and its comparisons.
+# The random shapes, data and budgets of scripts/stress.R, and its comparisons.
 
 helpers <- new.env()
 sys.source("tests/testthat/helper-compare.R", helpers)

@@ -1,7 +1,7 @@
 // cuSOLVER's factorisations, by the system's LAPACK. Floats are widened, and rounded again.
-//   STAND_IN_PLAN_STATUS  what a query for workspace returns
-//   STAND_IN_NO_INFO      if set, potrf does not say that it has failed
-//   STAND_IN_MOST_SIDES   getrs fails on more right-hand sides, as if a watchdog had ended it
+//   FAKE_CUDA_PLAN_STATUS  what a query for workspace returns
+//   FAKE_CUDA_NO_INFO      if set, potrf does not say that it has failed
+//   FAKE_CUDA_MOST_SIDES   getrs fails on more right-hand sides, as if a watchdog had ended it
 
 #include <algorithm>
 #include <cstddef>
@@ -63,7 +63,7 @@ struct Work {
 int ask_for(std::size_t* device_bytes, std::size_t* host_bytes) {
   *device_bytes = 64;
   *host_bytes = 0;
-  return std::stoi(setting("STAND_IN_PLAN_STATUS", "0"));
+  return std::stoi(setting("FAKE_CUDA_PLAN_STATUS", "0"));
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ GPUSTATS_EXPORT int cusolverDnSetStream(void* /*handle*/, void* /*stream*/) { re
 GPUSTATS_EXPORT int cusolverDnCreateParams(void** /*params*/) { return 0; }
 GPUSTATS_EXPORT int cusolverDnDestroyParams(void* /*params*/) { return 0; }
 
-// The parameters that the stand-ins ignore have no names.
+// The parameters that the fakes ignore have no names.
 #define MATRIX int, void*, Size
 #define VECTOR int, void*
 #define WORKSPACE int, void*, std::size_t, void*, std::size_t, int* info
@@ -114,7 +114,7 @@ GPUSTATS_EXPORT int cusolverDnXgetrs(void*, void*, int transpose, Size order, Si
                                      void* x, Size, const Size* pivots, int, void* y, Size,
                                      int* info) {
   constexpr int kExecutionFailed = 6;
-  if (sides > std::stoi(setting("STAND_IN_MOST_SIDES", "1000000"))) return kExecutionFailed;
+  if (sides > std::stoi(setting("FAKE_CUDA_MOST_SIDES", "1000000"))) return kExecutionFailed;
   const auto n = static_cast<int>(order);
   const auto count = static_cast<int>(sides);
   std::vector<int> rows(pivots, pivots + n);
@@ -127,7 +127,7 @@ GPUSTATS_EXPORT int cusolverDnXpotrf(void*, void*, int upper, Size order, int ty
                                      WORKSPACE) {
   const auto n = static_cast<int>(order);
   dpotrf_(upper != 0 ? "U" : "L", &n, Values(type, x, order * order).data(), &n, info, 1);
-  if (!setting("STAND_IN_NO_INFO", "").empty()) *info = 0;
+  if (!setting("FAKE_CUDA_NO_INFO", "").empty()) *info = 0;
   return 0;
 }
 

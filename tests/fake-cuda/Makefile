@@ -1,7 +1,7 @@
-# Builds the stand-ins for NVIDIA's libraries in $(OUT), for Linux or, with OS=windows, for Windows.
+# Builds fakes of NVIDIA's libraries in $(OUT), for Linux or, with OS=windows, for Windows.
 # Run it from the top of the checkout, with CUDA_INCLUDE set to the toolkit's headers.
 
-HERE = tests/stand-ins
+HERE = tests/fake-cuda
 CXXFLAGS = -std=c++17 -O0 -ffp-contract=off -Isrc -I$(OUT) -idirafter $(CUDA_INCLUDE)
 objects = $(patsubst %.cpp,$(OUT)/objects/%.o,$(1))
 

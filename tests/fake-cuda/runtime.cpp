@@ -1,9 +1,9 @@
 // The CUDA runtime, on the host: device memory is malloc's, and every stream's work is done at
 // once. With the kernels it turns the host code of src/cuda into a library that needs no GPU.
-//   STAND_IN_BUSY        the ids of the GPUs that are in another program's exclusive use, as "0 2"
-//   STAND_IN_MEMORY      the card's bytes
-//   STAND_IN_INTEGRATED  if set, they are the host's, and page cache leaves none of them free
-//   STAND_IN_TIMEOUT     once set, a launch has timed out, which ends CUDA for the process
+//   FAKE_CUDA_BUSY        the ids of the GPUs that are in another program's exclusive use, as "0 2"
+//   FAKE_CUDA_MEMORY      the card's bytes
+//   FAKE_CUDA_INTEGRATED  if set, they are the host's, and page cache leaves none of them free
+//   FAKE_CUDA_TIMEOUT     once set, a launch has timed out, which ends CUDA for the process
 
 #include <cuda_runtime_api.h>
 
@@ -25,14 +25,14 @@ cudaError_t start() {
   abort_if_forked();
   static const int status = gpustats::ask_nvidia_driver().status;
   static std::atomic<bool> ended{false};
-  if (!setting("STAND_IN_TIMEOUT", "").empty()) ended = true;
+  if (!setting("FAKE_CUDA_TIMEOUT", "").empty()) ended = true;
   if (ended) return cudaErrorLaunchTimeout;
   const bool busy =
-      setting("STAND_IN_BUSY", "").find(std::to_string(current_device)) != std::string::npos;
+      setting("FAKE_CUDA_BUSY", "").find(std::to_string(current_device)) != std::string::npos;
   return busy ? cudaErrorDevicesUnavailable : static_cast<cudaError_t>(status);
 }
 
-bool is_integrated() { return !setting("STAND_IN_INTEGRATED", "").empty(); }
+bool is_integrated() { return !setting("FAKE_CUDA_INTEGRATED", "").empty(); }
 
 template <class Handle>
 cudaError_t allocate(Handle* handle, size_t bytes) {
@@ -49,7 +49,7 @@ cudaError_t release(void* handle) {
 std::map<void*, size_t> device_blocks;
 size_t device_bytes = 0;
 
-size_t card_bytes() { return std::stoull(setting("STAND_IN_MEMORY", "1073741824")); }
+size_t card_bytes() { return std::stoull(setting("FAKE_CUDA_MEMORY", "1073741824")); }
 
 }  // namespace
 
@@ -59,7 +59,7 @@ cudaError_t cudaSetDevice(int device) {
   return start();
 }
 cudaError_t cudaGetLastError() { return cudaSuccess; }
-const char* cudaGetErrorString(cudaError_t /*status*/) { return "the stand-in says no"; }
+const char* cudaGetErrorString(cudaError_t /*status*/) { return "the fake says no"; }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
   *value = attribute == cudaDevAttrClockRate ? 1'000'000 : 2;
