@@ -115,7 +115,7 @@ gpu_max_abs <- function(gpu, x) {
 }
 
 # Whether single precision is requested, and products of these matrices' values can neither overflow
-# nor underflow in it. The bounds match those in src/matrix/inspect.cpp.
+# nor underflow in it. The bounds follow those of src/matrix/inspect.cpp, for terms of degree 2.
 allows_single <- function(gpu, ...) {
   fits <- function(x) {
     smallest <- gpu_reduce(gpu, "least_nonzero_size", x)
