@@ -109,6 +109,19 @@ cuda_include() {
   echo "${found:-/usr/include}"
 }
 
+# build_fake_cuda [MAKE_VARIABLE...] builds tests/fake-cuda in $scratch/fake.
+build_fake_cuda() {
+  make -s -f tests/fake-cuda/Makefile OUT="$scratch/fake" CUDA_INCLUDE="$(cuda_include)" "$@"
+}
+
+# use_fake_cuda LIBRARY gives that build to the CPU package in LIBRARY, as its GPU from now on.
+use_fake_cuda() {
+  cp -r "$scratch/fake"/{gpustats_cuda.so,toolkit} "$1/gpustats/libs"
+  cp tests/fake-cuda/build-record.dcf "$1/gpustats"
+  export LD_LIBRARY_PATH=$scratch/fake/driver FAKE_CUDA_MEMORY=$((256 << 20))
+  export GPUSTATS_TEST_GPU=required
+}
+
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/gpustats-ci
 
 # conda_environment NAME PACKAGE... makes $cache/NAME from conda-forge, unless it is there.

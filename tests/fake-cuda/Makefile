@@ -1,8 +1,9 @@
-# Builds fakes of NVIDIA's libraries in $(OUT), for Linux or, with OS=windows, for Windows.
+# Builds the fake CUDA in $(OUT), for Linux or, with OS=windows, for Windows: our CUDA library with
+# its host code and functors as they are, and a driver, cuBLAS and cuSOLVER that need no GPU.
 # Run it from the top of the checkout, with CUDA_INCLUDE set to the toolkit's headers.
 
 HERE = tests/fake-cuda
-CXXFLAGS = -std=c++17 -O0 -ffp-contract=off -Isrc -I$(OUT) -idirafter $(CUDA_INCLUDE)
+CXXFLAGS = -std=c++17 -O0 -ffp-contract=off -I$(OUT) -Isrc -idirafter $(CUDA_INCLUDE)
 objects = $(patsubst %.cpp,$(OUT)/objects/%.o,$(1))
 
 BLAS_MAJOR := $(shell sed -n 's/^.define CUBLAS_VER_MAJOR //p' $(CUDA_INCLUDE)/cublas_api.h)
@@ -36,7 +37,7 @@ all: $(LIBRARY) $(DRIVER) $(BLAS) $(SOLVER)
 $(LIBRARY): $(OUT)/host.o $(OUT)/kernels.o $(call objects,$(SYSTEM))
 $(OUT)/host.o: $(HERE)/for_each_index.h $(HOST_CODE)
 $(OUT)/kernels.o: $(KERNELS)
-$(OUT)/kernels.o: CXXFLAGS += -O1
+$(OUT)/kernels.o $(call objects,$(HERE)/cublas.cpp): CXXFLAGS += -O1
 $(DRIVER): $(call objects,$(HERE)/driver.cpp)
 $(BLAS_LT): $(call objects,$(HERE)/cublas_lt.cpp)
 $(BLAS): $(call objects,$(HERE)/cublas.cpp) $(BLAS_LT)

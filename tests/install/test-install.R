@@ -192,23 +192,6 @@ test_that("cuSOLVER 12's refusal of a size is named, and its silent failure in p
   expect_match(silent, "not positive definite .the leading minor of order 2")
 })
 
-test_that("the tests of the GPU's own host code pass on the fakes", {
-  copy <- withr::local_tempdir()
-  file.copy(file.path(library, "gpustats"), copy, recursive = TRUE)
-  parts <- file.path(fake_cuda, c("gpustats_cuda.so", "toolkit"))
-  file.copy(parts, file.path(copy, "gpustats/libs"), recursive = TRUE)
-  env <- c(
-    fake_driver,
-    R_LIBS = paste(c(copy, .libPaths()), collapse = ":"), GPUSTATS_TEST_GPU = "required",
-    GPUSTATS_TEST_WITHOUT = "cpu", FAKE_CUDA_MEMORY = 128 * 2^20
-  )
-  withr::local_dir("../..")
-  files <- "qr|factorisations|lm|matrix|whole|cost|budget|pairwise|native|devices"
-  tests <- c("scripts/test.R", files, "tests/testthat")
-  answer <- with_env(env, "Rscript", tests)
-  expect_true(answer$ok, info = paste(answer$output, collapse = "\n"))
-})
-
 test_that("a build with no cuSOLVER says how to add it, and that is no fault", {
   expect_length(list.files(toolkit, "^cusolverDn[.]h$", recursive = TRUE), 0)
   findings <- in_r(library, quote(gpuDoctor()))

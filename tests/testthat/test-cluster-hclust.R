@@ -229,3 +229,40 @@ test_that("bad arguments are named", {
   expect_refused(gpuDistClust(1:3, "none"), "`distmethod`")
   expect_refused(gpuDistClust(1:3, "e", "none"), "`clustmethod`")
 })
+
+test_each_device("points, a `dist` and a file give one tree, however they are cut into tiles", {
+  x <- matrix(sample(0:40, 300 * 4, replace = TRUE), 300, dimnames = list(paste0("p", 1:300), NULL))
+  distances <- dist(x, "manhattan")
+  integers <- `storage.mode<-`(distances, "integer")
+  stored <- gpuDist(x, "manhattan", file = local_result_file())
+  fields <- c("merge", "height", "order", "labels")
+  expected <- hclust(distances, "complete")[fields]
+  # The least budget leaves the GPU a few columns for each tile.
+  for (memory in c(Inf, 4.4e5)) {
+    withr::local_options(gpustats.memory = memory)
+    expect_identical(gpuDistClust(x, "manhattan")[fields], expected)
+    for (source in list(distances, integers, stored)) {
+      expect_identical(gpuHclust(source)[fields], expected)
+    }
+  }
+})
+
+test_each_device("a file of distances is read in strips, and a reader's error ends the call", {
+  # More than 2^23 distances, which is the most that one strip holds.
+  points <- cumsum(as.double(sample(4200)))
+  ranges <- list()
+  read <- function(from, to) {
+    ranges[[length(ranges) + 1L]] <<- c(from, to)
+    unlist(lapply((from + 1):to, function(column) points[-seq_len(column)] - points[[column]]))
+  }
+  cluster <- function(reader) {
+    linkage <- gpustats:::check_linkage("single", 0, "", NULL)
+    settings <- gpustats:::resolve_settings(device, "double", NULL)
+    gpustats:::run_hclust(reader, NULL, linkage, rep(1, 4200), settings)
+  }
+  expect_error(cluster(function(from, to) stop("the disk is gone")), "the disk is gone")
+  expect_identical(cluster(read)$height, sort(diff(points)))
+  ends <- do.call(rbind, ranges)
+  expect_gt(nrow(ends), 1L)
+  expect_identical(c(ends[, 1L], 4199), c(0, ends[, 2L]))
+})

@@ -63,13 +63,13 @@ TEST(TaskGroup, AFailingTaskStopsTheOthersAndReachesTheCaller) {
   }
 }
 
-TEST(TaskGroup, TheMonitorStopsEveryTask) {
+TEST(TaskGroup, ProgressStopsEveryTask) {
   Refusing progress;
   expect_stop<std::domain_error>(progress, [] {});
 }
 
 // Ctrl-C arrives, and before it has been thrown a task on another thread fails.
-TEST(TaskGroup, TheMonitorsExceptionComesBeforeATasks) {
+TEST(TaskGroup, TheExceptionOfProgressComesBeforeATasks) {
   struct Late final : Progress {
     std::atomic<bool> polled{false};
     std::atomic<bool> stopped{false};
@@ -91,6 +91,26 @@ TEST(TaskGroup, TheMonitorsExceptionComesBeforeATasks) {
     throw std::range_error("failed");
   };
   EXPECT_THROW(tasks.run(3, task), std::domain_error);
+}
+
+// The inner group would take its own thread for R's.
+TEST(TaskGroup, ATaskCannotStartTasks) {
+  Patient progress;
+  const CallContext call{{0, 0, 3}, progress};
+  const auto nest = [&](std::int64_t /*index*/, int /*thread*/) { const TaskGroup inner(call); };
+  for (const int count : {1, 50}) EXPECT_THROW(TaskGroup(call).run(count, nest), std::logic_error);
+  EXPECT_NO_THROW(TaskGroup{call});
+}
+
+TEST(TaskGroup, KeepsItsThreadsWhenAnotherAsksForOtherThreads) {
+  Patient progress;
+  std::atomic<int> runs{0};
+  const auto count = [&](std::int64_t /*index*/, int /*thread*/) { ++runs; };
+  TaskGroup outer(CallContext{{0, 0, 4}, progress});
+  outer.run(100, count);
+  TaskGroup(CallContext{{0, 0, 2}, progress}).run(100, count);
+  outer.run(100, count);
+  EXPECT_EQ(runs, 300);
 }
 
 }  // namespace
