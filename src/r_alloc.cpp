@@ -4,8 +4,8 @@
 
 // The entry points that allocate results, and fill them with one value.
 
-// A double or integer vector that is not initialised, so that all threads can share its first
-// touch. R may jump out of here, so nothing in this function has a destructor.
+// A double or integer vector that is not initialised, so that all threads can share the first touch
+// of its pages. R may long-jump out of here, so nothing in this function has a destructor.
 // [[Rcpp::export(rng = false)]]
 SEXP allocate_cpp(double length, SEXP attributes, bool integer) {
   SEXP result = PROTECT(Rf_allocVector(integer ? INTSXP : REALSXP, static_cast<R_xlen_t>(length)));

@@ -35,19 +35,20 @@ Inputs inputs_of(const Rcpp::List& variables) {
   return inputs;
 }
 
-// `job` has `variables`, `method` and `max_missing`.
-Correlations correlations_of(const Rcpp::List& job, const Rcpp::List& ctx) {
-  const Inputs inputs = inputs_of(job["variables"]);
-  const auto method = enum_named<CorMethod>(job["method"], {{"pearson", CorMethod::pearson},
-                                                            {"spearman", CorMethod::spearman},
-                                                            {"kendall", CorMethod::kendall}});
+// `args` has `variables`, `method` and `max_missing`.
+Correlations correlations_of(const Rcpp::List& args, const Rcpp::List& ctx) {
+  const Inputs inputs = inputs_of(args["variables"]);
+  const auto method = enum_named<CorMethod>(args["method"], {{"pearson", CorMethod::pearson},
+                                                             {"spearman", CorMethod::spearman},
+                                                             {"kendall", CorMethod::kendall}});
   return {inputs, method, plain_params(NA_REAL, inputs.observations),
-          Rcpp::as<int>(job["max_missing"]), arithmetic_of(ctx)};
+          Rcpp::as<int>(args["max_missing"]), arithmetic_of(ctx)};
 }
 
 using Cache = Rcpp::XPtr<std::unique_ptr<PreparedColumns>>;
 
-// A job in parts has a `cache`, on which its first part leaves the records. Others have NULL.
+// Calls `use` with the prepared columns. A computation in chunks has a `cache`, in which its first
+// chunk leaves them for the others. Otherwise `cache` is NULL.
 template <class Use>
 auto with_prepared(const Correlations& wanted, SEXP cache, const CallContext& call, Use use) {
   if (cache == R_NilValue) return use(wanted.prepared(call));
@@ -64,10 +65,12 @@ SEXP new_cache_cpp() {
   return gpustats::r::Cache(new std::unique_ptr<gpustats::PreparedColumns>());
 }
 
-// R does not know how much a shelf holds, and so is in no hurry to collect it.
+// Frees the prepared columns now. R does not know their size, and so is in no hurry to collect a
+// cache.
 // [[Rcpp::export(rng = false)]]
 void clear_cache_cpp(SEXP cache) { gpustats::r::Cache(cache)->reset(); }
 
+// The number of values in each column that are NA or NaN, or with `infinite` not finite.
 // [[Rcpp::export(rng = false)]]
 std::vector<int> count_missing_cpp(SEXP x, bool infinite, const Rcpp::List& ctx) {
   using namespace gpustats;
@@ -78,24 +81,25 @@ std::vector<int> count_missing_cpp(SEXP x, bool infinite, const Rcpp::List& ctx)
   return counts;
 }
 
-// A range of the columns of `job`, which correlation_job() makes. If it is `symmetric`, they start
-// on the diagonal. The stats have `no_deviation`.
+// Computes a range of the columns of a correlation or covariance matrix. `job` is from
+// correlation_job() in R/assoc-cor.R. If `symmetric`, the rows start at the diagonal of the range's
+// first column. The stats have `no_deviation`.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cor_cpp(SEXP result, const Rcpp::List& job, bool symmetric,
                    const std::vector<double>& range, SEXP cache, const Rcpp::List& ctx) {
   using namespace gpustats;
   Correlations wanted = r::correlations_of(job, ctx);
   wanted.params.covariance = Rcpp::as<int>(job["covariance"]);
-  const CorrelationColumns part{r::range_of(range, wanted.inputs.y.columns),
-                                symmetric ? Layout::symmetric : Layout::dense,
-                                Rcpp::as<bool>(job["pairwise"])};
-  const std::int64_t size =
-      part.columns.count * (wanted.inputs.x.columns - (symmetric ? part.columns.first : 0));
+  const ColumnSelection selection{r::range_of(range, wanted.inputs.y.columns),
+                                  symmetric ? Layout::symmetric : Layout::dense,
+                                  Rcpp::as<bool>(job["pairwise"])};
+  const std::int64_t size = selection.columns.count *
+                            (wanted.inputs.x.columns - (symmetric ? selection.columns.first : 0));
   MemorySink sink = r::sink_of(result, size);
   CorrelationResult found{};
   Rcpp::List stats = r::run_on_device(ctx, [&](const Device& device, const CallContext& call) {
     found = r::with_prepared(wanted, cache, call, [&](const PreparedColumns& prepared) {
-      return compute_correlations(device, wanted, prepared, part, sink, call);
+      return compute_correlations(device, wanted, prepared, selection, sink, call);
     });
     return found.stats;
   });
@@ -103,7 +107,7 @@ Rcpp::List cor_cpp(SEXP result, const Rcpp::List& job, bool symmetric,
   return stats;
 }
 
-// Returns the number of columns of `basis` that it has filled.
+// Writes an orthonormal basis of the intercept and the covariates. Returns its number of columns.
 // [[Rcpp::export(rng = false)]]
 int covariate_basis_cpp(SEXP basis, SEXP covariates, const Rcpp::List& ctx) {
   using namespace gpustats;
@@ -115,9 +119,9 @@ int covariate_basis_cpp(SEXP basis, SEXP covariates, const Rcpp::List& ctx) {
   return terms;
 }
 
-// For a range of the columns of x. `job` also has an `adjustment`, as R/assoc-covariates.R
-// describes it, and `limits`. `new_table` is as for r::LateOutputs. The stats have `too_many`, and
-// in `left_out` the positions_by_status() of the variables.
+// Finds the correlated pairs of a range of the columns of x. `job` also has an `adjustment`, as
+// R/assoc-covariates.R describes it, and `limits`. `new_table` is as for r::LateOutputs. The stats
+// have `too_many`, and in `left_out` the positions_by_status() of the variables.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cor_pairs_cpp(const Rcpp::List& job, const std::vector<double>& range, SEXP cache,
                          const Rcpp::Function& new_table, const Rcpp::List& ctx) {
@@ -136,7 +140,7 @@ Rcpp::List cor_pairs_cpp(const Rcpp::List& job, const std::vector<double>& range
   wanted.params.covariates =
       r::values_of<double>(adjustment["columns"], observations * covariates.columns);
   wanted.params.covariate_count = static_cast<int>(covariates.columns);
-  wanted.params.fewest_rows = static_cast<int>(given["min_n"]);
+  wanted.params.min_rows = static_cast<int>(given["min_n"]);
   const r::LateOutputs table(new_table);
   CorPairsResult found{};
   std::vector<RowStatus> statuses;
@@ -192,8 +196,8 @@ Rcpp::List granger_cpp(SEXP statistics, SEXP p_values, const Rcpp::List& variabl
   const Inputs inputs = r::inputs_of(variables);
   const std::int64_t size = inputs.x.columns * inputs.y.columns;
   MemorySink sink = r::sink_of(statistics, size);
-  const auto tails = r::output_of<double>(p_values, size);
+  const auto p_output = r::output_of<double>(p_values, size);
   return r::run_on_device(ctx, [&](const Device& device, const CallContext& call) {
-    return compute_granger(device, inputs, lag, sink, tails, call);
+    return compute_granger(device, inputs, lag, sink, p_output, call);
   });
 }

@@ -9,9 +9,10 @@
 namespace gpustats::r {
 namespace {
 
-// Null unless the body of an entry point is running.
+// The callback errors of the running body of an entry point, or null if none is running.
 FirstException* running = nullptr;
 
+// Marks a body as running, for as long as it lives.
 class Running {
  public:
   Running() {
@@ -52,7 +53,7 @@ void guarded(SEXP call, const std::function<void()>& body) {
   } catch (const std::bad_alloc&) {
     failure = Error(Failure::memory, kOutOfHostMemory);
   } catch (const std::exception& error) {
-    // Not R's long jumps, such as Ctrl-C: Rcpp carries those in exceptions of another type.
+    // This does not catch R's long jumps, such as Ctrl-C, for which Rcpp throws another type.
     failure = unexpected_error(error);
   }
   if (failure) raise_in_r(*failure, call);

@@ -9,16 +9,22 @@
 #include <string>
 #include <utility>
 
+#include "runtime/callback.h"
 #include "runtime/cuda_library.h"
+
+// What every entry point shares: the translation of C++ exceptions into R errors, checks of
+// arguments, and the loaded CUDA library.
 
 namespace gpustats::r {
 
-// Runs the body of an entry point. When it has unwound, a failure is raised as a classed R error
-// of `call`. R code that a running body lets in, such as a handler, cannot start a second one.
+// Runs the body of an entry point. If it throws, a classed R error of `call` is raised once the
+// stack has unwound. It is not re-entrant: R code that runs during a body, such as a condition
+// handler, gets an error if it starts another.
 void guarded(SEXP call, const std::function<void()>& body);
 
-// Raises a classed R error unless the condition holds. It is for what R code hands to an entry
-// point, and so fails only on a fault of ours, or on an object whose methods misdescribe it.
+// Raises a classed R error unless the condition holds. It checks what the package's R code passes
+// to an entry point, and so fails only on a bug there, or on an object whose methods misdescribe
+// it.
 void require_input(bool condition, const char* expected);
 
 // The value that has this name, for an enum that R passes by name.
@@ -31,7 +37,7 @@ Enum enum_named(const std::string& name,
   return found->second;
 }
 
-// For the Callbacks of the running body. What one of them throws, guarded() raises.
+// Where the Callbacks of the running body keep their exceptions, which guarded() then raises.
 FirstException& callback_errors();
 
 // Empty until open_cuda_library_cpp() has succeeded.

@@ -63,9 +63,9 @@ Rcpp::List run_on_device(
       Named("prefiltered") = stats.prefiltered, Named("warns") = stats.warns != 0);
 }
 
-Rcpp::List on_host(const Rcpp::List& ctx, const std::function<void(const CallContext&)>& act) {
+Rcpp::List on_host(const Rcpp::List& ctx, const std::function<void(const CallContext&)>& body) {
   return run_on_device(ctx, [&](const Device& /*device*/, const CallContext& call) {
-    act(call);
+    body(call);
     return RunStats{};
   });
 }

@@ -12,6 +12,7 @@
 // call's settings that R/run.R makes.
 namespace gpustats::r {
 
+// float32 if `ctx` asks for single precision, and otherwise float64.
 DType arithmetic_of(const Rcpp::List& ctx);
 
 // Calls `compute` inside guarded(), with the device that `ctx` names. Returns its stats as a list,
@@ -19,7 +20,7 @@ DType arithmetic_of(const Rcpp::List& ctx);
 Rcpp::List run_on_device(const Rcpp::List& ctx,
                          const std::function<RunStats(const Device&, const CallContext&)>& compute);
 
-// The same for work that runs no job.
-Rcpp::List on_host(const Rcpp::List& ctx, const std::function<void(const CallContext&)>& act);
+// run_on_device() for work on the host that runs no job.
+Rcpp::List on_host(const Rcpp::List& ctx, const std::function<void(const CallContext&)>& body);
 
 }  // namespace gpustats::r

@@ -11,8 +11,8 @@
 #include "runtime/file.h"
 #include "runtime/task_group.h"
 
-// The entry points that move the parts of a result: into the whole, and to and from files.
-// Offsets in files count bytes.
+// The entry points for results that are computed in chunks: they copy a chunk into the whole
+// result, or to and from a file. Offsets in files count bytes.
 
 namespace gpustats::r {
 namespace {
@@ -21,7 +21,7 @@ using Lock = Rcpp::XPtr<std::shared_ptr<void>>;
 
 std::int64_t value_bytes(SEXP x) { return TYPEOF(x) == REALSXP ? 8 : 4; }
 
-// Of a raw, double, integer or logical vector that has at least so many bytes.
+// The data of a raw, double, integer or logical vector, which must have at least `bytes` bytes.
 const char* bytes_of(SEXP x, std::int64_t bytes) {
   if (TYPEOF(x) != RAWSXP) {
     return static_cast<const char*>(view_of(x, ceil_div(bytes, value_bytes(x)), 1).data);
@@ -30,7 +30,8 @@ const char* bytes_of(SEXP x, std::int64_t bytes) {
   return reinterpret_cast<const char*>(RAW(x));
 }
 
-// Of a vector from allocate_cpp(), whose first touch is to be of huge pages.
+// The data of a vector from allocate_cpp(), to be written. Making a MemorySink asks the system to
+// back it with huge pages.
 char* fresh_bytes_of(SEXP result) {
   const std::int64_t bytes = Rf_xlength(result) * value_bytes(result);
   char* values = const_cast<char*>(bytes_of(result, bytes));
@@ -41,7 +42,8 @@ char* fresh_bytes_of(SEXP result) {
 }  // namespace
 }  // namespace gpustats::r
 
-// `part` is some lines of one length. They go into `whole` from `offset` on, `stride` apart.
+// Copies `part`, which is `lines` runs of equal length, into `whole`. The runs start at `offset`
+// and are `stride` apart, both counted in elements.
 // [[Rcpp::export(rng = false)]]
 void copy_chunk_cpp(SEXP whole, SEXP part, double offset, double lines, double stride,
                     const Rcpp::List& ctx) {
@@ -69,6 +71,7 @@ void copy_chunk_cpp(SEXP whole, SEXP part, double offset, double lines, double s
   });
 }
 
+// Copies the lower triangle of a square matrix to the upper.
 // [[Rcpp::export(rng = false)]]
 void mirror_cpp(SEXP result, const Rcpp::List& ctx) {
   using namespace gpustats;
@@ -77,7 +80,7 @@ void mirror_cpp(SEXP result, const Rcpp::List& ctx) {
   r::on_host(ctx, [&](const CallContext& call) { mirror(values, order, call); });
 }
 
-// The four quarters of the fingerprint of the first `count` values, the highest first.
+// The 64-bit fingerprint() of the first `count` values, as four 16-bit integers, the highest first.
 // [[Rcpp::export(rng = false)]]
 std::vector<int> fingerprint_cpp(SEXP x, double count, const Rcpp::List& ctx) {
   using namespace gpustats;
@@ -121,7 +124,7 @@ void flush_file_cpp(const std::string& path, const Rcpp::List& ctx) {
   r::on_host(ctx, [&](const CallContext& /*call*/) { flush_file(path); });
 }
 
-// NULL if another holds it.
+// Returns the lock, or NULL if the file is already locked.
 // [[Rcpp::export(rng = false)]]
 SEXP lock_file_cpp(const std::string& path, const Rcpp::List& ctx) {
   using namespace gpustats;

@@ -9,7 +9,8 @@
 #include "r_bridge.h"
 #include "runtime/thread_pool.h"
 
-// Entry points that tell of the machine, and get and free its resources.
+// The entry points that describe the machine, load the CUDA libraries, and open and release
+// devices.
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List ask_driver_cpp() {
@@ -29,8 +30,9 @@ Rcpp::List ask_driver_cpp() {
                             Named("version") = driver.cuda_version, Named("gpus") = gpus);
 }
 
-// Only the first call that succeeds does anything. From then on this library, which is at
-// `own_path`, cannot be unloaded either: R may call its code for as long as a gpuMatrix lives.
+// Loads the CUDA library. Only the first call that succeeds does anything. From then on the
+// package's own library, at `own_path`, cannot be unloaded either, since R may call its code for as
+// long as a gpuMatrix lives.
 // [[Rcpp::export(rng = false)]]
 void open_cuda_library_cpp(const std::string& path, const std::vector<std::string>& folders,
                            const std::string& own_path) {
@@ -96,7 +98,7 @@ double available_memory_cpp(const std::string& root = "") {
   return gpustats::available_memory(root);
 }
 
-// R's own clocks may tick only 60 times a second, as on Windows.
+// Seconds on a steady clock. R's own clocks may tick only 60 times a second, as on Windows.
 // [[Rcpp::export(rng = false)]]
 double steady_seconds_cpp() {
   static const gpustats::Stopwatch since_first_call;

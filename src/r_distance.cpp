@@ -118,8 +118,8 @@ Rcpp::List transform_rows_cpp(SEXP result, SEXP points, const std::string& metri
   return r::positions_by_status(statuses);
 }
 
-// A range of the result's columns. If `y` is NULL, the pairs are those within `x`: `packed`, or
-// else a square with zeros on its diagonal.
+// Computes a range of the columns of a distance matrix. If `y` is NULL, the pairs are those within
+// `x`, and the matrix is either `packed` or square with zeros on its diagonal.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, bool packed, const std::vector<double>& range,
                     const Rcpp::List& metric, const Rcpp::List& ctx) {

@@ -7,14 +7,14 @@
 #include "distance/source.h"
 #include "r_call.h"
 
-// For the entry points of every feature that starts from distances. `metric` is the list that
-// check_metric() makes in R, and must outlive the job.
+// What the entry points of every feature that starts from distances share. `metric` is the list
+// that check_metric() makes in R/dist-metrics.R, and must outlive the job.
 namespace gpustats::r {
 
 DistanceJob distance_job(const MatrixView& left, const MatrixView& right, Layout layout,
                          const Rcpp::List& metric, const Rcpp::List& ctx);
 
-// The distances between so many points, as R gives them. `data` is one of these:
+// Makes a DistanceSource for `points` points from what R passes. `data` is one of these:
 //   a matrix of points, if `metric` is not empty
 //   a `dist`
 //   a function(from, to) that reads the columns of a `dist` after the first `from`, up to `to`
@@ -22,9 +22,10 @@ class Distances {
  public:
   Distances(SEXP data, std::int64_t points, const Rcpp::List& metric, const Rcpp::List& ctx);
 
-  // For use inside run_on_device().
+  // Must be called inside run_on_device().
   [[nodiscard]] DistanceSource source() const;
 
+  // The DistanceSource::ReadColumns callback, which calls the R function.
   void operator()(const Range& columns, double* packed) const;
 
  private:

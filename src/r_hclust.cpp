@@ -38,13 +38,13 @@ Rcpp::List hclust_cpp(const Rcpp::List& tree, SEXP data, const Rcpp::List& metri
   r::require_input(points >= 2, "two points or more");
   const r::Distances distances(data, points, metric, ctx);
   const Linkage chosen = r::linkage_of(linkage);
-  const Tree parts{r::output_of<std::int32_t>(tree["merge"], 2 * (points - 1)),
-                   r::output_of<double>(tree["height"], points - 1),
-                   r::output_of<std::int32_t>(tree["order"], points)};
+  const Tree outputs{r::output_of<std::int32_t>(tree["merge"], 2 * (points - 1)),
+                     r::output_of<double>(tree["height"], points - 1),
+                     r::output_of<std::int32_t>(tree["order"], points)};
   HclustResult found{};
   Rcpp::List stats =
       r::run_for_metric(metric, ctx, [&](const auto& device, const CallContext& call) {
-        found = compute_hclust(device, {distances.source(), sizes.data(), chosen}, parts, call);
+        found = compute_hclust(device, {distances.source(), sizes.data(), chosen}, outputs, call);
         return found.stats;
       });
   stats["failure"] = Rcpp::NumericVector::create(

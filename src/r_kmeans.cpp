@@ -3,8 +3,9 @@
 
 // The entry point for k-means.
 
-// `start` is the first centres if `trials` is 0. Otherwise each of its columns has the draws of one
-// start. The stats have `fit`, with the fields of Clustering and the total sum of squares.
+// If `trials` is 0, `start` holds the initial centres. Otherwise each of its columns holds the
+// uniform random numbers of one k-means++ start, `trials` for each centre. The stats have `fit`,
+// with the fields of Clustering and the total sum of squares.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List kmeans_cpp(SEXP points, SEXP start, int trials, int max_iterations,
                       const Rcpp::List& ctx) {
@@ -13,21 +14,21 @@ Rcpp::List kmeans_cpp(SEXP points, SEXP start, int trials, int max_iterations,
   const MatrixView given = r::matrix_of(start);
   const auto* values = r::values_of<double>(start, given.rows * given.columns);
   const bool draws = trials > 0;
-  const KmeansProblem job{r::matrix_of(points),
-                          draws ? given.rows / trials : given.rows,
-                          max_iterations,
-                          draws ? nullptr : values,
-                          draws ? values : nullptr,
-                          trials,
-                          draws ? given.columns : 1,
-                          r::arithmetic_of(ctx),
-                          NA_REAL};
-  r::require_input(job.clusters > 0 && job.clusters <= job.points.rows &&
-                       (draws || given.columns == job.points.columns),
+  const KmeansProblem problem{r::matrix_of(points),
+                              draws ? given.rows / trials : given.rows,
+                              max_iterations,
+                              draws ? nullptr : values,
+                              draws ? values : nullptr,
+                              trials,
+                              draws ? given.columns : 1,
+                              r::arithmetic_of(ctx),
+                              NA_REAL};
+  r::require_input(problem.clusters > 0 && problem.clusters <= problem.points.rows &&
+                       (draws || given.columns == problem.points.columns),
                    "centres that suit the points");
   KmeansResult found{};
   Rcpp::List stats = r::run_on_device(ctx, [&](const Device& device, const CallContext& call) {
-    found = compute_kmeans(device, job, call);
+    found = compute_kmeans(device, problem, call);
     return found.stats;
   });
   const Clustering& best = found.best;

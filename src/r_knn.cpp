@@ -6,7 +6,7 @@
 
 // The entry point for nearest neighbours.
 
-// For a range of the queries.
+// Finds the neighbours of a range of the queries: as many for each as `indices` has columns.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List knn_cpp(SEXP indices, SEXP distances, SEXP x, SEXP query,
                    const std::vector<double>& range, const std::string& self,

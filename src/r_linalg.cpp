@@ -4,7 +4,7 @@
 #include "r_call.h"
 #include "runtime/transfer_jobs.h"
 
-// It relies on the headers above.
+// Altrep.h needs R's types, which the headers above declare.
 #include <R_ext/Altrep.h>
 
 // The entry points for matrices in device memory.
@@ -20,7 +20,8 @@ const Allocation& allocation_of(SEXP pointer) {
 
 R_xlen_t vector_length(SEXP vector) { return allocation_of(R_altrep_data1(vector)).buffer.size(); }
 
-// R asks for this to serialise or copy the vector. It may jump out, so nothing has a destructor.
+// The ALTREP Dataptr method, which R calls to serialise or copy the vector. It downloads the values
+// once. R may long-jump out of here, so nothing has a destructor.
 void* vector_data(SEXP vector, Rboolean /*writeable*/) {
   if (R_altrep_data2(vector) == R_NilValue) {
     SEXP package = PROTECT(R_FindNamespace(PROTECT(Rf_mkString("gpustats"))));
@@ -31,8 +32,9 @@ void* vector_data(SEXP vector, Rboolean /*writeable*/) {
   return REAL(R_altrep_data2(vector));
 }
 
-// With no method to serialise it, R writes such a vector as a plain one. The class names no
-// library, so that R does not take its methods away when the package is unloaded.
+// The ALTREP class of a vector whose values are in a device array. It has no method to serialise
+// it, so R writes such a vector as a plain one. The class names no DLL, so that R does not remove
+// its methods when the package is unloaded.
 R_altrep_class_t vector_class() {
   static const R_altrep_class_t made = [] {
     const R_altrep_class_t type = R_make_altreal_class("device_vector", "gpustats", nullptr);
@@ -87,7 +89,7 @@ Rcpp::List download_cpp(SEXP result, const Rcpp::List& array, const Rcpp::List& 
   return r::run_array_job(DownloadJob{from.values, from.size()}, sink, ctx);
 }
 
-// src/linalg/cuda/array_ops.h lists the routines. The stats have the `status`.
+// Runs an array op. src/linalg/cuda/array_ops.h lists the routines. The stats have its `status`.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List array_op_cpp(const std::string& routine, const std::string& variant,
                         const Rcpp::List& arrays, const Rcpp::List& ctx) {
@@ -103,7 +105,8 @@ Rcpp::List array_op_cpp(const std::string& routine, const std::string& variant,
   return stats;
 }
 
-// A double vector of the array's values, which R reads through a copy and never changes.
+// Wraps a device array in an ALTREP double vector, which R reads through a host copy and never
+// changes.
 // [[Rcpp::export(rng = false)]]
 SEXP device_vector_cpp(SEXP pointer) {
   SEXP vector = R_new_altrep(gpustats::r::vector_class(), pointer, R_NilValue);
@@ -111,7 +114,7 @@ SEXP device_vector_cpp(SEXP pointer) {
   return vector;
 }
 
-// list(pointer, gpu) for such a vector, and NULL for any other.
+// list(pointer, gpu) for a vector from device_vector_cpp(), and NULL for any other.
 // [[Rcpp::export(rng = false)]]
 SEXP device_location_cpp(SEXP vector) {
   using namespace gpustats;

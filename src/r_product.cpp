@@ -24,10 +24,10 @@ Rcpp::List product_cpp(SEXP result, const Rcpp::List& a, const Rcpp::List& b,
   const MatrixView left = r::factor_of(a);
   const MatrixView right = r::factor_of(b).transposed();
   const Layout layout = left.same_as(right) ? Layout::symmetric : Layout::dense;
-  const PairwiseProblem job{left, right, layout, r::arithmetic_of(ctx)};
+  const PairwiseProblem problem{left, right, layout, r::arithmetic_of(ctx)};
   r::require_input(left.columns == right.columns, "factors that conform");
-  MemorySink sink = r::sink_of(result, job.shape().size());
+  MemorySink sink = r::sink_of(result, problem.shape().size());
   return r::run_on_device(ctx, [&](const Device& device, const CallContext& call) {
-    return compute_product(device, job, NA_REAL, sink, call);
+    return compute_product(device, problem, NA_REAL, sink, call);
   });
 }

@@ -39,11 +39,12 @@ Array array_of(const Rcpp::List& handle) {
   SEXP pointer = handle["pointer"];
   const Rcpp::NumericVector dim = handle["dim"];
   require_input(dim.size() == 2 && dim[0] >= 0 && dim[1] >= 0, "a matrix");
-  const Allocation* held =
+  const Allocation* allocation =
       TYPEOF(pointer) == EXTPTRSXP ? Rcpp::XPtr<Allocation>(pointer).get() : nullptr;
-  require_input(dim[0] * dim[1] <= (held == nullptr ? 0 : static_cast<double>(held->buffer.size())),
+  require_input(dim[0] * dim[1] <=
+                    (allocation == nullptr ? 0 : static_cast<double>(allocation->buffer.size())),
                 "as many values on the GPU as the dimensions call for");
-  return {held == nullptr ? nullptr : held->buffer.data<double>(),
+  return {allocation == nullptr ? nullptr : allocation->buffer.data<double>(),
           static_cast<std::int64_t>(dim[0]), static_cast<std::int64_t>(dim[1])};
 }
 

@@ -12,13 +12,14 @@
 #include "runtime/memory_sink.h"
 #include "runtime/output.h"
 
-// The only ways by which entry points reach the values of R's objects. Each checks type and length.
+// Views of the values of R objects. Entry points reach numeric data only through these, each of
+// which checks type and length.
 namespace gpustats::r {
 
 // The first values of a double, integer or logical vector, as a matrix with these dimensions.
 MatrixView view_of(SEXP x, std::int64_t rows, std::int64_t columns);
 
-// View of such an R matrix, or of a device array.
+// A view of a double, integer or logical matrix, or of a device array.
 MatrixView matrix_of(SEXP x);
 
 // The values of a double or integer vector that has at least `size` of them.
@@ -30,7 +31,8 @@ const T* values_of(SEXP x, std::int64_t size) {
   return static_cast<const T*>(view_of(x, size, 1).data);
 }
 
-// The same for a result, which is filled in place. R has allocated it and has shown it to nobody.
+// values_of() for a result, which is filled in place. R code has allocated it, and must not have
+// shared it yet.
 template <class T>
 OutputView<T> output_of(SEXP result, std::int64_t size) {
   return {const_cast<T*>(values_of<T>(result, size)), size};
@@ -40,15 +42,17 @@ inline MemorySink sink_of(SEXP result, std::int64_t size) {
   return {output_of<double>(result, size).data, size};
 }
 
-// Outputs whose common length is found late. At the first request it calls the R function
-// `allocate(length)`, which must return them all in a named list, and keep that for its caller.
+// Outputs whose common length is known only late in a call. The first request calls the R function
+// `allocate(length)`, which must return all the outputs in a named list. That function must also
+// keep the list, since the entry point does not return it.
 class LateOutputs {
  public:
   explicit LateOutputs(const Rcpp::Function& allocate) : allocate_(allocate) {}
 
-  // For use inside run_on_device().
+  // Must be called inside run_on_device().
   [[nodiscard]] OutputAllocator allocator() const { return {{callback_errors(), *this}}; }
 
+  // The OutputAllocator's callback.
   void operator()(const char* name, DType dtype, std::int64_t size, void** data) const;
 
  private:
@@ -56,7 +60,7 @@ class LateOutputs {
   mutable Rcpp::List outputs_;
 };
 
-// `range` is c(from, to): the columns after the first `from`, up to column `to`, of so many.
+// `range` is c(from, to), for the columns from + 1 to `to` of a result that has `columns` of them.
 Range range_of(const std::vector<double>& range, std::int64_t columns);
 
 // R holds a device array as list(pointer, dim). `pointer` is an external pointer to this, or NULL
@@ -66,6 +70,7 @@ struct Allocation {
   int gpu = 0;
 };
 
+// The device array of such a list.
 Array array_of(const Rcpp::List& handle);
 
 }  // namespace gpustats::r

@@ -41,7 +41,8 @@ class OneMinus final : public UnpagedSink {
   std::atomic<bool>& no_deviation_;
 };
 
-// The job's rows are the variables.
+// The correlations of a job's points, which are its rows. `max_missing` is at least 1, so that the
+// pairwise statistic is used even for operands that have no missing value.
 Correlations correlations_of_rows(const DistanceJob& job, const CallContext& call) {
   const auto& [left, right, layout, arithmetic] = job.problem;
   const auto observations = static_cast<std::int32_t>(left.columns);

@@ -17,7 +17,7 @@ class CorDistances {
  public:
   explicit CorDistances(const Device& device) : device_(device) {}
 
-  // Whether a row has been constant in the columns of a pair, whose distance is then NA.
+  // Whether some row was constant in the columns that it shares with another. Their distance is NA.
   [[nodiscard]] bool no_deviation() const { return no_deviation_; }
 
   RunStats run(const DistanceJob& job, Sink& sink, const CallContext& call) const;

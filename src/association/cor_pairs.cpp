@@ -11,7 +11,7 @@
 #include "association/cor_test.h"
 #include "knn/neighbour.h"
 
-// The backend only nominates pairs. Each is computed again on the host, so that its figures, and
+// The job only finds candidates. Each is computed again on the host, so that its results, and
 // whether it reaches the threshold, depend on neither the device nor the precision.
 
 namespace gpustats {
@@ -25,7 +25,7 @@ struct Pair {
   TestResult test;
 };
 
-// Those of each variable of x are adjacent.
+// The candidates of variable x are pairs[starts[x]] to pairs[starts[x + 1] - 1].
 struct CandidatePairs {
   explicit CandidatePairs(std::int64_t variables) : starts(variables + 1) {}
   void allocate() { pairs.reset(new Pair[starts.back()]); }
@@ -36,17 +36,18 @@ struct CandidatePairs {
 
 class TooMany : public std::exception {};
 
-class Offsets final : public UnpagedSink {
+// Collects the offsets that a CorPairsJob sends, and throws TooMany beyond `max_count` of them.
+class OffsetSink final : public UnpagedSink {
  public:
-  explicit Offsets(std::int64_t most) : most_(most) {}
+  explicit OffsetSink(std::int64_t max_count) : max_count_(max_count) {}
 
   void store(Range run, const double* values) override {
-    if (run.end() > most_) throw TooMany();
+    if (run.end() > max_count_) throw TooMany();
     const std::lock_guard lock(mutex_);
     offsets_.insert(offsets_.end(), values, values + run.count);
   }
 
-  // On the calling thread. Calls `visit(column, row)`.
+  // Calls `visit(column, row)` for each offset, on the calling thread.
   template <class Visit>
   void for_each(std::int64_t rows, TaskGroup& tasks, Visit visit) const {
     std::int64_t visited = 0;
@@ -58,7 +59,7 @@ class Offsets final : public UnpagedSink {
   }
 
  private:
-  std::int64_t most_;
+  std::int64_t max_count_;
   std::mutex mutex_;
   std::deque<double> offsets_;
 };
@@ -66,11 +67,12 @@ class Offsets final : public UnpagedSink {
 RunStats candidates_by_threshold(const Device& device, const AssociationJob& job,
                                  const PairLimits& limits, CandidatePairs& candidates,
                                  const CallContext& call) {
-  // More than the backend's value and the host's can differ by, given that sums go by blocks.
+  // `slack` bounds the difference between the job's value and the host's, given that sums are taken
+  // in blocks.
   const double rows_summed = std::min(job.params.observations, 2048 + job.params.observations / 64);
   const double slack =
       job.problem.arithmetic == DType::float32 ? (rows_summed + 2) * 0x1p-23 : 1e-9;
-  Offsets offsets(limits.max_pairs);
+  OffsetSink offsets(limits.max_pairs);
   const RunStats stats = device.run(CorPairsJob{job, 0, limits.threshold - slack}, offsets, call);
 
   TaskGroup tasks(call);
@@ -112,7 +114,7 @@ void test_all(const AssociationJob& job, CandidatePairs& candidates, const CallC
       Pair& pair = candidates.pairs[i];
       const double* x = column_at(job.problem.right, pair.x);
       const double* y = column_at(job.problem.left, pair.y);
-      // Within x, (i, j) and (j, i) get the same figures, and a variable is not its own partner.
+      // Within x, (i, j) and (j, i) get the same results, and a variable is not its own partner.
       pair.test =
           x == y ? TestResult{kNotANumber<double>, 0, 0} : test.run(std::min(x, y), std::max(x, y));
     }
@@ -120,9 +122,9 @@ void test_all(const AssociationJob& job, CandidatePairs& candidates, const CallC
   });
 }
 
-// Puts the pairs that make the cuts first, in order, and returns their number.
-std::int64_t cut(Pair* first, Pair* end, const PairLimits& limits) {
-  // Ranks and counts often have a correlation that is the threshold exactly.
+// Moves the pairs that are within the limits to the front, by decreasing |r|. Returns their number.
+std::int64_t apply_limits(Pair* first, Pair* end, const PairLimits& limits) {
+  // Ranks and counts often have a correlation that is exactly the threshold, but for rounding.
   for (Pair* pair = first; pair < end; ++pair) {
     double& r = pair->test.r;
     if (reaches(r, limits.threshold - kRoundingSlack) && !reaches(r, limits.threshold)) {
@@ -132,15 +134,17 @@ std::int64_t cut(Pair* first, Pair* end, const PairLimits& limits) {
   end = std::partition(first, end,
                        [&](const Pair& pair) { return reaches(pair.test.r, limits.threshold); });
   std::sort(first, end, [](const Pair& a, const Pair& b) {
-    const double lead = std::fabs(a.test.r) - std::fabs(b.test.r);
-    return lead != 0 ? lead > 0 : a.y < b.y;
+    const double diff = std::fabs(a.test.r) - std::fabs(b.test.r);
+    return diff != 0 ? diff > 0 : a.y < b.y;
   });
   return limits.top == 0 ? end - first : std::min<std::int64_t>(end - first, limits.top);
 }
 
-// The nominees' variables are counted from `first_x` and `first_y`.
-void tabulate(const CandidatePairs& candidates, std::int64_t first_x, std::int64_t first_y,
-              const PairLimits& limits, const OutputAllocator& outputs, const CallContext& call) {
+// Applies the limits and writes the table. The candidates' indices are relative to `first_x` and
+// `first_y`.
+void write_table(const CandidatePairs& candidates, std::int64_t first_x, std::int64_t first_y,
+                 const PairLimits& limits, const OutputAllocator& outputs,
+                 const CallContext& call) {
   const std::vector<std::int64_t>& starts = candidates.starts;
   const auto variables = static_cast<std::int64_t>(starts.size()) - 1;
   const auto for_each_variable = [&](const std::function<void(std::int64_t)>& visit) {
@@ -151,8 +155,9 @@ void tabulate(const CandidatePairs& candidates, std::int64_t first_x, std::int64
   };
   Pair* pairs = candidates.pairs.get();
   std::vector<std::int64_t> rows(variables + 1);
-  for_each_variable(
-      [&](std::int64_t x) { rows[x + 1] = cut(pairs + starts[x], pairs + starts[x + 1], limits); });
+  for_each_variable([&](std::int64_t x) {
+    rows[x + 1] = apply_limits(pairs + starts[x], pairs + starts[x + 1], limits);
+  });
   std::partial_sum(rows.begin(), rows.end(), rows.begin());
 
   const auto first = outputs.allocate<std::int32_t>("i", rows.back());
@@ -179,10 +184,10 @@ CorPairsResult compute_cor_pairs(const Device& device, const Correlations& wante
                                  const PairLimits& limits, const OutputAllocator& outputs,
                                  const CallContext& call) {
   constexpr double kSearchShare = 0.9;
-  const bool alone = wanted.inputs.alone;
-  // The backend picks within columns, so those are the variables of x.
+  const bool within_x = wanted.inputs.within_x;
+  // A CorPairsJob selects within each column of its result, so the variables of x are the columns.
   const AssociationJob whole = wanted.job(
-      prepared.y(), prepared.x(), alone && limits.top == 0 ? Layout::symmetric : Layout::dense);
+      prepared.y(), prepared.x(), within_x && limits.top == 0 ? Layout::symmetric : Layout::dense);
   const AssociationJob job = whole.for_columns(variables);
   CorPairsResult found{with_arithmetic(prepared.stats(), job.problem.arithmetic), false};
   CandidatePairs candidates(job.problem.right.rows);
@@ -190,15 +195,15 @@ CorPairsResult compute_cor_pairs(const Device& device, const Correlations& wante
   try {
     found.stats.add(limits.top == 0
                         ? candidates_by_threshold(device, job, limits, candidates, searching.call())
-                        : candidates_by_top_k(device, job, limits.top + (alone ? 1 : 0), candidates,
-                                              searching.call()));
+                        : candidates_by_top_k(device, job, limits.top + (within_x ? 1 : 0),
+                                              candidates, searching.call()));
   } catch (const TooMany&) {
     found.too_many = true;
     return found;
   }
   test_all(job, candidates, SubProgress(call, kSearchShare, 1).call());
-  tabulate(candidates, variables.first, whole.problem.rows_of(variables).first, limits, outputs,
-           SubProgress(call, 1, 1).call());
+  write_table(candidates, variables.first, whole.problem.rows_of(variables).first, limits, outputs,
+              SubProgress(call, 1, 1).call());
   return found;
 }
 

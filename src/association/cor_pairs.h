@@ -6,23 +6,26 @@
 #include "runtime/device.h"
 #include "runtime/output.h"
 
+// The table of gpuCorPairs(): the pairs of variables whose correlations are largest in absolute
+// value.
+
 namespace gpustats {
 
 struct PairLimits {
-  double threshold;
-  std::int64_t top;        // for each variable of x, which has as many partners; 0 for no such cut
-  std::int64_t max_pairs;  // that the threshold alone may let through
+  double threshold;        // the minimum of |r|
+  std::int64_t top;        // pairs for each variable of x, which must have so many; 0 for all
+  std::int64_t max_pairs;  // the most candidates allowed if `top` is 0
 };
 
 struct CorPairsResult {
   RunStats stats;
-  bool too_many;  // and so there is no table
+  bool too_many;  // whether `max_pairs` was exceeded, in which case there is no table
 };
 
-// Makes a table with the columns i, j, r, n and p.value, in which variables count from 1.
-// The pairs of some `variables` of x. The design must have a basis, if only the constant. Within x,
-// a threshold alone gives each pair once. The table is in the order of x, and then the strongest
-// first.
+// Finds the pairs of some `variables` of x, and allocates and fills the outputs i, j, r, n and
+// p.value. i and j count from 1, and the rows are ordered by i and then by decreasing |r|. Within
+// x, a threshold alone gives each pair once. `wanted.params` must have a basis, if only the
+// constant.
 CorPairsResult compute_cor_pairs(const Device& device, const Correlations& wanted,
                                  const PreparedColumns& prepared, Range variables,
                                  const PairLimits& limits, const OutputAllocator& outputs,

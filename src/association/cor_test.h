@@ -13,13 +13,14 @@
 namespace gpustats {
 
 struct TestResult {
-  double r;  // not a number if there is none
+  double r;  // NaN if the pair has no correlation
   double p;
-  std::int32_t rows;
+  std::int32_t rows;  // the number of complete rows
 };
 
-// The t test of single correlations, on the host and in double, in a task of a team. The design
-// must leave a pair that has a correlation a degree of freedom.
+// Computes one pair's correlation and the p-value of its t test, on the host and in double, inside
+// a task of `tasks`. The job's parameters must leave at least one degree of freedom to every pair
+// that has a correlation.
 class PairTest {
  public:
   PairTest(const AssociationJob& job, TaskGroup& tasks)
@@ -37,7 +38,7 @@ class PairTest {
       return tested(found.value, found.unexplained, found.complete.rows, found.rank);
     }
     if (!(std::fabs(r) > 0.9)) return tested(r, (1 - r) * (1 + r), rows, job_.params.terms);
-    // 1 - |r| = |x - sign y|^2 / 2, which keeps the digits of a near fit.
+    // 1 - |r| = |x - sign y|^2 / 2, which does not cancel when |r| is near 1.
     const double sign = r > 0 ? 1 : -1;
     const auto squared_diff = [&](std::int64_t i) {
       return (x[i] - sign * y[i]) * (x[i] - sign * y[i]);
@@ -49,8 +50,8 @@ class PairTest {
  private:
   static TestResult tested(double r, double unexplained, std::int32_t rows, int rank) {
     if (!std::isfinite(r)) return {kNotANumber<double>, 0, rows};
-    const int freedom = rows - rank - 1;
-    return {r, upper_tail_of_f(r * r / unexplained * freedom, 1, freedom), rows};
+    const int df = rows - rank - 1;
+    return {r, upper_tail_of_f(r * r / unexplained * df, 1, df), rows};
   }
 
   const AssociationJob& job_;

@@ -10,37 +10,37 @@
 namespace gpustats {
 namespace {
 
-// Applies the rules of cor() and cov() to a backend's values on their way into the result, which
-// has these rows and columns of the whole matrix.
+// Applies the rules of cor() and cov() to a job's values on their way into the result, which holds
+// `rows` and the selected columns of the whole matrix.
 class Finisher final : public ForwardingSink {
  public:
   Finisher(const Correlations& wanted, const PreparedColumns& prepared, Range rows,
-           const CorrelationColumns& part, MemorySink& result)
+           const ColumnSelection& selection, MemorySink& result)
       : ForwardingSink(result),
         wanted_(wanted),
         rows_(rows),
-        first_column_(part.columns.first),
-        pairwise_(part.pairwise),
+        first_column_(selection.columns.first),
+        pairwise_(selection.pairwise),
         prepared_(prepared),
         values_(result.values()),
         correlates_(wanted.params.covariance == 0) {
     for (std::int64_t i = 0; i < wanted.inputs.x.columns; ++i) {
-      if (has_no_values(prepared.x_info(i))) odd_rows_.push_back(i);
+      if (is_undefined(prepared.x_info(i))) undefined_rows_.push_back(i);
     }
   }
 
   void store(Range run, const double* values) override {
     for_each_column(
-        run, values, rows_.count, [&](std::int64_t column, Range own, const double* elements) {
-          double* out = values_ + column * rows_.count + own.first;
+        run, values, rows_.count, [&](std::int64_t column, Range local, const double* elements) {
+          double* out = values_ + column * rows_.count + local.first;
           const std::int64_t j = first_column_ + column;
-          const Range rows{rows_.first + own.first, own.count};
-          if (wanted_.missing_count > 0) {
+          const Range rows{rows_.first + local.first, local.count};
+          if (wanted_.max_missing > 0) {
             copy_pairwise(j, rows, elements, out);
           } else {
-            copy_whole(j, rows, elements, out);
+            copy_complete(j, rows, elements, out);
           }
-          const bool has_diagonal = wanted_.inputs.alone && j >= rows.first && j < rows.end();
+          const bool has_diagonal = wanted_.inputs.within_x && j >= rows.first && j < rows.end();
           if (has_diagonal && correlates_ && (!pairwise_ || is_number(out[j - rows.first])))
             out[j - rows.first] = 1;
         });
@@ -49,13 +49,15 @@ class Finisher final : public ForwardingSink {
   [[nodiscard]] bool no_deviation() const { return no_deviation_; }
 
  private:
-  [[nodiscard]] bool has_no_values(const ColumnInfo& info) const {
+  // Whether all of a variable's results are NA or NaN. A constant does have covariances.
+  [[nodiscard]] bool is_undefined(const ColumnInfo& info) const {
     return info.status != RowStatus::ok && (correlates_ || info.status != RowStatus::degenerate);
   }
 
-  // A cell above the diagonal may be arbitrary.
+  // Whether element (i, j) may cause the warning. Within x, one above the diagonal may be
+  // arbitrary.
   [[nodiscard]] bool may_warn(std::int64_t i, std::int64_t j) const {
-    return !wanted_.inputs.alone || i > j || (i == j && pairwise_);
+    return !wanted_.inputs.within_x || i > j || (i == j && pairwise_);
   }
 
   void copy_pairwise(std::int64_t j, Range rows, const double* elements, double* out) {
@@ -66,37 +68,39 @@ class Finisher final : public ForwardingSink {
     }
   }
 
-  // The verdicts tell which cells have no value, so no cell need be looked at.
-  void copy_whole(std::int64_t j, Range rows, const double* elements, double* out) {
-    if (has_no_values(prepared_.y_info(j))) {
-      for (std::int64_t i = rows.first; i < rows.end(); ++i) out[i - rows.first] = no_value(i, j);
+  // Without pairwise deletion, the variables' statuses tell which elements are undefined, so none
+  // need be examined.
+  void copy_complete(std::int64_t j, Range rows, const double* elements, double* out) {
+    if (is_undefined(prepared_.y_info(j))) {
+      for (std::int64_t i = rows.first; i < rows.end(); ++i)
+        out[i - rows.first] = undefined_value(i, j);
       return;
     }
     if (correlates_ || wanted_.method == CorMethod::kendall) {
       std::copy_n(elements, rows.count, out);
     } else {
-      const double share = 1 / std::sqrt(wanted_.params.observations - 1.0);
-      const double y_deviation = prepared_.y_info(j).length * share;
+      const double per_df = 1 / std::sqrt(wanted_.params.observations - 1.0);
+      const double y_deviation = prepared_.y_info(j).norm * per_df;
       for (std::int64_t i = rows.first; i < rows.end(); ++i) {
         out[i - rows.first] =
-            elements[i - rows.first] * (prepared_.x_info(i).length * share * y_deviation);
+            elements[i - rows.first] * (prepared_.x_info(i).norm * per_df * y_deviation);
       }
     }
-    for (auto i = std::lower_bound(odd_rows_.begin(), odd_rows_.end(), rows.first);
-         i != odd_rows_.end() && *i < rows.end(); ++i) {
-      out[*i - rows.first] = no_value(*i, j);
+    for (auto i = std::lower_bound(undefined_rows_.begin(), undefined_rows_.end(), rows.first);
+         i != undefined_rows_.end() && *i < rows.end(); ++i) {
+      out[*i - rows.first] = undefined_value(*i, j);
     }
   }
 
-  double no_value(std::int64_t i, std::int64_t j) {
+  double undefined_value(std::int64_t i, std::int64_t j) {
     const RowStatus row = prepared_.x_info(i).status;
     const RowStatus column = prepared_.y_info(j).status;
     const bool constant =
         correlates_ && (row == RowStatus::degenerate || column == RowStatus::degenerate);
     if (row == RowStatus::missing) return missing(false);
-    // Within x, cor() also warns of a constant column that comes after one with a gap.
+    // Within x, cor() also warns of a constant column that comes after one with a missing value.
     if (column == RowStatus::missing)
-      return missing(constant && wanted_.inputs.alone && may_warn(i, j));
+      return missing(constant && wanted_.inputs.within_x && may_warn(i, j));
     return constant ? missing(may_warn(i, j)) : kNotANumber<double>;
   }
 
@@ -112,7 +116,7 @@ class Finisher final : public ForwardingSink {
   const PreparedColumns& prepared_;
   double* values_;
   bool correlates_;
-  std::vector<std::int64_t> odd_rows_;  // of the variables that have no values
+  std::vector<std::int64_t> undefined_rows_;  // the variables of x for which is_undefined()
   std::atomic<bool> no_deviation_{false};
 };
 
@@ -120,11 +124,11 @@ class Finisher final : public ForwardingSink {
 
 CorrelationResult compute_correlations(const Device& device, const Correlations& wanted,
                                        const PreparedColumns& prepared,
-                                       const CorrelationColumns& part, MemorySink& result,
+                                       const ColumnSelection& selection, MemorySink& result,
                                        const CallContext& call) {
-  const AssociationJob whole = wanted.job(prepared.x(), prepared.y(), part.layout);
-  const AssociationJob job = whole.for_columns(part.columns);
-  Finisher finisher(wanted, prepared, whole.problem.rows_of(part.columns), part, result);
+  const AssociationJob whole = wanted.job(prepared.x(), prepared.y(), selection.layout);
+  const AssociationJob job = whole.for_columns(selection.columns);
+  Finisher finisher(wanted, prepared, whole.problem.rows_of(selection.columns), selection, result);
   RunStats stats = prepared.stats();
   stats.add(device.run(job, finisher, call));
   finish_symmetric(job.problem, stats, result.values(), call);

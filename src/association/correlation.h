@@ -4,24 +4,28 @@
 #include "runtime/device.h"
 #include "runtime/memory_sink.h"
 
+// Correlation and covariance matrices, with the rules of cor() and cov() for NA and warnings.
+
 namespace gpustats {
 
 struct CorrelationResult {
   RunStats stats;
-  bool no_deviation;  // where cor() would warn of that
+  bool no_deviation;  // whether cor() would warn that a standard deviation is zero
 };
 
-struct CorrelationColumns {
+// The columns of the matrix to compute.
+struct ColumnSelection {
   Range columns;
   Layout layout;  // dense, or within x symmetric: see PairwiseProblem::for_columns()
-  // Whether the user asked for that, gaps or none: cor() then no longer sets the diagonal to 1.
+  // Whether the user asked for pairwise deletion, even if no value is missing. cor() then does not
+  // force the diagonal to 1.
   bool pairwise;
 };
 
-// Some columns of the matrix of cor() or cov(), which has a row for each variable of x.
+// Computes some columns of the matrix of cor() or cov(), which has a row for each variable of x.
 CorrelationResult compute_correlations(const Device& device, const Correlations& wanted,
                                        const PreparedColumns& prepared,
-                                       const CorrelationColumns& part, MemorySink& result,
+                                       const ColumnSelection& selection, MemorySink& result,
                                        const CallContext& call);
 
 }  // namespace gpustats

@@ -13,8 +13,8 @@
 namespace gpustats {
 namespace {
 
-// Replaces standardised values by their residuals on the basis, of length 1. With gaps, they only
-// come near that, which is enough for PartialCorrelation.
+// Replaces standardised values by their residuals on the basis, scaled to norm 1. With missing
+// values the residuals are only approximate, which is enough for PartialCorrelation.
 RowStatus residualise(double* unit, const StatParams& params, const double* missing_rows,
                       std::int64_t missing_count, TaskGroup& tasks) {
   const std::int64_t rows = params.observations;
@@ -26,7 +26,8 @@ RowStatus residualise(double* unit, const StatParams& params, const double* miss
   return explained ? RowStatus::degenerate : RowStatus::ok;
 }
 
-// The inner product of two such records is their correlation. NaN stands for none.
+// Writes a prepared column of norm 1, so that the inner product of two is their correlation. A
+// variable that has no correlations is filled with NaN.
 ColumnInfo write_unit(const StatParams& params, const Row& values, double* prepared_column,
                       TaskGroup& tasks) {
   std::copy(values.begin(), values.end(), prepared_column);
@@ -40,6 +41,7 @@ ColumnInfo write_unit(const StatParams& params, const Row& values, double* prepa
   return info;
 }
 
+// Writes an IncompleteColumn.
 ColumnInfo write_incomplete(const StatParams& params, std::int64_t max_missing, Row& values,
                             double* prepared_column, TaskGroup& tasks) {
   const IncompleteColumn<double*> out{params, prepared_column};
@@ -63,15 +65,15 @@ ColumnInfo write_incomplete(const StatParams& params, std::int64_t max_missing, 
   for (int term = 0; term < params.terms; ++term) {
     out.loadings()[term] = dot(params.basis + term * rows, out.unit(), rows);
   }
-  for (std::int64_t row = 0; row < rows; ++row) out.unit()[row] += 0.0;  // mends -0
+  for (std::int64_t row = 0; row < rows; ++row) out.unit()[row] += 0.0;  // turns -0 into 0
   for (std::int64_t i = 0; i < missing_count; ++i)
     out.unit()[static_cast<int>(out.missing_rows()[i])] = -0.0;
-  out.length() = info.status == RowStatus::ok ? info.length : kInfinity;
+  out.norm() = info.status == RowStatus::ok ? info.norm : kInfinity;
   out.missing_count() = static_cast<double>(missing_count);
   return info;
 }
 
-// The two parts that association/stat_ranks.h describes.
+// Writes the two tables that association/stat_ranks.h describes.
 ColumnInfo write_ranks(PairStatistic statistic, bool allows_missing, const Ranking& ranking,
                        const Row& values, double* prepared_column) {
   constexpr std::int32_t kNoRow = PairOfRanks::kNoRow;
@@ -92,11 +94,11 @@ ColumnInfo write_ranks(PairStatistic statistic, bool allows_missing, const Ranki
   bool constant = false;
   ranking.for_each_tie([&](Range positions) {
     constant = positions.count == ranking.size();
-    const IntPair span{static_cast<std::int32_t>(positions.first),
+    const IntPair ties{static_cast<std::int32_t>(positions.first),
                        static_cast<std::int32_t>(positions.end())};
-    for (std::int32_t position = span.first; position < span.second; ++position) {
+    for (std::int32_t position = ties.first; position < ties.second; ++position) {
       const std::int32_t row = ranking.index_at(position);
-      prepared_column[row] = bit_cast<double>(span);
+      prepared_column[row] = bit_cast<double>(ties);
       if (statistic == PairStatistic::kendall) {
         put(positions.first + position, row);
         put(positions.end() + position, ~row);
@@ -124,7 +126,7 @@ int write_basis(const MatrixView& covariates, double* basis, const CallContext& 
 
 PairStatistic Correlations::statistic() const {
   if (method == CorMethod::kendall) return PairStatistic::kendall;
-  if (missing_count == 0) return PairStatistic::inner_product;
+  if (max_missing == 0) return PairStatistic::inner_product;
   if (method == CorMethod::spearman) return PairStatistic::spearman;
   return params.terms > 1 ? PairStatistic::partial : PairStatistic::pearson;
 }
@@ -134,18 +136,17 @@ PreparedColumns Correlations::prepared(const CallContext& call) const {
   const std::int64_t rows = params.observations;
   if (method == CorMethod::pearson) {
     const auto prepare = [&](Row& values, double* prepared_column, TaskGroup& tasks) {
-      return missing_count == 0
+      return max_missing == 0
                  ? write_unit(params, values, prepared_column, tasks)
-                 : write_incomplete(params, missing_count, values, prepared_column, tasks);
+                 : write_incomplete(params, max_missing, values, prepared_column, tasks);
     };
-    return {inputs,
-            missing_count == 0 ? rows : IncompleteColumn<double*>::size(params, missing_count),
+    return {inputs, max_missing == 0 ? rows : IncompleteColumn<double*>::size(params, max_missing),
             prepare, call};
   }
   const auto prepare = [&](Row& values, double* prepared_column, TaskGroup& tasks) {
     const Ranking ranking(values, &tasks);
     if (kind == PairStatistic::kendall)
-      return write_ranks(kind, missing_count > 0, ranking, values, prepared_column);
+      return write_ranks(kind, max_missing > 0, ranking, values, prepared_column);
     if (ranking.size() == rows) ranking.put_centred_ranks(values);
     const ColumnInfo whole = write_unit(params, values, prepared_column, tasks);
     if (kind == PairStatistic::inner_product) return whole;
@@ -160,7 +161,7 @@ PreparedColumns Correlations::prepared(const CallContext& call) const {
 
 AssociationJob Correlations::job(const MatrixView& left, const MatrixView& right,
                                  Layout layout) const {
-  // Values of length 1 cannot overflow a float, and those that underflow it do not matter.
+  // A column of norm 1 cannot overflow a float, and its values that underflow do not matter.
   const DType real = statistic() == PairStatistic::inner_product ? arithmetic : DType::float64;
   return {{left, right, layout, real}, params, statistic()};
 }

@@ -5,21 +5,24 @@
 #include "association/job.h"
 #include "association/prepared_columns.h"
 
+// Chooses the statistic for a set of correlations, and prepares the columns that it reads.
+
 namespace gpustats {
 
 enum class CorMethod : std::int32_t { pearson, spearman, kendall };
 
-// Makes a StatParams's basis from finite doubles, with room for one more column than they have.
-// Returns the number of its columns.
+// Writes StatParams::basis for covariates that are finite doubles, and returns its number of
+// columns. `basis` must have space for one more column than `covariates` has.
 int write_basis(const MatrixView& covariates, double* basis, const CallContext& call);
 
+// The correlations or covariances that a call asks for.
 struct Correlations {
-  Inputs inputs;  // of two observations or more
+  Inputs inputs;  // with two observations or more
   CorMethod method;
-  StatParams params;  // with a basis of more than one column, they are partial
-  // The most gaps in a column, if each pair is to use the rows that it has. If this is 0, a column
-  // with a gap has no correlations.
-  std::int64_t missing_count;
+  StatParams params;  // a basis of more than one column makes the correlations partial
+  // For pairwise deletion, the most missing values in any column. If this is 0, a column with a
+  // missing value has no correlations.
+  std::int64_t max_missing;
   DType arithmetic;
 
   [[nodiscard]] PairStatistic statistic() const;

@@ -12,21 +12,22 @@ namespace {
 // Residuals below this share of a series' variation are rounding errors.
 constexpr double kMinResiduals = 1e-12;
 
+// Writes the Lagged column of a series.
 ColumnInfo write_lags(const StatParams& params, const Row& series, double* prepared_column,
                       TaskGroup& tasks) {
   const Lagged<double*> out{params, prepared_column};
   const int lag = params.terms;
   const std::int64_t rows = params.observations;
-  // Returns the length that the earlier columns leave of this one.
-  const auto add_column = [&](int index, int delay, double least) {
+  // Returns the norm of this column's residuals on the earlier ones.
+  const auto add_column = [&](int index, int delay, double min_norm) {
     std::copy_n(series.begin() + (lag - delay), rows, out.column(index));
-    return orthonormalise(prepared_column, index, rows, least, tasks);
+    return orthonormalise(prepared_column, index, rows, min_norm, tasks);
   };
   out.rank() = 0;
   for (int i = 0; i < lag; ++i) {
-    const double length = add_column(i, i + 1, kAliasTolerance);
-    const bool kept = length > kAliasTolerance;
-    out.tolerances()[i] = kept ? kAliasTolerance / length : kInfinity;
+    const double norm = add_column(i, i + 1, kAliasTolerance);
+    const bool kept = norm > kAliasTolerance;
+    out.tolerances()[i] = kept ? kAliasTolerance / norm : kInfinity;
     out.rank() += kept ? 1 : 0;
   }
   add_column(lag, 0, kMinResiduals);
@@ -48,11 +49,12 @@ RunStats compute_granger(const Device& device, const Inputs& inputs, std::int32_
   RunStats stats = prepared.stats();
   stats.add(device.run(AssociationJob{problem, params, PairStatistic::granger}, statistics, call));
 
+  // Adds the p-values, and computes again each pair for which Granger::value() gave NaN.
   constexpr std::int64_t kElementsPerTask = 8 * kKiB;
   const Chunks chunks(problem.shape().size(), kElementsPerTask);
   TaskGroup tasks(call);
   tasks.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
-    HostStatistic<Granger> again(params, tasks);
+    HostStatistic<Granger> on_host(params, tasks);
     for (auto element = chunks.at(chunk).first; element < chunks.at(chunk).end(); ++element) {
       const double* cause = column_at(problem.left, element % problem.left.rows);
       const double* effect = column_at(problem.right, element / problem.left.rows);
@@ -60,12 +62,12 @@ RunStats compute_granger(const Device& device, const Inputs& inputs, std::int32_
       auto added = static_cast<int>(Lagged<const double*>{params, cause}.rank());
       if (cause == effect) statistic = 0;
       if (!is_number(statistic)) {
-        const Granger test = again.run(cause, effect, 0);
+        const Granger test = on_host.run(cause, effect, 0);
         statistic = test.statistic();
         added = test.state.added;
       }
       p_values[element] =
-          upper_tail_of_f(statistic, added, Granger::residual_freedom(params, {effect, 1}, added));
+          upper_tail_of_f(statistic, added, Granger::residual_df(params, {effect, 1}, added));
     }
   });
   return stats;

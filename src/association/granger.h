@@ -10,8 +10,8 @@
 
 namespace gpustats {
 
-// Whether each finite series of x, by row, helps to predict each of y. There must be more than
-// 3 lag + 1 observations.
+// Granger's test of whether each series of x helps to predict each series of y. The results have a
+// row for each series of x. The values must be finite, with more than 3 lag + 1 observations.
 RunStats compute_granger(const Device& device, const Inputs& inputs, std::int32_t lag,
                          MemorySink& statistics, OutputView<double> p_values,
                          const CallContext& call);

@@ -9,11 +9,13 @@
 
 namespace gpustats {
 
+// One variable's prepared column, which is a row of `prepared`.
 inline const double* column_at(const MatrixView& prepared, std::int64_t index) {
   return static_cast<const double*>(prepared.data) + index * prepared.stride;
 }
 
-// Measures pairs one after another, in a task of a team.
+// Computes a statistic on the CPU for one pair after another, inside a task of `tasks`. It owns the
+// scratch, so each thread needs its own.
 template <class Stat>
 class HostStatistic {
  public:
@@ -23,7 +25,7 @@ class HostStatistic {
         slice_steps_(slice_steps<Stat>(params)),
         scratch_(Stat::scratch_size(params)) {}
 
-  // The finished measure, good until the next call.
+  // Returns the finished statistic, whose scratch is valid until the next call.
   Stat run(const double* x, const double* y, double product) {
     constexpr std::int64_t kSlicesPerCheckpoint = 128;
     Stat statistic = statistic_of<Stat>(params_, {x, 1}, {y, 1}, {scratch_.data(), 1});

@@ -7,6 +7,8 @@
 #include "knn/top_k.h"
 #include "runtime/job.h"
 
+// The jobs that compute a statistic for each pair of variables.
+
 namespace gpustats {
 
 // Sends a statistic of each pair of variables to the sink. Each row of the problem's operands is a
@@ -23,7 +25,8 @@ struct AssociationJob {
     return {problem.for_columns(columns), params, statistic};
   }
 
-  // The product that a statistic may start from.
+  // The inner products of the first `observations` values of the prepared columns, from which a
+  // statistic may start.
   [[nodiscard]] PairwiseProblem observations() const {
     const Range columns{0, params.observations};
     return {problem.left.block({0, problem.left.rows}, columns),
@@ -32,11 +35,11 @@ struct AssociationJob {
   }
 };
 
-// Finds the strongest of a job's correlations, in one of two ways.
-//   top > 0   Each column's `top` strongest, as a list of Neighbours at the distance 1 - |r|. The
-//             layout must be dense.
-//   top = 0   The offsets of all that reach the threshold, in any order, stored one run after
-//             another. A symmetric job gives only those below the diagonal.
+// Finds the correlations that are largest in absolute value, and sends one of these to the sink:
+//   top > 0   The `top` largest of each column, as a list of Neighbours at the distance 1 - |r|.
+//             The layout must be dense.
+//   top = 0   The offsets in the result of all with |r| >= threshold, in any order, in consecutive
+//             runs. A symmetric problem gives only those below the diagonal.
 struct CorPairsJob {
   static constexpr const char* kName = "cor_pairs";
   static constexpr RunsOn kRunsOn = RunsOn::both;

@@ -9,9 +9,9 @@
 namespace gpustats {
 namespace {
 
-// The B-splines of an order that are not zero at z, which lies in [span, span + 1]. The knots are
-// the whole numbers from 0 to `spans`, repeated at both ends. Each round is a step of Cox and de
-// Boor's recursion, and shares out every weight between two of the next order.
+// The B-splines of an order that are not zero at z, which lies in the knot span [span, span + 1].
+// The knots are the integers from 0 to `spans`, repeated at both ends. Each round of the Cox-de
+// Boor recursion divides every weight between two splines of the next order.
 void spline_weights(double z, int span, int spans, int order, double* weights) {
   weights[0] = 1;
   for (int count = 1; count < order; ++count) {
@@ -27,10 +27,11 @@ void spline_weights(double z, int span, int spans, int order, double* weights) {
   }
 }
 
+// Writes the prepared column that MutualInformation describes.
 ColumnInfo write_weights(const StatParams& params, const Row& values, double* prepared_column,
                          TaskGroup& tasks) {
   const auto [lowest, highest] = std::minmax_element(values.begin(), values.end());
-  // Scaled, the range cannot overflow.
+  // The values are scaled so that their range cannot overflow.
   const double scale = unit_scale(std::max(std::fabs(*lowest), std::fabs(*highest)));
   const double range = *highest * scale - *lowest * scale;
   const int spans = params.bins - params.terms + 1;
@@ -62,7 +63,8 @@ RunStats compute_mutual_information(const Device& device, const Inputs& inputs,
   const PreparedColumns prepared(inputs, MutualInformation::offset_of(params, params.observations),
                                  prepare, call);
   const PairwiseProblem problem{prepared.x(), prepared.y(),
-                                inputs.alone ? Layout::symmetric : Layout::dense, DType::float64};
+                                inputs.within_x ? Layout::symmetric : Layout::dense,
+                                DType::float64};
   RunStats stats = prepared.stats();
   stats.add(
       device.run(AssociationJob{problem, params, PairStatistic::mutual_information}, result, call));

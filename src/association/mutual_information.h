@@ -7,7 +7,8 @@
 
 namespace gpustats {
 
-// The mutual information of finite variables, with a row for each variable of x.
+// The mutual information of each pair of variables, whose values must be finite. The result has a
+// row for each variable of x.
 RunStats compute_mutual_information(const Device& device, const Inputs& inputs,
                                     const StatParams& params, MemorySink& result,
                                     const CallContext& call);

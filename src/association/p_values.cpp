@@ -41,7 +41,8 @@ double beta_fraction(double x, double a, double b) {
 
 }  // namespace
 
-// It is I_x(a, b), for a = denominator / 2, b = numerator / 2 and x = a / (a + b statistic).
+// The tail is the regularised incomplete beta function I_x(a, b), for a = denominator / 2, b =
+// numerator / 2 and x = a / (a + b statistic).
 double upper_tail_of_f(double statistic, double numerator, double denominator) {
   if (statistic == 0) return 1;
   if (statistic == kInfinity) return 0;
@@ -60,13 +61,13 @@ double upper_tail_of_f(double statistic, double numerator, double denominator) {
 bool t_statistics(const MatrixView& r, const MatrixView& n, double* t, const CallContext& call) {
   const auto* correlations = static_cast<const double*>(r.data);
   const auto* counts = static_cast<const double*>(n.data);
-  const std::int64_t step = n.rows == 1 ? 0 : 1;
+  const std::int64_t stride = n.rows == 1 ? 0 : 1;
   std::atomic<bool> beyond_one{false};
   for_each_page(t, r.rows, call, [&](Range range) {
     bool beyond = false;
     for (std::int64_t i = range.first; i < range.end(); ++i) {
       const double value = correlations[i];
-      const double count = counts[i * step];
+      const double count = counts[i * stride];
       const double square = (count - 2) / ((1 - value) * (1 + value));
       beyond |= std::fabs(value) > 1;
       // Whichever is missing is passed on, so that NA stays NA.

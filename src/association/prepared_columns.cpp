@@ -12,13 +12,14 @@ namespace {
 void read_column(const Inputs& inputs, const MatrixView& matrix, std::int64_t column, Row& values) {
   values.resize(inputs.observations);
   with_values(matrix.block({0, matrix.rows}, {column, 1}), [&](const auto* stored) {
-    const std::int64_t step = matrix.by_row() ? matrix.stride : 1;
-    if (inputs.rows == nullptr && step == 1) {
+    const std::int64_t stride = matrix.by_row() ? matrix.stride : 1;
+    if (inputs.rows == nullptr && stride == 1) {
       for (std::size_t i = 0; i < values.size(); ++i) values[i] = to_real<double>(stored[i]);
       return;
     }
     for (std::int64_t i = 0; i < inputs.observations; ++i) {
-      values[i] = to_real<double>(stored[(inputs.rows == nullptr ? i : inputs.rows[i] - 1) * step]);
+      values[i] =
+          to_real<double>(stored[(inputs.rows == nullptr ? i : inputs.rows[i] - 1) * stride]);
     }
   });
 }
@@ -28,7 +29,7 @@ void read_column(const Inputs& inputs, const MatrixView& matrix, std::int64_t co
 PreparedColumns::PreparedColumns(const Inputs& inputs, std::int64_t size, const Prepare& prepare,
                                  const CallContext& call)
     : x_{0, inputs.x.columns},
-      y_{inputs.alone ? 0 : x_.count, inputs.y.columns},
+      y_{inputs.within_x ? 0 : x_.count, inputs.y.columns},
       size_(size),
       values_(y_.end() * size),
       variables_(y_.end()) {
@@ -47,7 +48,7 @@ PreparedColumns::PreparedColumns(const Inputs& inputs, std::int64_t size, const 
 }
 
 ColumnInfo standardise(double* values, std::int64_t count) {
-  // As integers, sizes order as they do, and NaN comes after infinity.
+  // The bits of absolute values, read as integers, order as the values do, with NaN after infinity.
   std::int64_t largest_bits = 0;
   for (std::int64_t i = 0; i < count; ++i) {
     largest_bits = std::max(largest_bits, bit_cast<std::int64_t>(std::fabs(values[i])));
@@ -56,20 +57,21 @@ ColumnInfo standardise(double* values, std::int64_t count) {
   if (count == 0 || std::isnan(largest)) return {RowStatus::missing, kNotANumber<double>};
   if (largest == kInfinity) return {RowStatus::invalid, kNotANumber<double>};
 
-  // Taking off one value first makes a large mean cost no digits, and a constant exactly zero.
+  // The first value is subtracted before the mean, so that a large mean costs no digits and a
+  // constant becomes exactly zero.
   const double scale = unit_scale(largest);
   const double origin = values[0] * scale;
   const auto mean_of = [&](auto term) { return sum_of(count, term) / static_cast<double>(count); };
   const double mean =
       mean_of([&](std::int64_t i) { return values[i] = values[i] * scale - origin; });
   const double drift = mean_of([&](std::int64_t i) { return values[i] -= mean; });
-  const double length = std::sqrt(sum_of(count, [&](std::int64_t i) {
+  const double norm = std::sqrt(sum_of(count, [&](std::int64_t i) {
     values[i] -= drift;
     return values[i] * values[i];
   }));
-  const double factor = length == 0 ? 0 : 1 / length;
+  const double factor = norm == 0 ? 0 : 1 / norm;
   for (std::int64_t i = 0; i < count; ++i) values[i] *= factor;
-  return {length == 0 ? RowStatus::degenerate : RowStatus::ok, length / scale};
+  return {norm == 0 ? RowStatus::degenerate : RowStatus::ok, norm / scale};
 }
 
 void project_out(double* values, const double* columns, std::int64_t count, std::int64_t rows,
@@ -77,27 +79,27 @@ void project_out(double* values, const double* columns, std::int64_t count, std:
   const std::int64_t columns_per_checkpoint = ceil_div(kPageValues / 16, rows);
   for (std::int64_t k = 0; k < count; ++k) {
     const double* column = columns + k * rows;
-    const double along = dot(column, values, rows);
-    for (std::int64_t i = 0; i < rows; ++i) values[i] -= along * column[i];
+    const double coefficient = dot(column, values, rows);
+    for (std::int64_t i = 0; i < rows; ++i) values[i] -= coefficient * column[i];
     if ((k + 1) % columns_per_checkpoint == 0) tasks.checkpoint();
   }
 }
 
-double normalise(double* values, std::int64_t count, double least) {
-  const double length = std::sqrt(dot(values, values, count));
-  const double factor = length > least ? 1 / length : 0;
+double normalise(double* values, std::int64_t count, double min_norm) {
+  const double norm = std::sqrt(dot(values, values, count));
+  const double factor = norm > min_norm ? 1 / norm : 0;
   for (std::int64_t i = 0; i < count; ++i) values[i] *= factor;
-  return length;
+  return norm;
 }
 
-// Twice is enough for Gram and Schmidt.
-double orthonormalise(double* columns, std::int64_t index, std::int64_t rows, double least,
+// Gram-Schmidt with one reorthogonalisation, which is enough for full accuracy.
+double orthonormalise(double* columns, std::int64_t index, std::int64_t rows, double min_norm,
                       TaskGroup& tasks) {
   double* column = columns + index * rows;
   standardise(column, rows);
   project_out(column, columns, index, rows, tasks);
   project_out(column, columns, index, rows, tasks);
-  return normalise(column, rows, least);
+  return normalise(column, rows, min_norm);
 }
 
 }  // namespace gpustats

@@ -8,11 +8,13 @@
 
 namespace gpustats {
 
-// lm()'s: a regressor is dropped if those before it leave less than this share of its length.
+// lm()'s tolerance: a regressor is aliased, and dropped, if its residual on those before it is less
+// than this share of its norm.
 constexpr double kAliasTolerance = 1e-7;
 
-// The R of a small least-squares problem whose values are at most about 1, and a row of work
-// space. It comes quickly from the columns' inner products, or accurately from their rows.
+// The R factor of a small least-squares problem whose values are at most about 1, stored as a
+// packed upper triangle and followed by a work row. R comes either quickly, by a Cholesky
+// factorisation of the columns' inner products, or accurately, by Givens rotations of their rows.
 class SmallQr {
  public:
   GPUSTATS_INLINE SmallQr(Strided<double> elements, int order)
@@ -32,13 +34,13 @@ class SmallQr {
     for (std::int64_t i = 0; i < size_for(order_); ++i) elements_[i] = 0;
   }
 
-  // The inner products of orthonormal columns.
+  // Sets the inner products to those of orthonormal columns.
   GPUSTATS_INLINE void make_identity() const {
     clear();
     for (int i = 0; i < order_; ++i) at(i, i) = 1;
   }
 
-  // Takes the work row out of the inner products.
+  // Removes one row of data, the work row, from the inner products: a rank-1 downdate.
   GPUSTATS_INLINE void subtract_work() const {
     for (int column = 0; column < order_; ++column) {
       const double factor = work(column);
@@ -46,7 +48,8 @@ class SmallQr {
     }
   }
 
-  // Cholesky's step on one column of inner products. False if it cancels too many digits.
+  // Turns one column of inner products into that of their Cholesky factor. The columns before it
+  // must be done. Returns false if too many digits cancel.
   [[nodiscard]] GPUSTATS_INLINE bool factor(int column) const {
     constexpr double kMinPivot = 0.01;
     double rest = at(column, column);
@@ -61,25 +64,25 @@ class SmallQr {
     return rest >= kMinPivot;
   }
 
-  // Rotates the work row into R, from one column on.
+  // Adds the work row to R by Givens rotations, from column `first` on.
   GPUSTATS_INLINE void absorb_work(int first = 0) const {
-    constexpr double kNegligible = 1e-100;  // and its square cannot underflow
+    constexpr double kNegligible = 1e-100;  // the square of a larger value cannot underflow
     for (int row = first; row < order_; ++row) {
       const double incoming = work(row);
       if (std::fabs(incoming) < kNegligible) continue;
-      const double length = std::sqrt(at(row, row) * at(row, row) + incoming * incoming);
-      const double cosine = at(row, row) / length;
-      const double sine = incoming / length;
-      at(row, row) = length;
+      const double norm = std::sqrt(at(row, row) * at(row, row) + incoming * incoming);
+      const double cosine = at(row, row) / norm;
+      const double sine = incoming / norm;
+      at(row, row) = norm;
       for (int column = row + 1; column < order_; ++column) {
-        const double held = at(row, column);
-        at(row, column) = cosine * held + sine * work(column);
-        work(column) = cosine * work(column) - sine * held;
+        const double upper = at(row, column);
+        at(row, column) = cosine * upper + sine * work(column);
+        work(column) = cosine * work(column) - sine * upper;
       }
     }
   }
 
-  // Whether a regressor is kept. If not, R becomes that of the problem without it.
+  // Returns whether a regressor is kept. If it is not, R becomes that of the problem without it.
   GPUSTATS_INLINE bool keep_or_drop(int regressor, double tolerance) const {
     if (at(regressor, regressor) > tolerance) return true;
     for (int column = regressor + 1; column < order_; ++column) {
@@ -90,6 +93,7 @@ class SmallQr {
     return false;
   }
 
+  // The sum of squares of rows [first_row, end_row) of one column.
   [[nodiscard]] GPUSTATS_INLINE double squares(int first_row, int end_row, int column) const {
     double sum = 0;
     for (int row = first_row; row < end_row; ++row) sum += at(row, column) * at(row, column);

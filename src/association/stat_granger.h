@@ -8,23 +8,25 @@
 #include "base/portability.h"
 #include "base/sums.h"
 
+// The F statistic of Granger's causality test, and the layout of its prepared columns.
+
 namespace gpustats {
 
-// The record of a series. `Values` is a PreparedColumn, or a pointer while it is written.
+// The prepared column of a series. `Values` is a PreparedColumn, or a pointer while it is written.
 template <class Values>
 struct Lagged {
   const StatParams& params;
   Values values;
 
-  // Orthonormal columns for its centred lags, and then one for what those leave of the series.
-  // One that would add nothing to those before it is zero.
+  // Orthonormal columns for the centred lags, and then one for the series' residuals on those. A
+  // column that depends on those before it is zero.
   [[nodiscard]] GPUSTATS_INLINE Values column(int index) const {
     return values + std::int64_t{index} * params.observations;
   }
   [[nodiscard]] GPUSTATS_INLINE Values residuals() const { return column(params.terms); }
   // lm()'s tolerance for each lag, in the units of its column. Infinite for a column of zeros.
   [[nodiscard]] GPUSTATS_INLINE Values tolerances() const { return column(params.terms + 1); }
-  // The number of its lags that are not zero.
+  // The number of lags whose columns are not zero.
   [[nodiscard]] GPUSTATS_INLINE auto& rank() const { return tolerances()[params.terms]; }
 
   static std::int64_t size(const StatParams& params) {
@@ -32,8 +34,9 @@ struct Lagged {
   }
 };
 
-// The F statistic for adding the lags of x to the regression of y on its own, from a SmallQr whose
-// columns are the lags of y, those of x, and the residuals of y.
+// The F statistic for adding the lags of x to the regression of y on its own lags. The columns of
+// the SmallQr are the lags of y, the lags of x, and the residuals of y. kProducts and kFactor find
+// R by Cholesky. If that is not accurate, kRows and kAliases find it again by Givens rotations.
 struct Granger : ColumnPair<double> {
   static constexpr bool kNeedsProduct = false;
   enum Pass { kProducts, kFactor, kRows, kAliases };
@@ -61,7 +64,7 @@ struct Granger : ColumnPair<double> {
     return pass == kAliases ? params.terms : params.observations;
   }
 
-  GPUSTATS_INLINE void take(int pass, int from, int to) {
+  GPUSTATS_INLINE void run_steps(int pass, int from, int to) {
     const SmallQr r = qr();
     const int lag = params.terms;
     if (pass == kProducts) {
@@ -72,7 +75,8 @@ struct Granger : ColumnPair<double> {
         }
       }
     } else if (pass == kFactor) {
-      for (int i = from; i < to; ++i) state.accurate = state.accurate && r.factor(i) && !is_thin(i);
+      for (int i = from; i < to; ++i)
+        state.accurate = state.accurate && r.factor(i) && !is_aliased(i);
     } else if (pass == kRows) {
       for (int row = from; row < to; ++row) {
         for (int i = 0; i < lag; ++i) {
@@ -89,7 +93,7 @@ struct Granger : ColumnPair<double> {
     }
   }
 
-  GPUSTATS_INLINE int after(int pass) {
+  GPUSTATS_INLINE int next_pass(int pass) {
     if (pass == kProducts || pass == kRows) return pass + 1;
     if (pass == kAliases || state.accurate) return kDone;
     state.added = 0;
@@ -97,8 +101,8 @@ struct Granger : ColumnPair<double> {
     return kRows;
   }
 
-  GPUSTATS_INLINE static int residual_freedom(const StatParams& params, PreparedColumn effect,
-                                              int added) {
+  GPUSTATS_INLINE static int residual_df(const StatParams& params, PreparedColumn effect,
+                                         int added) {
     return params.observations - 1 -
            static_cast<int>(Lagged<PreparedColumn>{params, effect}.rank()) - added;
   }
@@ -108,11 +112,12 @@ struct Granger : ColumnPair<double> {
     const int last = 2 * params.terms;
     const double explained = qr().squares(params.terms, last, last);
     if (state.added == 0 || explained == 0) return 0;
-    return explained / state.added * residual_freedom(params, y, state.added) /
+    return explained / state.added * residual_df(params, y, state.added) /
            qr().squares(last, last + 1, last);
   }
 
-  // NaN if the degrees of freedom are not those that the two records imply.
+  // NaN if only some of the lags of x are kept. The degrees of freedom then do not follow from the
+  // two prepared columns, so compute_granger() computes the pair again on the host.
   [[nodiscard]] GPUSTATS_INLINE double value() const {
     return state.added == 0 || state.added == cause().rank() ? statistic() : kNotANumber<double>;
   }
@@ -123,7 +128,7 @@ struct Granger : ColumnPair<double> {
   [[nodiscard]] GPUSTATS_INLINE SmallQr qr() const { return {scratch, 2 * params.terms + 1}; }
 
   // Whether a column is a lag of x that lm() would keep on its own, but not after those of y.
-  [[nodiscard]] GPUSTATS_INLINE bool is_thin(int column) const {
+  [[nodiscard]] GPUSTATS_INLINE bool is_aliased(int column) const {
     const int lag = column - params.terms;
     if (lag < 0 || lag == params.terms) return false;
     const double tolerance = cause().tolerances()[lag];

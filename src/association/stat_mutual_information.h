@@ -9,10 +9,11 @@
 namespace gpustats {
 
 // The mutual information of Daub et al. (2004), in bits: sum c log2(c n / (cx cy)) / n, where c is
-// the weight in a cell of the joint histogram and cx and cy are those in its margins.
+// an element of the joint histogram, and cx and cy are the marginal weights of its row and column.
+// The scratch holds that histogram.
 //
-// A record holds the margin. Then for each observation come the first bin that it has weight in,
-// and its weights in the `terms` bins from there on.
+// A prepared column starts with the variable's marginal histogram. Then for each observation come
+// the first bin that it has weight in, and its weights in the `terms` bins from there on.
 struct MutualInformation : ColumnPair<double> {
   static constexpr bool kNeedsProduct = false;
   enum Pass { kCount, kSum };
@@ -40,9 +41,9 @@ struct MutualInformation : ColumnPair<double> {
   [[nodiscard]] GPUSTATS_INLINE int steps(int pass) const {
     return pass == kCount ? params.observations : params.bins * params.bins;
   }
-  GPUSTATS_INLINE static int after(int pass) { return pass == kCount ? kSum : kDone; }
+  GPUSTATS_INLINE static int next_pass(int pass) { return pass == kCount ? kSum : kDone; }
 
-  GPUSTATS_INLINE void take(int pass, int from, int to) {
+  GPUSTATS_INLINE void run_steps(int pass, int from, int to) {
     if (pass == kSum) return add_elements(from, to);
     switch (params.terms) {
       case 1:
@@ -83,7 +84,7 @@ struct MutualInformation : ColumnPair<double> {
   }
 
   // A load that came after a store would have to wait for it. So entries are fetched a step ahead,
-  // and all of a step's cells are read before any is written.
+  // and all the histogram elements of a step are read before any is written.
   template <int kOrder>
   GPUSTATS_INLINE void count(int from, int to) const {
     const int bins = params.bins;
@@ -120,7 +121,7 @@ struct MutualInformation : ColumnPair<double> {
   }
 
   GPUSTATS_INLINE void add_elements(int from, int to) {
-    constexpr double kNegligible = 1e-100;  // and the product of its margins cannot underflow
+    constexpr double kNegligible = 1e-100;  // above it, the product of the margins cannot underflow
     for (int i = from; i < to; ++i) {
       const double element = scratch[i];
       if (element < kNegligible) continue;

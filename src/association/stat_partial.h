@@ -10,22 +10,25 @@
 
 namespace gpustats {
 
-// The regression of y on the covariates and then x, in a SmallQr with those columns. The quick way
-// has the basis for the covariates. The other has them as given, since a value far out in a row
-// that the pair lacks would leave little of them in the basis.
+// The partial correlation of x and y over their complete rows. It comes from the regression of y on
+// the covariates and then x, in a SmallQr with those columns.
+//
+// The first three passes find R by Cholesky, with the orthonormal basis in place of the covariates.
+// The other three are the fallback, by Givens rotations. That takes the covariates as given, since
+// an outlier in a row that the pair lacks would leave few of their digits in the basis.
 struct PartialCorrelation : IncompletePair {
   enum Pass { kLeftMissing, kRightMissing, kFactor, kExtents, kRows, kAliases };
 
   struct State {
     CompleteRows complete;
     std::int32_t regressors;  // the columns before x
-    std::int32_t rank;        // of those, in the pair's rows
+    std::int32_t rank;        // of those columns, in the complete rows
     bool accurate;
     double value;
-    double unexplained;  // 1 - value^2, with all its digits
+    double unexplained;  // 1 - value^2, computed without cancellation
   } state;
 
-  // An Extent for each covariate, and then the triangle.
+  // An Extent for each covariate, and then the SmallQr.
   GPUSTATS_INLINE static std::int64_t scratch_size(const StatParams& params) {
     return 2 * std::int64_t{params.covariate_count} + SmallQr::size_for(params.covariate_count + 3);
   }
@@ -34,7 +37,7 @@ struct PartialCorrelation : IncompletePair {
   }
 
   GPUSTATS_INLINE int start(double product) {
-    if (!has_units()) return start_again();
+    if (!is_standardised()) return start_again();
     const int terms = params.terms;
     state = {{{}, {}, params.observations}, terms, terms, true, product, 1 - product * product};
     if (left_missing() == 0 && right_missing() == 0 && std::fabs(product) < 0.99) return kDone;
@@ -55,14 +58,14 @@ struct PartialCorrelation : IncompletePair {
     return pass == kAliases ? state.regressors : params.observations;
   }
 
-  GPUSTATS_INLINE void take(int pass, int from, int to) {
+  GPUSTATS_INLINE void run_steps(int pass, int from, int to) {
     const SmallQr r = qr();
     if (pass == kLeftMissing || pass == kRightMissing) {
       const PreparedColumn rows =
           pass == kLeftMissing ? left().missing_rows() : right().missing_rows();
       for (int i = from; i < to; ++i) {
         const int row = static_cast<int>(rows[i]);
-        if (pass == kLeftMissing || !marks_missing(x[row])) take_out(row);
+        if (pass == kLeftMissing || !marks_missing(x[row])) subtract_row(row);
       }
     } else if (pass == kFactor) {
       for (int i = from; i < to; ++i) state.accurate = state.accurate && r.factor(i);
@@ -72,12 +75,12 @@ struct PartialCorrelation : IncompletePair {
       for_each_complete(from, to, [&](int row, double a, double b) { absorb(row, a, b); });
     } else {
       for (int i = from; i < to; ++i) {
-        state.rank += r.keep_or_drop(i, kAliasTolerance * centred_length(i)) ? 1 : 0;
+        state.rank += r.keep_or_drop(i, kAliasTolerance * centred_norm(i)) ? 1 : 0;
       }
     }
   }
 
-  GPUSTATS_INLINE int after(int pass) {
+  GPUSTATS_INLINE int next_pass(int pass) {
     if (pass == kFactor) return state.accurate ? end() : start_again();
     if (pass == kAliases) return is_explained(0) || is_explained(1) ? kDone : end();
     const CompleteRows& complete = state.complete;
@@ -87,7 +90,7 @@ struct PartialCorrelation : IncompletePair {
     return pass + 1;
   }
 
-  // NA wherever there is none.
+  // NA if the pair has no partial correlation, for whatever reason.
   [[nodiscard]] GPUSTATS_INLINE double value() const { return state.value; }
 
  private:
@@ -105,7 +108,7 @@ struct PartialCorrelation : IncompletePair {
     scratch[2 * covariate + 1] = values.highest;
   }
 
-  GPUSTATS_INLINE void take_out(int row) {
+  GPUSTATS_INLINE void subtract_row(int row) {
     const SmallQr r = qr();
     for (int term = 0; term < params.terms; ++term) r.work(term) = entry(params.basis, row, term);
     r.work(params.terms) = x[row];
@@ -134,14 +137,14 @@ struct PartialCorrelation : IncompletePair {
     r.absorb_work();
   }
 
-  [[nodiscard]] GPUSTATS_INLINE double centred_length(int column) const {
+  [[nodiscard]] GPUSTATS_INLINE double centred_norm(int column) const {
     return std::sqrt(qr().squares(1, column + 1, column));
   }
-  // Whether the covariates leave next to nothing of x (0) or y (1).
-  [[nodiscard]] GPUSTATS_INLINE bool is_explained(int info) const {
-    const int column = state.regressors + info;
+  // Whether the residuals of x (0) or y (1) on the covariates are negligible.
+  [[nodiscard]] GPUSTATS_INLINE bool is_explained(int variable) const {
+    const int column = state.regressors + variable;
     return std::sqrt(qr().squares(state.regressors, column + 1, column)) <=
-           kAliasTolerance * centred_length(column);
+           kAliasTolerance * centred_norm(column);
   }
 
   GPUSTATS_INLINE int start_again() {
@@ -156,7 +159,7 @@ struct PartialCorrelation : IncompletePair {
     const double across = qr().at(state.regressors + 1, state.regressors + 1);
     const double total = along * along + across * across;
     const int rows = state.complete.rows;
-    const bool enough = rows >= params.fewest_rows && rows - state.rank > 1;
+    const bool enough = rows >= params.min_rows && rows - state.rank > 1;
     state.value = enough ? clamp_correlation(along / std::sqrt(total)) : params.missing;
     state.unexplained = across * across / total;
     return kDone;

@@ -8,23 +8,25 @@
 #include "base/portability.h"
 #include "base/simd.h"
 
-// Correlations over the rows in which both variables are present. They start from the sums over all
-// rows and take out the gaps. Where that cancels too many digits, they start again from the data.
+// Pearson's correlation over a pair's complete rows, in which both variables are present, and what
+// it shares with partial correlation. Both start from the sums over all rows, and subtract the rows
+// that have a missing value. Where that cancels too many digits, they start again from the raw
+// data.
 
 namespace gpustats {
 
-// The record of a variable with gaps. `Values` is a PreparedColumn, or a pointer while it is
-// written.
+// The prepared column of a variable that may have missing values. `Values` is a PreparedColumn, or
+// a pointer while it is written.
 template <class Values>
 struct IncompleteColumn {
   const StatParams& params;
   Values values;
 
-  // Centred, and of length 1. A gap is -0, and nothing else is.
+  // The values, centred and of norm 1. A missing value is -0, and nothing else is.
   [[nodiscard]] GPUSTATS_INLINE Values unit() const { return values; }
   [[nodiscard]] GPUSTATS_INLINE Values raw() const { return values + params.observations; }
-  // The length that unit() was divided by. Unless it is finite, unit() is of no use.
-  [[nodiscard]] GPUSTATS_INLINE auto& length() const { return raw()[params.observations]; }
+  // The norm that unit() was divided by. Unless it is finite, unit() is of no use.
+  [[nodiscard]] GPUSTATS_INLINE auto& norm() const { return raw()[params.observations]; }
   [[nodiscard]] GPUSTATS_INLINE auto& missing_count() const { return header()[1]; }
   // The inner products of unit() with the basis.
   [[nodiscard]] GPUSTATS_INLINE Values loadings() const { return header() + 2; }
@@ -40,7 +42,7 @@ GPUSTATS_INLINE bool marks_missing(double unit) {
   return bit_cast<std::uint64_t>(unit) == 1ULL << 63;
 }
 
-// The values that one variable has in a pair's rows.
+// The range of one variable in a pair's complete rows.
 struct Extent {
   double lowest = kInfinity;
   double highest = -kInfinity;
@@ -49,18 +51,20 @@ struct Extent {
     lowest = value < lowest ? value : lowest;
     highest = value > highest ? value : highest;
   }
-  [[nodiscard]] GPUSTATS_INLINE double size() const {
+  [[nodiscard]] GPUSTATS_INLINE double max_abs() const {
     return -lowest > highest ? -lowest : highest;
   }
-  [[nodiscard]] GPUSTATS_INLINE bool finite() const { return size() < kInfinity; }
+  [[nodiscard]] GPUSTATS_INLINE bool finite() const { return max_abs() < kInfinity; }
   [[nodiscard]] GPUSTATS_INLINE bool constant() const { return lowest == highest && finite(); }
-  [[nodiscard]] GPUSTATS_INLINE double scale() const { return unit_scale(size()); }
-  // A large mean costs this no digits, and its square can neither overflow nor underflow.
+  [[nodiscard]] GPUSTATS_INLINE double scale() const { return unit_scale(max_abs()); }
+  // The value less the minimum, scaled by a power of two. So a large mean costs no digits, and
+  // squares can neither overflow nor underflow.
   [[nodiscard]] GPUSTATS_INLINE double shifted(double value) const {
     return value * scale() - lowest * scale();
   }
 };
 
+// The number of a pair's complete rows, and both variables' ranges in them.
 struct CompleteRows {
   Extent x;
   Extent y;
@@ -75,6 +79,7 @@ struct CompleteRows {
   [[nodiscard]] GPUSTATS_INLINE bool constant() const { return x.constant() || y.constant(); }
 };
 
+// The base of the statistics of two IncompleteColumns.
 struct IncompletePair : ColumnPair<double> {
   static constexpr bool kNeedsProduct = true;
 
@@ -84,8 +89,8 @@ struct IncompletePair : ColumnPair<double> {
   [[nodiscard]] GPUSTATS_INLINE IncompleteColumn<PreparedColumn> right() const {
     return {params, y};
   }
-  [[nodiscard]] GPUSTATS_INLINE bool has_units() const {
-    return left().length() < kInfinity && right().length() < kInfinity;
+  [[nodiscard]] GPUSTATS_INLINE bool is_standardised() const {
+    return left().norm() < kInfinity && right().norm() < kInfinity;
   }
   [[nodiscard]] GPUSTATS_INLINE int left_missing() const {
     return static_cast<int>(left().missing_count());
@@ -104,6 +109,8 @@ struct IncompletePair : ColumnPair<double> {
   }
 };
 
+// The first two passes subtract the rows in which x, and then y, is missing. The other three are
+// the fallback, which works from the raw values.
 struct PairwisePearson : IncompletePair {
   enum Pass { kLeftMissing, kRightMissing, kExtents, kMeans, kMoments };
 
@@ -123,7 +130,7 @@ struct PairwisePearson : IncompletePair {
   GPUSTATS_INLINE static std::int64_t step_cost(const StatParams& /*params*/) { return 2; }
 
   GPUSTATS_INLINE int start(double product) {
-    if (!has_units()) return start_again();
+    if (!is_standardised()) return start_again();
     state = {{{}, {}, params.observations - left_missing()}, {0, 1}, {0, 1}, product, 0};
     return kLeftMissing;
   }
@@ -133,11 +140,11 @@ struct PairwisePearson : IncompletePair {
     return pass == kRightMissing ? right_missing() : params.observations;
   }
 
-  GPUSTATS_INLINE void take(int pass, int from, int to) {
+  GPUSTATS_INLINE void run_steps(int pass, int from, int to) {
     if (pass == kLeftMissing) {
-      take_out(left().missing_rows(), from, to, y, state.y);
+      subtract_rows(left().missing_rows(), from, to, y, state.y);
     } else if (pass == kRightMissing) {
-      state.complete.rows -= take_out(right().missing_rows(), from, to, x, state.x);
+      state.complete.rows -= subtract_rows(right().missing_rows(), from, to, x, state.x);
     } else if (pass == kExtents) {
       for_each_complete(from, to, [&](int, double a, double b) { state.complete.include(a, b); });
     } else {
@@ -145,10 +152,10 @@ struct PairwisePearson : IncompletePair {
     }
   }
 
-  GPUSTATS_INLINE int after(int pass) {
+  GPUSTATS_INLINE int next_pass(int pass) {
     const CompleteRows& complete = state.complete;
     if (pass == kLeftMissing || pass == kMeans) return pass + 1;
-    if (complete.rows < params.fewest_rows) return end_with(params.missing);
+    if (complete.rows < params.min_rows) return end_with(params.missing);
     if (pass == kRightMissing) return end_if_accurate();
     if (pass == kMoments) return end_with_moments(1 / complete.x.scale(), 1 / complete.y.scale());
     if (complete.constant() && params.covariance == 0) return end_with(kNoDeviationFound);
@@ -158,9 +165,10 @@ struct PairwisePearson : IncompletePair {
   [[nodiscard]] GPUSTATS_INLINE double value() const { return state.value; }
 
  private:
-  // Returns how many of these rows were not gaps already.
-  GPUSTATS_INLINE static int take_out(PreparedColumn rows, int from, int to, PreparedColumn unit,
-                                      Moments& all) {
+  // Subtracts the values of `unit` in these rows from its moments. Returns how many of them were
+  // not missing.
+  GPUSTATS_INLINE static int subtract_rows(PreparedColumn rows, int from, int to,
+                                           PreparedColumn unit, Moments& all) {
     Moments out;
     int count = 0;
     for (int i = from; i < to; ++i) {
@@ -204,12 +212,12 @@ struct PairwisePearson : IncompletePair {
     state.y.squares -= state.y.sum * state.y.sum * per_row;
     state.products -= state.x.sum * state.y.sum * per_row;
     if (state.x.squares < kMinShare || state.y.squares < kMinShare) return start_again();
-    return end_with_moments(left().length(), right().length());
+    return end_with_moments(left().norm(), right().norm());
   }
 
-  GPUSTATS_INLINE int end_with_moments(double x_unit, double y_unit) {
+  GPUSTATS_INLINE int end_with_moments(double x_scale, double y_scale) {
     if (params.covariance != 0) {
-      return end_with(state.products / (state.complete.rows - 1) * x_unit * y_unit);
+      return end_with(state.products / (state.complete.rows - 1) * x_scale * y_scale);
     }
     return end_with(
         clamp_correlation(state.products / std::sqrt(state.x.squares * state.y.squares)));

@@ -8,19 +8,22 @@
 #include "base/portability.h"
 #include "base/simd.h"
 
-// Rank correlations over the rows in which both variables are present. Each variable is sorted
-// once. A pair then marks its rows' places in that order, a bit for each, and counts marks.
+// Rank correlations over a pair's complete rows, in which both variables are present. Each variable
+// is sorted once. A pair then marks its rows' positions in that order in a bit set, and counts
+// marks.
 //
-// A record ends in two parts, each a IntPair for every observation. The first gives a row's span:
-// the first place of its value and the place after the last, which are both 0 for a gap.
+// A prepared column ends in two tables, each with an IntPair for every observation. The first gives
+// each row's tie range: the first sorted position of its value, and the position after the last.
+// Both are 0 for a missing value. Each statistic describes its own second table.
 
 namespace gpustats {
 
+// The base of the rank correlations, whose scratch holds bit sets.
 struct PairOfRanks : ColumnPair<std::uint32_t> {
-  // Fills what gaps leave unused of a record's second part.
+  // Fills the unused entries of the second table.
   static constexpr std::int32_t kNoRow = INT32_MAX;
 
-  // They hold a bit for each place, and for the one after the last.
+  // The words of a bit set with a bit for each position, and for the one after the last.
   GPUSTATS_INLINE static int words(const StatParams& params) {
     return params.observations / 32 + 1;
   }
@@ -37,9 +40,9 @@ struct PairOfRanks : ColumnPair<std::uint32_t> {
   GPUSTATS_INLINE void clear(std::int64_t elements) const {
     for (std::int64_t i = 0; i < elements; ++i) scratch[i] = 0;
   }
-  [[nodiscard]] GPUSTATS_INLINE double quotient(int rows, double products, double x_squares,
-                                                double y_squares) const {
-    if (rows < params.fewest_rows) return params.missing;
+  [[nodiscard]] GPUSTATS_INLINE double correlation(int rows, double products, double x_squares,
+                                                   double y_squares) const {
+    if (rows < params.min_rows) return params.missing;
     if (x_squares == 0 || y_squares == 0) return kNoDeviationFound;
     return clamp_correlation(products / std::sqrt(x_squares * y_squares));
   }
@@ -47,14 +50,15 @@ struct PairOfRanks : ColumnPair<std::uint32_t> {
 
 // Tau-b = (concordant - discordant) / sqrt((pairs not tied in x) (pairs not tied in y)).
 //
-// The record's second part is a schedule that goes up through the values. For each value it names
-// every row that has it, to be compared with the rows marked so far, and then each again as ~row,
-// to be marked. A binary tree over the words counts the marks before a place.
+// The second table is a schedule that goes through the values in increasing order. For each value
+// it names every row that has it, to be compared with the rows marked so far, and then each again
+// as ~row, to be marked. A pair follows the schedule of y, and marks positions in the order of x. A
+// binary tree over the words counts the marks before a position.
 struct Kendall : PairOfRanks {
   static constexpr bool kNeedsProduct = false;
 
   struct State {
-    std::int64_t balance;
+    std::int64_t balance;  // concordant - discordant
     std::int64_t tied_in_x;
     std::int64_t untied_in_y;
     std::int32_t rows;
@@ -77,19 +81,19 @@ struct Kendall : PairOfRanks {
     return 0;
   }
   [[nodiscard]] GPUSTATS_INLINE int steps(int /*pass*/) const { return params.observations; }
-  GPUSTATS_INLINE static int after(int /*pass*/) { return kDone; }
+  GPUSTATS_INLINE static int next_pass(int /*pass*/) { return kDone; }
 
-  GPUSTATS_INLINE void take(int /*pass*/, int from, int to) {
+  GPUSTATS_INLINE void run_steps(int /*pass*/, int from, int to) {
     for (int i = from; i < to; ++i) {
       const IntPair entries = int_pair(y + params.observations, i);
       if (entries.first == kNoRow) return;
       if (entries.first == ~entries.second) {
-        follow<true, true>(entries.first);
+        visit_row<true, true>(entries.first);
         continue;
       }
       for (int half = 0; half < 2; ++half) {
         const int entry = half == 0 ? entries.first : entries.second;
-        entry < 0 ? follow<false, true>(~entry) : follow<true, false>(entry);
+        entry < 0 ? visit_row<false, true>(~entry) : visit_row<true, false>(entry);
       }
     }
   }
@@ -98,8 +102,8 @@ struct Kendall : PairOfRanks {
     const auto balance = static_cast<double>(state.balance);
     if (params.covariance != 0) return state.rows < 2 ? params.missing : 2 * balance;
     const std::int64_t pairs = std::int64_t{state.rows} * (state.rows - 1) / 2;
-    return quotient(state.rows, balance, static_cast<double>(pairs - state.tied_in_x),
-                    static_cast<double>(state.untied_in_y));
+    return correlation(state.rows, balance, static_cast<double>(pairs - state.tied_in_x),
+                       static_cast<double>(state.untied_in_y));
   }
 
  private:
@@ -120,17 +124,17 @@ struct Kendall : PairOfRanks {
   }
 
   template <bool kCompares, bool kMarks>
-  GPUSTATS_INLINE void follow(int row) {
-    const IntPair span = int_pair(x, row);
-    if (span.second == 0) return;
+  GPUSTATS_INLINE void visit_row(int row) {
+    const IntPair ties = int_pair(x, row);
+    if (ties.second == 0) return;
     int below = 0;
     int equal = 0;
-    if (span.second - span.first == 1) {
-      below = marks_before<kMarks>(span.first);
+    if (ties.second - ties.first == 1) {
+      below = marks_before<kMarks>(ties.first);
     } else {
-      below = marks_before<false>(span.first);
-      equal = marks_before<false>(span.second) - below;
-      if constexpr (kMarks) marks_before<true>(span.first + equal);
+      below = marks_before<false>(ties.first);
+      equal = marks_before<false>(ties.second) - below;
+      if constexpr (kMarks) marks_before<true>(ties.first + equal);
     }
     if constexpr (kCompares) {
       state.balance += below - (state.rows - below - equal);
@@ -143,12 +147,12 @@ struct Kendall : PairOfRanks {
   }
 };
 
-// Pearson's correlation of the average ranks within the pair's rows. Here the marks are on the
-// places that the other variable's gaps take away.
+// Pearson's correlation of the average ranks within the complete rows. Here the marks are on the
+// positions of the rows in which the other variable is missing.
 //
-// Entry i of the record's second part gives row i a place of its own within its span, and then
-// names the row of gap i. Before the two parts come the standardised ranks, which are NaN if there
-// is a gap, and the number of gaps.
+// In entry i of the second table, `first` is a position of row i's own within its tie range, and
+// `second` is the row of the i-th missing value. Before the two tables come the standardised ranks,
+// which are NaN if any value is missing, and the number of missing values.
 struct PairwiseSpearman : PairOfRanks {
   static constexpr bool kNeedsProduct = true;
   enum Pass { kMarkX, kMarkY, kCount, kMultiply };
@@ -163,7 +167,7 @@ struct PairwiseSpearman : PairOfRanks {
     std::int32_t rows;
   } state;
 
-  // For x and then y: the words, and the number of marks before each.
+  // The scratch has, for x and then y, the words and the number of marks before each word.
   GPUSTATS_INLINE static std::int64_t scratch_size(const StatParams& params) {
     return 4 * std::int64_t{words(params)};
   }
@@ -182,9 +186,9 @@ struct PairwiseSpearman : PairOfRanks {
     if (pass == kMarkX || pass == kMarkY) return missing_count(pass == kMarkX ? y : x);
     return pass == kCount ? words(params) - 1 : params.observations;
   }
-  GPUSTATS_INLINE static int after(int pass) { return pass == kMultiply ? kDone : pass + 1; }
+  GPUSTATS_INLINE static int next_pass(int pass) { return pass == kMultiply ? kDone : pass + 1; }
 
-  GPUSTATS_INLINE void take(int pass, int from, int to) {
+  GPUSTATS_INLINE void run_steps(int pass, int from, int to) {
     const int count = words(params);
     const Strided<Scratch> x_bits = scratch;
     const Strided<Scratch> y_bits = scratch + 2 * count;
@@ -200,11 +204,11 @@ struct PairwiseSpearman : PairOfRanks {
     } else {
       Sums slice{};
       for (int row = from; row < to; ++row) {
-        const IntPair x_span = int_pair(spans(x), row);
-        const IntPair y_span = int_pair(spans(y), row);
-        const int present = x_span.second != 0 && y_span.second != 0 ? 1 : 0;
-        const double a = present * twice_centred_rank(x_bits, x_span);
-        const double b = present * twice_centred_rank(y_bits, y_span);
+        const IntPair x_ties = int_pair(tie_ranges(x), row);
+        const IntPair y_ties = int_pair(tie_ranges(y), row);
+        const int present = x_ties.second != 0 && y_ties.second != 0 ? 1 : 0;
+        const double a = present * twice_centred_rank(x_bits, x_ties);
+        const double b = present * twice_centred_rank(y_bits, y_ties);
         slice = {slice.products + a * b, slice.x_squares + a * a, slice.y_squares + b * b};
       }
       const Sums& all = state.sums;
@@ -214,24 +218,24 @@ struct PairwiseSpearman : PairOfRanks {
   }
 
   [[nodiscard]] GPUSTATS_INLINE double value() const {
-    return quotient(state.rows, state.sums.products, state.sums.x_squares, state.sums.y_squares);
+    return correlation(state.rows, state.sums.products, state.sums.x_squares, state.sums.y_squares);
   }
 
  private:
   [[nodiscard]] GPUSTATS_INLINE int missing_count(PreparedColumn prepared_column) const {
     return static_cast<int>(prepared_column[params.observations]);
   }
-  [[nodiscard]] GPUSTATS_INLINE PreparedColumn spans(PreparedColumn prepared_column) const {
+  [[nodiscard]] GPUSTATS_INLINE PreparedColumn tie_ranges(PreparedColumn prepared_column) const {
     return prepared_column + params.observations + 1;
   }
 
-  // Returns the number of marks made.
+  // Marks in the order of `own` the rows in which `other` is missing. Returns the number of marks.
   GPUSTATS_INLINE int mark_missing(Strided<Scratch> bits, PreparedColumn own, PreparedColumn other,
                                    int from, int to) const {
     int marks = 0;
     for (int i = from; i < to; ++i) {
-      const int row = int_pair(spans(other) + params.observations, i).second;
-      const int position = int_pair(spans(own) + params.observations, row).first;
+      const int row = int_pair(tie_ranges(other) + params.observations, i).second;
+      const int position = int_pair(tie_ranges(own) + params.observations, row).first;
       if (position == kNoRow) continue;
       mark(bits, position);
       ++marks;
@@ -244,10 +248,10 @@ struct PairwiseSpearman : PairOfRanks {
                                        marks_in_word_before(bits, position));
   }
 
-  // The rows below it, less the rows above it.
-  [[nodiscard]] GPUSTATS_INLINE int twice_centred_rank(Strided<Scratch> bits, IntPair span) const {
-    const int below = rows_before(bits, span.first);
-    const int through = span.second - span.first <= 1 ? below + 1 : rows_before(bits, span.second);
+  // The number of complete rows below a tie range, less the number above it.
+  [[nodiscard]] GPUSTATS_INLINE int twice_centred_rank(Strided<Scratch> bits, IntPair ties) const {
+    const int below = rows_before(bits, ties.first);
+    const int through = ties.second - ties.first <= 1 ? below + 1 : rows_before(bits, ties.second);
     return below - (state.rows - through);
   }
 };

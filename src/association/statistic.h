@@ -6,13 +6,13 @@
 #include "base/numeric.h"
 #include "base/portability.h"
 
-// What a measure of association is, once for the CPU and the GPU. The host rewrites each variable
-// into a record of doubles, and a measure turns two records into a number. docs/association.md
-// describes each.
+// The interface of a pair statistic, which is written once for the CPU and the GPU. The host turns
+// each variable into a prepared column of doubles, and a statistic turns two prepared columns into
+// a number. docs/dev/association.md describes each statistic.
 
 namespace gpustats {
 
-// `inner_product` is the product of two records and no more, so it has no struct.
+// Each has a struct in a stat_*.h file, except `inner_product`, which is a plain matrix product.
 enum class PairStatistic : std::int32_t {
   inner_product,
   pearson,
@@ -23,7 +23,7 @@ enum class PairStatistic : std::int32_t {
   granger
 };
 
-// What all the pairs of a job share.
+// The parameters of a statistic, which all the pairs of a job share.
 struct StatParams {
   // For partial correlations: `terms` orthonormal columns, of which the first is constant. They
   // span the intercept and the `covariate_count` columns of `covariates`.
@@ -31,44 +31,52 @@ struct StatParams {
   const double* covariates;
   double missing;  // R's NA
   std::int32_t observations;
-  std::int32_t terms = 0;  // or the order of the splines, or the lag
+  std::int32_t terms = 0;  // columns of `basis`, or the spline order, or Granger's lag
   std::int32_t covariate_count = 0;
   std::int32_t bins = 0;
-  std::int32_t covariance = 0;   // whether that is wanted instead of the correlation
-  std::int32_t fewest_rows = 2;  // a pair with fewer has no correlation
+  std::int32_t covariance = 0;  // whether to give the covariance, not the correlation
+  std::int32_t min_rows = 2;    // a pair with fewer complete rows has no correlation
 };
 
 inline StatParams plain_params(double missing, std::int32_t observations) {
   return {nullptr, nullptr, missing, observations};
 }
 
-// Stands for the correlation of a pair in whose rows one variable is constant.
+// Stands for the correlation of a pair in whose complete rows one variable is constant. cor() gives
+// NA there, and warns that the standard deviation is zero.
 constexpr double kNoDeviationFound = kInfinity;
 
-// A GPU interleaves the records and the scratch of neighbouring threads.
+// A pointer with a stride. A GPU interleaves the prepared columns and the scratch of neighbouring
+// threads, so that their accesses coalesce.
 template <class T>
 struct Strided {
   T* first;
-  std::int32_t step;
+  std::int32_t stride;
 
   template <class Index>
   GPUSTATS_INLINE T& operator[](Index i) const {
-    return first[std::int64_t{i} * step];
+    return first[std::int64_t{i} * stride];
   }
   template <class Index>
   GPUSTATS_INLINE Strided operator+(Index i) const {
-    return {first + std::int64_t{i} * step, step};
+    return {first + std::int64_t{i} * stride, stride};
   }
 };
 
 using PreparedColumn = Strided<const double>;
 
-// A measure derives from this, and makes passes over the two records. It gives:
-//   State          all that it keeps between steps, outside the scratch
-//   kNeedsProduct  whether start() gets the inner product of the records' first observations
-//   scratch_size(design), step_cost(design)   the second in rough memory accesses
-//   start(product), after(pass)   each returns the pass to make next, or kDone
-//   steps(pass), take(pass, from, to), value()
+// The base of every statistic. A statistic makes passes over the two prepared columns, each of some
+// number of steps, and can be paused between any two steps. It defines:
+//   State, state               all that it keeps between steps, apart from the scratch
+//   kNeedsProduct              whether start() gets the pair's element of
+//                              AssociationJob::observations()
+//   scratch_size(params)       the number of Scratch values that one pair needs
+//   step_cost(params)          roughly, the memory accesses of one step
+//   start(product)             returns the first pass, or kDone
+//   steps(pass)                the number of steps in a pass
+//   run_steps(pass, from, to)  runs the steps in [from, to)
+//   next_pass(pass)            ends a pass, and returns the next or kDone
+//   value()                    the result, once the passes are done
 template <class Value>
 struct ColumnPair {
   using Scratch = Value;
@@ -88,13 +96,14 @@ GPUSTATS_INLINE Stat statistic_of(const StatParams& params, PreparedColumn x, Pr
 
 constexpr int kDone = -1;
 
+// The next step that a statistic is to run.
 struct Position {
   std::int32_t pass;
   std::int32_t step;
 };
 
-// A pass is taken in legs, between which work can pause. A leg adds up its own terms first, so that
-// rounding errors stay small in long columns.
+// The most steps in a slice. A pass runs in slices, between which work can pause. A slice adds up
+// its own terms first, so that rounding errors stay small in long columns.
 template <class Stat>
 GPUSTATS_INLINE int slice_steps(const StatParams& params) {
   constexpr std::int64_t kMaxSteps = 1024;
@@ -103,17 +112,18 @@ GPUSTATS_INLINE int slice_steps(const StatParams& params) {
   return static_cast<int>(steps < kMaxSteps ? steps : kMaxSteps);
 }
 
-// Returns the number of steps taken.
+// Runs one slice and advances `at`. Returns the number of steps run.
 template <class Stat>
 GPUSTATS_INLINE int run_slice(Stat& statistic, Position& at, int max_steps) {
-  const int left = statistic.steps(at.pass) - at.step;
-  const int taken = left < max_steps ? left : max_steps;
-  statistic.take(at.pass, at.step, at.step + taken);
-  at = taken == left ? Position{statistic.after(at.pass), 0} : Position{at.pass, at.step + taken};
-  return taken;
+  const int remaining = statistic.steps(at.pass) - at.step;
+  const int count = remaining < max_steps ? remaining : max_steps;
+  statistic.run_steps(at.pass, at.step, at.step + count);
+  at = count == remaining ? Position{statistic.next_pass(at.pass), 0}
+                          : Position{at.pass, at.step + count};
+  return count;
 }
 
-// Two integers in the bits of one of a record's doubles.
+// Two integers stored in the bits of one double of a prepared column.
 struct IntPair {
   std::int32_t first;
   std::int32_t second;
@@ -131,7 +141,8 @@ GPUSTATS_INLINE bool reaches(double correlation, double threshold) {
   return std::fabs(correlation) >= threshold && std::fabs(correlation) < kInfinity;
 }
 
-// So that no correlation is beyond 1 in size, and that of a copy is 1.
+// Rounds a correlation that is near or beyond 1 or -1 to that, so that |r| <= 1 and a variable's
+// correlation with its copy is exactly 1.
 GPUSTATS_INLINE double clamp_correlation(double r) { return !is_near_one(r) ? r : r > 0 ? 1 : -1; }
 
 }  // namespace gpustats

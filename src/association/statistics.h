@@ -8,6 +8,8 @@
 #include "association/statistic.h"
 #include "base/error.h"
 
+// Maps a PairStatistic to the struct that implements it.
+
 namespace gpustats {
 
 template <class Stat>
@@ -15,7 +17,7 @@ struct Kind {
   using Type = Stat;
 };
 
-// Calls `visit(Kind<Stat>{})` for the struct of a measure.
+// Calls `visit(Kind<Stat>{})`, where Stat is the statistic's struct.
 template <class Visit>
 auto with_statistic(PairStatistic statistic, Visit visit) {
   switch (statistic) {

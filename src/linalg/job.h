@@ -6,11 +6,12 @@
 #include "runtime/job.h"
 #include "runtime/output.h"
 
-// Work on whole matrices that lie on the device. These structs cross the CUDA library's C edge.
+// Array ops: operations on whole matrices in device memory. These structs cross the C ABI of the
+// CUDA library.
 
 namespace gpustats {
 
-// Doubles in device memory, stored by column with no gaps.
+// A contiguous matrix of doubles in device memory, stored by column.
 struct Array {
   double* values;
   std::int64_t rows;
@@ -24,8 +25,8 @@ struct Array {
 
 constexpr int kMaxOpArrays = 4;
 
-// One of the routines that linalg/cuda/array_ops.h lists. It writes to its first array, which is
-// not empty. The caller has checked the shapes.
+// Runs one of the routines that linalg/cuda/array_ops.h lists. A routine writes to its first array,
+// which must not be empty. The caller has checked the shapes.
 struct ArrayOpJob {
   static constexpr const char* kName = "array_op";
   // On the CPU, R calls its own routines.

@@ -1,3 +1,5 @@
+// Runs an AssociationJob on the CPU, in tiles.
+
 #include <algorithm>
 #include <vector>
 
@@ -13,14 +15,14 @@ namespace {
 // A statistic reads whole prepared columns, and one pair may be work enough for a thread.
 constexpr cpu::TileEdges kStatisticEdges{1, 2 * cpu::kEdgeStep};
 
-// Takes the products of a tile, a column at a time, and passes on the measure's values.
+// Takes the inner products of a tile, a column at a time, and passes on the statistic's values.
 template <class Stat>
 class StatisticSink final : public UnpagedSink {
  public:
   StatisticSink(const AssociationJob& job, const cpu::TileWork& work)
       : problem_(job.problem), work_(work), statistic_(job.params, work.tasks) {}
 
-  // `products` is null for a measure that needs none.
+  // `products` is null for a statistic that needs none.
   void store(Range run, const double* products) override {
     const std::int64_t column = run.first / problem_.left.rows;
     const std::int64_t first_row = run.first % problem_.left.rows;

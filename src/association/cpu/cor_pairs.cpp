@@ -1,3 +1,5 @@
+// Runs a CorPairsJob on the CPU, by filtering the results of its AssociationJob.
+
 #include <algorithm>
 #include <atomic>
 #include <vector>

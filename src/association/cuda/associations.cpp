@@ -62,27 +62,30 @@ const double* StatisticKernel::upload(const double* columns, std::int64_t count,
   return copy;
 }
 
+// Computes the inner products from which the statistic starts, a chunk of the observations to a
+// launch.
 void StatisticKernel::multiply(const Launch& launch, LaunchQueue& queue) const {
   const double terms = context_.instruction_rate(DType::float64) * kLaunchSeconds /
                        static_cast<double>(launch.shape.size());
   const Chunks inner_chunks(job_.params.observations,
                             static_cast<std::int64_t>(std::clamp<double>(terms, 1, kSummedTerms)));
   for (std::int64_t i = 0; i < inner_chunks.count(); ++i) {
-    Launch part = launch;
-    part.left = launch.left.block({0, launch.left.rows}, inner_chunks.at(i));
-    part.right = launch.right.block({0, launch.right.rows}, inner_chunks.at(i));
-    part.first = i == 0;
-    queue.submit(0, [&] { product_.launch(part); });
+    Launch chunk = launch;
+    chunk.left = launch.left.block({0, launch.left.rows}, inner_chunks.at(i));
+    chunk.right = launch.right.block({0, launch.right.rows}, inner_chunks.at(i));
+    chunk.first = i == 0;
+    queue.submit(0, [&] { product_.launch(chunk); });
   }
 }
 
-// The carry is laid out as ThreadScratch, in runtime/tile_plan.h, says.
+// Launches the statistic's kernel until every slot of the tile is done. `launch.partials` is laid
+// out as ThreadScratch, in runtime/tile_plan.h, describes.
 void StatisticKernel::run_until_done(const Tile& tile, const Launch& launch, std::int64_t threads,
                                      LaunchQueue& queue) const {
   const std::int64_t size = launch.left.columns;
   auto* interleaved = static_cast<double*>(launch.partials) + 1;
   const bool symmetric = job_.problem.layout == Layout::symmetric;
-  StatisticTile work{job_.params,
+  StatisticTile args{job_.params,
                      job_.statistic,
                      static_cast<std::int32_t>(tile.shape.rows),
                      static_cast<std::int32_t>(tile.shape.columns),
@@ -94,8 +97,8 @@ void StatisticKernel::run_until_done(const Tile& tile, const Launch& launch, std
                      0,
                      interleaved + launch.left.rows * size,
                      static_cast<std::uint32_t*>(launch.partials)};
-  const auto slots = static_cast<std::uint32_t>(work.slots());
-  work.threads = static_cast<std::int32_t>(std::min<std::int64_t>(threads, slots));
+  const auto slots = static_cast<std::uint32_t>(args.slots());
+  args.threads = static_cast<std::int32_t>(std::min<std::int64_t>(threads, slots));
   const auto cycles = static_cast<std::int64_t>(kLaunchSeconds * context_.clock_hertz());
   const double work_per_slot = static_cast<double>(tile.shape.size() * size) / slots;
 
@@ -103,14 +106,14 @@ void StatisticKernel::run_until_done(const Tile& tile, const Launch& launch, std
   for (std::uint32_t done = 0; done < slots; first = false) {
     queue.submit(0, [&] {
       if (first) {
-        clear_counter(context_, work.slots_done);
+        clear_counter(context_, args.slots_done);
         launch_transpose(launch.left.transposed(), interleaved, launch.stream);
       }
-      launch_statistic(work, first, cycles, launch.stream);
+      launch_statistic(args, first, cycles, launch.stream);
     });
     queue.drain();
     const std::uint32_t before = done;
-    read_back(context_, work.slots_done, 1, &done);
+    read_back(context_, args.slots_done, 1, &done);
     queue.checkpoint((done - before) * work_per_slot);
   }
 }

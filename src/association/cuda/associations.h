@@ -6,10 +6,12 @@
 #include "pairwise/cuda/product.h"
 #include "runtime/cuda/device_arena.h"
 
+// Runs an AssociationJob on the GPU.
+
 namespace gpustats::cuda {
 
-// A job's statistic as a TileKernel, with what that keeps on the device. Inner products are not
-// clamped.
+// Makes the TileKernel for a job's statistic, and owns the device copies of its parameters. The
+// kernel does not clamp inner products.
 class StatisticKernel {
  public:
   StatisticKernel(DeviceContext& context, const AssociationJob& job, const CallContext& call);

@@ -12,7 +12,8 @@
 namespace gpustats::cuda {
 namespace {
 
-// Offsets gather on the device, and go to the host when the next tile's might not fit.
+// Sends the offsets of the correlations that reach the threshold. They collect in a buffer on the
+// device, which is downloaded whenever those of the next tile might not fit.
 RunStats compact(DeviceContext& context, const CorPairsJob& job, TileKernel kernel, Sink& sink,
                  const CallContext& call) {
   const PairwiseProblem& problem = job.correlations.problem;
@@ -28,7 +29,7 @@ RunStats compact(DeviceContext& context, const CorPairsJob& job, TileKernel kern
   TaskGroup tasks(call);
   Downloader downloader(context, tasks, sink);
   std::int64_t sent = 0;
-  const auto make_room = [&](std::int64_t wanted) {
+  const auto ensure_space = [&](std::int64_t wanted) {
     std::uint32_t count = 0;
     read_back(context, buffer.count, 1, &count);
     if (count == 0 || count + wanted <= capacity) return;
@@ -37,12 +38,12 @@ RunStats compact(DeviceContext& context, const CorPairsJob& job, TileKernel kern
     clear_counter(context, buffer.count);
   };
   const TileConsumer consumer = [&](const Tile& tile, const double* values) {
-    make_room(tile.shape.size());
+    ensure_space(tile.shape.size());
     for_each_index(CompactPairs{tile, values, buffer}, tile.shape.size(), context.compute_stream(),
                    "collect strong pairs");
   };
   RunStats stats = run_pipeline(context, problem, kernel, consumer, call);
-  make_room(capacity);
+  ensure_space(capacity);
   stats.download += downloader.seconds();
   return stats;
 }

@@ -7,18 +7,18 @@
 #include "runtime/cuda/check.h"
 #include "runtime/cuda/warp.h"
 
-// One kernel for every measure of association, with a thread for each pair.
+// One kernel template for all the pair statistics, in which a thread computes a pair at a time.
 
 namespace gpustats::cuda {
 namespace {
 
 constexpr int kMaxThreads = 128;
-// What a block may have on every card.
+// The shared memory that a block may have on every GPU.
 constexpr std::int64_t kMaxSharedBytes = 48 * kKiB;
 
 struct Block {
   int threads;
-  std::size_t shared_bytes;  // 0 if the scratch does not fit there
+  std::size_t shared_bytes;  // 0 if the scratch does not fit in shared memory
 };
 
 template <class Stat>

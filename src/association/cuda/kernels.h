@@ -9,25 +9,27 @@
 #include "base/tile.h"
 #include "runtime/cuda/for_each_index.h"
 
-// The host's view of the kernel that measures pairs, and the loop that each of its threads runs.
-// A launch ends by the clock, whatever a pair costs, and the next one goes on from there.
+// The kernels of the association jobs. For the statistic's kernel this has the launcher, and the
+// loop that each thread runs, which the fake CUDA runs too. A launch ends by the clock, whatever a
+// pair costs, and the next one resumes from each thread's saved state.
 
 namespace gpustats::cuda {
 
-// A worker takes every `threads`-th slot of the tile. Neighbouring slots are neighbouring rows of
-// one column, and the next group of them has the same rows of the next column.
+// The arguments of the statistic's kernel. A slot is one element of the tile, whose rows are padded
+// to whole groups, and a thread takes every `threads`-th slot. The slots of a group are consecutive
+// rows of one column, and the next group has the same rows of the next column.
 struct StatisticTile {
   StatParams params;
   PairStatistic statistic;
   std::int32_t rows;
   std::int32_t columns;
-  std::int64_t diagonal;  // cells with column - row over this are not wanted
-  const double* left;     // the records, interleaved
-  const double* right;    // the records, one after another
-  std::int64_t column_size;
-  double* values;  // at first the products, if the measure needs them
+  std::int64_t diagonal;     // elements with column - row > diagonal are skipped
+  const double* left;        // prepared columns, interleaved
+  const double* right;       // prepared columns, one after another
+  std::int64_t column_size;  // the doubles in a prepared column
+  double* values;  // the results; at first the inner products, if the statistic needs them
   std::int32_t threads;
-  void* scratch;  // thread_bytes() for each
+  void* scratch;  // thread_bytes() for each thread
   std::uint32_t* slots_done;
 
   [[nodiscard]] GPUSTATS_INLINE int group() const { return rows < 32 ? rows : 32; }
@@ -36,7 +38,7 @@ struct StatisticTile {
   }
 };
 
-// Where a worker stood when its launch ended.
+// What a thread needs to resume in the next launch, apart from its scratch.
 template <class Stat>
 struct alignas(8) SavedState {
   typename Stat::State state;
@@ -44,22 +46,25 @@ struct alignas(8) SavedState {
   std::int32_t slot;
 };
 
+// The global memory that one thread needs.
 template <class Stat>
 std::int64_t thread_bytes(const StatParams& params) {
   return kBytes<SavedState<Stat>> + Stat::scratch_size(params) * kBytes<typename Stat::Scratch>;
 }
 
-// Returns the number of slots that it finished. `fast` is scratch in shared memory, or null.
+// One thread's work in one launch. Returns the number of slots that it finished. `shared` is its
+// scratch in shared memory, or null. That does not outlast a launch, so an unfinished pair's
+// scratch is saved to global memory.
 template <class Stat, class OutOfTime>
 GPUSTATS_INLINE int work_on(const StatisticTile& tile, int thread, bool first,
-                            Strided<typename Stat::Scratch> fast, OutOfTime out_of_time) {
+                            Strided<typename Stat::Scratch> shared, OutOfTime out_of_time) {
   using Scratch = typename Stat::Scratch;
   auto* saved_states = static_cast<SavedState<Stat>*>(tile.scratch);
   SavedState<Stat>& saved = saved_states[thread];
-  const Strided<Scratch> lasting{reinterpret_cast<Scratch*>(saved_states + tile.threads) + thread,
-                                 tile.threads};
+  const Strided<Scratch> global{reinterpret_cast<Scratch*>(saved_states + tile.threads) + thread,
+                                tile.threads};
   const auto copy = [&](Strided<Scratch> from, Strided<Scratch> to) {
-    if (fast.first == nullptr) return;
+    if (shared.first == nullptr) return;
     for (std::int64_t i = 0; i < Stat::scratch_size(tile.params); ++i) to[i] = from[i];
   };
   const int steps = slice_steps<Stat>(tile.params);
@@ -75,12 +80,12 @@ GPUSTATS_INLINE int work_on(const StatisticTile& tile, int thread, bool first,
     double& value = tile.values[std::int64_t{column} * tile.rows + row];
     Stat statistic = statistic_of<Stat>(tile.params, {tile.left + row, tile.rows},
                                         {tile.right + column * tile.column_size, 1},
-                                        fast.first == nullptr ? lasting : fast);
+                                        shared.first == nullptr ? global : shared);
     if (at.pass == kDone) {
       at.pass = statistic.start(Stat::kNeedsProduct ? value : 0);
     } else {
       statistic.state = saved.state;
-      copy(lasting, fast);
+      copy(global, shared);
     }
     do {
       if (at.pass != kDone) run_slice(statistic, at, steps);
@@ -88,7 +93,7 @@ GPUSTATS_INLINE int work_on(const StatisticTile& tile, int thread, bool first,
     } while (in_time && at.pass != kDone);
     if (at.pass != kDone) {
       saved.state = statistic.state;
-      copy(fast, lasting);
+      copy(shared, global);
       break;
     }
     value = statistic.value();
@@ -98,6 +103,7 @@ GPUSTATS_INLINE int work_on(const StatisticTile& tile, int thread, bool first,
   return (slot - first_slot) / tile.threads;
 }
 
+// A functor that applies clamp_correlation() in place.
 struct ClampCorrelations {
   double* values;
 
@@ -106,15 +112,16 @@ struct ClampCorrelations {
   }
 };
 
-// The offsets of the correlations that reach a threshold.
+// Collects the offsets, in the whole result, of the correlations that reach a threshold.
 struct CompactionBuffer {
   double* offsets;
   std::uint32_t* count;
   double threshold;
-  bool below_diagonal;  // whether only those are wanted
+  bool below_diagonal;  // whether to collect only elements below the diagonal
 };
 
-// Appends those of one tile. The buffer must have space for all of its elements.
+// A functor that appends one tile's offsets to the buffer, in any order. The buffer must have space
+// for all of the tile's elements.
 struct CompactPairs {
   Tile tile;
   const double* values;
@@ -130,10 +137,11 @@ struct CompactPairs {
   }
 };
 
-// As many as a multiprocessor runs at once.
+// The number of threads of the statistic's kernel that a multiprocessor runs at once.
 int threads_per_multiprocessor(PairStatistic statistic, const StatParams& params);
 
-// Works for about so many clock cycles. The first launch on a tile needs no bookmarks.
+// Launches the statistic's kernel for about `cycles` clock cycles. The `first` launch on a tile
+// reads no saved state.
 void launch_statistic(const StatisticTile& tile, bool first, std::int64_t cycles,
                       cudaStream_t stream);
 

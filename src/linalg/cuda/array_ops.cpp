@@ -26,14 +26,14 @@ auto find_named(const Table& table, std::string_view name, NameOf name_of) {
   return found;
 }
 
-constexpr auto kItsName = [](const auto& entry) { return entry.name; };
+constexpr auto kNameOf = [](const auto& entry) { return entry.name; };
 
-std::int32_t map(OpContext& in) {
-  const auto& [to, x, y, unused] = in.job.arrays;
-  const auto* name = find_named(kOperatorNames, in.job.variant, [](const char* s) { return s; });
-  std::int32_t* warns = in.cleared_status_flag();
-  in.each(Map{to, x, y, static_cast<Operator>(name - kOperatorNames), warns}, to.size());
-  return in.read(warns);
+std::int32_t map(OpContext& op) {
+  const auto& [to, x, y, unused] = op.job.arrays;
+  const auto* name = find_named(kOperatorNames, op.job.variant, [](const char* s) { return s; });
+  std::int32_t* warns = op.cleared_status_flag();
+  op.for_each(Map{to, x, y, static_cast<Operator>(name - kOperatorNames), warns}, to.size());
+  return op.read(warns);
 }
 
 struct Reduction {
@@ -55,39 +55,41 @@ constexpr Reduction kReductions[] = {
     {"max_abs", Term::abs, ReduceOp::max},
 };
 
-void reduce_lines(OpContext& in, bool by_row) {
-  const auto& [to, from, factors, starts] = in.job.arrays;
-  const Reduction& reduction = *find_named(kReductions, in.job.variant, kItsName);
+// Reduces each row or column: first to `stride` accumulators, and then by merging those in rounds.
+void reduce_lines(OpContext& op, bool by_row) {
+  const auto& [to, from, factors, starts] = op.job.arrays;
+  const Reduction& reduction = *find_named(kReductions, op.job.variant, kNameOf);
   const std::int64_t stride =
       std::max<std::int64_t>(ceil_div(by_row ? from.columns : from.rows, kReduceWidth), 1);
-  auto* accumulators = in.scratch<Accumulator>(stride * to.rows);
-  in.each(AccumulateElements{from, factors.values, starts.values, accumulators, stride, by_row,
-                             reduction.term, reduction.op},
-          stride * to.rows);
-  for (std::int64_t parts = stride; parts > 1; parts = ceil_div(parts, kReduceWidth)) {
-    const std::int64_t fewer = ceil_div(parts, kReduceWidth);
-    in.each(MergeAccumulators{accumulators, stride, parts, fewer, reduction.op}, fewer * to.rows);
+  auto* accumulators = op.scratch<Accumulator>(stride * to.rows);
+  op.for_each(AccumulateElements{from, factors.values, starts.values, accumulators, stride, by_row,
+                                 reduction.term, reduction.op},
+              stride * to.rows);
+  for (std::int64_t count = stride; count > 1; count = ceil_div(count, kReduceWidth)) {
+    const std::int64_t merged_count = ceil_div(count, kReduceWidth);
+    op.for_each(MergeAccumulators{accumulators, stride, count, merged_count, reduction.op},
+                merged_count * to.rows);
   }
-  in.each(WriteAccumulators{to, accumulators, stride, reduction.op}, to.rows);
+  op.for_each(WriteAccumulators{to, accumulators, stride, reduction.op}, to.rows);
 }
 
-// Each launch adds some of the terms to every cell.
-std::int32_t multiply(OpContext& in) {
+// A matrix product, in chunks of the inner dimension so that each launch is short.
+std::int32_t multiply(OpContext& op) {
   constexpr std::int64_t kInnerMultiple = 256;
-  const auto& [to, a, b, unused] = in.job.arrays;
-  const std::string_view form = in.job.variant;
-  const MatrixView left = form == "crossprod" ? in.stage(a).transposed() : in.stage(a);
-  const MatrixView right = form == "tcrossprod" ? in.stage(b) : in.stage(b).transposed();
-  const MatrixView result = in.stage(to);
-  const Blas& blas = in.context.library<Blas>();
-  std::int32_t* has_nan = in.cleared_status_flag();
+  const auto& [to, a, b, unused] = op.job.arrays;
+  const std::string_view form = op.job.variant;
+  const MatrixView left = form == "crossprod" ? op.stage(a).transposed() : op.stage(a);
+  const MatrixView right = form == "tcrossprod" ? op.stage(b) : op.stage(b).transposed();
+  const MatrixView result = op.stage(to);
+  const Blas& blas = op.context.library<Blas>();
+  std::int32_t* has_nan = op.cleared_status_flag();
 
-  const double terms = in.context.instruction_rate(in.job.arithmetic) * kLaunchSeconds;
-  const std::int64_t most = 1 + static_cast<std::int64_t>(terms) / to.size();
-  const Chunks inner_chunks(left.columns,
-                            most < kInnerMultiple ? most : round_up(most, kInnerMultiple));
-  TaskGroup tasks(in.call, static_cast<double>(inner_chunks.count()));
-  LaunchQueue queue(in.context.compute_stream(), tasks);
+  const double terms = op.context.instruction_rate(op.job.arithmetic) * kLaunchSeconds;
+  const std::int64_t max_terms = 1 + static_cast<std::int64_t>(terms) / to.size();
+  const Chunks inner_chunks(
+      left.columns, max_terms < kInnerMultiple ? max_terms : round_up(max_terms, kInnerMultiple));
+  TaskGroup tasks(op.call, static_cast<double>(inner_chunks.count()));
+  LaunchQueue queue(op.context.compute_stream(), tasks);
   for (std::int64_t i = 0; i < inner_chunks.count(); ++i) {
     queue.submit(1, [&] {
       blas.multiply(left.block({0, left.rows}, inner_chunks.at(i)),
@@ -95,26 +97,27 @@ std::int32_t multiply(OpContext& in) {
                     const_cast<void*>(result.data));
     });
   }
-  in.unstage(result, to);
-  in.each(FindNan{to, has_nan}, to.rows + to.columns);
-  return in.read(has_nan);
+  op.unstage(result, to);
+  op.for_each(FindNan{to, has_nan}, to.rows + to.columns);
+  return op.read(has_nan);
 }
 
-// Applies as many reflectors as `tau` has rows, a panel at a time. A panel's product is
-// I - V T V', and the inverse of T is the upper triangle of V'V with 1 / tau on its diagonal.
-// cuSOLVER's ormqr counts its workspace in an int, which ten million rows overflow.
-void rotate(OpContext& in) {
-  const auto& [y, factors, tau, unused] = in.job.arrays;
-  const bool transposed = std::string_view(in.job.variant) == "Q'";
+// Multiplies `y` by the Q of a QR factorisation, or by Q'. It applies as many Householder
+// reflectors as `tau` has rows, a panel at a time. A panel's product is I - V T V', and the inverse
+// of T is the upper triangle of V'V with 1 / tau on its diagonal. cuSOLVER's ormqr is not used,
+// since it counts its workspace in an int, which ten million rows overflow.
+void rotate(OpContext& op) {
+  const auto& [y, factors, tau, unused] = op.job.arrays;
+  const bool transposed = std::string_view(op.job.variant) == "Q'";
   const std::int64_t width = std::min(std::clamp<std::int64_t>(y.columns, 64, 256), tau.rows);
-  auto* vectors = in.scratch<double>(y.rows * width);
-  auto* triangle = in.scratch<double>(width * width);
-  auto* weights = in.scratch<double>(width * y.columns);
-  const Blas& blas = in.context.library<Blas>();
+  auto* vectors = op.scratch<double>(y.rows * width);
+  auto* triangle = op.scratch<double>(width * width);
+  auto* weights = op.scratch<double>(width * y.columns);
+  const Blas& blas = op.context.library<Blas>();
 
   const Chunks panels(tau.rows, width);
-  TaskGroup tasks(in.call);
-  LaunchQueue queue(in.context.compute_stream(), tasks);
+  TaskGroup tasks(op.call);
+  LaunchQueue queue(op.context.compute_stream(), tasks);
   for (std::int64_t i = 0; i < panels.count(); ++i) {
     const Range panel = panels.at(transposed ? i : panels.count() - 1 - i);
     const Array v{vectors, y.rows - panel.first, panel.count};
@@ -122,9 +125,9 @@ void rotate(OpContext& in) {
     const MatrixView w = Array{weights, panel.count, y.columns}.view();
     const MatrixView rest = y.view().block({panel.first, v.rows}, {0, y.columns});
     queue.submit(0, [&, all = factors, scales = tau.values] {
-      in.each(Reflectors{v, all, scales, panel.first}, v.size());
+      op.for_each(Reflectors{v, all, scales, panel.first}, v.size());
       blas.multiply(v.view().transposed(), v.view().transposed(), false, triangle);
-      in.each(InvertTau{inverse, scales + panel.first}, panel.count);
+      op.for_each(InvertTau{inverse, scales + panel.first}, panel.count);
       blas.multiply(v.view().transposed(), rest.transposed(), false, weights);
       blas.backsolve(transposed ? inverse.view().transposed() : inverse.view(), w);
       blas.subtract_product(v.view(), w.transposed(), rest);
@@ -132,39 +135,40 @@ void rotate(OpContext& in) {
   }
 }
 
-// Of a task that takes the first of the step's arrays, in order.
+// Runs a functor, whose members are the job's arrays with these indices, on each element of the
+// first array.
 template <class Functor, int... kArray>
-void each_element(OpContext& in) {
-  in.each(Functor{in.job.arrays[kArray]...}, in.job.arrays[0].size());
+void each_element(OpContext& op) {
+  op.for_each(Functor{op.job.arrays[kArray]...}, op.job.arrays[0].size());
 }
 
-void transpose(OpContext& in) {
-  launch_transpose(in.job.arrays[1].view(), in.job.arrays[0].values, in.context.compute_stream());
+void transpose(OpContext& op) {
+  launch_transpose(op.job.arrays[1].view(), op.job.arrays[0].values, op.context.compute_stream());
 }
 
-void mirror(OpContext& in) {
-  launch_mirror(in.job.arrays[0].values, in.job.arrays[0].rows, in.context.compute_stream());
+void mirror(OpContext& op) {
+  launch_mirror(op.job.arrays[0].values, op.job.arrays[0].rows, op.context.compute_stream());
 }
 
-void backsolve(OpContext& in) {
-  const MatrixView triangle = in.job.arrays[1].view();
-  const bool transposed = std::string_view(in.job.variant) == "R'";
-  in.solve_in_chunks(in.job.arrays[0].view(), [&](const MatrixView& chunk) {
-    in.context.library<Blas>().backsolve(transposed ? triangle.transposed() : triangle, chunk);
+void backsolve(OpContext& op) {
+  const MatrixView triangle = op.job.arrays[1].view();
+  const bool transposed = std::string_view(op.job.variant) == "R'";
+  op.solve_in_chunks(op.job.arrays[0].view(), [&](const MatrixView& chunk) {
+    op.context.library<Blas>().backsolve(transposed ? triangle.transposed() : triangle, chunk);
   });
 }
 
-void start(OpContext& in) {
-  if (std::string_view(in.job.variant) == "cuSOLVER") in.context.library<Solver>();
-  in.context.library<Blas>();
+void start(OpContext& op) {
+  if (std::string_view(op.job.variant) == "cuSOLVER") op.context.library<Solver>();
+  op.context.library<Blas>();
 }
 
-void reduce_rows(OpContext& in) { reduce_lines(in, true); }
-void reduce_columns(OpContext& in) { reduce_lines(in, false); }
+void reduce_rows(OpContext& op) { reduce_lines(op, true); }
+void reduce_columns(OpContext& op) { reduce_lines(op, false); }
 
 template <void (*kRoutine)(OpContext&)>
-std::int32_t with_no_status(OpContext& in) {
-  kRoutine(in);
+std::int32_t with_no_status(OpContext& op) {
+  kRoutine(op);
   return 0;
 }
 
@@ -194,10 +198,10 @@ constexpr Routine kRoutines[] = {
 RunStats run(const ArrayOpJob& job, DeviceContext& context, Sink& /*sink*/,
              const CallContext& call) {
   const Stopwatch stopwatch;
-  OpContext in(job, context, call);
+  OpContext op(job, context, call);
   job.status[0] = std::string_view(job.routine) == "solver"
-                      ? context.library<Solver>().run(in)
-                      : find_named(kRoutines, job.routine, kItsName)->run(in);
+                      ? context.library<Solver>().run(op)
+                      : find_named(kRoutines, job.routine, kNameOf)->run(op);
   check(cudaStreamSynchronize(context.compute_stream()), "compute on the GPU");
   return {0, 0, stopwatch.seconds()};
 }

@@ -1,29 +1,30 @@
 #pragma once
 
-#include <cstdint>
-
 #include "linalg/job.h"
 #include "runtime/cuda/device_context.h"
 
 namespace gpustats::cuda {
 
-// Runs a routine to its end and returns its answer, which is 0 unless this says otherwise.
+// Runs an array op and waits for it to end. The job's status is 0 unless the table says otherwise.
+// The functors in elementwise.h and reduce.h say what the arrays mean.
 //
-//   routine       arrays                       variant         answer
-//   start         none                         "cuBLAS", or "cuSOLVER" for both
-//   map           to, x, y                     an operator     1 if R would warn
-//   subset        to, from, rows, columns
-//   pad           to, from
-//   unpack        to, packed
-//   triangles     to, upper, lower
-//   transpose     to, from
-//   mirror        to
-//   reduce_rows     to, from, factors, starts    a statistic
-//   reduce_columns  to, from, factors, starts    a statistic
-//   product       to, a, b                     as R's `form`   0 only if `a` and `b` have no NaN
-//   rotate        y, factors, tau              "Q" or "Q'"
-//   backsolve     y, factors                   "R" or "R'"
-//   solver        as in linalg/cuda/solver.h
+//   routine         arrays                     variant                status
+//   start           none                       "cuBLAS", or "cuSOLVER" to load both
+//   map             to, x, y                   one of kOperatorNames  1 if R would warn
+//   subset          to, from, rows, columns
+//   pad             to, from
+//   unpack          to, packed
+//   triangles       to, upper, lower
+//   transpose       to, from
+//   mirror          to
+//   reduce_rows     to, from, factors, starts  one of kReductions
+//   reduce_columns  to, from, factors, starts  one of kReductions
+//   product         to, a, b                   "product",             0 only if neither `a` nor `b`
+//                                              "crossprod" or         has a NaN
+//                                              "tcrossprod"
+//   rotate          y, factors, tau            "Q" or "Q'"
+//   backsolve       y, factors                 "R" or "R'"
+//   solver          as in linalg/cuda/solver.h
 RunStats run(const ArrayOpJob& job, DeviceContext& context, Sink& sink, const CallContext& call);
 
 }  // namespace gpustats::cuda

@@ -1,6 +1,8 @@
 #include "linalg/cuda/elementwise.h"
 #include "runtime/cuda/for_each_index.h"
 
+// Instantiates the kernel of each functor in elementwise.h and reduce.h.
+
 namespace gpustats::cuda {
 
 GPUSTATS_KERNEL(Map);

@@ -9,11 +9,13 @@
 #include "linalg/cuda/reduce.h"
 #include "linalg/job.h"
 
-// Tasks in which each thread deals with one cell of an array, whatever the others do.
+// The elementwise array ops, as functors for for_each_index(). Each call handles one element,
+// independently of the others.
 
 namespace gpustats::cuda {
 
-// An operand of one row has a value for each column of the result. Any other is recycled, as in R.
+// An operand's value for element i of a result that has `rows` rows. An operand of one row has a
+// value for each column of the result. Any other is recycled, as in R.
 GPUSTATS_INLINE double recycled(const Array& operand, std::int64_t i, std::int64_t rows) {
   const std::int64_t size = operand.rows * operand.columns;
   if (size <= 1) return size == 0 ? 0 : operand.values[0];
@@ -21,19 +23,21 @@ GPUSTATS_INLINE double recycled(const Array& operand, std::int64_t i, std::int64
   return operand.values[index < size ? index : index % size];
 }
 
+// Applies an Operator, and sets `*warns` if R would warn.
 struct Map {
   Array to, x, y;
   Operator op;
   std::int32_t* warns;
 
   GPUSTATS_INLINE void operator()(std::int64_t i) const {
-    const Operated result = operate(op, recycled(x, i, to.rows), recycled(y, i, to.rows));
+    const OperatorResult result = operate(op, recycled(x, i, to.rows), recycled(y, i, to.rows));
     to.values[i] = result.value;
     if (result.warns) *warns = 1;
   }
 };
 
-// from[rows, columns], counted from 1. An empty index takes the leading rows or columns.
+// from[rows, columns], counted from 1. An empty index takes the leading rows or columns, and an NA
+// index gives NA.
 struct Subset {
   Array to, from, rows, columns;
 
@@ -75,8 +79,9 @@ struct Unpack {
   }
 };
 
-// Multiplies the cells on and above the diagonal by `upper`, and the others by `lower`. Factors in
-// one row go by column, and others by row. A factor of 0 clears even a NaN.
+// Multiplies the elements on and above the diagonal by `upper`, and the others by `lower`. An array
+// of one row has a factor for each column, and any other a factor for each row. A factor of 0
+// clears even a NaN.
 struct ScaleTriangles {
   Array to, upper, lower;
 
@@ -105,7 +110,8 @@ struct Reflectors {
   }
 };
 
-// Sets a diagonal to 1 / tau. Beside a vector of zeros, any number but 0 will do.
+// Sets the diagonal to 1 / tau. Where tau is 0 the reflector's vector is zero, so any number but 0
+// will do.
 struct InvertTau {
   Array to;
   const double* tau;
@@ -115,8 +121,8 @@ struct InvertTau {
   }
 };
 
-// Looks along the first column of a product, and then its first row. A NaN in either factor fills
-// a whole row or column, and so shows there.
+// Looks for a NaN in the first column of a product, and then in its first row. A NaN in either
+// factor fills a whole row or column, and so shows there.
 struct FindNan {
   Array product;
   std::int32_t* found;

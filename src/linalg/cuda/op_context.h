@@ -12,11 +12,15 @@
 
 namespace gpustats::cuda {
 
-// What a routine works with. Its scratch memory lasts until the step ends.
+// What the routine of an array op works with. Its scratch memory lasts until the op ends.
 class OpContext {
  public:
-  OpContext(const ArrayOpJob& asked, DeviceContext& opened, const CallContext& running)
-      : job(asked), context(opened), call(running), arena_(opened, running.resources) {}
+  OpContext(const ArrayOpJob& op_job, DeviceContext& device_context,
+            const CallContext& call_context)
+      : job(op_job),
+        context(device_context),
+        call(call_context),
+        arena_(device_context, call_context.resources) {}
 
   template <class T>
   T* scratch(std::int64_t count) {
@@ -25,12 +29,12 @@ class OpContext {
   }
 
   template <class Functor>
-  void each(const Functor& functor, std::int64_t count) const {
+  void for_each(const Functor& functor, std::int64_t count) const {
     for_each_index(functor, count, context.compute_stream());
   }
 
-  // Calls `solve` on as many of the right-hand sides `y` at a time as make one launch. Each takes
-  // up to rows^2 multiplications.
+  // Calls `solve` on chunks of the right-hand sides `y`, each sized for one launch. A right-hand
+  // side takes up to rows^2 multiplications.
   template <class Solve>
   void solve_in_chunks(const MatrixView& y, Solve solve) const {
     constexpr std::int64_t kRoundColumns = 32;
@@ -46,7 +50,7 @@ class OpContext {
     queue.drain();
   }
 
-  // The step's one word on the device, through which kernels report. It starts at 0.
+  // The integer in device memory through which the op's kernels report a status, set to 0.
   [[nodiscard]] std::int32_t* cleared_status_flag() const {
     std::int32_t* status_flag = context.status_flag();
     check(cudaMemsetAsync(status_flag, 0, sizeof(*status_flag), context.compute_stream()),
@@ -60,18 +64,19 @@ class OpContext {
     return value;
   }
 
-  // An array in the step's arithmetic: itself, or a copy in floats that unstage() writes back.
+  // An array in the job's arithmetic: the array itself, or a copy in floats that unstage() writes
+  // back.
   MatrixView stage(const Array& array) {
     if (job.arithmetic == DType::float64) return array.view();
     auto* floats = scratch<float>(array.size());
-    each(Convert<float, double>{floats, array.values}, array.size());
+    for_each(Convert<float, double>{floats, array.values}, array.size());
     return on_device(array.view(), floats, DType::float32);
   }
 
   void unstage(const MatrixView& staged, const Array& array) const {
     if (staged.dtype == DType::float64) return;
-    each(Convert<double, float>{array.values, static_cast<const float*>(staged.data)},
-         array.size());
+    for_each(Convert<double, float>{array.values, static_cast<const float*>(staged.data)},
+             array.size());
   }
 
   const ArrayOpJob& job;

@@ -7,10 +7,13 @@
 #include "base/matrix_view.h"
 #include "base/numeric.h"
 
-// R's operators and functions of single numbers. Logical values are 0, 1 and NA.
+// R's elementwise operators and mathematical functions, on doubles. Logical values are 0, 1 and NA.
 
 namespace gpustats::cuda {
 
+// The order matters: the arithmetic operators end at `power`, and the binary ones before `copy`.
+// mark_missing gives NA where y is NA, and otherwise x. `whole` gives NA for NaN, and outside the
+// range of R's integers.
 // clang-format off
 enum class Operator {
   add, subtract, multiply, divide, modulo, quotient, power,
@@ -20,7 +23,7 @@ enum class Operator {
   cos, sin, tan, acos, asin, atan, cosh, sinh, tanh, acosh, asinh, atanh
 };
 
-// In the same order.
+// The names by which R asks for them, in the same order.
 constexpr const char* kOperatorNames[] = {
   "+", "-", "*", "/", "%%", "%/%", "^",
   "==", "!=", "<", "<=", ">", ">=", "&", "|", "mark_missing",
@@ -36,21 +39,24 @@ GPUSTATS_INLINE double na_real() { return bit_cast<double>(0x7ff80000000007a2LL)
 
 GPUSTATS_INLINE double logical(bool holds) { return holds ? 1 : 0; }
 
-// The remainder has the sign of the divisor. R loses one that its long double cannot add to it.
+// R's x %% y, which has the sign of y. R gives 0 where the remainder of fmod() is too small for its
+// long double to add to y.
 GPUSTATS_INLINE double modulo(double x, double y) {
   const double rest = std::fmod(x, y);
   if (rest == 0 || (rest < 0) == (y < 0)) return rest + 0.0;
   return std::fabs(y) < 0x1p52 && std::fabs(rest / y) < 0x1p-65 ? 0 : rest + y;
 }
 
-// x / y may round up to a whole number that the exact quotient falls short of.
+// R's x %/% y. floor(x / y) would not do: x / y may round up to an integer that the exact quotient
+// falls short of.
 GPUSTATS_INLINE double quotient(double x, double y) {
   if (!(std::fabs(x / y) < 0x1p52)) return x / y;
   const double rest = std::fmod(x, y);
   return std::rint((x - rest) / y) - logical(rest != 0 && (rest < 0) != (y < 0));
 }
 
-// Unlike C, R gives zero no sign, and a negative base no power that is infinite or a fraction.
+// R's x^y. Unlike C, R ignores the sign of a zero base, and gives NaN for a negative base with an
+// infinite or fractional exponent.
 GPUSTATS_INLINE double power(double x, double y) {
   if (y == 2) return x * x;
   if (x < 0 && (std::isinf(y) || y != std::floor(y))) return kNotANumber<double>;
@@ -60,7 +66,7 @@ GPUSTATS_INLINE double power(double x, double y) {
 }
 
 // Neither operand is NaN.
-GPUSTATS_INLINE double of_two_numbers(Operator op, double x, double y) {
+GPUSTATS_INLINE double apply_binary(Operator op, double x, double y) {
   // clang-format off
   switch (op) {
     case Operator::add: return x + y;
@@ -83,7 +89,7 @@ GPUSTATS_INLINE double of_two_numbers(Operator op, double x, double y) {
 }
 
 // At least one operand is NaN.
-GPUSTATS_INLINE double of_a_nan(Operator op, double x, double y) {
+GPUSTATS_INLINE double apply_binary_to_nan(Operator op, double x, double y) {
   if (op == Operator::power && (x == 1 || y == 0)) return 1;
   if (op == Operator::modulo && y == 0) return kNotANumber<double>;
   if (op <= Operator::power) return std::isnan(x) ? x : y;
@@ -92,7 +98,7 @@ GPUSTATS_INLINE double of_a_nan(Operator op, double x, double y) {
   return na_real();
 }
 
-GPUSTATS_INLINE double of_one_number(Operator op, double x) {
+GPUSTATS_INLINE double apply_unary(Operator op, double x) {
   // clang-format off
   switch (op) {
     case Operator::abs: return std::fabs(x);
@@ -125,13 +131,13 @@ GPUSTATS_INLINE double of_one_number(Operator op, double x) {
   // clang-format on
 }
 
-struct Operated {
+struct OperatorResult {
   double value;
   bool warns;  // R would say that NaNs were produced, or NAs by integer overflow
 };
 
 // An operator of one operand ignores `y`.
-GPUSTATS_INLINE Operated operate(Operator op, double x, double y) {
+GPUSTATS_INLINE OperatorResult operate(Operator op, double x, double y) {
   if (op == Operator::mark_missing) return {is_na(y) ? y : x, false};
   if (op == Operator::is_na) return {logical(std::isnan(x)), false};
   if (op == Operator::is_nan) return {logical(std::isnan(x) && !is_na(x)), false};
@@ -140,10 +146,11 @@ GPUSTATS_INLINE Operated operate(Operator op, double x, double y) {
     return {fits ? x + 0.0 : na_real(), !fits && std::isfinite(x)};
   }
   if (op < Operator::copy) {
-    return {std::isnan(x) || std::isnan(y) ? of_a_nan(op, x, y) : of_two_numbers(op, x, y), false};
+    return {std::isnan(x) || std::isnan(y) ? apply_binary_to_nan(op, x, y) : apply_binary(op, x, y),
+            false};
   }
   if (std::isnan(x)) return {x, false};
-  const double value = of_one_number(op, x);
+  const double value = apply_unary(op, x);
   return {value, std::isnan(value)};
 }
 

@@ -9,20 +9,22 @@ namespace gpustats::cuda {
 
 class OpContext;
 
-// cuSOLVER's factorisations, each in place on the step's first array and in LAPACK's layout.
+// cuSOLVER's factorisations, each in place on the job's first array and in LAPACK's layout.
 //
-//   variant              arrays          answer
+//   variant              arrays          status
 //   qr                   x, tau
 //   lu                   x, pivots       the first column with a pivot of 0
 //   lu_solve, lu_solve'  y, x, pivots
-//   cholesky             x               the first minor that is not positive
+//   cholesky             x               the order of the first minor that is not positive
 //   eigen, eigenvalues   x, values       not 0 if it did not converge
-//   polar_svd            x, d, u, v      not 0 if cuSOLVER had to perturb x, which is square
+//   polar_svd            x, d, u, v      not 0 if it failed, or cuSOLVER had to perturb x
 //   svd                  x, d, u, v'     not 0 if it did not converge
+//
+// `x` must be square, except for qr.
 class Solver {
  public:
   static constexpr const char* kName = "cuSOLVER";
-  // Loads cuSOLVER. Throws if it is absent, or was when this library was built.
+  // Loads cuSOLVER. Throws if it is absent now, or was absent when this library was built.
   static std::unique_ptr<Solver> start(cudaStream_t stream);
 
   Solver() = default;
@@ -30,7 +32,7 @@ class Solver {
   Solver& operator=(const Solver&) = delete;
   virtual ~Solver() = default;
 
-  virtual std::int32_t run(OpContext& in) const = 0;
+  virtual std::int32_t run(OpContext& op) const = 0;
 };
 
 }  // namespace gpustats::cuda
