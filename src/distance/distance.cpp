@@ -19,7 +19,7 @@ class InfinityDetector final : public ForwardingSink {
 
   void store(Range run, const double* values) override {
     target().store(run, values);
-    // In vectors, which at -O2 compilers do not find themselves.
+    // The vectors are explicit, since compilers do not vectorise this loop at -O2.
     typedef double Doubles __attribute__((vector_size(2 * sizeof(double))));
     const Doubles infinities{kInfinity, kInfinity};
     auto found = Doubles{} == infinities;
@@ -44,11 +44,13 @@ void choose_arithmetic(DistanceJob& job, const CallContext& call) {
   if (job.problem.arithmetic == DType::float64) return;
   std::optional<double> largest;
   Metrics::with_kernel(job.metric, job.p, [&](const auto& metric) {
-    // A root above the first could overflow where the sum does not.
+    // With a degree under 1, finish() raises the sum to a power above 1, which could overflow a
+    // float where the sum does not.
     if (metric.kSingle != SinglePrecision::never && metric.degree() >= 1) {
       largest = largest_if_floats_fit(job.problem, metric.degree(), call);
     }
-    // A pair of floats resolves gaps of 2^-46 of that, whose powers must not underflow to nothing.
+    // A FloatPair resolves differences of 2^-46 times `largest`. Their powers must not underflow to
+    // zero, as a float does at 2^-150.
     if (largest > 0 && largest < std::exp2(46 - 150 / metric.degree())) largest.reset();
   });
   job.largest = largest.value_or(0);
@@ -68,12 +70,12 @@ RunStats run_with_metric(DistanceJob& job, const CallContext& call,
   return with_arithmetic(stats, job.problem.arithmetic);
 }
 
-// R lets an operand stay on the device only if it is finite.
-bool has_no_infinity(const PairwiseProblem& job, const CallContext& call) {
+// An operand in device memory needs no check: the R code leaves it there only if it is finite.
+bool has_no_infinity(const PairwiseProblem& problem, const CallContext& call) {
   const auto has_none = [&](const MatrixView& x) {
     return x.space == MemorySpace::device || !any_infinite(x, call);
   };
-  return has_none(job.left) && has_none(job.right);
+  return has_none(problem.left) && has_none(problem.right);
 }
 
 RunStats compute_distances(const JobRunner<DistanceJob>& device, DistanceJob job, Range columns,

@@ -5,21 +5,23 @@
 #include "distance/job.h"
 #include "runtime/device.h"
 
-// What distances need on either device: empty shapes, the choice of arithmetic, and R's warnings.
+// The part of computing distances that is the same on both devices: empty shapes, the choice of
+// arithmetic, and R's warnings.
 namespace gpustats {
 
-// Leaves the job in single precision only if the metric and the data allow it, and sets `largest`.
+// Changes a float32 job to float64 unless the metric and the data allow floats, and sets `largest`.
 void choose_arithmetic(DistanceJob& job, const CallContext& call);
 
-// For any job that starts from these distances. Calls choose_arithmetic() and then `run`, and
-// completes the stats that it returns.
+// Runs any computation that starts from the distances of `job`. Calls choose_arithmetic() and then
+// `run`, and adds the arithmetic and the binary metric's warning to the stats that `run` returns.
 RunStats run_with_metric(DistanceJob& job, const CallContext& call,
                          const std::function<RunStats()>& run);
 
-// Whether an infinite distance can only have come from overflow.
-bool has_no_infinity(const PairwiseProblem& job, const CallContext& call);
+// Whether neither operand holds an infinity. An infinite distance can then only be an overflow.
+bool has_no_infinity(const PairwiseProblem& problem, const CallContext& call);
 
-// Some columns of the result. The arithmetic and the warning are decided by the whole job.
+// Computes a range of the result's columns. The arithmetic and the warning are decided from the
+// whole operands, so that all ranges of one result agree.
 RunStats compute_distances(const JobRunner<DistanceJob>& device, DistanceJob job, Range columns,
                            Sink& sink, const CallContext& call);
 

@@ -8,19 +8,21 @@
 #include "base/portability.h"
 #include "base/simd.h"
 
-// What a metric is, once for the CPU and the GPU. To match R bit for bit, a backend feeds the
-// columns to add() from left to right and never fuses a multiply with an add.
+// The interface of a metric, which is written once for the CPU and the GPU. To match R bit for bit,
+// a kernel passes the columns to add() from left to right, and never fuses a multiply with an add.
+// docs/dev/distance.md says how to add a metric.
 
 namespace gpustats {
 
-// What finish() knows of a pair beside its sums.
+// What finish() is given about a pair of rows, besides its sums.
 template <class Real>
 struct PairInfo {
-  Real columns;
-  Real dropped;       // the columns that were not usable
-  Real row_norms[2];  // of each row, if the metric has them
+  Real columns;       // the number of columns, without the row norm
+  Real dropped;       // how many of them were not usable
+  Real row_norms[2];  // of the left and the right row, if the metric has kRowNorms
 
-  // A sum over some columns, scaled up to all. R divides by the rounded share; so must we.
+  // Scales a sum over the usable columns up to all columns. It divides by their rounded share, as
+  // dist() does, so that the last bit agrees.
   [[nodiscard]] GPUSTATS_INLINE Real scale_up(Real sum) const {
     return dropped == 0 ? sum : sum / ((columns - dropped) / columns);
   }
@@ -28,23 +30,33 @@ struct PairInfo {
 
 class TaskGroup;
 using Row = std::vector<double>;
+// The outcome of a row's transform(). A `degenerate` row, such as one of zeros, gives a warning,
+// and an `invalid` one an error.
 enum class RowStatus { ok, missing, degenerate, invalid };
+// Whether a metric's transform() is not called, only checks a row, or also changes it.
 enum class RowTransform { none, check, rewrite };
 
-// What a metric's sums are, where integer arithmetic can find them.
+// The kind of sum that a metric takes, if integer kernels can compute it: of squared differences,
+// of absolute differences, their maximum, the count of unequal values, or Binary's two counts.
 enum class IntegerSum { none, squared_diffs, diffs, max_diff, mismatches, presences };
 
-// What single precision does to the data. A pair of floats keeps the digits of any difference.
+// How a metric runs when single precision is requested.
 enum class SinglePrecision {
+  // Always in double.
   never,
-  paired,   // on the CPU, where doubles cost less than pairs, it is not used
-  rounded,  // to one float, but pairs of rows whose first sum is under min_reliable_sum() are
-            // redone
+  // On FloatPairs, which keep the digits of a small difference. The CPU uses doubles instead, which
+  // cost it less.
+  paired,
+  // On values rounded to float. Two rows whose first sum is under min_reliable_sum() need
+  // refinement: the GPU recomputes them on FloatPairs, and the CPU in double.
+  rounded,
 };
 
-// What a metric has unless it says otherwise. It must give kName, kCost, add() and finish().
-//   kCost     rough arithmetic instructions a column, for sizing launches and choosing a device
-//   add()     takes one column of a pair into the running sums. X is V, or FloatPair for float
+// The base of every metric, with the defaults that a metric may hide. Each must define:
+//   kName     its name in R
+//   kCost     rough arithmetic instructions per column, for sizing launches and choosing a device
+//   add()     adds one column of a pair to the kSums running sums. V is a scalar or a SIMD vector,
+//             and X is V, or FloatPair where V is float
 //   finish()  turns the sums into a distance, which is not negative; NaN becomes NA
 struct MetricDefaults {
   // Another metric with the same arithmetic, whose compiled code this one shares.
@@ -52,32 +64,38 @@ struct MetricDefaults {
   static constexpr int kSums = 1;
   static constexpr SinglePrecision kSingle = SinglePrecision::paired;
   static constexpr IntegerSum kIntegerSum = IntegerSum::none;
-  // Whether usable() is asked at all, and whether it has to be asked even of finite values.
+  // Whether usable() is called at all, and whether it can be false even for finite values.
   static constexpr bool kDropsColumns = true;
   static constexpr bool kDropsFinite = false;
 
   // Each row goes through transform() first, unless this is `none`. A rewritten row that is not
-  // `ok` becomes all NaN. The two texts end sentences for the user, about the other verdicts.
+  // `ok` becomes all NaN. The two texts complete R's messages about `invalid` and `degenerate`
+  // rows.
   static constexpr RowTransform kRowTransform = RowTransform::none;
   static constexpr const char* kRequirement = "";        // "The rows must hold ..."
   static constexpr const char* kDegenerateMessage = "";  // "In these rows ..."
   // The number of columns that the data must have, or 0 for any.
   static constexpr int kColumns = 0;
-  // 1 if transform() appends a summary of the row. That column goes to finish(), not to add().
+  // 1 if transform() appends a row norm: one number for the whole row, such as its sum of squares.
+  // That last column goes to finish(), not to add().
   static constexpr int kRowNorms = 0;
   static RowStatus transform(Row& /*row*/, TaskGroup& /*tasks*/) { return RowStatus::ok; }
 
-  // Whether the distance rises with the Euclidean one between the rows, each multiplied by its
-  // prefilter_scale(). knn/prefilter_bound.h then needs that, and squared_radius().
+  // Whether the kNN prefilter applies: the distance must increase with the Euclidean distance
+  // between the rows, each multiplied by a scale. Such a metric defines, for knn/prefilter_bound.h:
+  //   prefilter_scale(row_norm, columns)  that scale
+  //   squared_radius(distance, columns)   the squared Euclidean distance that `distance` stands for
+  // Unless it shares another metric's Kernel, it also needs a GPUSTATS_KERNEL line in
+  // knn/cuda/prefilter_kernels.cu.
   static constexpr bool kHasPrefilter = false;
 
-  // A metric with a parameter hides this, to choose its kernel and set that up.
+  // Calls `visit` with the kernel for the power `p`. A metric that uses `p` hides this.
   template <class Self, class Visit>
   static void with_power(Self self, double /*p*/, Visit visit) {
     visit(self);
   }
 
-  // NA, NaN and Inf - Inf drop the column.
+  // Whether a column counts for a pair. By default NA, NaN and Inf - Inf drop it.
   template <class X>
   [[nodiscard]] GPUSTATS_INLINE auto usable(X a, X b) const {
     return is_number(a - b);
@@ -87,13 +105,15 @@ struct MetricDefaults {
   [[nodiscard]] GPUSTATS_INLINE double degree() const { return 1; }
 };
 
+// The metric whose compiled code `Metric` runs.
 template <class Metric>
 using KernelOf =
     std::conditional_t<std::is_void_v<typename Metric::Kernel>, Metric, typename Metric::Kernel>;
 
-// Rounding to floats moves a difference by 2^-23 of the largest value, which is 2^-16 of this gap.
-// A metric's min_reliable_sum(gap, columns) is that of two rows that are so far apart in each
-// column.
+// The smallest difference that rounded floats are trusted with, as a share of the largest absolute
+// value in the data. Rounding moves a difference by at most 2^-23 of that value, or 2^-16 of such a
+// difference. A metric with SinglePrecision::rounded defines min_reliable_sum(diff, columns): the
+// first sum of two rows that differ by `diff` in every column.
 constexpr double kMinReliableDiff = 0x1p-7;
 
 // add() for a column that may be unusable, which is then counted in `dropped`.
@@ -117,6 +137,7 @@ GPUSTATS_INLINE void add_if_usable(const Metric& metric, V* sums, Count& dropped
   }
 }
 
+// finish(), with `missing` for a pair that has no usable column or whose distance is NaN.
 template <class Metric, class Real>
 GPUSTATS_INLINE double distance_from(const Metric& metric, const Real* sums,
                                      const PairInfo<Real>& pair, double missing) {
@@ -125,7 +146,7 @@ GPUSTATS_INLINE double distance_from(const Metric& metric, const Real* sums,
   return is_number(distance) ? distance : missing;
 }
 
-// One distance, between two rows of `length` adjacent values, a summary included.
+// The distance between two contiguous rows of `length` values, which include any row norm.
 template <class Metric>
 GPUSTATS_INLINE double distance_between(const Metric& metric, const double* a, const double* b,
                                         int length, double missing) {

@@ -8,6 +8,8 @@
 #include "distance/metrics_elementwise.h"
 #include "distance/metrics_transformed.h"
 
+// The table of all metrics, by which a name given at run time selects a metric's type.
+
 namespace gpustats {
 
 template <class... Metric>
@@ -23,7 +25,7 @@ struct MetricTable {
     if (!found) throw Error(Failure::argument, "Unknown metric " + std::string(name) + ".");
   }
 
-  // Visits the metric whose arithmetic the named one has.
+  // Visits the kernel of the named metric: the metric whose compiled code it shares, or itself.
   template <class Visit>
   static void with_kernel(std::string_view name, double p, Visit visit) {
     with(name, [&](auto metric) {
@@ -32,7 +34,7 @@ struct MetricTable {
     });
   }
 
-  // The same, if the metric has kHasPrefilter.
+  // As with_kernel(), but visits nothing unless the kernel has kHasPrefilter.
   template <class Visit>
   static void with_prefilter(std::string_view name, Visit visit) {
     with_kernel(name, 0, [&](auto kernel) {

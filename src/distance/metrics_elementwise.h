@@ -7,7 +7,8 @@
 #include "distance/metric.h"
 #include "distance/row_transforms.h"
 
-// The metrics that take the data as they are, and leave out a pair's unusable columns.
+// The metrics that take the rows untransformed, and drop the columns that a pair cannot use. In the
+// formulas, a and b are the two rows' values in one column.
 
 namespace gpustats {
 
@@ -155,7 +156,7 @@ struct Minkowski : MetricDefaults {
   }
 };
 
-// The same for a whole p below 8, by squaring for each of its bits after the first.
+// Minkowski's kernel for a whole p below 8. It finds the power by squaring and multiplying.
 struct WholeMinkowski : Minkowski {
   static constexpr int kCost = 6;
 

@@ -17,7 +17,7 @@ struct TransformedRows : MetricDefaults {
   static constexpr bool kDropsColumns = false;
 };
 
-// 1 - r, where r is the inner product of two rows over their lengths.
+// The base of the metrics 1 - r, where r is the inner product of two rows divided by their lengths.
 struct Angular : TransformedRows {
   static constexpr int kCost = 2;
   static constexpr int kRowNorms = 1;
@@ -39,14 +39,14 @@ struct Angular : TransformedRows {
   }
 };
 
-// 1 - sum a b / sqrt(sum a^2 sum b^2). A row's summary is its sum of squares.
+// 1 - sum a b / sqrt(sum a^2 sum b^2). The row norm is the row's sum of squares.
 struct Cosine : Angular {
   static constexpr const char* kName = "cosine";
   static constexpr const char* kDegenerateMessage =
       "all values are zero, so their distances are NA";
   static constexpr SinglePrecision kSingle = SinglePrecision::rounded;
 
-  // Its error is bounded absolutely, so no pair is in doubt.
+  // The error in floats is bounded absolutely, so no pair needs refinement.
   static double min_reliable_sum(double /*diff*/, double /*columns*/) { return 0; }
   static RowStatus transform(Row& row, TaskGroup& /*tasks*/) {
     return scale_to_unit_range(row) ? append_sum_of_squares(row) : RowStatus::missing;
@@ -54,8 +54,8 @@ struct Cosine : Angular {
   // On small counts r^2 is a quotient of two exact numbers, so equal distances come out equal.
   template <class Real>
   GPUSTATS_INLINE Real finish(const Real* sums, const PairInfo<Real>& pair) const {
-    const Real size = std::sqrt(sums[0] * sums[0] / (pair.row_norms[0] * pair.row_norms[1]));
-    return from_correlation(sums[0] < 0 ? -size : size);
+    const Real abs_r = std::sqrt(sums[0] * sums[0] / (pair.row_norms[0] * pair.row_norms[1]));
+    return from_correlation(sums[0] < 0 ? -abs_r : abs_r);
   }
   GPUSTATS_INLINE static double prefilter_scale(double row_norm, int /*columns*/) {
     return 1 / std::sqrt(row_norm);
@@ -77,8 +77,8 @@ struct Correlation : Cosine {
   }
 };
 
-// 1 - cor(rank(a), rank(b)). A row's summary is the standard deviation of its ranks. The sum is
-// exact up to 300,000 columns, and from there on the steps are cor()'s, so the last bit is too.
+// 1 - cor(rank(a), rank(b)). The row norm is the standard deviation of the ranks. The sum is exact
+// up to 300,000 columns, and finish() repeats cor()'s operations, so the last bit agrees too.
 struct Spearman : Angular {
   static constexpr const char* kName = "spearman";
   static constexpr SinglePrecision kSingle = SinglePrecision::never;
@@ -117,7 +117,7 @@ struct Hellinger : Euclidean {
   }
 };
 
-// The Euclidean distance between whitened rows. That takes LAPACK, so R/points.R does it.
+// The Euclidean distance between whitened rows. Whitening needs LAPACK, so R/dist-whiten.R does it.
 struct Mahalanobis : Euclidean {
   using Kernel = Euclidean;
   static constexpr const char* kName = "mahalanobis";
@@ -145,7 +145,7 @@ struct JensenShannon : TransformedRows {
 };
 
 // 2 R asin(sqrt(hav(lat_a - lat_b) + cos(lat_a) cos(lat_b) hav(lon_a - lon_b))), where
-// hav(x) = sin(x / 2)^2. A row's summary is the cosine of its latitude.
+// hav(x) = sin(x / 2)^2. The row norm is the cosine of the latitude.
 struct Haversine : TransformedRows {
   static constexpr const char* kName = "haversine";
   static constexpr int kCost = 80;
@@ -164,7 +164,8 @@ struct Haversine : TransformedRows {
     row.push_back(std::sin((90 - latitude) * kRadiansPerDegree));
     return is_number(row[0] + latitude) ? RowStatus::ok : RowStatus::missing;
   }
-  // Keeps the last two gaps. They are taken in degrees, so that a grid's equal steps stay equal.
+  // Leaves the absolute differences of longitude and of latitude in the two sums. They are taken in
+  // degrees, so that the equal spacings of a grid stay equal.
   template <class V, class X>
   GPUSTATS_INLINE void add(V* sums, X a, X b) const {
     sums[0] = sums[1];

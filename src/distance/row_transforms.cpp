@@ -42,7 +42,8 @@ bool scale_to_unit_range(Row& row) {
 
 void centre_times_length(Row& row) {
   if (row.empty()) return;
-  // Taking off one value first makes a large mean cost no digits, and a constant row exactly zero.
+  // Subtracting one value first keeps the digits under a large mean, and makes a constant row
+  // exactly zero.
   const double origin = row.front();
   double total = 0;
   for (double& value : row) total += value -= origin;

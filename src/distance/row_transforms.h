@@ -2,25 +2,26 @@
 
 #include "distance/metric.h"
 
-// The steps of which metrics compose their prepare().
+// The operations on one row from which metrics compose their transform().
 
 namespace gpustats {
 
 constexpr const char* kAbundanceRequirement = "no negative or infinite value";
 
-// `degenerate` if all is zero. Missing values are passed over.
+// Returns `invalid` for a negative or infinite value, and `degenerate` if all values are zero. A
+// missing value counts as neither.
 RowStatus check_abundances(const Row& row);
-// Divides abundances by their total.
+// Checks the abundances, and divides them by their total.
 RowStatus to_shares(Row& row);
 
-// Scales by a power of two, which is exact, until no square can overflow or all underflow.
-// False if a value is not finite.
+// Scales the row by a power of two, which is exact, so that no square overflows and not all of them
+// underflow. Returns false if a value is not finite.
 bool scale_to_unit_range(Row& row);
-// n (x - mean(x)), which is exact on counts.
+// Replaces the n values x by n (x - mean(x)), which is exact on counts.
 void centre_times_length(Row& row);
-// Average ranks, less their mean. False if a value is missing.
+// Replaces the values by their average ranks, less the mean rank. Returns false if one is missing.
 bool to_centred_ranks(Row& row, TaskGroup& tasks);
-// `degenerate` if it is zero.
+// Appends the row's sum of squares, and returns `degenerate` if that is zero.
 RowStatus append_sum_of_squares(Row& row);
 
 }  // namespace gpustats

@@ -7,24 +7,26 @@
 #include "distance/job.h"
 #include "runtime/callback.h"
 
-// Where an analysis gets the distances between its points. It sees them through for_each_tile(), in
-// distance/cpu/for_each_tile.h or distance/cuda/for_each_tile.h, and need not know the kind.
+// DistanceSource says where an analysis gets the distances between its points: computed from the
+// points, held in an R `dist`, or read from a file. The analysis takes them from for_each_tile(),
+// in distance/cpu/for_each_tile.h or distance/cuda/for_each_tile.h, and need not know the kind.
 namespace gpustats {
 
 struct DistanceSource {
   enum class Kind : std::int64_t { points, dist, file };
-  // Writes these columns of the lower triangle, packed as in R's `dist`. It is called on the
-  // calling thread only, and so may call R.
+  // Writes a range of the lower triangle's columns to a buffer, packed as in R's `dist`. It runs on
+  // the calling thread only, and so may call R.
   using ReadColumns = Callback<const Range&, double*>;
 
   Kind kind;
   std::int64_t points;
-  // Each kind has one of these.
+  // Only one of these is set, for Kind::points, Kind::dist and Kind::file in that order.
   DistanceJob job;
   MatrixView dist;
   ReadColumns read_columns;
 
-  // The job's layout is packed.
+  // `distances` must have Layout::packed. Run the analysis inside run_with_metric(), which decides
+  // that job's arithmetic.
   static DistanceSource from_points(const DistanceJob& distances) {
     return {Kind::points, distances.problem.left.rows, distances, {}, {}};
   }
@@ -38,8 +40,8 @@ struct DistanceSource {
 
   [[nodiscard]] TileShape shape() const { return {points, points, true}; }
 
-  // Cuts columns of the triangle into tiles of full height, which are contiguous in a `dist`. Each
-  // has at most `max_size` distances, or else one column.
+  // Cuts a range of the triangle's columns into strips: tiles of full height, which are contiguous
+  // in a `dist`. A strip has at most `max_size` distances, unless it is a single column.
   [[nodiscard]] std::vector<Tile> strips(Range columns, std::int64_t max_size) const {
     std::vector<Tile> tiles;
     for (std::int64_t column = columns.first; column < columns.end(); ++column) {
@@ -51,7 +53,8 @@ struct DistanceSource {
     return tiles;
   }
 
-  // The distances of a strip of a `dist` or a file, as one column. Those of a file go to `buffer`.
+  // A strip's distances as a one-column matrix, for Kind::dist or Kind::file. The view is of the
+  // `dist` itself, or of `buffer`, into which a file is read.
   MatrixView read(const Tile& strip, std::vector<double>& buffer) const {
     const std::int64_t size = strip.shape.size();
     if (kind == Kind::dist) return dist.block({strip.destination(0), size}, {0, 1});

@@ -8,7 +8,8 @@
 namespace gpustats {
 namespace {
 
-// A task takes rows in blocks of whole cache lines, and about this many values.
+// A task takes a chunk of rows with about this many values, rounded up to whole cache lines of each
+// column.
 constexpr std::int64_t kTransformedPerTask = 32 * kKiB;
 constexpr std::int64_t kLineValues = 8;
 

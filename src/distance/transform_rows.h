@@ -7,13 +7,16 @@
 #include "distance/metric.h"
 #include "runtime/call.h"
 
+// Applies a metric's transform() to every row of a matrix, on the host, before any kernel runs.
+
 namespace gpustats {
 
-// The values in a row that the metric has rewritten, or 0 if it takes rows as they are.
+// The length of a row once the metric has rewritten it, or 0 if the metric does not rewrite rows.
 std::int64_t transformed_length(std::string_view metric, std::int64_t columns);
 
-// Takes each row of a host operand through a metric's transform(). If that rewrites them, they go
-// to `transformed`, which is stored by column and has room for their summaries.
+// Calls the metric's transform() on each row of `points`, a host matrix stored by column, and
+// returns each row's status. If the metric rewrites rows, they are written to `transformed`, which
+// is stored by column and has transformed_length() columns.
 std::vector<RowStatus> transform_rows(std::string_view metric, const MatrixView& points,
                                       double* transformed, const CallContext& call);
 

@@ -10,7 +10,8 @@
 namespace gpustats {
 namespace {
 
-// R names point i as -i, and the cluster of step s as s, both counted from 1.
+// Writes `merge` and `height`. R names point i as -i, and the cluster of merge s as s, both counted
+// from 1.
 void write_merges(const Merge* merges, const HclustJob& job, const Tree& tree) {
   const auto merge_count = static_cast<std::int32_t>(job.distances.points - 1);
   std::vector<std::int32_t> names(job.distances.points);
@@ -27,7 +28,7 @@ void write_merges(const Merge* merges, const HclustJob& job, const Tree& tree) {
   }
 }
 
-// The leaves from left to right.
+// Writes `order`: the leaves from left to right.
 void write_order(std::int64_t merge_count, const Tree& tree) {
   std::int64_t next = 0;
   std::vector<std::int32_t> waiting{static_cast<std::int32_t>(merge_count)};

@@ -6,6 +6,9 @@
 #include "runtime/device.h"
 #include "runtime/output.h"
 
+// The part of hierarchical clustering that is the same on both devices: it runs an HclustJob, and
+// turns the merges into R's `hclust` object.
+
 namespace gpustats {
 
 // The parts of R's `hclust` object, for n points.
@@ -17,13 +20,13 @@ struct Tree {
 
 struct HclustResult {
   RunStats stats;
-  // The first merge whose height is not finite, or -1. If there is one, there is no tree. Merge 0
-  // is then between the first two points whose distance is not finite.
+  // The index of the first merge whose height is not finite, or -1. If there is one, no tree is
+  // written. A distance that is not finite fails at index 0, with the first such pair of points.
   std::int64_t failed_index;
   Merge failed_merge;
 };
 
-// The job's points, if it has them, have at least one column.
+// If the distances come from points, those must have at least one column.
 HclustResult compute_hclust(const JobRunner<HclustJob>& device, HclustJob job, const Tree& tree,
                             const CallContext& call);
 

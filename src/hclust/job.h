@@ -11,10 +11,10 @@ struct HclustJob {
   static constexpr const char* kName = "hclust";
   static constexpr RunsOn kRunsOn = RunsOn::both;
   DistanceSource distances;
-  const double* sizes;  // of the cluster that each point stands for
+  const double* sizes;  // the initial size of each point's cluster: hclust()'s `members`
   Linkage linkage;
 
-  // The share of the job's progress that getting its distances makes.
+  // The fraction of the job's progress that is given to getting the distances.
   [[nodiscard]] double distances_share() const {
     return distances.kind == DistanceSource::Kind::dist ? 0 : 0.5;
   }

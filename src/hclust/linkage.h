@@ -7,9 +7,9 @@
 #include "base/numeric.h"
 #include "base/portability.h"
 
-// The rules of stats::hclust(), once for the CPU and the GPU; docs/algorithms.md explains them.
-// A cluster lives in the slot of its first point, and a slot's row holds its distances to the
-// slots after it.
+// The linkage formulas and the tie rules of stats::hclust(), written once for the CPU and the GPU.
+// docs/dev/hclust.md explains them. A cluster is kept in the slot of its first point. A slot's row
+// is its distances to the slots after it, which are contiguous in the packed triangle.
 
 namespace gpustats {
 
@@ -25,7 +25,7 @@ enum class LinkageMethod : std::int32_t {
   flexible_group
 };
 
-// Of a merge: the distance between its two clusters, and their sizes.
+// The distance between the two clusters of a merge, and their sizes.
 struct MergeInfo {
   double height;
   double first_size;
@@ -34,16 +34,18 @@ struct MergeInfo {
 
 struct Linkage {
   LinkageMethod method;
-  std::int32_t squares;  // whether the rule applies to squared distances, as for ward.D2
-  double beta;
+  std::int32_t squares;  // whether the method works on squared distances, as ward.D2 does
+  double beta;           // the parameter of the two flexible methods
 
-  // A distance as the rule takes it. One that is not finite becomes -Inf, to be merged first.
+  // An input distance as the method takes it. One that is not finite becomes -Inf, so that it is
+  // merged first, which ends the job.
   [[nodiscard]] GPUSTATS_INLINE double preprocess(double distance) const {
     const double taken = squares != 0 ? distance * distance : distance;
     return taken >= -DBL_MAX && taken <= DBL_MAX ? taken : -kInfinity;
   }
 
-  // From a union to a cluster of size nk that was di and dj from its parts, in R's order of steps.
+  // The Lance-Williams update: the distance from the merged cluster to a cluster of size nk, which
+  // was di from its first part and dj from its second. The operations are in R's order.
   [[nodiscard]] GPUSTATS_INLINE double distance(const MergeInfo& merged, double di, double dj,
                                                 double nk) const {
     const double ni = merged.first_size;
@@ -75,7 +77,8 @@ struct Linkage {
 // Two slots, the lower first, and the distance between them.
 struct alignas(16) Link {
   static constexpr std::int32_t kNoSlot = std::numeric_limits<std::int32_t>::max();
-  // As `second`: the nearest slot is yet to be looked for, and is no nearer than `distance`.
+  // The value of `second` in a stale link: the row has yet to be searched for its nearest slot, and
+  // `distance` is only a lower bound.
   static constexpr std::int32_t kUnknown = -1;
 
   double distance = kInfinity;
@@ -95,19 +98,19 @@ struct alignas(16) Link {
   }
 };
 
-// What one thread or block tells the others after each merge.
+// The minima that one CPU task or GPU block finds among its own slots after a merge.
 struct NearestLinks {
-  Link nearest;    // in its own rows
-  Link to_merged;  // in its part of the union's row
+  Link nearest;    // the nearest link in those slots' rows
+  Link to_merged;  // the nearest of those slots in the merged cluster's row
 };
 
-// The neighbour that R remembers for a slot, which among ties is not always the lowest. Where R
-// would scan the row again, the slot only goes stale, and R's neighbour is then the lowest.
+// A slot's nearest neighbour as R remembers it, which among ties is not always the lowest slot.
+// Where R would search the row again, and find the lowest, this slot only becomes stale.
 class alignas(16) Slot {
  public:
   // The slot of a cluster that has been merged into another.
   Slot() = default;
-  // After a scan of the row, which found this link.
+  // A slot whose row argmin has just found `nearest`.
   GPUSTATS_INLINE explicit Slot(const Link& nearest)
       : distance_(nearest.distance), neighbour_(nearest.second), state_(State::lowest) {}
 
@@ -116,15 +119,16 @@ class alignas(16) Slot {
     return {distance_, self, neighbour_};
   }
 
-  // For a slot before both parts of a merge. If the union's distance could tie with the least in
-  // the row, R's neighbour may cease to be the lowest, so a stale row must be scanned beforehand.
+  // Whether a stale row must be searched before a merge is applied to it. It must if the distance
+  // to the merged cluster could tie with the row's minimum, since R's neighbour may then cease to
+  // be the lowest. Only a slot before both parts of the merge may ask.
   [[nodiscard]] GPUSTATS_INLINE bool needs_argmin_before(double to_merged, double to_first,
                                                          double to_second) const {
     return neighbour_ == Link::kUnknown && to_merged >= distance_ && to_merged < to_first &&
            to_merged <= to_second;
   }
 
-  // For a slot before both parts of a merge.
+  // Applies a merge to a slot that comes before both of its parts.
   GPUSTATS_INLINE void update_before(const Link& merge, double to_merged) {
     const bool was_nearest = neighbour_ == merge.first || neighbour_ == merge.second;
     const bool ties = to_merged == distance_;
@@ -137,12 +141,15 @@ class alignas(16) Slot {
     }
   }
 
-  // For a slot between the parts of a merge, whose row loses the second.
+  // Applies a merge to a slot after its first part. If the slot is before the second part, its row
+  // loses that one.
   GPUSTATS_INLINE void update_between(const Link& merge) {
     if (neighbour_ == merge.second) neighbour_ = Link::kUnknown;
   }
 
  private:
+  // `lowest`: the neighbour is the lowest slot at that distance. `tied`: a merged cluster in a
+  // lower slot has come to tie with it.
   enum class State : std::int32_t { lowest, tied, dead };
 
   double distance_ = kInfinity;
@@ -150,7 +157,7 @@ class alignas(16) Slot {
   State state_ = State::dead;
 };
 
-// A Link as it goes to a sink.
+// A Link as three doubles, which is how it goes to a sink.
 struct Merge {
   double height;
   double first;

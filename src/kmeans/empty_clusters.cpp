@@ -16,7 +16,8 @@ bool same_point(const MatrixView& points, const Neighbour* nearest, std::int64_t
   return true;
 }
 
-// -1 if every cluster is one point and its duplicates.
+// The point farthest from its centre, among the clusters that have at least two distinct points.
+// Returns -1 if there is no such cluster.
 std::int64_t farthest_spare_point(const MatrixView& points, const Neighbour* nearest,
                                   const Clustering& fit) {
   std::vector<std::int64_t> first(fit.sizes.size(), -1);

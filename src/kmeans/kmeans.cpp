@@ -34,41 +34,42 @@ constexpr std::int64_t kUsualIterations = 50;
 
 class Lloyd {
  public:
-  // `distances` is the pattern of every job that it gives the backend.
-  Lloyd(const Device& device, const KmeansProblem& job, const DistanceJob& distances,
+  // `distances` is the template of every job that goes to the device; only the operands change.
+  Lloyd(const Device& device, const KmeansProblem& problem, const DistanceJob& distances,
         const CallContext& call)
       : device_(device),
-        job_(job),
+        problem_(problem),
         distances_(distances),
-        points_(job.points),
+        points_(problem.points),
         call_(call),
-        all_passes_(
-            static_cast<double>(job.starts * (job.max_iterations + job.trials * job.clusters))),
+        all_passes_(static_cast<double>(
+            problem.starts * (problem.max_iterations + problem.trials * problem.clusters))),
         tasks_(call),
-        cached_(device, job.points, stored_for_distances(job.arithmetic), call),
-        nearest_(job.points.rows) {}
+        cached_(device, problem.points, stored_for_distances(problem.arithmetic), call),
+        nearest_(problem.points.rows) {}
 
   [[nodiscard]] const RunStats& stats() const { return stats_; }
 
-  // k-means++: each centre is a point, drawn by its squared distance to the nearest one so far. Of
-  // several trials, the one that leaves the least sum of those distances is kept.
+  // k-means++: each centre is a point, drawn with a probability in proportion to its squared
+  // distance from the nearest centre so far. Of several trials, the one that leaves the smallest
+  // sum of those distances is kept.
   std::vector<double> seed(const double* draws) {
-    std::vector<double> centres(job_.clusters * points_.columns);
+    std::vector<double> centres(problem_.clusters * points_.columns);
     PlusPlusSampler sampler(points_.rows);
-    for (std::int64_t c = 0; c < job_.clusters; ++c, draws += job_.trials) {
+    for (std::int64_t c = 0; c < problem_.clusters; ++c, draws += problem_.trials) {
       const auto first = static_cast<std::int64_t>(*draws * static_cast<double>(points_.rows));
       std::int64_t point =
           c == 0 ? std::min(first, points_.rows - 1) : sampler.draw(*draws, tasks_);
       if (point < 0) {
-        too_few_points(job_.arithmetic == DType::float32 ? " in single precision" : "");
+        too_few_points(problem_.arithmetic == DType::float32 ? " in single precision" : "");
       }
-      if (c > 0 && job_.trials > 1) {
+      if (c > 0 && problem_.trials > 1) {
         point = best_of_trials(draws, sampler);
-      } else if (c + 1 < job_.clusters) {
+      } else if (c + 1 < problem_.clusters) {
         add_centre(point, sampler);
       }
       for (std::int64_t k = 0; k < points_.columns; ++k) {
-        centres[k * job_.clusters + c] = value_at(points_, point, k);
+        centres[k * problem_.clusters + c] = value_at(points_, point, k);
       }
     }
     return centres;
@@ -79,12 +80,12 @@ class Lloyd {
     fit.centres = std::move(centres);
     fit.cluster.assign(points_.rows, -1);
     double sum_at_last_reseed = kInfinity;
-    for (fit.iterations = 1; fit.iterations <= job_.max_iterations; ++fit.iterations) {
+    for (fit.iterations = 1; fit.iterations <= problem_.max_iterations; ++fit.iterations) {
       if (!assign(fit)) break;
-      fit.sizes.assign(job_.clusters, 0);
+      fit.sizes.assign(problem_.clusters, 0);
       for (const std::int32_t cluster : fit.cluster) ++fit.sizes[cluster];
-      // Each refill lowers the sum of squares, unless the points differ only as much as the
-      // rounding of their means. The same cluster could then run empty for ever.
+      // Each reseeding lowers the sum of squares, unless the points differ only by the rounding of
+      // their means. The same cluster could then become empty for ever, so the fit stops.
       bool stalled = false;
       if (std::find(fit.sizes.begin(), fit.sizes.end(), 0) != fit.sizes.end()) {
         const double sum = sum_of_nearest();
@@ -119,7 +120,7 @@ class Lloyd {
   }
 
  private:
-  // Lowers each point's gap to its squared distance from this point.
+  // Makes `point` a centre: lowers each weight in `sampler` to the squared distance from it.
   void add_centre(std::int64_t point, PlusPlusSampler& sampler) {
     std::vector<double> centre(points_.columns);
     for (std::int64_t k = 0; k < points_.columns; ++k) centre[k] = value_at(points_, point, k);
@@ -128,19 +129,20 @@ class Lloyd {
     pass([&](const CallContext& call) { return device_.run(job, sampler, call); });
   }
 
-  // Adds the best point as a centre, and returns it. Not all the gaps are zero.
+  // Adds the best of the trial points as a centre, and returns it. The sampler must have a weight
+  // above zero.
   std::int64_t best_of_trials(const double* draws, PlusPlusSampler& sampler) {
     std::int64_t best = -1;
-    double least = kInfinity;
+    double min_total = kInfinity;
     PlusPlusSampler best_sampler(0);
-    for (std::int64_t trial = 0; trial < job_.trials; ++trial) {
+    for (std::int64_t trial = 0; trial < problem_.trials; ++trial) {
       const std::int64_t point = sampler.draw(draws[trial], tasks_);
       PlusPlusSampler tried(sampler.values());
       add_centre(point, tried);
       const double total = tried.total(tasks_);
-      if (best >= 0 && total >= least) continue;
+      if (best >= 0 && total >= min_total) continue;
       best = point;
-      least = total;
+      min_total = total;
       best_sampler.swap(tried);
     }
     sampler.swap(best_sampler);
@@ -153,7 +155,7 @@ class Lloyd {
   }
 
   [[nodiscard]] MatrixView view(const std::vector<double>& centres) const {
-    return host_matrix(centres.data(), job_.clusters, points_.columns);
+    return host_matrix(centres.data(), problem_.clusters, points_.columns);
   }
 
   [[nodiscard]] DistanceJob squared_distances(const MatrixView& left,
@@ -164,29 +166,31 @@ class Lloyd {
     return job;
   }
 
-  // Most fits end long before the limit, so the fraction done is a half after the usual passes.
+  // The progress to report after some passes. Most fits end long before max_iterations, so it
+  // reaches a half after the usual number.
   [[nodiscard]] double fraction_after(double passes) const {
-    const auto usual =
-        static_cast<double>(job_.starts * (kUsualIterations + job_.trials * job_.clusters));
+    const auto usual = static_cast<double>(
+        problem_.starts * (kUsualIterations + problem_.trials * problem_.clusters));
     return std::max(passes / all_passes_, passes / (passes + usual));
   }
 
+  // Runs one job over all the points, and accounts for its stats and its progress.
   template <class Run>
   void pass(Run run) {
-    SubProgress subprogress(call_, fraction_after(passes_), fraction_after(passes_ + 1));
-    stats_.add(run(subprogress.call()));
+    SubProgress progress(call_, fraction_after(passes_), fraction_after(passes_ + 1));
+    stats_.add(run(progress.call()));
     tasks_.checkpoint(fraction_after(passes_ + 1) - fraction_after(passes_));
     ++passes_;
   }
 
-  // Returns whether any point has changed its cluster.
+  // Assigns each point to its nearest centre. Returns whether any has changed its cluster.
   bool assign(Clustering& fit) {
     const NeighbourJob job{squared_distances(view(fit.centres), cached_.view()), 1};
     pass([&](const CallContext& call) { return device_.run(job, nearest_.sink(), call); });
     std::atomic<bool> changed{false};
-    const Chunks blocks(points_.rows, kTermsPerTask);
-    tasks_.run(blocks.count(), [&](std::int64_t block, int /*thread*/) {
-      const Range range = blocks.at(block);
+    const Chunks chunks(points_.rows, kTermsPerTask);
+    tasks_.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+      const Range range = chunks.at(chunk);
       bool any = false;
       for (std::int64_t i = range.first; i < range.end(); ++i) {
         const auto cluster = static_cast<std::int32_t>(nearest_.data()[i].index);
@@ -197,17 +201,17 @@ class Lloyd {
     return changed;
   }
 
-  // For each cluster and column, the sum of `term(value, its place in fit.centres)` over the
-  // cluster's points, in their order.
+  // Sums `term(value, position)` over each cluster's points, in their order, for every column.
+  // `position` indexes both fit.centres and the result.
   template <class Term>
   std::vector<double> sum_by_cluster(const Clustering& fit, Term term) {
     const Stopwatch stopwatch;
     const auto clusters = static_cast<std::int64_t>(fit.sizes.size());
     std::vector<double> all(clusters * points_.columns);
-    const Chunks shares(points_.columns, ceil_div(kTermsPerTask, points_.rows));
-    tasks_.run(shares.count(), [&](std::int64_t share, int /*thread*/) {
-      const Range columns = shares.at(share);
-      std::vector<double> sums;  // Its own, so that threads share no cache line.
+    const Chunks chunks(points_.columns, ceil_div(kTermsPerTask, points_.rows));
+    tasks_.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+      const Range columns = chunks.at(chunk);
+      std::vector<double> sums;  // Local to the task, so that threads share no cache line.
       for (std::int64_t k = columns.first; k < columns.end(); ++k) {
         sums.assign(clusters, 0);
         with_values(points_.block({0, points_.rows}, {k, 1}), [&](const auto* values) {
@@ -240,7 +244,7 @@ class Lloyd {
   }
 
   const Device& device_;
-  const KmeansProblem& job_;
+  const KmeansProblem& problem_;
   const DistanceJob& distances_;
   const MatrixView& points_;
   const CallContext& call_;
@@ -258,33 +262,34 @@ double total_within(const Clustering& fit) {
 
 }  // namespace
 
-KmeansResult compute_kmeans(const Device& device, KmeansProblem job, const CallContext& call) {
-  if (!all_finite(job.points, call)) {
+KmeansResult compute_kmeans(const Device& device, KmeansProblem problem, const CallContext& call) {
+  if (!all_finite(problem.points, call)) {
     throw Error(Failure::argument,
                 "`x` must have no NA, NaN or infinite value. Drop such rows, "
                 "as na.omit() does, or fill them in.");
   }
-  DistanceJob distances{{job.points, job.points, Layout::dense, job.arithmetic},
+  DistanceJob distances{{problem.points, problem.points, Layout::dense, problem.arithmetic},
                         SquaredEuclidean::kName,
                         0,
-                        job.missing};
+                        problem.missing};
   choose_arithmetic(distances, call);
-  job.arithmetic = distances.problem.arithmetic;
-  Lloyd lloyd(device, job, distances, call);
+  problem.arithmetic = distances.problem.arithmetic;
+  Lloyd lloyd(device, problem, distances, call);
   Clustering best = lloyd.fit_one_cluster();
   const double total = lloyd.total_squares(best);
   // No sum of squared distances to one of the points is over n + 1 times the total.
-  if (!std::isfinite(total * static_cast<double>(job.points.rows + 1))) {
+  if (!std::isfinite(total * static_cast<double>(problem.points.rows + 1))) {
     throw Error(Failure::argument, "The squared distances within `x` overflow. Scale it down.");
   }
-  for (std::int64_t start = 0; start < job.starts && job.clusters > 1; ++start) {
+  for (std::int64_t start = 0; start < problem.starts && problem.clusters > 1; ++start) {
     Clustering fit = lloyd.fit(
-        job.centres == nullptr
-            ? lloyd.seed(job.draws + start * job.clusters * job.trials)
-            : std::vector<double>(job.centres, job.centres + job.clusters * job.points.columns));
+        problem.centres == nullptr
+            ? lloyd.seed(problem.draws + start * problem.clusters * problem.trials)
+            : std::vector<double>(problem.centres,
+                                  problem.centres + problem.clusters * problem.points.columns));
     if (start == 0 || total_within(fit) < total_within(best)) best = std::move(fit);
   }
-  return {with_arithmetic(lloyd.stats(), job.arithmetic), std::move(best), total};
+  return {with_arithmetic(lloyd.stats(), problem.arithmetic), std::move(best), total};
 }
 
 }  // namespace gpustats

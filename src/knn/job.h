@@ -7,13 +7,14 @@
 
 namespace gpustats {
 
-// For each row of `right`, a query, finds its `count` nearest rows of `left`, the references, which
-// are at least as many. It sends each query's list of Neighbours to the sink, the nearest first.
+// A k-nearest-neighbour search. The rows of `right` are the queries, and the rows of `left` the
+// references, of which there are at least `count`. The sink gets each query's top-k list: its
+// `count` nearest references as Neighbours, the nearest first.
 struct NeighbourJob {
   static constexpr const char* kName = "knn";
   static constexpr RunsOn kRunsOn = RunsOn::both;
-  DistanceJob distances;  // dense
-  std::int64_t count;
+  DistanceJob distances;  // with Layout::dense
+  std::int64_t count;     // k
 
   [[nodiscard]] TopK top_k() const {
     return {distances.problem.shape(), count, Scores::distances, distances.missing};

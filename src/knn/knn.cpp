@@ -16,8 +16,8 @@ namespace {
 constexpr std::int64_t kQueriesPerTask = 256;
 constexpr std::int64_t kRanksPerCheckpoint = 4 * kKiB;
 
-// Brings a point to the front of its own list. Its duplicates may have crowded it out of there,
-// and then the last of them gives way.
+// Moves a query to the front of its own list. Duplicates with lower indices may have kept it out of
+// the list, and then the last of them is dropped.
 void put_self_first(Neighbour* list, std::int64_t count, std::int64_t query) {
   const auto self = static_cast<double>(query);
   Neighbour* position =
@@ -33,7 +33,8 @@ RunStats compute_neighbours(const JobRunner<NeighbourJob>& device, NeighbourJob 
   if (queries.count == 0) return with_arithmetic({}, job.distances.problem.arithmetic);
   const std::int64_t skipped = self == Self::left_out ? 1 : 0;
   job.count += skipped;
-  // The filter's second pass is in double. So must every other way be, or the answer would vary.
+  // The prefilter refines its candidates in double. The other paths must use double too, or the
+  // answer would depend on the path.
   Metrics::with_prefilter(job.distances.metric, [&](auto /*metric*/) {
     job.distances.problem.arithmetic = DType::float64;
   });

@@ -6,13 +6,16 @@
 #include "runtime/device.h"
 #include "runtime/output.h"
 
+// The part of a neighbour search that is the same on both devices: a point as its own neighbour,
+// the choice of arithmetic, and the matrices that R returns.
+
 namespace gpustats {
 
-// What becomes of a point among its own neighbours.
+// How a query is treated when it is also one of the references.
 enum class Self : std::int32_t {
-  absent,    // the queries are other points
-  left_out,  // the references then number more than the job's count
-  first,
+  absent,    // the queries are not the references
+  left_out,  // it is not its own neighbour; this needs more references than the job's count
+  first,     // it is its own first neighbour
 };
 
 // Two matrices with a row for each query and a column for each neighbour. Indices count from 1.
@@ -21,7 +24,8 @@ struct NeighbourTable {
   OutputView<double> distances;
 };
 
-// The table has a row for each of the `queries`. The operands have at least one column.
+// Finds the neighbours of a range of the queries, and writes a row of `table` for each. The
+// operands must have at least one column.
 RunStats compute_neighbours(const JobRunner<NeighbourJob>& device, NeighbourJob job, Range queries,
                             Self self, const NeighbourTable& table, const CallContext& call);
 

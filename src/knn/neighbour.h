@@ -6,6 +6,8 @@
 #include "base/numeric.h"
 #include "base/portability.h"
 
+// An entry of a top-k list and the order of such entries, for both the CPU and the GPU.
+
 namespace gpustats {
 
 // An integer that orders as the doubles do, with -0 equal to 0 and every NaN last. Most GPUs
@@ -17,23 +19,25 @@ GPUSTATS_INLINE std::int64_t sort_key(double value) {
   return bits < 0 ? -abs_bits : abs_bits;
 }
 
-// What the cells are that neighbours are picked from.
+// The kind of values that a top-k selection reads.
 enum class Scores : std::int32_t { distances, correlations };
 
-// A correlation is as near as it is strong. Whatever is no correlation is `missing`.
+// The distance by which a score is ranked. For a correlation r it is 1 - |r|, at least 0, or
+// `missing` if r is not finite.
 GPUSTATS_INLINE double as_distance(double score, Scores scores, double missing) {
   if (scores == Scores::distances) return score;
-  const double size = std::fabs(score);
-  return size <= 1 ? 1 - size : size < kInfinity ? 0 : missing;
+  const double abs_r = std::fabs(score);
+  return abs_r <= 1 ? 1 - abs_r : abs_r < kInfinity ? 0 : missing;
 }
 
 struct Neighbour {
   double distance;
-  double index;  // from 0
+  double index;  // from 0; a double, since a sink takes only doubles
 
-  // What fills a list at first: it comes after any real neighbour.
+  // The entry that fills an unused place in a list. It comes after every real neighbour.
   GPUSTATS_INLINE static Neighbour sentinel(double missing) { return {missing, kInfinity}; }
 
+  // Orders by distance, with NA last, and then by index.
   [[nodiscard]] GPUSTATS_INLINE bool before(const Neighbour& other) const {
     const std::int64_t own = sort_key(distance);
     const std::int64_t others = sort_key(other.distance);

@@ -6,21 +6,23 @@
 #include "base/portability.h"
 #include "base/simd.h"
 
-// The bound by which one float product rules out most pairs; docs/algorithms.md derives it.
-// Rows are embedded as floats u, whose squared gaps D rise with the metric. With h a little under
-// |u|^2 / 2, any reference with D <= reach has
-//   sum(u_query u_reference) - h_reference >= h_query - reach / 2
+// The bound by which the prefilter rules out most pairs with one float matrix product.
+// docs/dev/knn.md proves it. Each row is scaled, centred and rounded to a float vector u, such that
+// the squared Euclidean distance D between rows increases with the metric. With h a little under
+// |u|^2 / 2, any reference with D <= T has
+//   sum(u_query u_reference) - h_reference >= h_query - T / 2
 // even after all rounding, if the sum starts from -h_reference.
 
 namespace gpustats {
 
-// Beyond this the bound does not hold, and would let most pairs through anyway.
+// With more columns the bound is not proved, and would let most pairs through anyway.
 constexpr std::int64_t kMaxPrefilterColumns = 65536;
 constexpr float kFloatInfinity = std::numeric_limits<float>::infinity();
 
-// Writes u, with its values `stride` apart, and returns h. `centre` may be any point, and the
-// bound is tightest near it. A row that floats cannot hold gets zeros and -Inf, and always passes.
-// One that is all missing, and so at NA from any other, gets Inf, and passes only where all do.
+// Writes a row's u, with its values `stride` apart, and returns its h. `centre` may be any point,
+// and the bound is tightest near it. A row that floats cannot hold gets u = 0 and h = -Inf, and so
+// always passes. A row that is all missing is at distance NA from every other. It gets h = Inf, and
+// passes only a threshold of -Inf.
 template <class Metric>
 GPUSTATS_INLINE float to_prefilter_point(const double* row, int columns, const double* centre,
                                          float* u, std::int64_t stride) {
@@ -41,7 +43,8 @@ GPUSTATS_INLINE float to_prefilter_point(const double* row, int columns, const d
   return fits ? static_cast<float>((1 - slack) * squares / 2) : -kFloatInfinity;
 }
 
-// The right side of the bound, for a query whose list ends at `distance`, which may be NA.
+// The right side of the bound, for a query with h = `half_square` whose k-th neighbour so far is at
+// `distance`. It is -Inf, which every reference passes, if that distance is NA or too large.
 template <class Metric>
 GPUSTATS_INLINE float pass_threshold(float half_square, double distance, int columns) {
   const double radius = Metric::squared_radius(distance, columns) * (1 + 0x1p-20) + 0x1p-120;

@@ -32,11 +32,11 @@ class NearestSoFar final : public UnpagedSink {
     for_each_column(run, values, top_k_.shape.rows,
                     [&](std::int64_t query, Range rows, const double* scores) {
                       const std::lock_guard lock(locks_[query % locks_.size()]);
-                      offer(query, rows, scores);
+                      push(query, rows, scores);
                     });
   }
 
-  // The query's nearest, in order.
+  // Sorts the query's top-k list, and returns it.
   const Neighbour* sorted(std::int64_t query, TaskGroup& tasks) {
     if (states_[query].size > count_) keep_nearest(query);
     Neighbour* list = &candidates_[query * capacity_];
@@ -51,18 +51,18 @@ class NearestSoFar final : public UnpagedSink {
  private:
   struct State {
     std::int64_t size;
-    Neighbour bound;  // what does not come before it cannot be among the nearest
+    Neighbour bound;  // only a neighbour that comes before this one can be among the nearest
   };
 
-  void offer(std::int64_t query, Range rows, const double* scores) {
+  void push(std::int64_t query, Range rows, const double* scores) {
     State& state = states_[query];
     double farthest = state.bound.distance;
     for (std::int64_t i = 0; i < rows.count; ++i) {
       const double distance = as_distance(scores[i], top_k_.scores, top_k_.missing);
       if (distance > farthest) continue;
-      const Neighbour offered{distance, static_cast<double>(rows.first + i)};
-      if (!offered.before(state.bound)) continue;
-      candidates_[query * capacity_ + state.size++] = offered;
+      const Neighbour candidate{distance, static_cast<double>(rows.first + i)};
+      if (!candidate.before(state.bound)) continue;
+      candidates_[query * capacity_ + state.size++] = candidate;
       if (state.size < capacity_) continue;
       keep_nearest(query);
       farthest = state.bound.distance;
@@ -99,9 +99,9 @@ RunStats top_k_on_host(const TopK& top_k, const ComputeColumns& columns, Sink& s
     stats.add(columns(batch, nearest, SubProgress(call, batch, queries).call()));
 
     tasks.checkpoint(static_cast<double>(batch.count));
-    const Chunks shares(batch.count, ceil_div(kNeighboursPerTask, count));
-    tasks.run(shares.count(), [&](std::int64_t share, int /*thread*/) {
-      const Range lists = shares.at(share);
+    const Chunks chunks(batch.count, ceil_div(kNeighboursPerTask, count));
+    tasks.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+      const Range lists = chunks.at(chunk);
       for (std::int64_t query = lists.first; query < lists.end(); ++query) {
         store_structs(sink, {(batch.first + query) * count, count}, nearest.sorted(query, tasks));
       }

@@ -9,11 +9,12 @@
 #include "distance/metrics.h"
 #include "pairwise/cpu/tile_loop.h"
 
-// One tile of distances, compiled once for each instruction set.
+// The CPU kernel for one tile of distances. The distances_*.cpp files compile it once for each
+// instruction set.
 namespace gpustats::cpu {
 
-// Euclidean's add() with a fused multiply-add. It is for floats, and for small integers, whose
-// squares are exact and so give the same sum unfused.
+// Euclidean's add() with a fused multiply-add. It is used for floats, which need not match R's
+// bits, and for small integers, whose squares are exact and so give the same sum fused or not.
 template <class Isa>
 struct FusedSquare {
   template <class V>
@@ -23,7 +24,7 @@ struct FusedSquare {
   }
 };
 
-// A metric's add() for columns that may be unusable. One more sum counts those.
+// A metric's add() for columns that may be unusable. An extra sum counts the dropped columns.
 template <class Metric>
 struct DroppingColumns {
   Metric metric;
@@ -34,13 +35,14 @@ struct DroppingColumns {
   }
 };
 
+// Accumulates a metric's sums for one tile in vectors of type V, and turns them into distances.
 template <class Isa, class V, class Metric>
 class DistanceLoop {
  public:
   DistanceLoop(const Metric& metric, const DistanceJob& job, const TileWork& work)
       : metric_(metric), job_(job), tile_(work.tile), loop_(job.problem, work) {}
 
-  // Returns whether every value was finite.
+  // Accumulates over the whole inner dimension. Returns whether every value was finite.
   bool add_columns() {
     loop_.clear_planes(0, kSums);
     bool all_finite = true;
@@ -50,6 +52,7 @@ class DistanceLoop {
     return all_finite;
   }
 
+  // Whether the first sum of any element is under `limit` in absolute value.
   [[nodiscard]] bool has_sum_under(Lane<V> limit) const {
     const TileShape shape = tile_.shape;
     bool found = false;
@@ -62,7 +65,7 @@ class DistanceLoop {
     return found;
   }
 
-  // Sums become distances in the arithmetic of Final.
+  // Turns the sums into distances, in the arithmetic of Final, and sends them to the tile's sink.
   template <class Final = Lane<V>>
   void store() const {
     loop_.store(Epilogue<Final>{*this});
@@ -101,6 +104,7 @@ class DistanceLoop {
     return static_cast<Real>(static_cast<const double*>(x.data)[columns() * x.stride + row]);
   }
 
+  // Picks the cheapest add() that the k-tile's values allow. Returns whether all were finite.
   bool add_k_tile(Range inner) {
     const Contents contents = loop_.pack_k_tile(inner);
     const bool finite = contents != Contents::anything;
@@ -129,7 +133,8 @@ class DistanceLoop {
   bool counts_dropped_ = false;
 };
 
-// If floats leave any sum in the tile too small to be reliable, the tile is done again in double.
+// Computes one tile, and returns whether every value was finite. If any sum in floats needs
+// refinement, the whole tile is recomputed in double.
 template <class Isa, class Metric>
 bool metric_tile(const Metric& metric, const DistanceJob& job, bool floats_are_exact,
                  const TileWork& work) {
@@ -147,6 +152,7 @@ bool metric_tile(const Metric& metric, const DistanceJob& job, bool floats_are_e
         floats.store();
         return finite;
       }
+      // Takes back the progress that the pass in floats has reported.
       work.tasks.checkpoint(-columns * static_cast<double>(work.tile.shape.size()));
     }
   }

@@ -10,7 +10,8 @@ namespace {
 
 constexpr std::int32_t kMaxExactFloat = 1 << 24;
 
-// Whether floats, at twice the lanes, find the same sums: whole numbers that stay within 2^24.
+// Whether floats, which have twice the SIMD lanes, give the same sums as doubles. They do if the
+// values are whole numbers, and no value or sum exceeds 2^24 in absolute value.
 bool floats_are_exact(const DistanceJob& job, const CallContext& call) {
   const PairwiseProblem& problem = job.problem;
   const auto columns = static_cast<double>(problem.inner_dim());
@@ -29,7 +30,7 @@ bool floats_are_exact(const DistanceJob& job, const CallContext& call) {
         return;
       const auto span =
           static_cast<double>(std::max(integers.highest, integers.lowest) - integers.lowest);
-      // No sum passes that of two rows that are the span apart in each column.
+      // No sum exceeds that of two rows that differ by `span` in every column.
       exact = Metric::min_reliable_sum(span, columns) <= kMaxExactFloat;
     }
   });

@@ -1,3 +1,5 @@
+// The distance tile kernel, compiled for AVX2.
+
 #include "distance/cpu/distances.h"
 #include "pairwise/cpu/isa.h"
 

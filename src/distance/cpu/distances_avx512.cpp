@@ -1,3 +1,5 @@
+// The distance tile kernel, compiled for AVX-512.
+
 #include "distance/cpu/distances.h"
 #include "pairwise/cpu/isa.h"
 

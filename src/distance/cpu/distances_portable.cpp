@@ -1,3 +1,5 @@
+// The distance tile kernel, compiled for any processor.
+
 #include "distance/cpu/distance_tile.h"
 #include "distance/cpu/distances.h"
 #include "pairwise/cpu/isa.h"

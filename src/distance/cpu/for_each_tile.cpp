@@ -9,7 +9,7 @@
 namespace gpustats::cpu {
 namespace {
 
-// Joins the columns of a tile, which come in order.
+// Gathers one tile into a contiguous buffer. It relies on the kernel storing the columns in order.
 class TileCollector final : public UnpagedSink {
  public:
   explicit TileCollector(std::vector<double>& values) : values_(values) { values.clear(); }

@@ -5,10 +5,12 @@
 #include "distance/source.h"
 #include "runtime/call.h"
 
+// Streams the distances of a DistanceSource through host memory, a tile at a time.
+
 namespace gpustats::cpu {
 
-// Reads one tile of distances, which is stored as tile.shape says and lasts until this returns.
-// Several threads call it at once; `thread` is below call.resources.threads.
+// Takes one tile of distances. `values` is laid out as tile.shape says, and is valid only during
+// the call. Several threads call the consumer at once; `thread` is below call.resources.threads.
 using TileConsumer = std::function<void(const Tile& tile, const double* values, int thread)>;
 
 // Gives each pair of different points to `consumer` once, in tiles of the lower triangle. Their

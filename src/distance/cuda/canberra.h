@@ -2,25 +2,26 @@
 
 #include "base/simd.h"
 
-// For .cu files alone: Canberra's step with no branch. A GPU's division tests its range, and takes
-// a slow way even for 0 / x. Between values that are not extreme, it needs neither.
+// Branch-free forms of Canberra's add(), for .cu files only. CUDA's division checks the range of
+// its arguments, and takes a slow path even for 0 / x. Values that are not extreme need neither.
 
 namespace gpustats::cuda {
 
-// NaN and zero are not.
+// Whether a value is too large or too small for rounded_quotient(). NaN and zero are not extreme.
 __device__ __forceinline__ bool is_extreme(double value) {
-  const double size = magnitude(value);
-  return size > 0x1p400 || (size < 0x1p-400 && size != 0);
+  const double abs_value = magnitude(value);
+  return abs_value > 0x1p400 || (abs_value < 0x1p-400 && abs_value != 0);
 }
 
-// Whether a term of it may be left out, or need the general division.
-__device__ __forceinline__ bool needs_care(double value) {
-  const double size = magnitude(value);
-  return !(size >= 0x1p-400 && size <= 0x1p400);
+// Whether a term with this value might be dropped, or need CUDA's own division.
+__device__ __forceinline__ bool is_zero_nan_or_extreme(double value) {
+  const double abs_value = magnitude(value);
+  return !(abs_value >= 0x1p-400 && abs_value <= 0x1p400);
 }
 
-// a / b, correctly rounded: Newton's steps find 1 / b so, and Markstein's then the quotient. The
-// first guess is made odd, since from a power of two they stall if b's bits are all ones.
+// a / b, correctly rounded. Newton's iteration finds the correctly rounded 1 / b, and Markstein's
+// correction then the quotient. The first guess gets an odd last bit, since from a power of two the
+// iteration stalls if b's significand is all ones.
 __device__ __forceinline__ double rounded_quotient(double a, double b) {
   double inverse = 0;
   asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(b));
@@ -36,12 +37,13 @@ __device__ __forceinline__ double canberra_term(double a, double b) {
   return rounded_quotient(magnitude(a - b), magnitude(a) + magnitude(b));
 }
 
-// As add_if_usable() does for Canberra, where neither value is extreme.
+// add_if_usable() for Canberra, where neither value is extreme.
 __device__ __forceinline__ void add_canberra(double& sum, int& dropped, double a, double b) {
-  const double size = magnitude(a) + magnitude(b);
+  const double abs_sum = magnitude(a) + magnitude(b);
   const double term = canberra_term(a, b);
-  // Read as a float, its high word is zero or NaN just when it is, and is cheaper to compare.
-  const bool usable = __int_as_float(__double2hiint(size)) > 0;
+  // Read as a float, the high word of abs_sum is zero or NaN exactly when abs_sum is, and is
+  // cheaper to compare.
+  const bool usable = __int_as_float(__double2hiint(abs_sum)) > 0;
   sum += usable ? term : 0;
   dropped += usable ? 0 : 1;
 }

@@ -13,31 +13,33 @@ namespace gpustats::cuda {
 namespace {
 
 constexpr std::int64_t kSampledValues = 61;
-// The most values that one task packs.
+// The maximum number of values that one task packs.
 constexpr std::int64_t kMaxPackedValues = kMiB;
-// Floats have large blocks, and a tile needs several for each multiprocessor to keep all at work.
-constexpr std::int64_t kFloatElementsEach = std::int64_t{12} * 128 * 128;
-// The instructions for a word of each row, on a card with none that suit.
+// The elements of a float32 tile for each multiprocessor. The kernel's thread blocks are 128 x 128,
+// and a multiprocessor needs several to stay busy.
+constexpr std::int64_t kFloatElementsPerMultiprocessor = std::int64_t{12} * 128 * 128;
+// The instructions for one packed word of a pair of rows, on a card without SIMD byte instructions.
 constexpr double kWordCost = 8;
 
-IntegerRange sample_integer_range(const PairwiseProblem& job) {
+IntegerRange sample_integer_range(const PairwiseProblem& problem) {
   IntegerRange integers;
   integers.is_sample = true;
   for (std::int64_t i = 0; i < kSampledValues && integers.all_integers; ++i) {
-    const MatrixView& x = i % 2 == 0 ? job.left : job.right;
+    const MatrixView& x = i % 2 == 0 ? problem.left : problem.right;
     const std::int64_t row = i * 37 % kSampledValues * x.rows / kSampledValues;
     integers.add(value_at(x, row, i * x.columns / kSampledValues));
   }
   return integers;
 }
 
-// One that every value fits, where some did not fit the guess.
-std::optional<IntegerPacking> find_packing(const PairwiseProblem& job, IntegerSum sum_kind,
+// Finds a packing that every value fits, for when the one guessed from a sample has failed.
+std::optional<IntegerPacking> find_packing(const PairwiseProblem& problem, IntegerSum sum_kind,
                                            TaskGroup& tasks) {
   if (sum_kind == IntegerSum::presences) return IntegerPacking{PackFormat::bits_with_missing};
-  return choose_packing(sum_kind, integer_range(job, tasks));
+  return choose_packing(sum_kind, integer_range(problem, tasks));
 }
 
+// The view of the packed form of `x`, at `memory` on the device.
 MatrixView words_for(const MatrixView& x, const IntegerPacking& packing, const void* memory) {
   return {memory,
           x.rows,
@@ -52,32 +54,32 @@ std::int64_t bytes_of(const MatrixView& words) {
   return words.columns * words.stride * kBytes<std::uint32_t>;
 }
 
-// Fills `to` with the packed words of `from`, which is stored by column, unless a value does not
-// fit.
+// Packs the host matrix `from`, which is stored by column, into `to` on the device. It stops early
+// if a value does not fit.
 PackStats upload_packed(const DeviceContext& context, TaskGroup& tasks, const MatrixView& from,
                         const IntegerPacking& packing, const MatrixView& to) {
   const std::int64_t per_word = packing.columns_per_word();
   const std::int64_t size = to.rows * to.columns;
-  const std::int64_t most = kStagingBytes / kBytes<std::uint32_t> / packing.planes;
-  const Chunks2d blocks(to.rows, to.columns,
+  const std::int64_t max_words = kStagingBytes / kBytes<std::uint32_t> / packing.planes;
+  const Chunks2d chunks(to.rows, to.columns,
                         std::clamp(ceil_div(size, tasks.size()), kMinChunkValues / per_word,
-                                   std::min(most, kMaxPackedValues / per_word)),
-                        most);
+                                   std::min(max_words, kMaxPackedValues / per_word)),
+                        max_words);
   const MatrixView lines{to.data,  to.rows, to.columns * packing.planes, to.rows, to.dtype,
                          to.order, to.space};
-  std::vector<PackStats> parts(tasks.size());
+  std::vector<PackStats> thread_stats(tasks.size());
   const auto stage = [&](Range rows, Range words, void* buffer, std::int64_t stride, int thread) {
     const std::int64_t first = words.first * per_word;
     const Range columns{first, std::min(words.count * per_word, from.columns - first)};
-    parts[thread].add(pack_integers(from.block(rows, columns), packing,
-                                    static_cast<std::uint32_t*>(buffer), stride));
-    return parts[thread].fits ? std::optional(to.dtype) : std::nullopt;
+    thread_stats[thread].add(pack_integers(from.block(rows, columns), packing,
+                                           static_cast<std::uint32_t*>(buffer), stride));
+    return thread_stats[thread].fits ? std::optional(to.dtype) : std::nullopt;
   };
   Uploader(context, tasks)
-      .transfer(lines, blocks, packing.planes,
+      .transfer(lines, chunks, packing.planes,
                 context.is_small_transfer(size * packing.planes * kBytes<std::uint32_t>), stage);
   PackStats all;
-  for (const PackStats& part : parts) all.add(part);
+  for (const PackStats& one : thread_stats) all.add(one);
   return all;
 }
 
@@ -89,7 +91,7 @@ void launch_on_packed(const DistanceJob& job, const IntegerOp& op, int planes, L
     launch_integer_op(op, launch);
   }
   if (!launch.last) return;
-  // With no more columns to add, the kernel of doubles only finishes the sums.
+  // Given no columns to add, the double-precision kernel only turns the partials into distances.
   launch.first = false;
   launch.left.columns = launch.right.columns = 0;
   launch.left.dtype = launch.right.dtype = DType::float64;
@@ -110,7 +112,7 @@ DistanceKernel::DistanceKernel(DeviceContext& context, const DistanceJob& job,
     sum_kind = metric.kIntegerSum;
   });
   if (job.problem.left.space == MemorySpace::host && job.problem.right.space == MemorySpace::host) {
-    // A sample mostly shows the coding, and the upload then checks it on every value.
+    // A sample usually gives the right packing, and the upload checks it on every value.
     const Stopwatch stopwatch;
     TaskGroup tasks(call);
     const auto guess = choose_packing(sum_kind, sample_integer_range(job.problem));
@@ -123,31 +125,32 @@ DistanceKernel::DistanceKernel(DeviceContext& context, const DistanceJob& job,
     problem_.arithmetic = stored_for_distances(DType::float32);
     kernel_.partials_bytes /= 2;
     kernel_.max_elements =
-        std::max(kMaxTileElements, context.multiprocessors() * kFloatElementsEach);
+        std::max(kMaxTileElements, context.multiprocessors() * kFloatElementsPerMultiprocessor);
   }
 }
 
 DistanceKernel::Attempt DistanceKernel::try_packing(const std::optional<IntegerPacking>& packing,
                                                     IntegerSum sum_kind, TaskGroup& tasks) {
   if (!packing) return Attempt::impossible;
-  const PairwiseProblem& job = job_.problem;
-  const bool shared = job.right.same_as(job.left);
-  MatrixView left = words_for(job.left, *packing, nullptr);
-  MatrixView right = words_for(job.right, *packing, nullptr);
+  const PairwiseProblem& original = job_.problem;
+  const bool shared = original.right.same_as(original.left);
+  MatrixView left = words_for(original.left, *packing, nullptr);
+  MatrixView right = words_for(original.right, *packing, nullptr);
   const std::int64_t line_bytes = std::max(left.stride, right.stride) * kBytes<std::uint32_t>;
   if (line_bytes > kMaxLineBytes) return Attempt::impossible;
   left.data = arena_.allocate_cached(bytes_of(left) + (shared ? 0 : bytes_of(right)));
   if (left.data == nullptr) return Attempt::impossible;
   right.data = static_cast<const char*>(left.data) + (shared ? 0 : bytes_of(left));
 
-  PackStats found = upload_packed(context_, tasks, job.left, *packing, left);
-  if (!shared && found.fits) found.add(upload_packed(context_, tasks, job.right, *packing, right));
+  PackStats found = upload_packed(context_, tasks, original.left, *packing, left);
+  if (!shared && found.fits)
+    found.add(upload_packed(context_, tasks, original.right, *packing, right));
   if (!found.fits || !found.is_exact(sum_kind)) {
     arena_.free_cached();
     return found.fits ? Attempt::impossible : Attempt::wrong_packing;
   }
 
-  problem_ = {left, right, job.layout, DType::int32};
+  problem_ = {left, right, original.layout, DType::int32};
   const IntegerOp op{sum_kind, packing->format, !found.has_missing && found.max_diff_sum < 0x1p32};
   kernel_.launch = [this, op, planes = packing->planes](const Launch& part) {
     launch_on_packed(job_, op, planes, part, context_.multiprocessors());
@@ -160,8 +163,9 @@ DistanceKernel::Attempt DistanceKernel::try_packing(const std::optional<IntegerP
 }
 
 RunStats run(const DistanceJob& job, DeviceContext& context, Sink& sink, const CallContext& call) {
-  const DistanceKernel work(context, job, call);
-  return work.with_setup(run_pipeline(context, work.problem(), work.kernel(), sink, call));
+  const DistanceKernel distances(context, job, call);
+  return distances.with_setup(
+      run_pipeline(context, distances.problem(), distances.kernel(), sink, call));
 }
 
 }  // namespace gpustats::cuda

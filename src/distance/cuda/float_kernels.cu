@@ -9,13 +9,14 @@
 #include "pairwise/cuda/tile_loop.h"
 #include "runtime/cuda/check.h"
 
-// The kernels of every metric in floating point: one for doubles and for pairs of floats, and a
-// faster one for rounded floats, which leaves to the first the cells that it has in doubt.
+// The floating-point kernels of every metric. distance_kernel works on doubles or FloatPairs.
+// rounded_kernel is faster, on values rounded to float, and leaves the elements that need
+// refinement to distance_kernel.
 
 namespace gpustats::cuda {
 namespace {
 
-// In a tile's values, where no distance is negative.
+// Flags an element among a tile's values. No distance is negative.
 constexpr double kNeedsRefinement = -1;
 
 template <class Metric>
@@ -25,9 +26,10 @@ template <class Metric>
 struct Arguments {
   Metric metric;
   Launch launch;
-  double all_columns;
+  double all_columns;  // of the whole problem, without the row norm
   double missing;
 
+  // The columns that this launch passes to add().
   [[nodiscard]] __device__ int columns() const {
     return static_cast<int>(launch.left.columns) - (launch.last ? Metric::kRowNorms : 0);
   }
@@ -44,27 +46,28 @@ struct Sums {
   Real values[kSums];
 };
 
-// Its arguments go by value, so that they stay in registers.
+// The arguments are passed by value, so that they stay in registers.
 template <class Metric, class Real>
 GPUSTATS_LONG_ROUTINE double finish_element(Metric metric, Sums<Real, Metric::kSums> sums,
-                                            PairInfo<Real> facts, double missing) {
-  return distance_from(metric, sums.values, facts, missing);
+                                            PairInfo<Real> info, double missing) {
+  return distance_from(metric, sums.values, info, missing);
 }
 
-// Adds a launch's columns to a cell: to its carry, or for the last launch to its distance.
+// Writes an element's running sums to the partials or, in the tile's last launch, its distance to
+// the values. `sums` includes the earlier launches, and `dropped` counts this launch alone.
 template <class Stored, class Metric, class Real>
 __device__ __forceinline__ void epilogue(const Arguments<Metric>& in, const Real* sums,
                                          Real dropped, unsigned offset, unsigned i, unsigned j) {
   const Launch& launch = in.launch;
   if (!launch.first) dropped += launch.plane<Real>(Metric::kSums)[offset];
   if (launch.last) {
-    const PairInfo<Real> facts{
+    const PairInfo<Real> info{
         static_cast<Real>(in.all_columns),
         dropped,
         {row_norm<Metric, Stored>(launch.left, i), row_norm<Metric, Stored>(launch.right, j)}};
     Sums<Real, Metric::kSums> own;
     for (int sum = 0; sum < Metric::kSums; ++sum) own.values[sum] = sums[sum];
-    launch.values[offset] = finish_element(in.metric, own, facts, in.missing);
+    launch.values[offset] = finish_element(in.metric, own, info, in.missing);
     return;
   }
   for (int sum = 0; sum < Metric::kSums; ++sum) launch.plane<Real>(sum)[offset] = sums[sum];
@@ -72,19 +75,20 @@ __device__ __forceinline__ void epilogue(const Arguments<Metric>& in, const Real
 }
 
 template <class Block, class Real, int kSums>
-__device__ __forceinline__ void resume(const Launch& launch, Real (*sums)[kSums]) {
+__device__ __forceinline__ void load_partials(const Launch& launch, Real (*sums)[kSums]) {
   if (launch.first) return;
   Block::for_each_kept(launch.shape, [&](int pair, unsigned offset, auto /*i*/, auto /*j*/) {
     for (int sum = 0; sum < kSums; ++sum) sums[pair][sum] = launch.plane<Real>(sum)[offset];
   });
 }
 
-// Every metric has its own add(). Canberra alone has faster steps too, for blocks that allow them.
-template <class Stored, class Block, bool kScreen, class Metric, class Real>
+// Adds the launch's columns to the thread's sums, by the metric's add(). Canberra has two faster
+// forms, for thread blocks whose values allow them. kMayDrop says whether usable() is checked.
+template <class Stored, class Block, bool kMayDrop, class Metric, class Real>
 __device__ __forceinline__ void add_columns(const Arguments<Metric>& in,
                                             Real (*sums)[Metric::kSums], int* dropped) {
   if constexpr (std::is_same_v<Metric, Canberra> && std::is_same_v<Stored, double>) {
-    if (!any_in_block<Block>(in.launch, needs_care)) {
+    if (!any_in_block<Block>(in.launch, is_zero_nan_or_extreme)) {
       mainloop<Block, double, double, true>(
           in.launch, in.columns(),
           [&](int pair, double a, double b) { sums[pair][0] += canberra_term(a, b); });
@@ -99,7 +103,7 @@ __device__ __forceinline__ void add_columns(const Arguments<Metric>& in,
   }
   mainloop<Block, Stored, Stored, kIsCheap<Metric>>(
       in.launch, in.columns(), [&](int pair, Stored a, Stored b) {
-        if constexpr (kScreen) {
+        if constexpr (kMayDrop) {
           add_if_usable(in.metric, sums[pair], dropped[pair], a, b);
         } else {
           in.metric.add(sums[pair], a, b);
@@ -107,7 +111,9 @@ __device__ __forceinline__ void add_columns(const Arguments<Metric>& in,
       });
 }
 
-template <class Metric, class Stored, class Block, bool kScreen>
+// With `only_refine`, it writes only the elements flagged kNeedsRefinement, and a thread block that
+// has none returns at once.
+template <class Metric, class Stored, class Block, bool kMayDrop>
 __global__ void __launch_bounds__(kBlockThreads, 2)
     distance_kernel(const Arguments<Metric> in, bool only_refine) {
   using Real = decltype(Stored{} - Stored{});
@@ -127,8 +133,8 @@ __global__ void __launch_bounds__(kBlockThreads, 2)
 
   Real sums[Block::kPairs][Metric::kSums] = {};
   int dropped[Block::kPairs] = {};
-  resume<Block>(launch, sums);
-  add_columns<Stored, Block, kScreen>(in, sums, dropped);
+  load_partials<Block>(launch, sums);
+  add_columns<Stored, Block, kMayDrop>(in, sums, dropped);
   Block::for_each_kept(launch.shape, [&](int pair, unsigned offset, auto i, auto j) {
     if (is_wanted(offset)) {
       epilogue<Stored>(in, sums[pair], static_cast<Real>(dropped[pair]), offset, i, j);
@@ -136,14 +142,15 @@ __global__ void __launch_bounds__(kBlockThreads, 2)
   });
 }
 
-// For finite operands. The carry of a cell in doubt is left as it was.
+// The kernel on the high parts of FloatPairs. It drops no column. An element that needs refinement
+// is flagged and keeps its old partials, so that distance_kernel can redo this launch's columns.
 template <class Metric>
 __global__ void __launch_bounds__(kBlockThreads, 2)
     rounded_kernel(const Arguments<Metric> in, float min_reliable_sum) {
   const Launch& launch = in.launch;
   if (is_above_diagonal(launch.shape)) return;
   float sums[Large::kPairs][Metric::kSums] = {};
-  resume<Large>(launch, sums);
+  load_partials<Large>(launch, sums);
   mainloop<Large, FloatPair, float, true>(
       launch, in.columns(), [&](int pair, float a, float b) { in.metric.add(sums[pair], a, b); });
   Large::for_each_kept(launch.shape, [&](int pair, unsigned offset, auto i, auto j) {
@@ -154,9 +161,9 @@ __global__ void __launch_bounds__(kBlockThreads, 2)
   });
 }
 
-template <class Stored, class Block, bool kScreen, class Metric>
+template <class Stored, class Block, bool kMayDrop, class Metric>
 void launch_blocks(const Arguments<Metric>& in, bool only_refine = false) {
-  distance_kernel<Metric, Stored, Block, kScreen>
+  distance_kernel<Metric, Stored, Block, kMayDrop>
       <<<Block::grid(in.launch.shape), kBlockThreads, 0, in.launch.stream>>>(in, only_refine);
 }
 

@@ -3,11 +3,14 @@
 #include "distance/source.h"
 #include "pairwise/cuda/pipeline.h"
 
+// Streams the distances of a DistanceSource through device memory, a tile at a time.
+
 namespace gpustats::cuda {
 
-// Gives each pair of different points to `consumer` once, in tiles of the lower triangle that are
-// in device memory. Their shapes and their order depend on the source and on the memory available.
-// When this returns, all that the consumer has queued has ended.
+// Gives each pair of different points to `consumer` once, in tiles of the lower triangle. Their
+// shapes and their order depend on the source and on the memory available. The consumer runs on the
+// calling thread, and may read a tile only in work that it queues on the compute stream. All that
+// work has ended when this returns.
 RunStats for_each_tile(const DistanceSource& source, const TileConsumer& consumer,
                        DeviceContext& context, const CallContext& call);
 

@@ -7,8 +7,9 @@
 #include "runtime/cuda/check.h"
 #include "runtime/cuda/warp.h"
 
-// sum (a - b)^2 = sum a^2 + sum b^2 - 2 sum a b on the tensor cores, which in integers loses
-// nothing. Planes s and t of the codes' bytes add their product times 256^(s + t).
+// Squared Euclidean distances of PackFormat::bytes on the tensor cores, as
+//   sum (a - b)^2 = sum a^2 + sum b^2 - 2 sum a b,
+// which is exact in integers. The product of byte planes s and t has the weight 256^(s + t).
 
 namespace gpustats::cuda {
 namespace {
@@ -20,10 +21,10 @@ constexpr int kWarpEdge = kEdge / 2;
 constexpr int kKTileSize = 16;
 constexpr int kColumnsPerFetch = kThreads / kEdge;
 constexpr int kFetches = kKTileSize / kColumnsPerFetch;
-// A warp reads 8 rows of 4 columns at once, and this puts them all in different banks.
+// A warp reads 8 rows of 4 columns at once, and the padding puts them in different memory banks.
 using KTile = std::uint32_t[kKTileSize][kEdge + 8];
 
-// As the tensor cores lay out a warp's cells: in each 8 x 8 square, a thread has two in one row.
+// A thread's accumulators, in mma.sync's layout: two elements of one row in each 8 x 8 square.
 constexpr int kSquares = kWarpEdge / 8;
 using Products = std::uint32_t[kSquares][kSquares][2];
 
@@ -32,12 +33,12 @@ __device__ int column_in(int square, int element) {
   return warp() / 2 * kWarpEdge + 8 * square + lane() % 4 * 2 + element;
 }
 
-// One thread's part of a row: every second column of words.
+// Moves one thread's part of a row, every second column of words, from global to shared memory.
 class RowReader {
  public:
   __device__ RowReader(const MatrixView& operand, std::int64_t first_row, int planes)
-      : step_(kColumnsPerFetch * operand.stride),
-        plane_(operand.stride / planes),
+      : fetch_stride_(kColumnsPerFetch * operand.stride),
+        plane_stride_(operand.stride / planes),
         columns_(static_cast<int>(operand.columns) - part()) {
     const std::int64_t wanted = first_row + row();
     first_ = static_cast<const std::uint32_t*>(operand.data) + part() * operand.stride +
@@ -45,14 +46,15 @@ class RowReader {
   }
 
   __device__ void fetch(int plane, int first_column) {
-    const std::uint32_t* next = first_ + plane * plane_ + first_column / kColumnsPerFetch * step_;
+    const std::uint32_t* next =
+        first_ + plane * plane_stride_ + first_column / kColumnsPerFetch * fetch_stride_;
 #pragma unroll
-    for (int i = 0; i < kFetches; ++i, next += step_) {
+    for (int i = 0; i < kFetches; ++i, next += fetch_stride_) {
       held_[i] = first_column + i * kColumnsPerFetch < columns_ ? __ldg(next) : 0;
     }
   }
 
-  // Returns the sum of the squares of the bytes.
+  // Writes the fetched words to the k-tile, and returns the sum of the squares of their bytes.
   __device__ std::uint32_t publish(KTile& k_tile) const {
     std::uint32_t squares = 0;
 #pragma unroll
@@ -67,8 +69,9 @@ class RowReader {
   [[nodiscard]] __device__ std::uint64_t cross_terms(int s, int t) const {
     std::uint32_t sum = 0;
     const std::uint32_t* next = first_;
-    for (int k = 0; k < columns_; k += kColumnsPerFetch, next += step_) {
-      sum = plus_byte_products(sum, __ldg(next + s * plane_), __ldg(next + t * plane_));
+    for (int k = 0; k < columns_; k += kColumnsPerFetch, next += fetch_stride_) {
+      sum =
+          plus_byte_products(sum, __ldg(next + s * plane_stride_), __ldg(next + t * plane_stride_));
     }
     return std::uint64_t{sum} << 8 * (s + t);
   }
@@ -78,8 +81,8 @@ class RowReader {
 
  private:
   const std::uint32_t* first_;
-  std::int64_t step_;
-  std::int64_t plane_;
+  std::int64_t fetch_stride_;
+  std::int64_t plane_stride_;
   int columns_;
   std::uint32_t held_[kFetches] = {};
 };
@@ -127,7 +130,7 @@ __device__ __forceinline__ void multiply(const KTile& left, const KTile& right, 
   }
 }
 
-// Blocks that follow each other share their rows, which are then in the cache.
+// Consecutive thread blocks share their rows of `left`, which are then in the cache.
 __global__ void __launch_bounds__(kThreads, 3)
     squared_diffs_kernel(const Launch launch, int planes) {
   __shared__ KTile k_tiles[2][2];
@@ -150,7 +153,7 @@ __global__ void __launch_bounds__(kThreads, 3)
     std::uint32_t own_squares[2] = {};
     left.fetch(s, 0);
     right.fetch(t, 0);
-    // One barrier a slab is enough: a buffer is rewritten two barriers after it was filled.
+    // One barrier per k-tile is enough: a buffer is rewritten two barriers after it was filled.
     for (int k = 0; k < static_cast<int>(launch.left.columns); k += kKTileSize, buffer ^= 1) {
       own_squares[0] += left.publish(k_tiles[buffer][0]);
       own_squares[1] += right.publish(k_tiles[buffer][1]);

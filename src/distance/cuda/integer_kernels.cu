@@ -5,7 +5,7 @@
 #include "pairwise/cuda/tile_loop.h"
 #include "runtime/cuda/check.h"
 
-// The kernels that reduce coded operands in integer arithmetic.
+// The kernel that runs an operation of distance/cuda/integer_ops.h on packed operands.
 
 namespace gpustats::cuda {
 namespace {
@@ -25,9 +25,9 @@ __global__ void __launch_bounds__(kBlockThreads, 2) integer_kernel(const Launch 
 
 }  // namespace
 
-void launch_integer_op(const IntegerOp& job, const Launch& launch) {
-  with_integer_op(job, [&](auto op) {
-    integer_kernel<decltype(op)>
+void launch_integer_op(const IntegerOp& op, const Launch& launch) {
+  with_integer_op(op, [&](auto chosen) {
+    integer_kernel<decltype(chosen)>
         <<<Medium::grid(launch.shape), kBlockThreads, 0, launch.stream>>>(launch);
   });
   check(cudaGetLastError(), "start the integer kernel");

@@ -8,11 +8,12 @@
 #include "distance/cuda/kernels.h"
 #include "distance/metric.h"
 
-// Each IntegerSum, on a word of each of two rows. add() has the metric's kSums sums, and after them
-// the count of dropped columns. The host's forms of the instructions are for the stand-ins.
+// The operations that compute each IntegerSum on packed operands. The host versions of the CUDA
+// intrinsics are for the fake CUDA.
 
 namespace gpustats::cuda {
 
+// sum + |a - b|
 GPUSTATS_INLINE std::uint32_t plus_diff(std::uint32_t sum, std::uint32_t a, std::uint32_t b) {
 #ifdef __CUDA_ARCH__
   return __usad(a, b, sum);
@@ -25,6 +26,7 @@ GPUSTATS_INLINE std::uint32_t byte_of(std::uint32_t word, int i) {
   return word >> 8 * i & UINT8_MAX;
 }
 
+// |a - b| in each of the four bytes
 GPUSTATS_INLINE std::uint32_t byte_diffs(std::uint32_t a, std::uint32_t b) {
 #ifdef __CUDA_ARCH__
   return __vabsdiffu4(a, b);
@@ -54,15 +56,18 @@ GPUSTATS_INLINE std::uint32_t plus_byte_products(std::uint32_t sum, std::uint32_
 #endif
 }
 
+// The base of every operation. Its add(sums, a, b) takes one word of each of two rows. `sums` has
+// the metric's kSums sums, and then the count of dropped columns. close() follows a launch's last
+// word. kTakesMax says that the first sum is a maximum.
 struct Summing {
   using Sum = std::uint32_t;
   static constexpr int kSums = 1;
-  static constexpr bool kTakesLargest = false;
+  static constexpr bool kTakesMax = false;
 
   GPUSTATS_INLINE static void close(void* /*sums*/) {}
 };
 
-// Where just one is not zero, and where either is.
+// Counts the columns where just one value is non-zero, and those where either is.
 struct BitPresences : Summing {
   static constexpr int kSums = 2;
 
@@ -74,10 +79,10 @@ struct BitPresences : Summing {
 
 struct BitPresencesWithMissing : BitPresences {
   GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
-    const std::uint32_t diffs = (a | b) >> kMissingBits;
-    const std::uint32_t usable = diffs ^ UINT16_MAX;
+    const std::uint32_t missing = (a | b) >> kMissingBits;
+    const std::uint32_t usable = missing ^ UINT16_MAX;
     BitPresences::add(sums, a & usable, b & usable);
-    sums[2] += count_bits(diffs);
+    sums[2] += count_bits(missing);
   }
 };
 
@@ -87,9 +92,10 @@ struct ByteDiffs : Summing {
   }
 };
 
-// A comparison of words is one of their top bytes, whatever lies below.
+// Each byte is shifted to the top in turn. The larger word has the larger top byte, whatever lies
+// below it, so close() need only shift the result down.
 struct MaxByteDiff : Summing {
-  static constexpr bool kTakesLargest = true;
+  static constexpr bool kTakesMax = true;
 
   GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
     const std::uint32_t diffs = byte_diffs(a, b);
@@ -112,17 +118,19 @@ struct SquaredByteDiffs : Summing {
   }
 };
 
-// A step on bytes, in which a missing value makes both of its column's zero.
+// A byte operation for PackFormat::bytes_with_missing. Where either value is missing, it zeroes
+// both and counts the column as dropped.
 template <class Op>
 struct WithMissing : Op {
   GPUSTATS_INLINE static void add(std::uint32_t* sums, std::uint32_t a, std::uint32_t b) {
-    const std::uint32_t diffs = (a | b) & 0x80808080;
-    const std::uint32_t usable = ~(diffs / 128 * UINT8_MAX);
+    const std::uint32_t missing = (a | b) & 0x80808080;
+    const std::uint32_t usable = ~(missing / 128 * UINT8_MAX);
     Op::add(sums, a & usable, b & usable);
-    sums[1] += count_bits(diffs);
+    sums[1] += count_bits(missing);
   }
 };
 
+// The two Plain operations are for PackFormat::words with IntegerOp::plain, where 32 bits suffice.
 struct PlainWordDiffs : Summing {
   GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
     sums[0] = plus_diff(sums[0], a, b);
@@ -130,17 +138,18 @@ struct PlainWordDiffs : Summing {
 };
 
 struct MaxPlainWordDiff : Summing {
-  static constexpr bool kTakesLargest = true;
+  static constexpr bool kTakesMax = true;
 
   GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
     sums[0] = larger(sums[0], plus_diff(0, a, b));
   }
 };
 
+// The general operation on PackFormat::words, with missing values and 64-bit sums.
 template <IntegerSum kIntegerSum>
 struct WordDiffs : Summing {
   using Sum = std::uint64_t;
-  static constexpr bool kTakesLargest = kIntegerSum == IntegerSum::max_diff;
+  static constexpr bool kTakesMax = kIntegerSum == IntegerSum::max_diff;
 
   GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
     const std::uint32_t dropped = (a | b) / kMissingCode;
@@ -149,46 +158,48 @@ struct WordDiffs : Summing {
     if constexpr (kIntegerSum == IntegerSum::diffs) sums[0] += diff;
     if constexpr (kIntegerSum == IntegerSum::mismatches)
       sums[0] = low(sums[0]) + (diff != 0 ? 1 : 0);
-    if constexpr (kTakesLargest) sums[0] = larger(low(sums[0]), diff);
+    if constexpr (kTakesMax) sums[0] = larger(low(sums[0]), diff);
     sums[1] = low(sums[1]) + dropped;
   }
-  // Says that a sum needs no more than 32 bits, which saves a register and a carry.
+  // Tells the compiler that a sum fits in 32 bits, which saves a register and an add-with-carry.
   GPUSTATS_INLINE static std::uint32_t low(Sum sum) { return static_cast<std::uint32_t>(sum); }
 };
 
-// Squared gaps of PackFormat::bytes are not among these: they are products, for the tensor cores.
+// Calls `visit` with the operation that `op` selects. Squared differences of PackFormat::bytes are
+// not among them: launch_squared_diffs() computes those on the tensor cores.
 template <class Visit>
-void with_integer_op(const IntegerOp& job, Visit visit) {
-  if (job.format == PackFormat::bits) return visit(BitPresences{});
-  if (job.format == PackFormat::bits_with_missing) return visit(BitPresencesWithMissing{});
+void with_integer_op(const IntegerOp& op, Visit visit) {
+  if (op.format == PackFormat::bits) return visit(BitPresences{});
+  if (op.format == PackFormat::bits_with_missing) return visit(BitPresencesWithMissing{});
   const auto choose = [&](auto on_bytes, auto on_plain_words, auto on_words) {
-    if (job.format == PackFormat::bytes) return visit(on_bytes);
-    if (job.format == PackFormat::bytes_with_missing)
+    if (op.format == PackFormat::bytes) return visit(on_bytes);
+    if (op.format == PackFormat::bytes_with_missing)
       return visit(WithMissing<decltype(on_bytes)>{});
-    return job.plain ? visit(on_plain_words) : visit(on_words);
+    return op.plain ? visit(on_plain_words) : visit(on_words);
   };
-  if (job.sum_kind == IntegerSum::diffs) {
+  if (op.sum_kind == IntegerSum::diffs) {
     return choose(ByteDiffs{}, PlainWordDiffs{}, WordDiffs<IntegerSum::diffs>{});
   }
-  if (job.sum_kind == IntegerSum::max_diff) {
+  if (op.sum_kind == IntegerSum::max_diff) {
     return choose(MaxByteDiff{}, MaxPlainWordDiff{}, WordDiffs<IntegerSum::max_diff>{});
   }
-  if (job.sum_kind == IntegerSum::mismatches) {
+  if (op.sum_kind == IntegerSum::mismatches) {
     const WordDiffs<IntegerSum::mismatches> on_words;
     return choose(ByteMismatches{}, on_words, on_words);
   }
-  if (job.format == PackFormat::bytes_with_missing) return visit(WithMissing<SquaredByteDiffs>{});
+  if (op.format == PackFormat::bytes_with_missing) return visit(WithMissing<SquaredByteDiffs>{});
   visit(WordDiffs<IntegerSum::squared_diffs>{});
 }
 
-// Adds one launch's sums for a cell to its carry, which is that of the metric in double precision.
+// Adds one launch's sums for an element to its partials, which are doubles, laid out as
+// launch_distances() expects them.
 template <class Op, class Sum>
 GPUSTATS_INLINE void add_to_partials(const Launch& launch, std::int64_t offset, const Sum* sums) {
   for (int i = 0; i <= Op::kSums; ++i) {
     double& partial = launch.plane<double>(i)[offset];
     const double before = launch.first ? 0 : partial;
     const auto sum = static_cast<double>(sums[i]);
-    partial = Op::kTakesLargest && i == 0 ? (sum > before ? sum : before) : before + sum;
+    partial = Op::kTakesMax && i == 0 ? (sum > before ? sum : before) : before + sum;
   }
 }
 

@@ -11,10 +11,11 @@
 namespace gpustats::cuda {
 namespace {
 
-// The rows whose codes and words stay in the first-level cache.
+// Rows are packed in chunks of this many, so that their codes and words stay in the L1 cache.
 constexpr std::int64_t kChunkRows = 1024;
 
-// `value` is 0 if `is_missing` is 1, and is past any capacity for a number that has no code.
+// One value's code. `value` is 0 if `is_missing` is 1, and exceeds every capacity for a number that
+// cannot be packed, such as a fraction.
 struct Code {
   std::uint32_t value;
   std::uint32_t is_missing;
@@ -34,6 +35,7 @@ Code code_unless(bool is_missing, std::uint32_t value) {
   return {value & (flag - 1), flag};
 }
 
+// The code of the bit formats: whether a value is not zero. A non-finite value counts as missing.
 struct Presence {
   Code operator()(std::int32_t value) const {
     return code_unless(value == kMissingInteger, value != 0 ? 1 : 0);
@@ -44,7 +46,8 @@ struct Presence {
   }
 };
 
-// The codes from `origin` on all stand for R's integers, so no other value can wrap round to one.
+// The code of the other formats: value - origin. choose_packing() keeps every code below the
+// capacity within R's integers, so no other value can wrap round to such a code.
 struct Offset {
   std::int32_t origin;
 
@@ -66,7 +69,7 @@ struct Offset {
   }
 };
 
-// Returns all the codes' bits together.
+// Writes each value's code, with `missing_bit` set if it is missing. Returns the bitwise OR of all.
 template <class Stored, class Coder>
 Code find_codes(const Stored* __restrict values, std::int64_t count, Coder coder, int missing_bit,
                 std::uint32_t* __restrict codes) {
@@ -90,9 +93,10 @@ Code find_codes(const MatrixView& column, const IntegerPacking& packing, std::ui
   });
 }
 
-// Puts the codes of a word's `position`th column in it.
-void merge(const std::uint32_t* __restrict codes, std::int64_t count, const IntegerPacking& packing,
-           int plane, int position, std::uint32_t* __restrict words) {
+// Inserts one plane of a column's codes into `words`, as column `position` of each word.
+void insert_codes(const std::uint32_t* __restrict codes, std::int64_t count,
+                  const IntegerPacking& packing, int plane, int position,
+                  std::uint32_t* __restrict words) {
   const bool bytes = packing.columns_per_word() == 4;
   const std::uint32_t mask = bytes ? UINT8_MAX : UINT32_MAX;
   const std::uint32_t kept = position == 0 ? 0 : UINT32_MAX;
@@ -131,7 +135,7 @@ std::optional<IntegerPacking> choose_packing(IntegerSum sum_kind, const IntegerR
     const std::int64_t span = integers.highest - integers.lowest;
     if (span >= capacity) continue;
     if (integers.lowest < 0 || integers.highest >= capacity) {
-      // A sample mostly misses the lowest value, but not by more than its own span.
+      // A sample usually misses the lowest value, but not by more than its own span.
       const std::int64_t margin =
           integers.is_sample ? std::min(span, (capacity - 1 - span) / 2) : 0;
       packing.origin = static_cast<std::int32_t>(
@@ -147,21 +151,21 @@ void PackStats::add(const PackStats& other) {
            max_square_sum + other.max_square_sum};
 }
 
-// Rounding to nearest never takes a sum from 2^53 or more to less.
+// The bounds are rounded sums themselves, but rounding never takes 2^53 or more below 2^53.
 bool PackStats::is_exact(IntegerSum sum_kind) const {
   if (sum_kind == IntegerSum::squared_diffs) return max_square_sum < 0x1p53;
   return sum_kind != IntegerSum::diffs || max_diff_sum < 0x1p53;
 }
 
 PackStats pack_integers(const MatrixView& block, const IntegerPacking& packing,
-                        std::uint32_t* words, std::int64_t plane) {
+                        std::uint32_t* words, std::int64_t plane_stride) {
   const int per_word = packing.columns_per_word();
   PackStats found;
   std::array<std::uint32_t, kChunkRows> codes;
   for (std::int64_t first = 0; first < block.columns && found.fits; first += per_word) {
     const auto positions =
         static_cast<int>(std::min<std::int64_t>(per_word, block.columns - first));
-    std::uint32_t* column = words + first / per_word * packing.planes * plane;
+    std::uint32_t* column = words + first / per_word * packing.planes * plane_stride;
     std::uint32_t seen = 0;
     for (std::int64_t row = 0; row < block.rows; row += kChunkRows) {
       const Range rows{row, std::min(kChunkRows, block.rows - row)};
@@ -171,11 +175,13 @@ PackStats pack_integers(const MatrixView& block, const IntegerPacking& packing,
         seen |= all.value;
         found.has_missing |= all.is_missing != 0;
         for (int i = 0; i < packing.planes; ++i) {
-          merge(codes.data(), rows.count, packing, i, position, column + i * plane + row);
+          insert_codes(codes.data(), rows.count, packing, i, position,
+                       column + i * plane_stride + row);
         }
       }
     }
     found.fits = seen < packing.capacity() && (packing.allows_missing() || !found.has_missing);
+    // `seen` is the bitwise OR of these columns' codes, so no difference of two of them exceeds it.
     found.max_diff_sum += static_cast<double>(seen) * positions;
     found.max_square_sum += static_cast<double>(seen) * seen * positions;
   }

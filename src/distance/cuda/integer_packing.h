@@ -7,17 +7,19 @@
 #include "distance/metric.h"
 #include "matrix/integer_range.h"
 
-// Whole numbers, and which values are not zero, as codes in 32-bit words. A word holds the codes of
-// some adjacent columns of one row, and a coded operand is a matrix of words, stored by column.
+// Integer packing, which puts the operands of the integer kernels into 32-bit words. Each value
+// becomes a code: a whole number less an origin, or for the binary metric one bit. A word holds the
+// codes of adjacent columns of one row, and a packed operand is a matrix of words, stored by
+// column.
 
 namespace gpustats::cuda {
 
 enum class PackFormat {
-  bits,                // 32 columns, each 1 unless it is zero
-  bits_with_missing,   // 16 such, and above them a bit for each that is 1 if it is not finite
-  bytes,               // 4 columns: one byte of value - origin, whose others are in further planes
+  bits,                // 32 columns: a bit for each, 1 if the value is not zero
+  bits_with_missing,   // 16 such bits, and above them 16 that are 1 if the value is not finite
+  bytes,               // 4 columns: one byte of value - origin, with a plane for each byte
   bytes_with_missing,  // 4 columns: value - origin below 128, or 128 for NA and NaN
-  words,               // value - origin, or kMissingCode for NA and NaN
+  words,               // 1 column: value - origin, or kMissingCode for NA and NaN
 };
 
 constexpr std::uint32_t kMissingCode = 1U << 31;
@@ -27,7 +29,9 @@ constexpr std::int64_t kMaxLaunchWords = 8192;
 
 struct IntegerPacking {
   PackFormat format;
-  int planes = 1;  // They take equal parts of a column's stride, the lowest byte first.
+  // The bytes in a code of PackFormat::bytes. Their planes take equal parts of a column's stride,
+  // the lowest byte first.
+  int planes = 1;
   std::int32_t origin = 0;
 
   [[nodiscard]] int columns_per_word() const;
@@ -38,14 +42,14 @@ struct IntegerPacking {
   }
 };
 
-// The narrowest coding of such values from which a kernel can make the reduction.
+// The narrowest packing that holds `integers` and has a kernel for `sum_kind`, if there is one.
 std::optional<IntegerPacking> choose_packing(IntegerSum sum_kind, const IntegerRange& integers);
 
-// What encoding some values has shown.
+// What pack_integers() has found out about the values.
 struct PackStats {
-  bool fits = true;  // If not, the words are of no use.
+  bool fits = true;  // whether the packing holds every value; if not, the words are invalid
   bool has_missing = false;
-  // No pair's sum of gaps, or of their squares, is more than this.
+  // Upper bounds on any pair's sum of absolute differences, and of squared differences.
   double max_diff_sum = 0;
   double max_square_sum = 0;
 
@@ -54,8 +58,9 @@ struct PackStats {
   [[nodiscard]] bool is_exact(IntegerSum sum_kind) const;
 };
 
-// Writes the words of a host block that is stored by column. Their planes are `plane` words apart.
+// Packs a block of a host matrix that is stored by column. The planes are `plane_stride` words
+// apart.
 PackStats pack_integers(const MatrixView& block, const IntegerPacking& packing,
-                        std::uint32_t* words, std::int64_t plane);
+                        std::uint32_t* words, std::int64_t plane_stride);
 
 }  // namespace gpustats::cuda

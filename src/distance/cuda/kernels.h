@@ -10,15 +10,17 @@ namespace gpustats::cuda {
 // The operands must be doubles or FloatPairs, stored by column.
 void launch_distances(const DistanceJob& job, const Launch& launch, int multiprocessors);
 
+// What selects an integer kernel; see with_integer_op() in distance/cuda/integer_ops.h.
 struct IntegerOp {
   IntegerSum sum_kind;
   PackFormat format;
-  bool plain;  // no value is missing, and no pair's gaps add up to 2^32
+  bool plain;  // no value is missing, and every pair's sum of absolute differences is under 2^32
 };
 
-// These take coded operands of at most kMaxLaunchWords columns. They leave a metric's sums in the
-// carry, from which launch_distances() can finish them. The second is squared_diffs on bytes.
-void launch_integer_op(const IntegerOp& job, const Launch& launch);
+// The two integer launchers take packed operands of at most kMaxLaunchWords columns. They leave the
+// metric's sums in the partials, which launch_distances() then finishes. The second uses the tensor
+// cores, for IntegerSum::squared_diffs on PackFormat::bytes.
+void launch_integer_op(const IntegerOp& op, const Launch& launch);
 void launch_squared_diffs(int planes, const Launch& launch);
 
 }  // namespace gpustats::cuda

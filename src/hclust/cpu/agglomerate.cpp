@@ -12,9 +12,10 @@
 namespace gpustats::cpu {
 namespace {
 
-// A thread's least share of one merge, which pays for handing it over.
+// The fewest slots of one merge that are worth handing to another thread.
 constexpr std::int64_t kMinSlotsPerTask = 512;
-// A merge reads down two columns, where every value is a cache miss. So it asks this far ahead.
+// A merge reads two values from every row, each a cache miss. So it prefetches this many slots
+// ahead.
 constexpr std::int64_t kPrefetchSlots = 16;
 
 class Agglomeration {
@@ -67,7 +68,7 @@ class Agglomeration {
     row_argmin(row);
   }
 
-  // Finds the nearest slot after the one at this place in `live_`.
+  // Searches the row of slot live_[position] for its nearest live slot.
   void row_argmin(std::int64_t position) {
     const std::int32_t slot = live_[position];
     const std::int64_t start = shape_.offset(0, slot);
@@ -80,24 +81,24 @@ class Agglomeration {
     if (live_count() - position > kMinSlotsPerTask) tasks_.checkpoint();
   }
 
-  // Returns the next link to merge.
+  // Merges the two slots of `link`, and returns the next link to merge.
   Link merge(const Link& link) {
-    const Chunks shares(live_count(),
+    const Chunks chunks(live_count(),
                         std::max(ceil_div(live_count(), tasks_.size()), kMinSlotsPerTask));
-    posted_.resize(shares.count());
-    const auto take_share = [&](std::int64_t share, int /*thread*/) {
-      NearestLinks found = update(link, shares.at(share));
-      refresh(link, shares.at(share), found.nearest);
-      posted_[share] = found;
+    chunk_minima_.resize(chunks.count());
+    const auto update_chunk = [&](std::int64_t chunk, int /*thread*/) {
+      NearestLinks found = update(link, chunks.at(chunk));
+      refresh(link, chunks.at(chunk), found.nearest);
+      chunk_minima_[chunk] = found;
     };
-    if (shares.count() == 1) {
-      take_share(0, 0);
+    if (chunks.count() == 1) {
+      update_chunk(0, 0);
     } else {
-      tasks_.run(shares.count(), take_share);
+      tasks_.run(chunks.count(), update_chunk);
     }
 
     NearestLinks all;
-    for (const NearestLinks& found : posted_) {
+    for (const NearestLinks& found : chunk_minima_) {
       all.nearest.keep_min(found.nearest);
       all.to_merged.keep_min(found.to_merged);
     }
@@ -108,7 +109,7 @@ class Agglomeration {
     return all.nearest;
   }
 
-  // Brings some slots up to date with a merge. `nearest` leaves out those that are stale.
+  // Applies a merge to a range of `live_`. The `nearest` that it returns ignores stale slots.
   NearestLinks update(const Link link, Range positions) {
     const Linkage linkage = linkage_;
     const std::int32_t i = link.first;
@@ -139,13 +140,14 @@ class Agglomeration {
     return found;
   }
 
-  // Scans the stale rows that could hold a link before `nearest`.
+  // Searches the stale rows that could hold a link before `nearest`, and lowers `nearest`.
   void refresh(const Link& link, Range positions, Link& nearest) {
     for (std::int64_t position = positions.first; position < positions.end(); ++position) {
       const std::int32_t k = live_[position];
       const Link bound = slots_[k].link(k);
       if (!bound.is_stale() || k == link.second || !bound.before(nearest)) continue;
-      if (k < link.second) between(k, link.second) = kInfinity;  // It is still in `live_`.
+      // The second slot is still in `live_`, and the search must not find it.
+      if (k < link.second) between(k, link.second) = kInfinity;
       row_argmin(position);
       nearest.keep_min(slots_[k].link(k));
     }
@@ -155,10 +157,10 @@ class Agglomeration {
   TileShape shape_;
   double* distances_;
   TaskGroup& tasks_;
-  std::vector<std::int32_t> live_;
+  std::vector<std::int32_t> live_;  // the slots that still hold a cluster, in order
   std::vector<Slot> slots_;
   std::vector<double> sizes_;
-  std::vector<NearestLinks> posted_;
+  std::vector<NearestLinks> chunk_minima_;
 };
 
 }  // namespace

@@ -4,12 +4,15 @@
 #include "hclust/job.h"
 #include "runtime/memory_sink.h"
 
+// Hierarchical clustering on the CPU: collects all distances in host memory, and then merges.
+
 namespace gpustats {
 
 RunStats run_on_cpu(const HclustJob& job, Sink& sink, const CallContext& call) {
   const std::int64_t size = job.distances.shape().size();
   Buffer<double> distances(size);
-  // Tiles that run together share pages, and would queue for each one's page fault.
+  // Touch the pages first. Concurrent tiles share pages, and would wait for each other's page
+  // faults.
   for_each_page(distances.data(), size, call, [&](Range page) { distances.sink().prepare(page); });
   const auto keep = [&](const Tile& tile, const double* values, int /*thread*/) {
     tile.for_each_run({0, tile.shape.size()}, [&](std::int64_t offset, Range run) {

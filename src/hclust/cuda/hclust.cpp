@@ -17,18 +17,18 @@
 namespace gpustats::cuda {
 namespace {
 
-// More blocks than this needs would only make their meetings longer.
+// With fewer slots in each block, more blocks would only make the grid barrier slower.
 constexpr std::int64_t kMinSlotsPerBlock = 128;
-// Left for the tiles in which the distances arrive.
+// The most device memory that is set aside for the tiles in which the distances arrive.
 constexpr std::int64_t kMaxTileBytes = 64 * kMiB;
 
 std::string in_units(std::int64_t bytes) {
   constexpr std::array<const char*, 5> kUnits{"kB", "MB", "GB", "TB", "PB"};
-  double size = static_cast<double>(bytes) / 1000;
+  double amount = static_cast<double>(bytes) / 1000;
   std::size_t unit = 0;
-  for (; size >= 1000 && unit + 1 < kUnits.size(); ++unit) size /= 1000;
+  for (; amount >= 1000 && unit + 1 < kUnits.size(); ++unit) amount /= 1000;
   std::array<char, 32> text{};
-  std::snprintf(text.data(), text.size(), "%.1f %s", size, kUnits[unit]);
+  std::snprintf(text.data(), text.size(), "%.1f %s", amount, kUnits[unit]);
   return text.data();
 }
 

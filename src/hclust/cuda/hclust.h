@@ -5,7 +5,8 @@
 
 namespace gpustats::cuda {
 
-// Holds all the distances on the device. It is a memory error if they do not fit.
+// Hierarchical clustering on the GPU. It keeps all distances in device memory, and throws
+// Failure::memory if they do not fit.
 RunStats run(const HclustJob& job, DeviceContext& context, Sink& sink, const CallContext& call);
 
 }  // namespace gpustats::cuda

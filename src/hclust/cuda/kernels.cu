@@ -6,16 +6,17 @@
 #include "runtime/cuda/check.h"
 #include "runtime/cuda/warp.h"
 
-// R's sequence of merges, thousands to a launch. Every slot belongs to one thread, and only that
-// thread's block ever scans its row, so the blocks meet just once a merge. Distances to a slot
-// that is gone are set to infinity. What other blocks write is read past the L1 cache.
+// The clustering kernels, which make R's sequence of merges, thousands in each launch. Every slot
+// belongs to one thread, and only that thread's block ever searches its row, so a merge needs just
+// one grid barrier. Distances to a dead slot are set to infinity. What other blocks write is read
+// with __ldcg(), which bypasses the L1 cache.
 
 namespace gpustats::cuda {
 namespace {
 
 constexpr int kThreads = 256;
 constexpr int kWarps = kThreads / kWarp;
-// The loads that a thread has in flight while it scans a row.
+// The loads that a thread has in flight while it searches a row.
 constexpr int kArgminLoads = 16;
 static_assert(kMaxMergeBlocks <= kThreads);
 
@@ -30,20 +31,20 @@ __device__ Link warp_min(Link link) {
   return link;
 }
 
-// The least of each link over the block, for every thread.
-__device__ NearestLinks block_min(NearestLinks offer) {
+// Reduces each of the two links to its minimum over the block. Every thread gets the result.
+__device__ NearestLinks block_min(NearestLinks own) {
   // Shared variables can have no constructor.
   alignas(Link) __shared__ unsigned char storage[sizeof(Link) * 2 * (kWarps + 1)];
   auto* links = reinterpret_cast<Link(*)[kWarps + 1]>(storage);
-  offer = {warp_min(offer.nearest), warp_min(offer.to_merged)};
+  own = {warp_min(own.nearest), warp_min(own.to_merged)};
   if (lane() == 0) {
-    links[0][warp()] = offer.nearest;
-    links[1][warp()] = offer.to_merged;
+    links[0][warp()] = own.nearest;
+    links[1][warp()] = own.to_merged;
   }
   __syncthreads();
   if (warp() < 2) {
-    const Link least = warp_min(lane() < kWarps ? links[warp()][lane()] : Link{});
-    if (lane() == 0) links[warp()][kWarps] = least;
+    const Link minimum = warp_min(lane() < kWarps ? links[warp()][lane()] : Link{});
+    if (lane() == 0) links[warp()][kWarps] = minimum;
   }
   __syncthreads();
   return {links[0][kWarps], links[1][kWarps]};
@@ -55,7 +56,8 @@ __device__ double* offset_of(const HclustState& state, int lower, int higher) {
   return state.distances + TileShape{state.points, state.points, true}.offset(higher, lower);
 }
 
-// The nearest slot in a row, by the whole block. Each distance goes through `take(place, value)`.
+// Finds the nearest slot in a row. The whole block must call it. Each distance first goes through
+// `take(address, value)`, which returns the value to compare.
 template <class Take>
 __device__ Link row_argmin(const HclustState& state, int slot, Take take) {
   double* row = offset_of(state, slot, slot + 1);
@@ -93,8 +95,8 @@ __global__ void __launch_bounds__(kThreads) preprocess_kernel(const HclustState 
   }
 }
 
-// One thread's part. Its slots are dealt out a warp's worth at a time, which keeps a warp's reads
-// of a row together and gives every block slots from all along the matrix.
+// One thread's state in the merge kernel. Slots are assigned 32 at a time, to each block in turn.
+// That coalesces a warp's reads of a row, and gives every block slots from all along the matrix.
 class Merger {
  public:
   __device__ explicit Merger(const HclustState& state)
@@ -109,7 +111,7 @@ class Merger {
     int stalls = 0;
     for (int round = 0; progress.ended == 0; ++round) {
       const bool late = round > 0 && clock64() - started > cycles;
-      NearestLinks all = exchange(block_min(own), late, round % 2);
+      NearestLinks all = grid_min(block_min(own), late, round % 2);
       if (merged_slot_ >= 0 && owns(merged_slot_)) {
         state_.slots[merged_slot_] = Slot(all.to_merged);
         state_.sizes[merged_slot_] = merged_size_;
@@ -117,31 +119,33 @@ class Merger {
       if (paused_) break;
       all.nearest.keep_min(all.to_merged);
       if (all.nearest.is_stale()) {
-        // A scan holds up every block, so all scan together, and only when the next merge needs
-        // one.
+        // A row argmin holds up every block. So all blocks search at once, and only when the next
+        // merge depends on a stale row.
         merged_slot_ = -1;
         refresh(++stalls);
         own = {own_nearest(), {}};
         continue;
       }
       stalls = 0;
-      if (leads()) state_.merges[progress.merge_count] = merge_of(all.nearest);
+      if (is_leader()) state_.merges[progress.merge_count] = merge_of(all.nearest);
       progress.ended =
           ++progress.merge_count == state_.points - 1 || !all.nearest.is_finite() ? 1 : 0;
       if (progress.ended == 0) own = merge(all.nearest);
     }
-    if (leads()) state_.scratch->progress = progress;
+    if (is_leader()) state_.scratch->progress = progress;
   }
 
  private:
   [[nodiscard]] __device__ bool owns(int slot) const { return slot % stride_ == first_slot_; }
-  [[nodiscard]] __device__ bool leads() const { return first_slot_ == 0; }
+  [[nodiscard]] __device__ bool is_leader() const { return first_slot_ == 0; }
 
-  // The latest union's size is being written just now, so all keep it for themselves.
+  // The owner of the latest merged cluster may still be writing its size, so every thread keeps a
+  // copy.
   [[nodiscard]] __device__ double size_of(int slot) const {
     return slot == merged_slot_ ? merged_size_ : __ldcg(state_.sizes + slot);
   }
 
+  // The nearest link among this thread's live slots, or among its stale ones.
   [[nodiscard]] __device__ Link own_nearest(bool stale_only = false) const {
     Link nearest;
     for (int k = first_slot_; k < state_.points; k += stride_) {
@@ -151,27 +155,28 @@ class Merger {
     return nearest;
   }
 
-  [[nodiscard]] __device__ Slot rescanned(int slot) const {
+  [[nodiscard]] __device__ Slot search_row(int slot) const {
     return Slot(
         row_argmin(state_, slot, [](double* /*position*/, double distance) { return distance; }));
   }
 
-  // Scans up to this many of the block's stale rows, from the one that could be nearest.
+  // Searches up to `rows` of the block's stale rows, those with the lowest bounds first.
   __device__ void refresh(int rows) const {
     for (; rows > 0; --rows) {
       const Link stale = block_min(own_nearest(true));
       if (!stale.is_stale()) return;
-      const Slot slot = rescanned(stale.first);
+      const Slot slot = search_row(stale.first);
       if (owns(stale.first)) state_.slots[stale.first] = slot;
     }
   }
 
-  // Waits for every block's offer, and returns the least.
-  __device__ NearestLinks exchange(const NearestLinks& offer, bool late, int turn) {
+  // The grid barrier: publishes this block's minima, waits for every other block's, and returns the
+  // minima over the grid. It also sets `paused_` in all blocks if the leader is `late`.
+  __device__ NearestLinks grid_min(const NearestLinks& own, bool late, int turn) {
     GridScratch& scratch = *state_.scratch;
     if (thread_in_block() == 0) {
-      scratch.posted[turn][blockIdx.x] = offer;
-      if (leads()) scratch.pause[turn] = late ? 1 : 0;
+      scratch.block_minima[turn][blockIdx.x] = own;
+      if (is_leader()) scratch.pause[turn] = late ? 1 : 0;
       __threadfence();
       const unsigned all_here = (atomicAdd(&scratch.arrivals, 1U) / gridDim.x + 1) * gridDim.x;
       while (*static_cast<volatile std::uint32_t*>(&scratch.arrivals) < all_here) {
@@ -184,14 +189,15 @@ class Merger {
     };
     NearestLinks other;
     if (threadIdx.x < gridDim.x) {
-      const NearestLinks& posted = scratch.posted[turn][threadIdx.x];
-      other = {read(posted.nearest), read(posted.to_merged)};
+      const NearestLinks& minima = scratch.block_minima[turn][threadIdx.x];
+      other = {read(minima.nearest), read(minima.to_merged)};
     }
     paused_ = __ldcg(&scratch.pause[turn]) != 0;
     return block_min(other);
   }
 
-  // Brings this thread's slots up to date. The union's slot is gone until the next exchange.
+  // Applies a merge to this thread's slots. The merged cluster's slot stays dead until the next
+  // grid barrier, which gives its nearest neighbour.
   __device__ NearestLinks merge(const Link& link) {
     const MergeInfo merged{link.distance, size_of(link.first), size_of(link.second)};
     NearestLinks own;
@@ -203,7 +209,8 @@ class Merger {
     return own;
   }
 
-  // The whole block calls this together, whether or not each `k` is a slot.
+  // Applies a merge to slot `k`. The whole block must call this, even threads whose `k` is past the
+  // last slot.
   __device__ void update(const Link& link, const MergeInfo& merged, int k,
                          NearestLinks& own) const {
     const int i = link.first;
@@ -226,7 +233,7 @@ class Merger {
     }
     while (__syncthreads_or(static_cast<int>(needs_argmin)) != 0) {
       const int row = block_min(needs_argmin ? Link{0, k, 0} : Link{}).first;
-      const Slot found = rescanned(row);
+      const Slot found = search_row(row);
       if (row != k) continue;
       slot = found;
       needs_argmin = false;

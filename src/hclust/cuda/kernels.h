@@ -6,7 +6,8 @@
 
 #include "hclust/linkage.h"
 
-// The host's view of the kernels that cluster. Each function queues its work and returns.
+// The state and the launchers of the clustering kernels. Each launcher queues its work on a stream
+// and returns.
 
 namespace gpustats::cuda {
 
@@ -17,11 +18,12 @@ struct MergeProgress {
   std::int32_t ended;
 };
 
+// The global memory through which the blocks of the merge kernel communicate. Rounds alternate
+// between two copies of the arrays, since a block may be one round ahead of another.
 struct GridScratch {
-  NearestLinks
-      posted[2][kMaxMergeBlocks];  // by turns, since a block may be one merge ahead of another
-  std::int32_t pause[2];
-  std::uint32_t arrivals;
+  NearestLinks block_minima[2][kMaxMergeBlocks];
+  std::int32_t pause[2];   // whether the launch's time is up
+  std::uint32_t arrivals;  // the counter of the grid barrier
   MergeProgress progress;
 };
 
@@ -36,11 +38,11 @@ struct HclustState {
   GridScratch* scratch;
 };
 
-// Takes the distances through Linkage::preprocess(), and sets up the slots and the board.
+// Applies Linkage::preprocess() to the distances, and initialises the slots and the GridScratch.
 void launch_preprocess(const HclustState& state, cudaStream_t stream);
 
-// Merges until the tree has ended or about `cycles` of the device's clock have passed. The device
-// must be able to run all the blocks at once.
+// Merges until MergeProgress::ended is set, or about `cycles` of the device's clock have passed.
+// The device must be able to run all the blocks at once.
 void launch_merges(const HclustState& state, int blocks, std::int64_t cycles, cudaStream_t stream);
 
 }  // namespace gpustats::cuda

@@ -9,44 +9,47 @@
 #include "knn/neighbour.h"
 #include "knn/prefilter_bound.h"
 
-// The host's view of the kernels that find neighbours. Each function
-// queues its work and returns.
+// The kernels of the neighbour search: their arguments, two functors for for_each_index(), and the
+// launchers, each of which queues its work on a stream and returns.
 
 namespace gpustats::cuda {
 
-// Four such lists fit in a block's shared memory on every card.
+// The longest top-k list on the device. Four of them fit in a block's shared memory on every card.
 constexpr std::int64_t kMaxDeviceK = 512;
-// The filter works on blocks of this many references and queries.
+// A thread block of the prefilter takes this many references and this many queries.
 constexpr std::int64_t kPrefilterEdge = 128;
 
-// A sorted list for each query.
+// A sorted top-k list of `length` Neighbours for each query, one after another on the device.
 struct TopKLists {
   Neighbour* neighbours;
   std::int32_t length;
   double missing;
 };
 
-// Offers a tile's scores to the lists of its columns. A tile in the first row starts them.
+// Merges a tile's scores into the lists of its columns. A tile with first_row == 0 resets them
+// first.
 void launch_top_k(const Tile& tile, const double* values, Scores scores, const TopKLists& lists,
                   cudaStream_t stream);
 
-// Points as the filter and its second pass need them.
+// The references or the queries of the prefilter, on the device: in double for the exact distances,
+// and in float for the bound. The floats are indexed by position, which row_at() maps to a row.
 struct PrefilterPoints {
-  const double* rows;  // each with its summary, one after another
+  const double* rows;  // stored by row, each with its row norm if the metric has one
   std::int64_t count;
-  std::int64_t step;  // see row_at()
-  std::int32_t columns;
-  std::int64_t padded;  // `count`, rounded up to whole blocks
-  float* values;        // u of knn/prefilter_bound.h, in columns of `padded` places
-  float* half_squares;  // h, and NaN in the padding
+  std::int64_t step;     // coprime to `count`, so that row_at() is a permutation
+  std::int32_t columns;  // without the row norm
+  std::int64_t padded;   // `count`, rounded up to a multiple of kPrefilterEdge
+  float* values;         // u of knn/prefilter_bound.h, stored by column with stride `padded`
+  float* half_squares;   // h, and NaN in the padding
 
   [[nodiscard]] GPUSTATS_INLINE std::int64_t row_at(std::int64_t position) const {
     return position * step % count;
   }
 };
 
-// The references that have passed the filter, for each query. A query whose count is over the
-// capacity has been given up: its mark is then NaN, which nothing passes.
+// For each query, the positions of the references that have passed the prefilter in this round. A
+// query whose count exceeds `capacity` has overflowed: its threshold becomes NaN, which nothing
+// passes.
 struct Candidates {
   float* thresholds;
   std::int32_t* counts;
@@ -54,6 +57,7 @@ struct Candidates {
   std::int32_t capacity;
 };
 
+// The state of a prefiltered search for one batch of queries.
 struct Search {
   PrefilterPoints references;
   PrefilterPoints queries;
@@ -81,8 +85,8 @@ struct MakePrefilterPoints {
   }
 };
 
-// Empties the top-k lists and the candidates, and lets every reference pass. There is an index for
-// each entry of the lists of the `padded` queries.
+// Fills the top-k lists with sentinels, empties the candidates, and sets thresholds that every
+// reference passes. Run it on queries.padded * lists.length indices.
 struct ResetSearch {
   Search search;
 
@@ -97,9 +101,11 @@ struct ResetSearch {
   }
 };
 
-// Shortlists from these places among the references, which are whole blocks.
+// Adds the references at `positions` that pass a query's threshold to its candidates. The range
+// must start and end at multiples of kPrefilterEdge.
 void launch_prefilter(const Search& search, Range positions, cudaStream_t stream);
-// Moves the shortlists, by their exact distances, into the lists, and raises the marks.
+// Computes the candidates' exact distances, merges them into the top-k lists, empties the
+// candidates, and raises the thresholds.
 void launch_refine(const DistanceJob& job, const Search& search, cudaStream_t stream);
 
 }  // namespace gpustats::cuda

@@ -18,12 +18,12 @@ constexpr std::int64_t kMinQueries = 64;
 
 RunStats search_all_pairs(DeviceContext& context, const NeighbourJob& job, Sink& sink,
                           const CallContext& call) {
-  const DistanceKernel work(context, job.distances, call);
-  return work.with_setup(
-      find_top_k(context, job.top_k(), work.problem(), work.kernel(), sink, call));
+  const DistanceKernel distances(context, job.distances, call);
+  return distances.with_setup(
+      find_top_k(context, job.top_k(), distances.problem(), distances.kernel(), sink, call));
 }
 
-// Sends the lists of some chosen queries to their places among all the lists.
+// Takes the lists of a subset of the queries, and stores each at its place among all the lists.
 class Scatter final : public UnpagedSink {
  public:
   Scatter(Sink& all, const std::int64_t* queries, std::int64_t count)
@@ -62,8 +62,8 @@ RunStats find_top_k(DeviceContext& context, const TopK& top_k, const PairwisePro
   const std::int64_t batch_size =
       std::min(queries, context.available_bytes(call.resources) / 4 / (count * kBytes<Neighbour>));
   if (count > kMaxDeviceK || batch_size < kMinQueries) {
-    const auto columns = [&](Range batch, Sink& scores, const CallContext& subprogress) {
-      return run_pipeline(context, problem.for_columns(batch), kernel, scores, subprogress);
+    const auto columns = [&](Range batch, Sink& scores, const CallContext& batch_call) {
+      return run_pipeline(context, problem.for_columns(batch), kernel, scores, batch_call);
     };
     return top_k_on_host(top_k, columns, sink, call);
   }
@@ -71,7 +71,7 @@ RunStats find_top_k(DeviceContext& context, const TopK& top_k, const PairwisePro
   DeviceArena arena(context, call.resources);
   const TopKLists lists{arena.allocate<Neighbour>(batch_size * count),
                         static_cast<std::int32_t>(count), top_k.missing};
-  const TileConsumer offer = [&](const Tile& tile, const double* values) {
+  const TileConsumer select = [&](const Tile& tile, const double* values) {
     launch_top_k(tile, values, top_k.scores, lists, context.compute_stream());
   };
   kernel.strip_columns = kStripQueries;
@@ -81,7 +81,7 @@ RunStats find_top_k(DeviceContext& context, const TopK& top_k, const PairwisePro
   const Chunks batches(queries, batch_size);
   for (std::int64_t index = 0; index < batches.count(); ++index) {
     const Range batch = batches.at(index);
-    stats.add(run_pipeline(context, problem.for_columns(batch), kernel, offer,
+    stats.add(run_pipeline(context, problem.for_columns(batch), kernel, select,
                            SubProgress(call, batch, queries).call()));
     tasks.checkpoint(static_cast<double>(batch.count));
     downloader.copy_structs(lists.neighbours, {batch.first * count, batch.count * count});
@@ -98,6 +98,7 @@ RunStats run(const NeighbourJob& job, DeviceContext& context, Sink& sink, const 
   RunStats stats = search_with_prefilter(context, job, batch_size, sink, overflowed, call);
   if (overflowed.empty()) return stats;
 
+  // The queries that overflowed are searched again, without the prefilter.
   NeighbourJob rest = job;
   MatrixView& queries = rest.distances.problem.right;
   const auto count = static_cast<std::int64_t>(overflowed.size());

@@ -5,17 +5,20 @@
 #include "pairwise/cuda/pipeline.h"
 #include "runtime/cuda/device_context.h"
 
+// The neighbour search on the GPU, and a top-k selection over the tiles of any TileKernel.
+
 namespace gpustats::cuda {
 
-// A warp selects for one query, so tiles must be wide to fill the device.
+// The width of a tile for top-k. One warp selects for each query, so it takes many to fill a GPU.
 constexpr std::int64_t kStripQueries = 2048;
 
-// The lists of a selection among the cells that an operation computes.
+// Computes the scores of `problem` with `kernel`, and sends each query's top-k list to `sink`. It
+// selects on the device, or on the host if the lists are too long or too few.
 RunStats find_top_k(DeviceContext& context, const TopK& top_k, const PairwiseProblem& problem,
                     TileKernel kernel, Sink& sink, const CallContext& call);
 
-// Finds neighbours by the fastest way that the job and the memory allow: the filter, exact
-// tiles selected from on the device, or exact tiles selected from on the host.
+// Finds neighbours by the fastest path that the job and the memory allow: the prefilter, or else
+// all distances with find_top_k().
 RunStats run(const NeighbourJob& job, DeviceContext& context, Sink& sink, const CallContext& call);
 
 }  // namespace gpustats::cuda

@@ -17,28 +17,30 @@
 namespace gpustats::cuda {
 namespace {
 
-// Smaller jobs are as quick without the filter.
+// With fewer references, a search is as quick without the prefilter.
 constexpr std::int64_t kMinReferences = 1024;
 constexpr std::int64_t kMaxBatchQueries = 32 * kKiB;
 // Within CUDA's limit on a grid's second dimension.
 constexpr std::int64_t kMaxLaunchPositions = 4 * kMiB;
 constexpr std::int64_t kCentreSample = 63;
-// The exact pass, at this many instructions a column, may take this long if every shortlist is
-// full. It mostly takes a fiftieth of that.
+// Refining the candidates costs about kRefineCost instructions per column. A batch is sized so that
+// it takes at most kLongestRefineSeconds with every query at capacity. It usually takes a fiftieth
+// of that.
 constexpr std::int64_t kRefineCost = 5;
 constexpr double kLongestRefineSeconds = 4 * kLaunchSeconds;
 
-// A round doubles the references seen, so about `count` of them pass. The rest is room for ties.
+// A round doubles the references seen, so about `count` of them pass. The rest allows for ties.
 std::int64_t candidate_capacity(const NeighbourJob& job) { return 512 + 4 * job.count; }
 
-// References are visited this far apart, so that every round is a fair sample even of sorted data.
+// The step between consecutive references in the order of the search. The golden ratio makes every
+// round a fair sample, even of sorted data.
 std::int64_t golden_step(std::int64_t count) {
   auto step = static_cast<std::int64_t>(0.6180339887498949 * static_cast<double>(count));
   while (std::gcd(step, count) != 1) ++step;
   return step;
 }
 
-// The columns that are embedded, or 0 for a metric that has no embedding.
+// The number of columns without the row norm, or 0 for a metric that has no prefilter.
 std::int64_t prefilter_columns(const DistanceJob& job) {
   std::int64_t columns = 0;
   Metrics::with_prefilter(
@@ -46,7 +48,8 @@ std::int64_t prefilter_columns(const DistanceJob& job) {
   return columns;
 }
 
-// The medians of a sample of the references, which neither outliers nor missing values can spoil.
+// The centre for to_prefilter_point(): each column's median over a sample of the scaled references,
+// which neither outliers nor missing values can spoil.
 std::vector<double> find_centre(const DistanceJob& job, const PrefilterPoints& references) {
   const MatrixView& x = job.problem.left;
   std::vector<double> centre(references.columns);
@@ -70,6 +73,8 @@ std::vector<double> find_centre(const DistanceJob& job, const PrefilterPoints& r
   return centre;
 }
 
+// Keeps all references on the device, and takes the queries in batches. A batch goes through the
+// references in rounds, each of which is one launch_prefilter() and one launch_refine().
 class PrefilterSearch {
  public:
   PrefilterSearch(DeviceContext& context, const NeighbourJob& job, std::int64_t batch_size,
@@ -100,9 +105,9 @@ class PrefilterSearch {
       run_rounds();
       finish_batch(batches.at(index), overflowed);
     }
-    const auto settled = static_cast<std::int32_t>(problem_.right.rows -
-                                                   static_cast<std::int64_t>(overflowed.size()));
-    return {setup, uploader_.seconds(), queue_.seconds(), downloader_.seconds(), 0, settled};
+    const auto answered = static_cast<std::int32_t>(problem_.right.rows -
+                                                    static_cast<std::int64_t>(overflowed.size()));
+    return {setup, uploader_.seconds(), queue_.seconds(), downloader_.seconds(), 0, answered};
   }
 
  private:
@@ -146,6 +151,7 @@ class PrefilterSearch {
                 static_cast<std::int32_t>(job_.count), job_.distances.missing}};
   }
 
+  // Uploads `x` through the staging buffer, and transposes it so that `rows` is stored by row.
   void upload_rows(const MatrixView& x, double* rows) {
     const Chunks chunks(x.rows, batch_size_);
     for (std::int64_t index = 0; index < chunks.count(); ++index) {
@@ -176,12 +182,12 @@ class PrefilterSearch {
     const double terms = context_.instruction_rate(DType::float32) * kLaunchSeconds;
     const auto affordable = static_cast<std::int64_t>(
         terms / static_cast<double>(search_.queries.padded * (problem_.inner_dim() + 16)));
-    const std::int64_t most = std::clamp(affordable / kPrefilterEdge * kPrefilterEdge,
-                                         kPrefilterEdge, kMaxLaunchPositions);
+    const std::int64_t max_positions = std::clamp(affordable / kPrefilterEdge * kPrefilterEdge,
+                                                  kPrefilterEdge, kMaxLaunchPositions);
     const std::int64_t end = search_.references.padded;
     for (std::int64_t seen = 0; seen < end;) {
       const std::int64_t wanted = std::max(seen, kPrefilterEdge);
-      const Range positions{seen, std::min({wanted, most, end - seen})};
+      const Range positions{seen, std::min({wanted, max_positions, end - seen})};
       queue_.submit(static_cast<double>(positions.count * search_.queries.count), [&] {
         launch_prefilter(search_, positions, stream());
         launch_refine(job_.distances, search_, stream());
@@ -237,10 +243,10 @@ std::int64_t prefilter_batch_size(const DeviceContext& context, const NeighbourJ
   const auto affordable = static_cast<std::int64_t>(
       context.instruction_rate(DType::float64) * kLongestRefineSeconds /
       static_cast<double>(candidate_capacity(job) * columns * kRefineCost));
-  const std::int64_t most = std::clamp<std::int64_t>(
+  const std::int64_t max_queries = std::clamp<std::int64_t>(
       std::min({round_up(problem.right.rows, kPrefilterEdge), fitting, affordable}), 0,
       kMaxBatchQueries);
-  return most / kPrefilterEdge * kPrefilterEdge;
+  return max_queries / kPrefilterEdge * kPrefilterEdge;
 }
 
 RunStats search_with_prefilter(DeviceContext& context, const NeighbourJob& job,

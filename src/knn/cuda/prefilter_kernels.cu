@@ -8,8 +8,9 @@
 #include "runtime/cuda/for_each_index.h"
 #include "runtime/cuda/warp.h"
 
-// The float product of knn/prefilter_bound.h, which never stores its cells, and what prepares its
-// input.
+// The prefilter's kernel: the float matrix product of knn/prefilter_bound.h. It compares each
+// element with its query's threshold in registers, and never stores the product. The functors of
+// knn/cuda/kernels.h are instantiated here too.
 
 namespace gpustats::cuda {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 constexpr int kThreads = 256;
 constexpr int kEdge = kPrefilterEdge;
 constexpr int kKTileSize = 8;
-// A thread has two runs of four references, half a block apart, and the same of queries.
+// A thread takes 8 references by 8 queries. Each 8 is two runs of four, half a block apart.
 constexpr int kRun = 4;
 constexpr int kSide = 2 * kRun;
 static_assert(kKTileSize * kEdge == kThreads * kRun && kEdge * kEdge == kThreads * kSide * kSide);
@@ -39,16 +40,16 @@ struct Side {
   }
 };
 
-// A warp fetches one column of each slab.
+// Moves k-tiles from global to shared memory, by way of registers. Each warp takes one column.
 class Fetcher {
  public:
   __device__ Fetcher(const PrefilterPoints& points, std::int64_t first)
       : next_(points.values + warp() * points.padded + first + std::int64_t{lane()} * kRun),
-        step_(kKTileSize * points.padded) {}
+        fetch_stride_(kKTileSize * points.padded) {}
 
   __device__ void fetch(int columns_left) {
     if (warp() < columns_left) held_ = *reinterpret_cast<const Run*>(next_);
-    next_ += step_;
+    next_ += fetch_stride_;
   }
   __device__ void publish(float (*k_tile)[kEdge]) const {
     reinterpret_cast<Run*>(k_tile[warp()])[lane()] = held_;
@@ -56,7 +57,7 @@ class Fetcher {
 
  private:
   const float* next_;
-  std::int64_t step_;
+  std::int64_t fetch_stride_;
   Run held_{};
 };
 
@@ -66,7 +67,7 @@ __global__ void __launch_bounds__(kThreads, 2)
   alignas(16) __shared__ float query_k_tiles[2][kKTileSize][kEdge];
   const std::int64_t position = first_position + std::int64_t{blockIdx.y} * kEdge;
   const std::int64_t query = std::int64_t{blockIdx.x} * kEdge;
-  // A warp is 8 by 4 threads, so that each of its reads from a slab takes one pass.
+  // A warp is 8 by 4 threads, so that each of its reads from a k-tile is one shared-memory access.
   const int down = warp() % 2 * 8 + lane() % 8;
   const int across = warp() / 2 * 4 + lane() / 8;
 
@@ -129,6 +130,7 @@ __global__ void __launch_bounds__(kThreads, 2)
 
 }  // namespace
 
+// MakePrefilterPoints needs a line for every kernel with kHasPrefilter.
 GPUSTATS_KERNEL(MakePrefilterPoints<SquaredEuclidean>);
 GPUSTATS_KERNEL(MakePrefilterPoints<Euclidean>);
 GPUSTATS_KERNEL(MakePrefilterPoints<Cosine>);

@@ -8,8 +8,8 @@
 #include "runtime/cuda/check.h"
 #include "runtime/cuda/warp.h"
 
-// The kernels that keep each query's nearest neighbours or strong correlations, with a warp for
-// each query.
+// The kernels that update top-k lists, from a tile of scores or from the prefilter's candidates.
+// One warp works on each query.
 
 namespace gpustats::cuda {
 namespace {
@@ -25,11 +25,11 @@ __device__ std::int64_t own_query() { return std::int64_t{blockIdx.x} * kWarps +
 class WarpList {
  public:
   __device__ WarpList(const TopKLists& lists, std::int64_t query, bool empty)
-      : home_(lists.neighbours + query * lists.length), length_(lists.length) {
+      : global_list_(lists.neighbours + query * lists.length), length_(lists.length) {
     extern __shared__ Neighbour shared_lists[];
     list_ = shared_lists + std::int64_t{warp()} * length_;
     for (int i = lane(); i < length_; i += kWarp) {
-      list_[i] = empty ? Neighbour::sentinel(lists.missing) : home_[i];
+      list_[i] = empty ? Neighbour::sentinel(lists.missing) : global_list_[i];
     }
     __syncwarp();
     last_ = list_[length_ - 1];
@@ -37,8 +37,9 @@ class WarpList {
 
   [[nodiscard]] __device__ double last_distance() const { return last_.distance; }
 
-  // Each lane offers one reference, if it has one.
-  __device__ void offer(bool has_one, double distance, std::int64_t index) {
+  // Each lane that `has_one` brings a reference, which is inserted if it comes before the list's
+  // last entry. The whole warp must call this.
+  __device__ void push(bool has_one, double distance, std::int64_t index) {
     has_one = has_one && sort_key(distance) <= sort_key(last_.distance);
     if (__any_sync(kAllLanes, static_cast<int>(has_one)) == 0) return;
     const Neighbour own{distance, static_cast<double>(index)};
@@ -52,11 +53,11 @@ class WarpList {
   }
 
   __device__ void store() const {
-    for (int i = lane(); i < length_; i += kWarp) home_[i] = list_[i];
+    for (int i = lane(); i < length_; i += kWarp) global_list_[i] = list_[i];
   }
 
  private:
-  // Shifts the farther ones back by one place, from the end of the list.
+  // Inserts in order, shifting the farther entries back by one place, from the end of the list.
   __device__ void insert(const Neighbour& newcomer) {
     for (int first = (length_ - 1) / kWarp * kWarp; first >= 0; first -= kWarp) {
       const int i = first + lane();
@@ -71,7 +72,7 @@ class WarpList {
     last_ = list_[length_ - 1];
   }
 
-  Neighbour* home_;
+  Neighbour* global_list_;
   int length_;
   Neighbour* list_;
   Neighbour last_{};
@@ -95,8 +96,7 @@ __global__ void __launch_bounds__(kThreads)
 #pragma unroll
     for (int load = 0; load < kTopKLoads; ++load) {
       const int row = first + load * kWarp + lane();
-      list.offer(row < rows, as_distance(loaded[load], scores, lists.missing),
-                 tile.first_row + row);
+      list.push(row < rows, as_distance(loaded[load], scores, lists.missing), tile.first_row + row);
     }
   }
   list.store();
@@ -126,7 +126,7 @@ __global__ void __launch_bounds__(kThreads)
           distance_between(metric, search.references.rows + row * length,
                            search.queries.rows + query * length, length, search.lists.missing);
     }
-    list.offer(has_one, distance, row);
+    list.push(has_one, distance, row);
   }
   list.store();
   if (lane() != 0) return;
