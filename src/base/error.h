@@ -5,11 +5,13 @@
 #include <stdexcept>
 #include <string>
 
+// The exceptions that native code throws.
 namespace gpustats {
 
-// What R is told went wrong. Zero is kept for success across the CUDA library's C edge.
-// A shared library that does not load is a device error to the user, with a remedy that R adds.
-// So is a job that this set-up does not support, though nothing has failed.
+// The kind of an Error, from which R picks the condition's class. Zero is kept for success in the C
+// ABI of the CUDA library. The user sees two of the kinds as device errors: `library`, a shared
+// library that does not load, to which R adds a remedy; and `unsupported`, a job that this set-up
+// cannot run, though nothing has failed.
 enum class Failure : std::int32_t { argument = 1, memory, device, library, disk, unsupported };
 
 class Error : public std::runtime_error {
@@ -29,12 +31,14 @@ inline Error unexpected_error(const std::exception& cause) {
                                ". If this happens again, restart R."};
 }
 
-// For a rule of our own code. Breaking it is a bug, which must end in an R error and not a crash.
+// Asserts an invariant of our own code. Breaking one is a bug, which must end in an R error and not
+// a crash.
 inline void require_invariant(bool holds, const char* rule) {
   if (!holds) throw std::logic_error(rule);
 }
 
-// Unwinds work that something else has ended. Whoever ended it holds the real exception.
+// Unwinds a task or a job that was cancelled by an exception elsewhere. That exception is kept in a
+// FirstException (runtime/callback.h), and is the one that reaches R.
 class Stopped : public std::exception {};
 
 }  // namespace gpustats

@@ -8,8 +8,8 @@
 namespace gpustats {
 
 // A double as two floats, whose sum has 48 of its 53 bits. A metric can take it in place of a
-// float. Only a difference uses both parts, and so keeps its digits where the values are nearly
-// equal.
+// float. Only subtraction uses both parts, so that the difference of two nearly equal values keeps
+// its digits.
 struct alignas(8) FloatPair {
   float high;
   float low;

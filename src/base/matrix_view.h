@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/portability.h"
 
+// MatrixView, a strided view of a matrix in host or device memory, and the types of its elements.
 namespace gpustats {
 
 enum class DType : std::int32_t { uint8, int32, float32, float64, float_pair };
@@ -19,6 +20,7 @@ constexpr std::int32_t kMissingInteger = std::numeric_limits<std::int32_t>::min(
 template <class Real>
 constexpr Real kNotANumber = std::numeric_limits<Real>::quiet_NaN();
 
+// Converts a stored element to float or double. An integer NA becomes NaN.
 template <class Real, class Stored>
 GPUSTATS_INLINE Real to_real(Stored value) {
   if constexpr (std::is_same_v<Stored, std::int32_t>) {
@@ -47,6 +49,7 @@ constexpr DType dtype_of() {
   }
 }
 
+// The indices [first, first + count).
 struct Range {
   std::int64_t first;
   std::int64_t count;
@@ -54,8 +57,9 @@ struct Range {
   [[nodiscard]] constexpr std::int64_t end() const { return first + count; }
 };
 
-// A view of a matrix that someone else owns. It is stored in lines, `stride` elements apart:
-// the columns, or with Order::by_row the rows.
+// A view of a matrix that it does not own. A "line" is a contiguous column, or with Order::by_row a
+// contiguous row. There are major_size() lines of minor_size() elements, and their starts are
+// `stride` elements apart (the leading dimension, in BLAS).
 struct MatrixView {
   const void* data;
   std::int64_t rows;
@@ -86,23 +90,25 @@ struct MatrixView {
   }
 };
 
+// A view of contiguous doubles in host memory, stored by column.
 inline MatrixView host_matrix(const double* values, std::int64_t rows, std::int64_t columns) {
   return {values, rows, columns, rows, DType::float64, Order::by_column, MemorySpace::host};
 }
 
-// A view with no gaps, of the shape and order of `like`.
+// A view of contiguous device memory, with the shape and order of `like`.
 inline MatrixView on_device(const MatrixView& like, const void* data, DType dtype) {
   return {data, like.rows, like.columns, like.minor_size(), dtype, like.order, MemorySpace::device};
 }
 
-// Calls `use` with a typed pointer to a host operand, which R stores as integers or doubles.
+// Calls `use` with a typed pointer to the data of a host matrix, which R stores as integers or
+// doubles.
 template <class Use>
-auto with_values(const MatrixView& operand, Use use) {
-  require_invariant(operand.space == MemorySpace::host &&
-                        (operand.dtype == DType::int32 || operand.dtype == DType::float64),
+auto with_values(const MatrixView& matrix, Use use) {
+  require_invariant(matrix.space == MemorySpace::host &&
+                        (matrix.dtype == DType::int32 || matrix.dtype == DType::float64),
                     "the CPU reads only integers and doubles in host memory");
-  if (operand.dtype == DType::int32) return use(static_cast<const std::int32_t*>(operand.data));
-  return use(static_cast<const double*>(operand.data));
+  if (matrix.dtype == DType::int32) return use(static_cast<const std::int32_t*>(matrix.data));
+  return use(static_cast<const double*>(matrix.data));
 }
 
 inline double value_at(const MatrixView& host, std::int64_t row, std::int64_t column) {

@@ -7,6 +7,7 @@
 
 #include "base/portability.h"
 
+// Constants, and small functions on integers and on the bits of doubles.
 namespace gpustats {
 
 constexpr std::int64_t kKiB = 1024;
@@ -17,12 +18,12 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 template <class T>
 constexpr std::int64_t kBytes = sizeof(T);
 
-GPUSTATS_INLINE constexpr std::int64_t ceil_div(std::int64_t value, std::int64_t step) {
-  return (value + step - 1) / step;
+GPUSTATS_INLINE constexpr std::int64_t ceil_div(std::int64_t value, std::int64_t divisor) {
+  return (value + divisor - 1) / divisor;
 }
 
-constexpr std::int64_t round_up(std::int64_t value, std::int64_t step) {
-  return ceil_div(value, step) * step;
+constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
+  return ceil_div(value, multiple) * multiple;
 }
 
 template <class To, class From>
@@ -48,9 +49,9 @@ GPUSTATS_INLINE bool is_na(double x) {
   return std::isnan(x) && static_cast<std::uint32_t>(bit_cast<std::int64_t>(x)) == 1954;
 }
 
-// The power of two that brings a finite size near 1. Scaling by it is exact.
-GPUSTATS_INLINE double unit_scale(double size) {
-  const std::int64_t exponent = bit_cast<std::int64_t>(size) >> 52;
+// The power of two that brings a finite absolute value near 1. Scaling by it is exact.
+GPUSTATS_INLINE double unit_scale(double abs_value) {
+  const std::int64_t exponent = bit_cast<std::int64_t>(abs_value) >> 52;
   return bit_cast<double>((2046 - (exponent < 1 ? 1 : exponent > 2045 ? 2045 : exponent)) << 52);
 }
 

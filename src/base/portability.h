@@ -1,6 +1,8 @@
 #pragma once
 
-// For code that is compiled for the GPU and for several instruction sets. It must always be
+// Macros that hide the differences between nvcc, g++, clang and MSVC.
+
+// Marks a function that is compiled for the GPU and for several instruction sets. It must always be
 // inlined: the linker could otherwise hand an AVX-512 copy to a caller on any processor.
 #ifdef __CUDACC__
 #define GPUSTATS_INLINE __host__ __device__ __forceinline__
@@ -10,21 +12,22 @@
 #define GPUSTATS_INLINE inline __attribute__((always_inline))
 #endif
 
-// On the GPU, one copy of a long routine, not one for each pair that a thread holds.
+// Marks a long function that the GPU is not to inline, so that a kernel has one copy of it and not
+// one for each pair that a thread holds.
 #ifdef __CUDA_ARCH__
 #define GPUSTATS_LONG_ROUTINE __host__ __device__ __noinline__
 #else
 #define GPUSTATS_LONG_ROUTINE GPUSTATS_INLINE
 #endif
 
-// Before a loop of a few steps, which g++ would not unroll by itself at -O2.
+// Unrolls a loop of a few iterations, which g++ would not do by itself at -O2.
 #if defined(__CUDACC__) || defined(_MSC_VER)
 #define GPUSTATS_UNROLL
 #else
 #define GPUSTATS_UNROLL _Pragma("GCC unroll 16")
 #endif
 
-// For a function that is looked up in its library by name.
+// Exports a function that is looked up in its library by name.
 #ifdef _WIN32
 #define GPUSTATS_EXPORT extern "C" __declspec(dllexport)
 #else

@@ -6,8 +6,9 @@
 
 #include "base/portability.h"
 
-// Metrics are written for a value type V: float or double on the GPU, and a compiler vector of
-// them on the CPU, with one pair of points in each lane. Operators and ?: already work on both.
+// Arithmetic on a value type V, in which the metrics are written: float or double on the GPU, and a
+// compiler vector of them on the CPU, with one pair of points in each lane. Operators and ?:
+// already work on both.
 
 namespace gpustats {
 
@@ -54,7 +55,7 @@ GPUSTATS_INLINE V magnitude(V value) {
   }
 }
 
-// Of two values that are not NaN. A GPU has one instruction for it in floats alone.
+// The maximum of two values that are not NaN. A GPU has one instruction for it only in floats.
 template <class V>
 GPUSTATS_INLINE V larger(V a, V b) {
   if constexpr (std::is_same_v<V, float>) {
@@ -64,7 +65,8 @@ GPUSTATS_INLINE V larger(V a, V b) {
   }
 }
 
-// sum + a b. Doubles round the product first, as R does. A GPU's floats need not, and run faster.
+// sum + a * b. Doubles round the product first, as R does. A GPU's floats need not match R, and use
+// the faster fused multiply-add.
 template <class V>
 GPUSTATS_INLINE V plus_product(V sum, V a, V b) {
   if constexpr (std::is_same_v<V, float>) {

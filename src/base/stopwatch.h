@@ -4,6 +4,7 @@
 
 namespace gpustats {
 
+// Measures the elapsed time since its construction or the last restart().
 class Stopwatch {
  public:
   [[nodiscard]] double seconds() const {

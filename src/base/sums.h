@@ -4,15 +4,17 @@
 
 #include "base/portability.h"
 
+// Sums and dot products of doubles, added in the same order on the CPU and the GPU.
 namespace gpustats {
 
-// term(0) + ... + term(count - 1), in lanes for speed and in blocks to keep rounding errors small.
+// term(0) + ... + term(count - 1), in four lanes for speed and in chunks to keep rounding errors
+// small.
 template <class Term>
 GPUSTATS_INLINE double sum_of(std::int64_t count, Term term) {
-  constexpr std::int64_t kBlock = 4096;
+  constexpr std::int64_t kChunkTerms = 4096;
   double total = 0;
   for (std::int64_t i = 0; i < count;) {
-    const std::int64_t end = count - i < kBlock ? count : i + kBlock;
+    const std::int64_t end = count - i < kChunkTerms ? count : i + kChunkTerms;
     double lanes[4] = {};
     for (; i + 4 <= end; i += 4) {
       lanes[0] += term(i);

@@ -7,22 +7,25 @@
 #include "base/numeric.h"
 #include "base/portability.h"
 
+// The layout of a pairwise result, and its division into tiles.
 namespace gpustats {
 
-// Which cells of a result are wanted, and where they lie. All are stored column by column.
+// Which elements of a result are wanted, and where they lie. All layouts are stored by column.
 enum class Layout : std::int32_t {
-  dense,      // every cell
-  symmetric,  // stored as dense, but cells above the diagonal may be left unwritten
-  packed,     // only the cells below the diagonal, with no gaps: R's `dist`
+  dense,      // every element
+  symmetric,  // stored as dense, but the elements above the diagonal may hold anything
+  packed,     // only the elements below the diagonal, contiguously: R's `dist`
 };
 
-// A block of cells, as a backend holds it: column by column, with no gaps. A packed one starts
-// on the diagonal and keeps only the cells below it. The whole result is a TileShape too.
+// The shape of a tile, and the offsets of its elements when it is stored contiguously by column. A
+// packed tile starts on the diagonal and keeps only the elements below it. The whole result has a
+// TileShape too.
 struct TileShape {
   std::int64_t rows;
   std::int64_t columns;
   bool packed;
 
+  // The first row that a column keeps.
   [[nodiscard]] GPUSTATS_INLINE std::int64_t top(std::int64_t column) const {
     return packed ? column + 1 : 0;
   }
@@ -35,7 +38,7 @@ struct TileShape {
   [[nodiscard]] GPUSTATS_INLINE std::int64_t size() const { return column_start(columns); }
 };
 
-// The unit of work: a block of the result.
+// The unit of work: a block of the result. `whole` is the shape of the entire result.
 struct Tile {
   TileShape whole;
   TileShape shape;
@@ -45,13 +48,13 @@ struct Tile {
   [[nodiscard]] Range rows() const { return {first_row, shape.rows}; }
   [[nodiscard]] Range columns() const { return {first_column, shape.columns}; }
 
-  // Where the first kept cell of one of the tile's columns lies in the whole result.
+  // The offset, in the whole result, of the first element that one of the tile's columns keeps.
   [[nodiscard]] std::int64_t destination(std::int64_t column) const {
     return whole.offset(first_row + shape.top(column), first_column + column);
   }
 
-  // Splits a range of the tile's cells into runs that are unbroken in the whole result too, and
-  // calls `visit(offset in the result, range in the tile)` for each.
+  // Splits a range of the tile's elements into runs that are contiguous in the whole result too,
+  // and calls `visit(offset in the result, range in the tile)` for each.
   template <class Visit>
   void for_each_run(Range range, Visit visit) const {
     const std::int64_t last = shape.columns - 1;
@@ -93,7 +96,7 @@ struct Tiling {
     return {{rows, columns, packed}, shape, row, column};
   }
 
-  // The cells in all tiles together.
+  // The number of elements in all tiles together.
   [[nodiscard]] std::int64_t size() const {
     if (layout != Layout::symmetric)
       return TileShape{rows, columns, layout == Layout::packed}.size();

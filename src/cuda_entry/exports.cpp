@@ -20,7 +20,7 @@ namespace {
 
 struct LibraryState {
   DeviceAllocations allocations;
-  std::optional<DeviceContext> context;  // of the device that was used last
+  std::optional<DeviceContext> context;  // for the device that was used last
 };
 
 // Never destroyed: at exit CUDA may already be gone, and in a forked child it must not be called.
@@ -35,22 +35,23 @@ DeviceContext& context_on(int device) {
   return *context;
 }
 
-// One job's use of a context. However the job ends, no kernel is still running afterwards.
-class InCall {
+// Scope guard for one job's use of a context. However the job ends, no kernel is still running
+// afterwards.
+class JobScope {
  public:
-  InCall(DeviceContext& context, int threads) : context_(context) { context.begin_call(threads); }
-  InCall(const InCall&) = delete;
-  InCall& operator=(const InCall&) = delete;
-  ~InCall() { context_.end_call(); }
+  JobScope(DeviceContext& context, int threads) : context_(context) { context.begin_call(threads); }
+  JobScope(const JobScope&) = delete;
+  JobScope& operator=(const JobScope&) = delete;
+  ~JobScope() { context_.end_call(); }
 
  private:
   DeviceContext& context_;
 };
 
 // The package's Sink and Progress, through their callbacks.
-class Caller final : public Sink, public Progress {
+class CallbackAdapter final : public Sink, public Progress {
  public:
-  explicit Caller(const AbiCall& call) : call_(call) {}
+  explicit CallbackAdapter(const AbiCall& call) : call_(call) {}
 
   [[nodiscard]] std::int64_t page_phase() const override { return call_.page_phase; }
   void prepare(Range range) override { call_.prepare(range); }
@@ -91,14 +92,14 @@ std::int32_t invoke_job(const char* name, const void* job, std::int64_t job_byte
                         const AbiCall* abi_call, RunStats* stats, AbiMessage* message) {
   return guard(message, [&] {
     const Stopwatch stopwatch;
-    Caller caller(*abi_call);
-    CallContext call{abi_call->resources, caller};
+    CallbackAdapter adapter(*abi_call);
+    CallContext call{abi_call->resources, adapter};
     call.resources.threads = std::min(call.resources.threads, kMaxStagingBuffers);
     DeviceContext& context = context_on(call.resources.device);
-    const InCall running(context, call.resources.threads);
-    const double opening = stopwatch.seconds();
-    *stats = Operations::invoke(name, job, job_bytes, context, caller, call);
-    stats->setup += opening;
+    const JobScope scope(context, call.resources.threads);
+    const double setup_seconds = stopwatch.seconds();
+    *stats = Operations::invoke(name, job, job_bytes, context, adapter, call);
+    stats->setup += setup_seconds;
   });
 }
 

@@ -16,8 +16,9 @@
 
 namespace gpustats::cuda {
 
-// Finds a job's type by its name, and calls the overload of run() that its feature has defined. It
-// is a list of types, and not a registry, since this library must have no static destructors.
+// Dispatches a job that has crossed the C ABI: finds its type by its name, and calls the overload
+// of run() that its feature defines. This is a list of types, and not a registry, since the CUDA
+// library must have no static destructors.
 template <class... Job>
 struct OperationTable {
   static RunStats invoke(std::string_view name, const void* job, std::int64_t job_bytes,

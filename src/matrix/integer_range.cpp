@@ -14,11 +14,11 @@ namespace {
 constexpr std::int64_t kInspectedPerTask = 64 * kKiB;
 
 IntegerRange integer_range_of(const MatrixView& x, TaskGroup& tasks) {
-  const Chunks2d blocks(x.rows, x.columns, kInspectedPerTask, kInspectedPerTask);
+  const Chunks2d chunks(x.rows, x.columns, kInspectedPerTask, kInspectedPerTask);
   std::vector<IntegerRange> parts(tasks.size());
   std::atomic<bool> all_integers{true};
-  tasks.run(blocks.count(), [&](std::int64_t block, int thread) {
-    if (all_integers) parts[thread].add(x.block(blocks.rows(block), blocks.columns(block)));
+  tasks.run(chunks.count(), [&](std::int64_t chunk, int thread) {
+    if (all_integers) parts[thread].add(x.block(chunks.rows(chunk), chunks.columns(chunk)));
     if (!parts[thread].all_integers) all_integers = false;
   });
   IntegerRange all;
@@ -58,11 +58,12 @@ void IntegerRange::add(const MatrixView& host) {
   add(own);
 }
 
-IntegerRange integer_range(const PairwiseProblem& job, TaskGroup& tasks) {
-  // A search's queries or a clustering's centres, which come right, are the fewer.
-  IntegerRange integers = integer_range_of(job.right, tasks);
-  if (integers.all_integers && !job.left.same_as(job.right))
-    integers.add(integer_range_of(job.left, tasks));
+IntegerRange integer_range(const PairwiseProblem& problem, TaskGroup& tasks) {
+  // `right` goes first, since it is usually the smaller: the queries of kNN, or the k-means
+  // centres.
+  IntegerRange integers = integer_range_of(problem.right, tasks);
+  if (integers.all_integers && !problem.left.same_as(problem.right))
+    integers.add(integer_range_of(problem.left, tasks));
   return integers;
 }
 

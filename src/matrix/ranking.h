@@ -8,13 +8,14 @@
 
 namespace gpustats {
 
-// The order of some values, NA and NaN left out.
+// Sorts some values, with NA and NaN left out, to give their order, ties and ranks.
 class Ranking {
  public:
-  // With a team, a long column has checkpoints.
+  // If `tasks` is given, a long sort calls its checkpoint(), and so can be interrupted.
   explicit Ranking(const std::vector<double>& values, TaskGroup* tasks = nullptr);
 
   [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(entries_.size()); }
+  // The index in `values` of the one at this position of the sorted order.
   [[nodiscard]] std::int32_t index_at(std::int64_t position) const {
     return entries_[position].index;
   }
@@ -22,7 +23,7 @@ class Ranking {
   // Replaces the values with their average ranks, less the mean of those.
   void put_centred_ranks(std::vector<double>& values) const;
 
-  // Calls `visit(places)` for each run of equal values, the lowest first.
+  // Calls `visit(range of positions)` for each run of equal values, in ascending order.
   template <class Visit>
   void for_each_tie(Visit visit) const {
     for (std::int64_t first = 0, end = 0; first < size(); first = end) {
@@ -34,7 +35,7 @@ class Ranking {
 
  private:
   struct Entry {
-    std::uint32_t key;  // once sorted, neighbours share it only if their values are equal
+    std::uint32_t key;  // once sorted, entries share a key only if their values are equal
     std::int32_t index;
   };
 

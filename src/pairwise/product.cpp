@@ -10,12 +10,13 @@
 namespace gpustats {
 namespace {
 
-// Hardware keeps or loses the payload that tells NA from NaN as it pleases, and floats lose it.
-void mark_missing(double* values, const PairwiseProblem& job, double missing,
+// Writes `missing` wherever either row holds R's NA. The product cannot be relied on for that:
+// hardware may lose the NaN payload that tells NA from NaN, and floats always do.
+void mark_missing(double* values, const PairwiseProblem& problem, double missing,
                   const CallContext& call) {
-  const std::vector<bool> rows = rows_with_missing(job.left, call);
-  const std::vector<bool> columns = rows_with_missing(job.right, call);
-  const TileShape shape = job.shape();
+  const std::vector<bool> rows = rows_with_missing(problem.left, call);
+  const std::vector<bool> columns = rows_with_missing(problem.right, call);
+  const TileShape shape = problem.shape();
   const Chunks chunks(shape.size(), kPageValues);
   TaskGroup(call).run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
     const Range range = chunks.at(chunk);

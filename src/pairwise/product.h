@@ -4,6 +4,7 @@
 #include "runtime/device.h"
 #include "runtime/memory_sink.h"
 
+// Matrix products on either device.
 namespace gpustats {
 
 // left %*% t(right) by R's rules: an element is `missing` wherever either of its rows holds R's NA.

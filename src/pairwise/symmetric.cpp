@@ -7,7 +7,7 @@
 namespace gpustats {
 namespace {
 
-// Two such blocks fit in a core's second-level cache.
+// The matrix is mirrored in square blocks of this edge, two of which fit in a core's L2 cache.
 constexpr std::int64_t kMirrorEdge = 128;
 
 }  // namespace
@@ -30,10 +30,11 @@ void mirror(double* values, std::int64_t order, const CallContext& call) {
   });
 }
 
-void finish_symmetric(const PairwiseProblem& job, const RunStats& stats, double* values,
+void finish_symmetric(const PairwiseProblem& problem, const RunStats& stats, double* values,
                       const CallContext& call) {
-  if (job.layout == Layout::symmetric && job.left.rows == job.right.rows && stats.mirrored == 0) {
-    mirror(values, job.left.rows, call);
+  if (problem.layout == Layout::symmetric && problem.left.rows == problem.right.rows &&
+      stats.mirrored == 0) {
+    mirror(values, problem.left.rows, call);
   }
 }
 

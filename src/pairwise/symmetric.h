@@ -11,8 +11,8 @@ namespace gpustats {
 // Copies the lower triangle of a square matrix to the upper. That also makes the symmetry exact.
 void mirror(double* values, std::int64_t order, const CallContext& call);
 
-// Mirrors a symmetric result, unless the job has done so, or it is only some of the columns.
-void finish_symmetric(const PairwiseProblem& job, const RunStats& stats, double* values,
+// Mirrors a symmetric result, unless the job has done so or has computed only some of the columns.
+void finish_symmetric(const PairwiseProblem& problem, const RunStats& stats, double* values,
                       const CallContext& call);
 
 }  // namespace gpustats

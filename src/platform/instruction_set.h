@@ -14,10 +14,10 @@ namespace gpustats {
 
 enum class InstructionSet { portable, avx2, avx512 };
 
-// The names of those that this processor runs, the fastest first.
+// The names of the instruction sets that this processor runs, the fastest first.
 std::vector<std::string> instruction_sets();
 
-// Throws unless the name is one of those.
+// Throws unless the name is among instruction_sets().
 InstructionSet instruction_set_named(const std::string& name);
 
 }  // namespace gpustats

@@ -14,7 +14,7 @@ constexpr const char* kDriverName = "nvcuda.dll";
 constexpr const char* kDriverName = "libcuda.so.1";
 #endif
 
-// From cuda.h, whose numbers never change.
+// Constants from cuda.h, whose values never change.
 constexpr int kSymbolNotFound = 500;
 enum Attribute : int {
   kMultiprocessors = 16,
@@ -25,6 +25,7 @@ enum Attribute : int {
   kSingleToDoubleRatio = 87,
 };
 
+// Calls a function of the driver API by name, and returns its CUresult.
 template <class... Argument>
 int call(const SharedLibrary& library, const char* name, Argument... arguments) {
   try {
@@ -34,7 +35,7 @@ int call(const SharedLibrary& library, const char* name, Argument... arguments) 
   }
 }
 
-// What the driver will not tell stays zero.
+// A property that the driver does not report stays zero.
 Gpu describe_gpu(const SharedLibrary& library, int device) {
   const auto attribute = [&](Attribute name) {
     int value = 0;
@@ -59,7 +60,7 @@ Gpu describe_gpu(const SharedLibrary& library, int device) {
 NvidiaDriver ask_nvidia_driver() {
   const SharedLibrary library(kDriverName);
   NvidiaDriver driver{library.file_of("cuInit"), call(library, "cuInit", 0U), 0, {}};
-  // This one answers even where there is no GPU to start.
+  // cuDriverGetVersion() answers even where cuInit() has found no GPU.
   call(library, "cuDriverGetVersion", &driver.cuda_version);
   int count = 0;
   if (driver.status == 0) driver.status = call(library, "cuDeviceGetCount", &count);

@@ -4,15 +4,15 @@
 #include <string>
 #include <vector>
 
-// What NVIDIA's driver says of itself and of the GPUs. This needs no toolkit, so it works in a
-// build without CUDA, under a driver too old for the toolkit, and in `configure`.
+// Queries NVIDIA's driver about itself and the GPUs. This needs no toolkit, so it works in a build
+// without CUDA, under a driver too old for the toolkit, and in `configure`.
 
 namespace gpustats {
 
 struct Gpu {
   std::string name;
   std::int64_t memory_bytes;
-  int capability;  // 86 for 8.6
+  int capability;  // compute capability, as 86 for 8.6
   int multiprocessors;
   int single_to_double_ratio;
   bool watchdog;    // a kernel that runs for seconds is ended, as where the GPU drives a display
@@ -26,7 +26,7 @@ struct NvidiaDriver {
   std::vector<Gpu> gpus;
 };
 
-// Throws a library error if there is no driver. It starts CUDA, but creates no context.
+// Throws Failure::library if there is no driver. It initialises CUDA, but creates no context.
 NvidiaDriver ask_nvidia_driver();
 
 }  // namespace gpustats

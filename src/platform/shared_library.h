@@ -4,16 +4,17 @@
 
 namespace gpustats {
 
-// A library that stays loaded for the life of the process: CUDA's have threads and exit handlers
-// that do not survive an unload. Failures are library errors that name the file at fault.
+// A shared library (a DLL on Windows), loaded at run time. It stays loaded for the life of the
+// process, since CUDA's libraries have threads and exit handlers that do not survive an unload.
+// Every failure is a Failure::library that names the file at fault.
 class SharedLibrary {
  public:
-  // `name` is an absolute path or a bare name. A library of that bare name that the process already
-  // has is the one returned, so that it stays paired with its own dependencies.
+  // `name` is an absolute path or a bare name. If the process already has a library of that bare
+  // name, that one is used, so that it stays consistent with its own dependencies.
   explicit SharedLibrary(const std::string& name);
 
-  // On Windows, adds a folder in which to look for bare names and for dependencies. Elsewhere the
-  // rpath of the library that this code is linked into does that job.
+  // On Windows, adds a folder in which to look for bare names and for dependencies. Elsewhere it
+  // does nothing: the rpath of the library that this code is linked into serves instead.
   static void search_in(const std::string& folder);
 
   // Throws if the library has no such function.
@@ -22,7 +23,7 @@ class SharedLibrary {
     return reinterpret_cast<Function*>(address(name));
   }
 
-  // The file from which one of its functions was really loaded.
+  // The path of the file from which the named function was actually loaded.
   [[nodiscard]] std::string file_of(const char* function_name) const;
 
  private:

@@ -8,7 +8,7 @@
 namespace gpustats {
 namespace {
 
-// The system's reason names the dependency, where it is one that is missing.
+// If the cause is a missing dependency, dlerror() names it.
 [[noreturn]] void fail_to_load(const std::string& name) {
   const char* reason = dlerror();  // NOLINT(concurrency-mt-unsafe): its state is per thread
   throw Error(Failure::library, "Can't load " + name + " (" +

@@ -27,7 +27,8 @@ std::vector<fs::path> search_folders;
 // LoadLibraryExW does not take forward slashes.
 fs::path to_path(const std::string& text) { return fs::u8path(text).make_preferred(); }
 
-// Without this, a damaged DLL opens a dialog that nobody may be there to close.
+// Suppresses system error dialogs while it lives. A damaged DLL would open one, which nobody may be
+// there to close.
 class DialogsOff {
  public:
   DialogsOff() { SetThreadErrorMode(SEM_FAILCRITICALERRORS, &before_); }
@@ -39,7 +40,7 @@ class DialogsOff {
   DWORD before_ = 0;
 };
 
-// Empty for a file that is no 64-bit DLL, which loading it will then report.
+// The DLLs that a file imports. Empty if it is not a 64-bit DLL, which loading it will then report.
 std::vector<fs::path> imports_of(const fs::path& file) {
   const std::unique_ptr<std::remove_pointer_t<HMODULE>, decltype(&FreeLibrary)> image(
       LoadLibraryExW(file.c_str(), nullptr, LOAD_LIBRARY_AS_IMAGE_RESOURCE), &FreeLibrary);
@@ -71,12 +72,12 @@ class Loader {
     HMODULE module = nullptr;
     if (GetModuleHandleExW(0, name.c_str(), &module) != 0) return module;
     const fs::path file = locate(name);
-    DWORD positions = LOAD_LIBRARY_SEARCH_DEFAULT_DIRS;
+    DWORD search_flags = LOAD_LIBRARY_SEARCH_DEFAULT_DIRS;
     if (file.has_parent_path()) {
       load_imports(file);
-      positions |= LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR;
+      search_flags |= LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR;
     }
-    module = LoadLibraryExW(file.c_str(), nullptr, positions);
+    module = LoadLibraryExW(file.c_str(), nullptr, search_flags);
     if (module == nullptr) fail(file, GetLastError());
     return module;
   }
@@ -91,10 +92,10 @@ class Loader {
     return name;
   }
 
-  // DLLs may import each other, so each is begun once.
+  // DLLs may import each other, so each is visited only once.
   void load_imports(const fs::path& file) {
-    if (std::find(begun_.begin(), begun_.end(), file) != begun_.end()) return;
-    begun_.push_back(file);
+    if (std::find(visited_.begin(), visited_.end(), file) != visited_.end()) return;
+    visited_.push_back(file);
     for (const fs::path& name : imports_of(file)) load(name);
   }
 
@@ -110,7 +111,7 @@ class Loader {
 
   fs::path wanted_;
   std::vector<fs::path> folders_;
-  std::vector<fs::path> begun_;
+  std::vector<fs::path> visited_;
 };
 
 HMODULE load_with_imports(const fs::path& name) {

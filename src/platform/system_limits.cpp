@@ -22,7 +22,7 @@ namespace {
 
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
-// Empty where the file is missing, or says "max" or -1.
+// The number in a cgroup file. Empty if the file does not exist, or says "max" or -1.
 std::optional<double> read_amount(const std::string& path) {
   double amount = 0;
   if (std::ifstream(path) >> amount && amount >= 0) return amount;
@@ -67,7 +67,8 @@ struct MemoryFiles {
   const char* stat_prefix;
 };
 
-// File cache is counted as used, but is given up before anything is killed.
+// The bytes left under the tightest cgroup memory limit. A cgroup counts the page cache as used,
+// but the system reclaims that before it kills a process, so it is added back.
 double cgroup_headroom(const std::string& root, const MemoryFiles& files) {
   const std::string prefix = files.stat_prefix;
   double headroom = kUnlimited;
@@ -94,7 +95,7 @@ double machine_headroom([[maybe_unused]] const std::string& root) {
 #endif
 }
 
-// What `ulimit -v` and `ulimit -d` leave.
+// The bytes left under `ulimit -v` and `ulimit -d`.
 double process_headroom([[maybe_unused]] const std::string& root) {
   double headroom = kUnlimited;
 #ifdef __linux__
@@ -148,10 +149,10 @@ double available_disk(const std::string& folder) {
   if (GetDiskFreeSpaceExA(folder.c_str(), &bytes, nullptr, nullptr) == 0) return kUnlimited;
   return static_cast<double>(bytes.QuadPart);
 #else
-  struct statvfs facts {};
+  struct statvfs info {};
   // Some network and FUSE file systems report no size at all.
-  if (statvfs(folder.c_str(), &facts) != 0 || facts.f_blocks == 0) return kUnlimited;
-  return static_cast<double>(facts.f_bavail) * static_cast<double>(facts.f_frsize);
+  if (statvfs(folder.c_str(), &info) != 0 || info.f_blocks == 0) return kUnlimited;
+  return static_cast<double>(info.f_bavail) * static_cast<double>(info.f_frsize);
 #endif
 }
 

@@ -2,12 +2,12 @@
 
 #include <string>
 
-// What this process may use, which under Slurm or Docker is less than the machine has.
-// `root` is put before /proc and /sys.
+// The processors, memory and disk space that this process may use, which under Slurm or Docker are
+// less than the machine has. `root` is a prefix for the paths /proc and /sys.
 
 namespace gpustats {
 
-// The processors in the affinity mask.
+// The number of processors in the affinity mask.
 int allowed_processors();
 // The tightest cgroup CPU quota, in processors; infinity if there is none.
 double processor_quota(const std::string& root);

@@ -5,21 +5,22 @@
 #include "base/matrix_view.h"
 #include "platform/instruction_set.h"
 
-// What every job is given besides its data, and what it reports. Resources and RunStats cross the
-// C ABI of the CUDA library, so their fields have fixed widths.
+// The context of one call from R, which every job is given, and the statistics that a job returns.
+// Resources and RunStats cross the C ABI of the CUDA library, so their fields have fixed widths.
 namespace gpustats {
 
 struct Resources {
   std::int64_t device_bytes;  // the budget of GPU memory
-  std::int32_t device;
-  std::int32_t threads;
+  std::int32_t device;        // CUDA's ordinal of the GPU
+  std::int32_t threads;       // CPU threads, counting the calling thread
 };
 
-// The arithmetic actually used, if not the one requested. Both others give the answer of doubles.
+// The arithmetic actually used, if not the one requested. Both `doubles` and `integers` give the
+// result of double precision.
 enum class ComputePath : std::int32_t { as_requested, doubles, integers };
 
 struct RunStats {
-  // Seconds in each stage. On a GPU the stages overlap.
+  // Seconds in each phase. On a GPU the phases overlap.
   double setup = 0;
   double upload = 0;
   double compute = 0;
@@ -51,8 +52,8 @@ inline RunStats with_arithmetic(RunStats stats, DType arithmetic) {
   return stats;
 }
 
-// The progress and interrupt callback. Only the calling thread may poll it, since it calls R. It
-// cancels the call by throwing.
+// The progress and interrupt callback. Only the calling thread (R's own) may poll it, since it
+// calls R. It cancels the call by throwing.
 class Progress {
  public:
   Progress() = default;
@@ -70,7 +71,8 @@ struct CallContext {
   InstructionSet instruction_set = InstructionSet::portable;
 };
 
-// Maps the progress of one stage of a call, from 0 to 1, onto a part of the whole call's.
+// Maps the progress of one phase of a call, from 0 to 1, onto the range [from, to] of the whole
+// call's progress.
 class SubProgress final : public Progress {
  public:
   SubProgress(const CallContext& whole, double from, double to)

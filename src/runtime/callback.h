@@ -10,20 +10,21 @@
 // Carries exceptions across threads and across the C ABI of the CUDA library.
 namespace gpustats {
 
-// Keeps the first of the exceptions that several threads catch. One from the thread that made this
-// object comes before any other, since it may be Ctrl-C, which R must go on to handle.
+// Keeps the first of the exceptions that several threads catch. An exception on the thread that
+// made this object takes precedence, since it may be Ctrl-C, which R must go on to handle.
 class FirstException {
  public:
-  // Called in a catch block.
+  // Keeps the current exception. It must be called in a catch block.
   void capture() noexcept {
     const std::lock_guard lock(mutex_);
-    std::exception_ptr& kept = std::this_thread::get_id() == owner_ ? owners_ : others_;
+    std::exception_ptr& kept = std::this_thread::get_id() == owner_ ? from_owner_ : from_others_;
     if (!kept) kept = std::current_exception();
   }
 
   void rethrow_if_any() {
     const std::lock_guard lock(mutex_);
-    if (owners_ || others_) std::rethrow_exception(owners_ ? owners_ : others_);
+    if (from_owner_ || from_others_)
+      std::rethrow_exception(from_owner_ ? from_owner_ : from_others_);
   }
 
   // Returns `body()`. If that throws, a captured exception is the cause, and is thrown instead.
@@ -40,12 +41,13 @@ class FirstException {
  private:
   std::thread::id owner_ = std::this_thread::get_id();
   std::mutex mutex_;
-  std::exception_ptr owners_;
-  std::exception_ptr others_;
+  std::exception_ptr from_owner_;
+  std::exception_ptr from_others_;
 };
 
-// A function of the package's library that either library may call, so that a job may hold it. No
-// exception can cross the C ABI: the function's goes to `errors`, and its caller gets Stopped.
+// A reference to a function in the package's library, which the CUDA library may call too. It is
+// plain data, so a job may hold it. No exception can cross the C ABI: one that the function throws
+// is captured in `errors`, and the caller gets Stopped instead.
 template <class... Argument>
 class Callback {
  public:

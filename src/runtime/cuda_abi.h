@@ -10,31 +10,32 @@
 // cuda_entry/exports.cpp the library's.
 namespace gpustats {
 
-// A function's status is 0, a Failure with its text in AbiMessage, or this: a Callback has thrown.
+// A function of AbiTable returns 0, a Failure with its text in AbiMessage, or this status, which
+// means that a Callback has thrown.
 constexpr std::int32_t kAbiStopped = -1;
 
 struct AbiMessage {
   char text[4096];
 };
 
-// Device memory of the library's own, not counting CUDA's and cuBLAS's.
+// The device memory that the CUDA library has allocated, not counting what CUDA and cuBLAS take.
 struct DeviceUsage {
   std::int64_t held_bytes;       // kept for the next call
-  std::int64_t last_call_bytes;  // held while the latest call ran
-  std::int64_t array_bytes;      // of Lifetime::persistent, which the two above leave out
-  std::int64_t total_bytes;      // of the card in use
+  std::int64_t last_call_bytes;  // the peak during the latest job
+  std::int64_t array_bytes;      // Lifetime::persistent, which the two above leave out
+  std::int64_t total_bytes;      // the capacity of the GPU in use
 };
 
 // How long an allocation is kept.
 enum class Lifetime : std::int32_t {
-  // Across calls, as for a gpuMatrix. If it does not fit, that is a memory error.
+  // Kept across calls, as for a gpuMatrix. If it does not fit, that is a memory error.
   persistent,
-  // Within one call, as a cache. It comes out of the budget of that call's jobs, and so is null if
-  // it would take more than three quarters of the available memory.
+  // Kept within one call, as a cache. It comes out of the budget of that call's jobs, so allocate()
+  // gives null if it would take more than three quarters of the available memory.
   call,
 };
 
-// A CallContext and a Sink.
+// A CallContext and a Sink, in a form that can cross the C ABI.
 struct AbiCall {
   Resources resources;
   std::int64_t page_phase;
@@ -46,6 +47,7 @@ static_assert(has_abi_size<AbiCall>(96) && has_abi_size<RunStats>(56));
 
 extern "C" {
 
+// The CUDA library's functions. CudaLibrary has a method for each, and describes it.
 struct AbiTable {
   std::int32_t (*search_in)(const char* folder, AbiMessage*);
   std::int32_t (*load_toolkit)(AbiMessage* files_by_line, AbiMessage*);
@@ -60,8 +62,8 @@ struct AbiTable {
   void (*release)();
 };
 
-// The library's one export. Null unless it has the same kBuildId, a hash of all our headers that
-// `configure` writes to build_id.h.
+// The CUDA library's one export. It returns null unless both libraries have the same kBuildId, a
+// hash of all our headers that `configure` writes to build_id.h.
 using AbiEntry = const AbiTable*(std::uint32_t build_id);
 
 }  // extern "C"

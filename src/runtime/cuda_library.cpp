@@ -8,6 +8,7 @@
 namespace gpustats {
 namespace {
 
+// Calls a function of AbiTable, and turns its status back into an exception.
 template <class Function, class... Argument>
 void invoke_checked(Function function, Argument... arguments) {
   AbiMessage message{};
@@ -24,7 +25,7 @@ CudaLibrary::CudaLibrary(const std::string& path, const std::vector<std::string>
   if (table_ == nullptr) {
     throw Error(Failure::device, path + " is from another version of gpustats. Restart R.");
   }
-  // The library has a loader of its own.
+  // The CUDA library has its own copy of SharedLibrary, with its own list of folders.
   for (const std::string& folder : toolkit_folders)
     invoke_checked(table_->search_in, folder.c_str());
 }
@@ -53,7 +54,8 @@ void CudaLibrary::release() const { table_->release(); }
 
 RunStats CudaLibrary::invoke(const char* name, const void* job, std::int64_t job_bytes, Sink& sink,
                              const CallContext& call) const {
-  // The library's threads call the sink from their tasks.
+  // The CUDA library calls the sink from its tasks, but its InTask marks only its own copy of the
+  // thread-local flag.
   const auto prepare = [&](const Range& range) {
     const InTask marked;
     sink.prepare(range);

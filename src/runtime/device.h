@@ -10,12 +10,12 @@ namespace gpustats {
 // The CPU or a GPU: where a call's jobs run. runtime/job.h says what a job is.
 class Device {
  public:
-  // Null for the CPU.
+  // `cuda` is null for the CPU.
   explicit Device(const CudaLibrary* cuda) : cuda_(cuda) {}
 
   [[nodiscard]] const CudaLibrary* cuda() const { return cuda_; }
 
-  // A job that only the CPU can run goes there in any case.
+  // Runs a job on this device. A job with RunsOn::cpu runs on the CPU even if this is a GPU.
   template <class Job>
   RunStats run(const Job& job, Sink& sink, const CallContext& call) const {
     if constexpr (Job::kRunsOn != RunsOn::gpu) {
@@ -25,6 +25,7 @@ class Device {
     return cuda_->invoke(Job::kName, &job, sizeof(job), sink, call);
   }
 
+  // Runs a job that sends nothing to a sink.
   template <class Job>
   RunStats run(const Job& job, const CallContext& call) const {
     NoSink none;
@@ -35,7 +36,8 @@ class Device {
   const CudaLibrary* cuda_;
 };
 
-// Refers to a Device, or to any other object with its run() for one type of job.
+// A non-owning reference to a Device, or to any other object with the same run() for one type of
+// job.
 template <class Job>
 class JobRunner {
  public:

@@ -8,7 +8,8 @@
 
 namespace gpustats {
 
-// GPU memory that the package's library owns, with the type and number of its elements.
+// Owns GPU memory on the package's side of the C ABI, and knows the type and number of its
+// elements. With Lifetime::call it is empty() if the GPU has too little memory to spare.
 class DeviceBuffer {
  public:
   DeviceBuffer() = default;
@@ -25,13 +26,14 @@ class DeviceBuffer {
     return static_cast<T*>(data_.get());
   }
 
-  // Its elements as a matrix with the shape and order of `like`. Throws if they are too few.
+  // A contiguous view of the buffer, with the shape and order of `like`. Throws if the buffer has
+  // too few elements.
   [[nodiscard]] MatrixView view(const MatrixView& like) const;
 
  private:
   struct Deleter {
     const CudaLibrary* library;
-    int process;  // that allocated it: a forked child must not call CUDA
+    int process;  // the id of the allocating process: a forked child must not call CUDA
     void operator()(void* data) const noexcept;
   };
 
@@ -40,8 +42,8 @@ class DeviceBuffer {
   std::int64_t size_ = 0;
 };
 
-// A finite host matrix that many jobs of one call read. It is uploaded once, as `dtype`, if the
-// device is a GPU with memory to spare for it, and otherwise stays where it is.
+// A host matrix of finite values that many jobs of one call read. It is uploaded once, as `dtype`,
+// if the device is a GPU with memory to spare for it. Otherwise view() is the host matrix itself.
 class CachedMatrix {
  public:
   CachedMatrix(const Device& device, const MatrixView& host, DType dtype, const CallContext& call);

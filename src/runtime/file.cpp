@@ -21,21 +21,21 @@
 namespace gpustats {
 namespace {
 
-constexpr std::int64_t kBytesAtOnce = 8 * kMiB;
+constexpr std::int64_t kFileChunkBytes = 8 * kMiB;
 
 #ifdef _WIN32
 constexpr int kOpenFlags = O_BINARY | O_NOINHERIT;
 std::int64_t seek_to(int file, std::int64_t offset) { return _lseeki64(file, offset, SEEK_SET); }
 int wait_for_disk(int file) { return _commit(file); }
 bool try_lock(int file) { return _locking(file, _LK_NBLCK, 1) == 0 || errno != EACCES; }
-bool may_reach(std::int64_t /*size*/) { return true; }
+bool within_file_size_limit(std::int64_t /*size*/) { return true; }
 #else
 constexpr int kOpenFlags = O_CLOEXEC;
 std::int64_t seek_to(int file, std::int64_t offset) { return lseek(file, offset, SEEK_SET); }
 int wait_for_disk(int file) { return fsync(file); }
 bool try_lock(int file) { return flock(file, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
 // A write past `ulimit -f` would end the process.
-bool may_reach(std::int64_t size) {
+bool within_file_size_limit(std::int64_t size) {
   rlimit limit{};
   return getrlimit(RLIMIT_FSIZE, &limit) != 0 || static_cast<rlim_t>(size) <= limit.rlim_cur;
 }
@@ -46,21 +46,21 @@ class File {
   File(const std::string& path, int mode)
       : path_(path),
         reads_(mode == O_RDONLY),
-        number_(open(path.c_str(), mode | kOpenFlags, 0666)) {
-    require(number_ >= 0);
+        descriptor_(open(path.c_str(), mode | kOpenFlags, 0666)) {
+    require(descriptor_ >= 0);
   }
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File() {
-    if (number_ >= 0) ::close(number_);
+    if (descriptor_ >= 0) ::close(descriptor_);
   }
 
-  // `move` is read() or write(), either of which may stop short.
-  template <class Move, class Byte>
-  void transfer(Move move, Range bytes, Byte* memory) const {
-    require(seek_to(number_, bytes.first) >= 0);
+  // `io` is read() or write(), either of which may stop short.
+  template <class Io, class Byte>
+  void transfer(Io io, Range bytes, Byte* memory) const {
+    require(seek_to(descriptor_, bytes.first) >= 0);
     for (std::int64_t done = 0; done < bytes.count;) {
-      const auto moved = move(number_, memory + done, static_cast<unsigned>(bytes.count - done));
+      const auto moved = io(descriptor_, memory + done, static_cast<unsigned>(bytes.count - done));
       if (moved < 0 && errno == EINTR) continue;
       require(moved > 0, moved == 0 ? EIO : errno);
       done += moved;
@@ -69,13 +69,13 @@ class File {
 
   void start_flush([[maybe_unused]] Range bytes) const {
 #ifdef __linux__
-    sync_file_range(number_, bytes.first, bytes.count, SYNC_FILE_RANGE_WRITE);
+    sync_file_range(descriptor_, bytes.first, bytes.count, SYNC_FILE_RANGE_WRITE);
 #endif
   }
-  [[nodiscard]] bool lock() const { return try_lock(number_); }
-  void flush() const { require(wait_for_disk(number_) == 0); }
+  [[nodiscard]] bool lock() const { return try_lock(descriptor_); }
+  void flush() const { require(wait_for_disk(descriptor_) == 0); }
   // A network file system may report a failed write only now.
-  void close() { require(::close(std::exchange(number_, -1)) == 0); }
+  void close() { require(::close(std::exchange(descriptor_, -1)) == 0); }
 
   void require(bool succeeded) const { require(succeeded, errno); }
   void require(bool succeeded, int reason) const {
@@ -87,32 +87,32 @@ class File {
  private:
   std::string path_;
   bool reads_;
-  int number_;
+  int descriptor_;
 };
 
 }  // namespace
 
 void create_file(const std::string& path) { File(path, O_WRONLY | O_CREAT | O_TRUNC).close(); }
 
-// On one thread, since a file system lets in one writer at a time.
+// Writes on one thread, since a file system admits one writer to a file at a time.
 void write_file(const std::string& path, Range bytes, const char* from, bool eager,
                 const CallContext& call) {
   File file(path, O_WRONLY);
-  file.require(may_reach(bytes.end()), EFBIG);
+  file.require(within_file_size_limit(bytes.end()), EFBIG);
   TaskGroup tasks(call);
-  const Chunks chunks(bytes.count, kBytesAtOnce, bytes.first);
+  const Chunks chunks(bytes.count, kFileChunkBytes, bytes.first);
   for (std::int64_t index = 0; index < chunks.count(); ++index) {
     const Range chunk = chunks.at(index);
-    const Range position{bytes.first + chunk.first, chunk.count};
-    file.transfer(write, position, from + chunk.first);
-    if (eager) file.start_flush(position);
+    const Range in_file{bytes.first + chunk.first, chunk.count};
+    file.transfer(write, in_file, from + chunk.first);
+    if (eager) file.start_flush(in_file);
     tasks.checkpoint();
   }
   file.close();
 }
 
 void read_file(const std::string& path, Range bytes, char* to, const CallContext& call) {
-  const Chunks chunks(bytes.count, kBytesAtOnce);
+  const Chunks chunks(bytes.count, kFileChunkBytes);
   TaskGroup(call).run(chunks.count(), [&](std::int64_t index, int /*thread*/) {
     const Range chunk = chunks.at(index);
     File(path, O_RDONLY).transfer(read, {bytes.first + chunk.first, chunk.count}, to + chunk.first);
@@ -128,11 +128,11 @@ std::shared_ptr<void> lock_file(const std::string& path) {
 
 double stored_bytes(const std::string& path) {
 #ifdef _WIN32
-  struct _stat64 facts {};
-  return _stat64(path.c_str(), &facts) == 0 ? static_cast<double>(facts.st_size) : 0;
+  struct _stat64 info {};
+  return _stat64(path.c_str(), &info) == 0 ? static_cast<double>(info.st_size) : 0;
 #else
-  struct stat facts {};
-  return stat(path.c_str(), &facts) == 0 ? 512 * static_cast<double>(facts.st_blocks) : 0;
+  struct stat info {};
+  return stat(path.c_str(), &info) == 0 ? 512 * static_cast<double>(info.st_blocks) : 0;
 #endif
 }
 

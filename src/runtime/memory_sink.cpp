@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "base/stream_copy.h"
 #include "runtime/task_group.h"
 
 #ifdef __linux__
 #include <sys/mman.h>
-
-#include <vector>
 #endif
 
 namespace gpustats {
@@ -17,7 +16,8 @@ namespace {
 
 constexpr std::int64_t kSmallPageValues = 4 * kKiB / kBytes<double>;
 
-// malloc() recycles smaller blocks within its heap, where the advice would outlive the result.
+// Only results of this size are given MADV_HUGEPAGE. malloc() recycles smaller allocations within
+// its heap, where the advice would outlive the result.
 constexpr std::int64_t kMinAdvisedValues = 32 * kMiB / kBytes<double>;
 
 }  // namespace

@@ -10,7 +10,8 @@
 
 namespace gpustats {
 
-// Fills fresh host memory, such as an R vector that has never been touched.
+// A sink that writes to newly allocated host memory, such as an R vector that has never been
+// touched. For a large result it asks for huge pages, and writes past the cache.
 class MemorySink final : public Sink {
  public:
   MemorySink(double* values, std::int64_t size);
@@ -26,22 +27,26 @@ class MemorySink final : public Sink {
   bool is_large_;
 };
 
-// Has a call's threads share the first touch of fresh memory: each `fill` gets a range of it.
+// Calls `fill` in parallel on page-aligned ranges of newly allocated memory, so that the call's
+// threads share the cost of its page faults.
 void for_each_page(double* values, std::int64_t size, const CallContext& call,
                    const std::function<void(Range)>& fill);
 
-// Stores one value in all of a result, for operands that have no columns.
+// Stores one value in every element of a result, as when the inner dimension is 0.
 void store_constant(Sink& sink, std::int64_t size, double value, const CallContext& call);
 
+// A parallel std::fill() for newly allocated memory.
 template <class T>
 void fill_fresh(T* values, std::int64_t size, T value, const CallContext& call) {
-  constexpr std::int64_t kShare = kBytes<double> / kBytes<T>;
-  for_each_page(reinterpret_cast<double*>(values), ceil_div(size, kShare), call, [&](Range range) {
-    std::fill(values + range.first * kShare, values + std::min(range.end() * kShare, size), value);
-  });
+  constexpr std::int64_t kPerDouble = kBytes<double> / kBytes<T>;
+  for_each_page(reinterpret_cast<double*>(values), ceil_div(size, kPerDouble), call,
+                [&](Range range) {
+                  std::fill(values + range.first * kPerDouble,
+                            values + std::min(range.end() * kPerDouble, size), value);
+                });
 }
 
-// Memory of the call's own for a backend to fill with records of doubles.
+// Uninitialised host memory with a sink, for a job to fill with doubles or structs of doubles.
 template <class Struct>
 class Buffer {
  public:

@@ -22,7 +22,8 @@ struct OutputView {
   }
 };
 
-// Makes outputs whose length is known only late in a call. Only the calling thread may use it.
+// Allocates named outputs whose length is known only late in a call. Only the calling thread may
+// use it, since it calls R.
 struct OutputAllocator {
   Callback<const char*, DType, std::int64_t, void**> callback;
 

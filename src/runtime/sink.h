@@ -8,12 +8,15 @@
 #include "base/matrix_view.h"
 #include "base/numeric.h"
 
+// Sink, the interface through which a job delivers its result as ranges of doubles.
 namespace gpustats {
 
-// The values in a huge page. Two threads that first touch the same one both pay for clearing it.
+// The number of doubles in a huge page. Two threads that fault on the same page at once both pay
+// for clearing it.
 constexpr std::int64_t kPageValues = 2 * kMiB / kBytes<double>;
 
-// Where a result goes. Any thread may call, on ranges that no other thread is using.
+// The destination of a result. Any thread may call its methods, on ranges that no other thread is
+// using.
 class Sink {
  public:
   Sink() = default;
@@ -23,19 +26,20 @@ class Sink {
 
   // Offset i lies in huge page (i + page_phase()) / kPageValues.
   [[nodiscard]] virtual std::int64_t page_phase() const = 0;
-  // Pays ahead for a later store(), with time that would be spent waiting. May spoil the range.
+  // Pre-faults the pages of `range` for a later store(), in time that would be spent waiting. It
+  // may overwrite the range.
   virtual void prepare(Range range) = 0;
   virtual void store(Range range, const double* values) = 0;
 };
 
-// A sink that has no pages to touch.
+// A sink that has no pages to pre-fault.
 class UnpagedSink : public Sink {
  public:
   [[nodiscard]] std::int64_t page_phase() const final { return 0; }
   void prepare(Range /*range*/) final {}
 };
 
-// For a job that writes only to the outputs that it names itself.
+// The sink of a job that writes only to the outputs that it names itself.
 class NoSink final : public UnpagedSink {
  public:
   void store(Range /*range*/, const double* /*values*/) override {
@@ -43,7 +47,7 @@ class NoSink final : public UnpagedSink {
   }
 };
 
-// A sink that changes values on their way into the pages of another.
+// Base class of a sink that transforms values and stores them at the same offsets of another.
 class ForwardingSink : public Sink {
  public:
   explicit ForwardingSink(Sink& target) : target_(target) {}
@@ -57,7 +61,8 @@ class ForwardingSink : public Sink {
   Sink& target_;
 };
 
-// Results that are records of doubles go to a sink as those doubles.
+// A result that is an array of structs of doubles goes to a sink as those doubles, this many for
+// each struct.
 template <class Struct>
 constexpr std::int64_t kValuesIn = kBytes<Struct> / kBytes<double>;
 
@@ -67,7 +72,7 @@ void store_structs(Sink& sink, Range range, const Struct* first) {
              reinterpret_cast<const double*>(first));
 }
 
-// Splits a run of a dense result at the ends of its columns, which have `rows` cells, and calls
+// Splits a run of a dense result at the ends of its columns, which have `rows` elements, and calls
 // `visit(column, its rows in the run, their values)` for each part.
 template <class Visit>
 void for_each_column(Range run, const double* values, std::int64_t rows, Visit visit) {
@@ -79,8 +84,8 @@ void for_each_column(Range run, const double* values, std::int64_t rows, Visit v
   }
 }
 
-// How much of a result one thread touches at a time: a huge page, unless there are too few of them
-// to go round.
+// The number of values that one thread pre-faults or fills at a time: a huge page, or less if the
+// result has fewer pages than there are threads.
 inline std::int64_t values_per_touch(std::int64_t result_size, int threads) {
   constexpr std::int64_t kMinValues = 32 * kKiB;
   std::int64_t values = kPageValues;

@@ -10,16 +10,17 @@ namespace gpustats {
 namespace {
 
 constexpr double kPollSeconds = 0.05;
-constexpr double kLongestNapSeconds = 0.002;
+constexpr double kMaxSleepSeconds = 0.002;
 
-// Spins at first, then naps for a small share of the wait so far.
+// Pauses a wait that has lasted `seconds`: it spins at first, then sleeps for a small fraction of
+// the wait so far.
 void idle_after(double seconds) {
   if (seconds < kSpinSeconds) {
     std::this_thread::yield();
     return;
   }
-  const double nap = std::min(seconds / 16, kLongestNapSeconds);
-  std::this_thread::sleep_for(std::chrono::duration<double>(nap));
+  const double sleep_seconds = std::min(seconds / 16, kMaxSleepSeconds);
+  std::this_thread::sleep_for(std::chrono::duration<double>(sleep_seconds));
 }
 
 thread_local int tasks_on_this_thread = 0;

@@ -13,9 +13,11 @@
 #include "runtime/sink.h"
 #include "runtime/thread_pool.h"
 
+// TaskGroup, through which all CPU work is spread over threads and can be interrupted.
 namespace gpustats {
 
-// Marks the current thread as running a task, for as long as it lives.
+// Marks the current thread as running a task, for as long as this object lives. Making a TaskGroup
+// on a marked thread is an error.
 class InTask {
  public:
   InTask();
@@ -46,17 +48,20 @@ class TaskGroup {
   // `total_work` is what the calls to checkpoint() will add up to.
   explicit TaskGroup(const CallContext& call, double total_work = 1);
 
+  // The number of threads, counting the calling thread.
   [[nodiscard]] int size() const { return size_; }
-  // For the calling thread: whether every task that it has started has ended.
+  // Whether every task that was started has ended. Only the calling thread may ask.
   [[nodiscard]] bool is_idle() const { return unfinished_ == 0; }
 
-  // For the calling thread, which runs tasks and polls the monitor while it waits.
+  // Only the calling thread may use these four. While it waits, it runs tasks and polls the
+  // Progress. start() first waits for the handle's earlier tasks; run() is start() and then wait().
   void start(Handle& handle, std::int64_t count, Task task);
   void wait(const Handle& handle);
   void wait_until(const std::function<bool()>& done);
   void run(std::int64_t count, Task task);
 
-  // For any thread. It is a checkpoint: a long task calls it every few milliseconds.
+  // Adds `work` to the progress, and throws if the group has been stopped. Any thread may call it,
+  // and a long task must do so every few milliseconds.
   void checkpoint(double work = 0);
 
  private:

@@ -16,12 +16,13 @@
 namespace gpustats {
 namespace {
 
-// Never destroyed at exit, and never touched after a fork: a child has the pool's memory and
-// locks but none of its threads, and would wait for them for ever.
+// The pool is never destroyed at exit, and never touched after a fork: a child has the pool's
+// memory and locks but none of its threads, and would wait for them for ever.
 std::shared_ptr<ThreadPool>* shared_pool = nullptr;
 int shared_pool_process = 0;
 
-// New threads inherit the signal mask. R's handlers must run on R's thread alone.
+// Blocks all signals while it lives, so that new threads inherit that mask. R's handlers must run
+// on R's thread alone.
 class SignalsBlocked {
 #ifndef _WIN32
  public:
@@ -99,14 +100,14 @@ void ThreadPool::start_threads() {
   [[maybe_unused]] const SignalsBlocked blocked;
   for (int thread = 1; thread < size_; ++thread) {
     try {
-      threads_.emplace_back([this, thread] { serve(thread); });
+      threads_.emplace_back([this, thread] { thread_loop(thread); });
     } catch (const std::system_error&) {
       return;  // The system allows no more threads; those that started do the work.
     }
   }
 }
 
-void ThreadPool::serve(int thread) {
+void ThreadPool::thread_loop(int thread) {
   Stopwatch idle;
   while (!closing_) {
     if (const std::shared_ptr<Batch> batch = oldest_batch()) {
@@ -123,7 +124,7 @@ void ThreadPool::serve(int thread) {
   }
 }
 
-// Gives up when the lock is taken, since callers ask again sooner than a blocked thread wakes.
+// Returns null if the lock is taken, since callers ask again sooner than a blocked thread wakes.
 std::shared_ptr<Batch> ThreadPool::oldest_batch() {
   if (!has_work_) return nullptr;
   const std::unique_lock lock(mutex_, std::try_to_lock);

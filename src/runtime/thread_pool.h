@@ -11,12 +11,13 @@
 #include <utility>
 #include <vector>
 
+// The persistent threads behind TaskGroup.
 namespace gpustats {
 
-// Called with the task's number and the number of the thread, where 0 is the calling thread.
+// A task gets its own index and that of its thread, where 0 is the calling thread.
 using Task = std::function<void(std::int64_t index, int thread)>;
 
-// Waking a thread takes as long as a stage of a small job, so idle ones first spin this long.
+// Waking a thread takes as long as one phase of a small job, so idle threads first spin this long.
 constexpr double kSpinSeconds = 300e-6;
 
 // Tasks 0 to count - 1, started in order. They must not throw.
@@ -24,6 +25,7 @@ class Batch {
  public:
   Batch(std::int64_t count, Task task) : count_(count), task_(std::move(task)) {}
 
+  // Runs the next task, or returns false if all have started.
   bool run_next(int thread);
   // Drops the tasks that have not started.
   void abandon();
@@ -57,7 +59,7 @@ class ThreadPool {
 
  private:
   void start_threads();
-  void serve(int thread);
+  void thread_loop(int thread);
   std::shared_ptr<Batch> oldest_batch();
 
   int size_;

@@ -7,15 +7,17 @@
 #include <type_traits>
 
 #include "base/matrix_view.h"
+#include "base/numeric.h"
 #include "base/simd.h"
 
-// Packing gives the inner loop one unbroken stream: panels of kWidth rows, each stored column by
-// column, with zeros past the last row. Every function takes the instruction set as a template
-// argument, so that no two kernel files share a symbol.
+// Packs the operands for the CPU's inner loop, as a BLAS does, so that it reads contiguous memory:
+// panels of kWidth rows, each stored column by column, with zeros past the last row. Every function
+// takes the instruction set as a template argument, so that the files compiled for different
+// instruction sets share no symbol.
 
 namespace gpustats::cpu {
 
-// to_real() on kWidth values, in vectors: compilers do not find those themselves.
+// to_real() on kWidth values, with explicit vectors, since compilers do not vectorise it.
 template <class Isa, int kWidth, class Real, class Stored>
 GPUSTATS_INLINE void convert(const Stored* from, Real* to) {
   constexpr int kCount = std::gcd(kWidth, int{sizeof(typename Isa::Doubles) / sizeof(double)});
@@ -79,9 +81,10 @@ void pack_from(const MatrixView& block, Real* to) {
   }
 }
 
-// Each allows more than the one before.
+// What a packed block holds. Each kind includes those before it.
 enum class Contents { small_integers, finite, anything };
 
+// Packs a block of integers or doubles into `panels`, and classifies its values.
 template <class Isa, int kWidth, class V>
 Contents pack(const MatrixView& block, V* panels) {
   using Real = Lane<V>;
@@ -95,14 +98,15 @@ Contents pack(const MatrixView& block, V* panels) {
     pack_from<Isa, kWidth, Real, double>(block, to);
   }
 
-  // A difference of two such integers has half the digits of a Real, at most.
+  // The difference of two integers below this has at most half the digits of a Real, so its square
+  // is exact.
   constexpr Real kSmall = 1 << (std::numeric_limits<Real>::digits / 2 - 1);
   auto finite = is_number(V{});
   auto small = finite;
   for (std::int64_t i = 0; i < vectors; ++i) {
-    const V size = magnitude(panels[i]);
-    finite &= size < splat<V>(std::numeric_limits<Real>::infinity());
-    small &= size < splat<V>(kSmall);
+    const V abs_value = magnitude(panels[i]);
+    finite &= abs_value < splat<V>(std::numeric_limits<Real>::infinity());
+    small &= abs_value < splat<V>(kSmall);
   }
   Contents contents = block.dtype == DType::int32 ? Contents::small_integers : Contents::finite;
   for (std::int64_t lane = 0; lane < kLanes; ++lane) {

@@ -1,3 +1,4 @@
+// product_tile(), compiled for AVX-512.
 #include "pairwise/cpu/isa.h"
 #include "pairwise/cpu/product.h"
 

@@ -1,3 +1,4 @@
+// product_tile(), compiled for any processor.
 #include "pairwise/cpu/isa.h"
 #include "pairwise/cpu/product.h"
 #include "pairwise/cpu/product_tile.h"

@@ -8,6 +8,7 @@
 // One tile of a product, compiled once for each instruction set.
 namespace gpustats::cpu {
 
+// Both the step and the epilogue of a product's TileLoop.
 template <class Isa>
 struct DotProduct {
   template <class V>

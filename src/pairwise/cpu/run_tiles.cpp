@@ -15,18 +15,20 @@ namespace {
 constexpr std::int64_t kTilesPerThread = 4;
 constexpr std::int64_t kMaxScratchBytes = 128 * kMiB;
 
-// Every thread's Scratch. It is left untouched, so what a job does not use costs no memory.
+// Every thread's Scratch. It is not initialised, so pages that a kernel does not use cost no
+// memory.
 class ScratchSpace {
  public:
   ScratchSpace(std::int64_t edge, int threads)
-      : edge_(edge), lines_(new CacheLine[threads * bytes_per_thread(edge) / kBytes<CacheLine>]) {}
+      : edge_(edge),
+        cache_lines_(new CacheLine[threads * bytes_per_thread(edge) / kBytes<CacheLine>]) {}
 
   static std::int64_t bytes_per_thread(std::int64_t edge) {
     return (2 * kKTileSize + 1 + kMaxPlanes * edge) * edge * kBytes<double>;
   }
 
   [[nodiscard]] Scratch of(int thread) const {
-    double* left = lines_[thread * bytes_per_thread(edge_) / kBytes<CacheLine>].values;
+    double* left = cache_lines_[thread * bytes_per_thread(edge_) / kBytes<CacheLine>].values;
     double* right = left + edge_ * kKTileSize;
     double* column = right + edge_ * kKTileSize;
     return {left, right, column + edge_, column};
@@ -38,38 +40,41 @@ class ScratchSpace {
   };
 
   std::int64_t edge_;
-  std::unique_ptr<CacheLine[]> lines_;
+  std::unique_ptr<CacheLine[]> cache_lines_;
 };
 
-// The largest square tiles that still give every thread several.
-Tiling choose_tiling(const PairwiseProblem& job, TileEdges edges, int threads) {
-  const std::int64_t rows = job.left.rows;
-  const std::int64_t columns = job.right.rows;
+// The largest square tiles that still give every thread several, and keep the scratch memory within
+// kMaxScratchBytes.
+Tiling choose_tiling(const PairwiseProblem& problem, TileEdges edges, int threads) {
+  const std::int64_t rows = problem.left.rows;
+  const std::int64_t columns = problem.right.rows;
   std::int64_t edge = std::min(edges.max, round_up(std::max(rows, columns), kEdgeStep));
   for (; edge > edges.min; edge = edge > kEdgeStep ? edge - kEdgeStep : edge / 2) {
     const std::int64_t down = ceil_div(rows, edge);
     const std::int64_t tiles =
-        job.layout == Layout::dense ? down * ceil_div(columns, edge) : down * (down + 1) / 2;
+        problem.layout == Layout::dense ? down * ceil_div(columns, edge) : down * (down + 1) / 2;
     const bool balanced = threads == 1 || tiles >= kTilesPerThread * threads;
     if (balanced && threads * ScratchSpace::bytes_per_thread(edge) <= kMaxScratchBytes) break;
   }
-  return {rows, columns, job.layout, edge, edge};
+  return {rows, columns, problem.layout, edge, edge};
 }
 
 }  // namespace
 
-RunStats run_tiles(const PairwiseProblem& job, TileEdges edges, Sink& sink, const CallContext& call,
-                   const std::function<bool(const TileWork&)>& kernel) {
-  if (job.left.space != MemorySpace::host || job.right.space != MemorySpace::host) {
+RunStats run_tiles(const PairwiseProblem& problem, TileEdges edges, Sink& sink,
+                   const CallContext& call, const std::function<bool(const TileWork&)>& kernel) {
+  if (problem.left.space != MemorySpace::host || problem.right.space != MemorySpace::host) {
     throw Error(Failure::argument, "The CPU cannot read an operand that is on the GPU.");
   }
-  const Tiling tiling = choose_tiling(job, edges, call.resources.threads);
-  TaskGroup tasks(call, static_cast<double>(tiling.size()) * static_cast<double>(job.inner_dim()));
+  const Tiling tiling = choose_tiling(problem, edges, call.resources.threads);
+  TaskGroup tasks(call,
+                  static_cast<double>(tiling.size()) * static_cast<double>(problem.inner_dim()));
   RunStats stats{};
 
-  // Tiles that run together share pages, and would queue for each one's first touch.
+  // Pre-faults the result. Tiles that run together share pages, and would queue for each page
+  // fault.
   Stopwatch stopwatch;
-  const std::int64_t size = job.shape().size();
+  const std::int64_t size = problem.shape().size();
   const Chunks pages(size, values_per_touch(size, tasks.size()), sink.page_phase());
   tasks.run(pages.count(),
             [&](std::int64_t page, int /*thread*/) { sink.prepare(pages.at(page)); });

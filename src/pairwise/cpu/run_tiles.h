@@ -11,19 +11,21 @@
 // Cuts a pairwise problem into square tiles, and shares them among the CPU's threads.
 namespace gpustats::cpu {
 
-// Tile edges are multiples of this, which every kernel's register block divides.
+// Every register block of TileLoop divides this. Tile edges are multiples of it, unless TileEdges
+// allows smaller ones.
 constexpr std::int64_t kEdgeStep = 48;
-// Columns packed at a time: the slice of them that a register block reuses fits in the L1 cache.
+// The length of a k-tile: the part of the inner dimension that is packed at a time. The panel of it
+// that a register block reuses fits in the L1 cache.
 constexpr std::int64_t kKTileSize = 256;
-// The most running sums for each element, counting the one for dropped columns.
+// The maximum number of running sums for each element, counting the one for dropped columns.
 constexpr std::int64_t kMaxPlanes = 3;
 
 // One thread's working memory for a tile. Each part starts on a cache line.
 struct Scratch {
-  void* left;
-  void* right;
-  void* planes;
-  double* column;
+  void* left;      // the packed k-tile of the left operand
+  void* right;     // the packed k-tile of the right operand
+  void* planes;    // the running sums
+  double* column;  // one column of finished values, on its way to the sink
 };
 
 // What a kernel needs to compute one tile.
@@ -40,16 +42,19 @@ struct TileWork {
   }
 };
 
+// The range within which run_tiles() chooses the edge of its tiles.
 struct TileEdges {
   std::int64_t min;
   std::int64_t max;
 };
 
-// For TileLoop. Larger tiles spend less of their time packing, until they spill from the caches.
+// The edges for kernels that use TileLoop. Larger tiles spend less of their time packing, until
+// they spill from the caches.
 constexpr TileEdges kTileLoopEdges{kEdgeStep, 8 * kEdgeStep};
 
-// `kernel` computes a tile, stores it in the sink, and returns whether all that it read was finite.
-RunStats run_tiles(const PairwiseProblem& job, TileEdges edges, Sink& sink, const CallContext& call,
-                   const std::function<bool(const TileWork&)>& kernel);
+// Calls `kernel` on every tile, from several threads. It computes the tile, stores it in the sink,
+// and returns whether every value that it read was finite.
+RunStats run_tiles(const PairwiseProblem& problem, TileEdges edges, Sink& sink,
+                   const CallContext& call, const std::function<bool(const TileWork&)>& kernel);
 
 }  // namespace gpustats::cpu

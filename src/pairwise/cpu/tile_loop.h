@@ -7,18 +7,21 @@
 #include "pairwise/cpu/pack.h"
 #include "pairwise/cpu/run_tiles.h"
 
-// The CPU's one inner loop, blocked for registers as in a BLAS. Vectors run across pairs of rows,
-// never along a pair's columns, so every sum is taken in R's order.
+// The CPU's inner loop for distances and products, blocked for registers as in a BLAS. Vectors run
+// across pairs of rows, never along the inner dimension, so a pair's terms are added in R's order.
 namespace gpustats::cpu {
 
 enum class Summation {
   // One running sum through all the columns, as in dist().
   sequential,
-  // Each k-tile is added up on its own, so that rounding errors stay small in long columns.
+  // Each k-tile is added up on its own, so that rounding errors stay small over a long inner
+  // dimension.
   blocked,
 };
 
-// The running sums of one tile, in vectors of type V. Each sum of an element has its own plane.
+// The running sums of one tile, in vectors of type V. A "plane" is a tile-shaped array with one sum
+// of every element. A kernel calls clear_planes(), then pack_k_tile() and mainloop() for each
+// k-tile, and then store().
 template <class Isa, class V, Summation kSummation>
 class TileLoop {
  public:
@@ -45,12 +48,13 @@ class TileLoop {
                     pack<Isa, kColumns>(problem_.right.block(work_.tile.columns(), inner), right_));
   }
 
-  // Calls `step.add(sums, a, b)` on each pair of rows, for each of the `inner` packed columns. A
-  // step has kPlanes sums. A costly one takes tens of instructions.
+  // Calls `step.add(sums, a, b)` on each pair of rows, for each of the `inner` packed columns. The
+  // step updates kPlanes sums. kCostly says that it takes tens of instructions.
   template <int kPlanes, bool kCostly, class Step>
   void mainloop(Step step, std::int64_t inner) {
     static_assert(kPlanes <= kMaxPlanes);
-    // Costly steps, and those with more sums, need the registers that the block would take.
+    // The register block is narrower for a step that is costly or has several sums, since that
+    // needs more registers for each element.
     constexpr int kWidth = kCostly ? 1 : kColumns >> (kPlanes - 1);
     constexpr std::int64_t kColumnsPerCheckpoint = kCostly ? kColumns : 4 * kEdgeStep;
     const Tile& tile = work_.tile;
@@ -66,7 +70,7 @@ class TileLoop {
     work_.tasks.checkpoint(static_cast<double>(tile.shape.size() * inner));
   }
 
-  // The first sums of one column of the tile. An element's further sums are plane_size() apart.
+  // One column of the tile in the first plane. An element's other sums are plane_size() apart.
   [[nodiscard]] const Real* sums_of(std::int64_t column) const {
     return reinterpret_cast<const Real*>(planes_ + column * column_vectors_);
   }

@@ -5,6 +5,7 @@
 namespace gpustats::cuda {
 namespace {
 
+// An operand that is on the device already.
 class PanelsInPlace final : public Panels {
  public:
   explicit PanelsInPlace(const MatrixView& source) : source_(source) {}
@@ -15,8 +16,9 @@ class PanelsInPlace final : public Panels {
   MatrixView source_;
 };
 
-// Tiles ask for rows in rising order, and for a row's columns from the left. So what has been
-// uploaded is some whole rows, and then the left part of a band of rows.
+// An operand that is uploaded once and kept. Tiles ask for rows in rising order, and for a row's
+// columns from the left. So what has been uploaded is some whole rows, and then the left part of a
+// band of rows.
 class ResidentPanels final : public Panels {
  public:
   ResidentPanels(const MatrixView& source, const PanelMemory& memory, Uploader& uploader)
@@ -47,6 +49,7 @@ class ResidentPanels final : public Panels {
   std::int64_t band_columns_ = 0;
 };
 
+// An operand whose blocks are uploaded in turn into a ring of kPanelBuffers buffers.
 class StreamedPanels final : public Panels {
  public:
   StreamedPanels(const MatrixView& source, const PanelMemory& memory, Uploader& uploader)

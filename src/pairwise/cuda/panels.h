@@ -8,7 +8,8 @@
 
 namespace gpustats::cuda {
 
-// Gives launches blocks of an operand on the device, uploading each when it is first needed.
+// Gives each launch its panel, the block of an operand that it reads, in device memory. A panel is
+// uploaded when it is first needed.
 class Panels {
  public:
   Panels() = default;
@@ -16,15 +17,16 @@ class Panels {
   Panels& operator=(const Panels&) = delete;
   virtual ~Panels() = default;
 
-  // The block may be overwritten by the second call after this one.
+  // The panel may be overwritten by the second call after this one.
   virtual MatrixView get(Range rows, Range columns) = 0;
 };
 
+// The device memory for one operand's panels.
 struct PanelMemory {
   void* data;
   std::int64_t bytes;
   DType dtype;
-  bool resident;  // it has room for the whole operand, and otherwise for kPanelBuffers blocks
+  bool resident;  // whether it holds the whole operand, or kPanelBuffers panels
 };
 
 std::unique_ptr<Panels> make_panels(const MatrixView& source, const PanelMemory& memory,

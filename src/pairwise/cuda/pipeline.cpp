@@ -19,33 +19,36 @@ namespace {
 // Threads that wait for a tile spin if it takes less than this, and sleep otherwise.
 constexpr double kLongTileSeconds = 0.01;
 
-// One of the two is null.
+// Where finished tiles go. Exactly one of the two is null.
 struct Destination {
   Sink* sink;
   const TileConsumer* consumer;
 };
 
+// One run of a TilePlan. The calling thread queues the launches, two at most, which write into a
+// ring of tile buffers. Meanwhile all threads upload panels and download finished tiles.
 class Pipeline {
  public:
-  Pipeline(DeviceContext& context, const PairwiseProblem& job, const TileKernel& kernel,
+  Pipeline(DeviceContext& context, const PairwiseProblem& problem, const TileKernel& kernel,
            const TilePlan& plan, unsigned tile_event_flags, const Destination& destination,
            const CallContext& call)
       : context_(context),
-        job_(job),
+        problem_(problem),
         kernel_(kernel),
         plan_(plan),
         tasks_(call,
-               static_cast<double>(plan.tiling.size()) * static_cast<double>(job.inner_dim())),
+               static_cast<double>(plan.tiling.size()) * static_cast<double>(problem.inner_dim())),
         uploader_(context, tasks_),
         consumer_(destination.consumer),
         queue_(context.compute_stream(), tasks_),
-        left_(panels(job.left, context.workspace().left(), plan.left_bytes)),
-        right_(plan.right_bytes == 0 && job.right.space == MemorySpace::host
+        left_(panels(problem.left, context.workspace().left(), plan.left_bytes)),
+        right_(plan.right_bytes == 0 && problem.right.space == MemorySpace::host
                    ? left_
-                   : panels(job.right, context.workspace().right(), plan.right_bytes)) {
+                   : panels(problem.right, context.workspace().right(), plan.right_bytes)) {
     if (destination.sink == nullptr) return;
     downloader_.emplace(context, tasks_, *destination.sink);
-    uploader_.set_on_idle([this] { downloader_->prepare_a_page(job_.shape().size()); });
+    // Until the first download, threads that wait for an upload pre-fault the result.
+    uploader_.set_on_idle([this] { downloader_->prepare_a_page(problem_.shape().size()); });
     for (std::int64_t i = 0; i < plan.tile_buffers; ++i) {
       slots_[i].ready = make_event(tile_event_flags);
     }
@@ -74,18 +77,18 @@ class Pipeline {
   };
 
   std::shared_ptr<Panels> panels(const MatrixView& source, void* memory, std::int64_t bytes) {
-    return make_panels(source, {memory, bytes, job_.arithmetic, plan_.resident}, uploader_);
+    return make_panels(source, {memory, bytes, problem_.arithmetic, plan_.resident}, uploader_);
   }
 
   void compute(const Tile& tile, std::int64_t buffer) {
     TileBuffer& slot = slots_[buffer];
     double* values = context_.workspace().tile(buffer);
     tasks_.wait(slot.download);
-    const Chunks inner_chunks(job_.inner_dim(), plan_.launch_inner_dim);
+    const Chunks inner_chunks(problem_.inner_dim(), plan_.launch_inner_dim);
     for (std::int64_t i = 0; i < inner_chunks.count(); ++i) {
       launch(tile, inner_chunks.at(i), values);
-      // The previous tile's download comes only now. Tasks run in order, so any sooner it would
-      // hold up this tile's upload until the device had run dry.
+      // The previous tile's download starts only now. Tasks run in order, so any sooner it would
+      // delay this tile's upload until the device was idle.
       start_download();
     }
     if (!downloader_) return;
@@ -102,7 +105,7 @@ class Pipeline {
     queue_.wait_for_slot();
     const MatrixView left = left_->get(tile.rows(), inner);
     const MatrixView right = right_->get(tile.columns(), inner);
-    const bool last = inner.end() == job_.inner_dim();
+    const bool last = inner.end() == problem_.inner_dim();
     const Launch part{tile.shape,
                       left,
                       right,
@@ -134,7 +137,7 @@ class Pipeline {
   }
 
   DeviceContext& context_;
-  const PairwiseProblem& job_;
+  const PairwiseProblem& problem_;
   const TileKernel& kernel_;
   const TilePlan& plan_;
   TaskGroup tasks_;
@@ -148,21 +151,22 @@ class Pipeline {
   std::array<TileBuffer, kTileBuffers> slots_;  // last, since its tasks use the members above
 };
 
-RunStats run_to(const Destination& destination, DeviceContext& context, const PairwiseProblem& job,
-                const TileKernel& kernel, const CallContext& call) {
+RunStats run_to(const Destination& destination, DeviceContext& context,
+                const PairwiseProblem& problem, const TileKernel& kernel, const CallContext& call) {
   const Stopwatch stopwatch;
-  const double term_rate = context.instruction_rate(job.arithmetic) / kernel.instructions_per_term;
+  const double term_rate =
+      context.instruction_rate(problem.arithmetic) / kernel.instructions_per_term;
   const std::int64_t filling_elements =
       std::int64_t{context.multiprocessors()} * kDistanceBlockEdge * kDistanceBlockEdge;
   const KernelTraits traits{kernel.partials_bytes,      kernel.strip_columns,  filling_elements,
                             term_rate * kLaunchSeconds, kernel.thread_scratch, kernel.max_elements,
                             kernel.max_inner_dim};
 
-  const TilePlan plan = context.prepare(job, traits, call.resources);
+  const TilePlan plan = context.prepare(problem, traits, call.resources);
   const auto tile_terms =
       static_cast<double>(plan.tiling.tile_rows * plan.tiling.tile_columns * plan.launch_inner_dim);
-  const unsigned waiting = tile_terms / term_rate > kLongTileSeconds ? cudaEventBlockingSync : 0;
-  Pipeline pipeline(context, job, kernel, plan, cudaEventDisableTiming | waiting, destination,
+  const unsigned sync_flag = tile_terms / term_rate > kLongTileSeconds ? cudaEventBlockingSync : 0;
+  Pipeline pipeline(context, problem, kernel, plan, cudaEventDisableTiming | sync_flag, destination,
                     call);
   const double setup = stopwatch.seconds();
 
@@ -171,34 +175,35 @@ RunStats run_to(const Destination& destination, DeviceContext& context, const Pa
   return stats;
 }
 
-// On the host, mirroring a result takes about as long as first touching it. Here it takes no time
-// beyond that of getting the memory, which a small result does not repay.
-bool pays_to_mirror(const DeviceContext& context, const PairwiseProblem& job,
+// Whether to mirror a symmetric result on the device. On the host, that takes about as long as the
+// download with its page faults. On the device it costs only the allocation of the whole result,
+// which a small one does not repay. The result may take half of the available memory.
+bool pays_to_mirror(const DeviceContext& context, const PairwiseProblem& problem,
                     const Resources& resources) {
   constexpr std::int64_t kMinOrder = 1024;
-  return job.layout == Layout::symmetric && job.left.rows == job.right.rows &&
-         job.left.rows >= kMinOrder &&
-         job.shape().size() <= context.available_bytes(resources) / 2 / kBytes<double>;
+  return problem.layout == Layout::symmetric && problem.left.rows == problem.right.rows &&
+         problem.left.rows >= kMinOrder &&
+         problem.shape().size() <= context.available_bytes(resources) / 2 / kBytes<double>;
 }
 
-RunStats run_and_mirror(DeviceContext& context, const PairwiseProblem& job,
+RunStats run_and_mirror(DeviceContext& context, const PairwiseProblem& problem,
                         const TileKernel& kernel, Sink& sink, const CallContext& call) {
   DeviceArena arena(context, call.resources);
-  auto* whole = arena.allocate<double>(job.shape().size());
+  auto* whole = arena.allocate<double>(problem.shape().size());
   const TileConsumer keep = [&](const Tile& tile, const double* values) {
     const std::int64_t height = tile.shape.rows * kBytes<double>;
-    check(cudaMemcpy2DAsync(whole + tile.destination(0), job.left.rows * kBytes<double>, values,
+    check(cudaMemcpy2DAsync(whole + tile.destination(0), problem.left.rows * kBytes<double>, values,
                             height, height, tile.shape.columns, cudaMemcpyDeviceToDevice,
                             context.compute_stream()),
           "keep a result on the GPU");
   };
-  RunStats stats = run_to({nullptr, &keep}, context, job, kernel, call);
-  launch_mirror(whole, job.left.rows, context.compute_stream());
+  RunStats stats = run_to({nullptr, &keep}, context, problem, kernel, call);
+  launch_mirror(whole, problem.left.rows, context.compute_stream());
   check(cudaStreamSynchronize(context.compute_stream()), "compute on the GPU");
 
   TaskGroup tasks(call);
   Downloader downloader(context, tasks, sink);
-  downloader.copy_structs(whole, {0, job.shape().size()});
+  downloader.copy_structs(whole, {0, problem.shape().size()});
   stats.download = downloader.seconds();
   stats.mirrored = 1;
   return stats;
@@ -206,17 +211,18 @@ RunStats run_and_mirror(DeviceContext& context, const PairwiseProblem& job,
 
 }  // namespace
 
-RunStats run_pipeline(DeviceContext& context, const PairwiseProblem& job, const TileKernel& kernel,
-                      Sink& sink, const CallContext& call) {
-  if (pays_to_mirror(context, job, call.resources)) {
-    return run_and_mirror(context, job, kernel, sink, call);
+RunStats run_pipeline(DeviceContext& context, const PairwiseProblem& problem,
+                      const TileKernel& kernel, Sink& sink, const CallContext& call) {
+  if (pays_to_mirror(context, problem, call.resources)) {
+    return run_and_mirror(context, problem, kernel, sink, call);
   }
-  return run_to({&sink, nullptr}, context, job, kernel, call);
+  return run_to({&sink, nullptr}, context, problem, kernel, call);
 }
 
-RunStats run_pipeline(DeviceContext& context, const PairwiseProblem& job, const TileKernel& kernel,
-                      const TileConsumer& consumer, const CallContext& call) {
-  return run_to({nullptr, &consumer}, context, job, kernel, call);
+RunStats run_pipeline(DeviceContext& context, const PairwiseProblem& problem,
+                      const TileKernel& kernel, const TileConsumer& consumer,
+                      const CallContext& call) {
+  return run_to({nullptr, &consumer}, context, problem, kernel, call);
 }
 
 }  // namespace gpustats::cuda

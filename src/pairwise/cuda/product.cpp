@@ -14,7 +14,8 @@ MatrixView values_of(const Launch& launch, const void* data, DType dtype) {
           dtype, Order::by_column, MemorySpace::device};
 }
 
-// Doubles add up in the tile itself. Floats add up in the carry, and are widened at the end.
+// Doubles accumulate in the tile itself. Floats accumulate in the partials, and are widened by the
+// last launch.
 void launch_product(const Blas& blas, const Launch& launch, std::int64_t summed_terms) {
   const bool single = launch.left.dtype == DType::float32;
   const Chunks inner_chunks(launch.left.columns, summed_terms);

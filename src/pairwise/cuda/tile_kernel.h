@@ -10,17 +10,19 @@
 
 namespace gpustats::cuda {
 
-// A PairwiseProblem's arithmetic on the device.
+// What run_pipeline() launches on each tile of a PairwiseProblem, and what that costs.
 struct TileKernel {
+  // Queues the kernels of one launch on Launch::stream.
   std::function<void(const Launch&)> launch;
-  double instructions_per_term;
+  double instructions_per_term;                  // sizes the launches
   std::int64_t partials_bytes;                   // as in KernelTraits
   std::int64_t strip_columns;                    // as in KernelTraits
   std::int64_t max_elements = kMaxTileElements;  // as in KernelTraits
   std::int64_t max_inner_dim = kAnyInnerDim;     // as in KernelTraits
 
-  // One that has workers has this instead of `launch`. It gets whole rows, queues as many launches
-  // as the tile turns out to need, and advances the queue by its cells times its columns.
+  // A kernel with ThreadScratch has `custom_loop` instead of `launch`. The loop gets the whole
+  // inner dimension, submits as many launches as the tile turns out to need, and reports to the
+  // queue a total work of the tile's elements times the inner dimension.
   ThreadScratch thread_scratch{};
   std::function<void(const Tile&, const Launch&, std::int64_t threads, LaunchQueue&)> custom_loop{};
 };

@@ -6,16 +6,17 @@
 #include "pairwise/cuda/launch.h"
 #include "runtime/cuda/warp.h"
 
-// For .cu files alone: the loop of every kernel that gives each thread a square of a tile's pairs.
-// A thread takes their columns in order, so no sum is ever split. A block stages a slab of its
-// rows' columns in shared memory, and fetches the next slab while it works on that one.
+// The main loop of every kernel that gives each thread a square of a tile's pairs. Only .cu files
+// may include this. A thread takes the inner dimension in order, so no sum is ever split. A thread
+// block holds one k-tile (a few columns of its rows of both operands) in shared memory, and fetches
+// the next k-tile while it works on that one.
 
 namespace gpustats::cuda {
 
 constexpr int kThreadsAcross = 16;
 constexpr int kBlockThreads = kThreadsAcross * kThreadsAcross;
 
-// A tile's TileShape in 32 bits, which take a third of the instructions.
+// A TileShape with 32-bit offsets, which take a third of the instructions.
 class TileShape32 {
  public:
   __device__ explicit TileShape32(const TileShape& shape)
@@ -38,6 +39,8 @@ class TileShape32 {
   unsigned packed_;
 };
 
+// A thread block of kThreadsAcross x kThreadsAcross threads, each with kSide x kSide pairs. It
+// computes kEdge rows and columns of a tile, in k-tiles of kKTileSize columns.
 template <int kThreadSide, int kColumns>
 struct BlockShape {
   static constexpr int kSide = kThreadSide;
@@ -50,7 +53,7 @@ struct BlockShape {
             static_cast<unsigned>(ceil_div(shape.columns, kEdge))};
   }
 
-  // Whether a tile has this many blocks for each multiprocessor, which are not mostly empty.
+  // Whether a tile gives each multiprocessor this many thread blocks, which are not mostly empty.
   static bool fills(const TileShape& shape, std::int64_t blocks, int multiprocessors) {
     return shape.rows >= kEdge / 2 && shape.columns >= kEdge / 2 &&
            shape.size() / kEdge / kEdge >= blocks * multiprocessors;
@@ -72,19 +75,20 @@ struct BlockShape {
   }
 };
 
-// Larger blocks read shared memory less. Smaller ones fill the device with less work, and leave
-// the registers that a longer step needs.
+// Larger blocks read shared memory less often. Smaller ones fill the device with a smaller tile,
+// and leave the registers that a costly metric needs.
 using Small = BlockShape<2, 16>;
 using Medium = BlockShape<4, 16>;
 using Large = BlockShape<8, 8>;
 static_assert(Medium::kEdge == kDistanceBlockEdge);
 
+// Whether this thread block lies above the diagonal of a packed tile, and so has nothing to keep.
 __device__ inline bool is_above_diagonal(const TileShape& shape) {
   return shape.packed && blockIdx.x < blockIdx.y;
 }
 
-// One column of a block's rows in shared memory. A thread's values lie together, in runs that it
-// reads at once.
+// One column of a k-tile in shared memory. A thread's values are contiguous, in runs of up to 16
+// bytes that it reads with one instruction.
 template <class Block, class Value>
 struct StagedColumn {
   static constexpr int kWidest = 16 / sizeof(Value);
@@ -96,8 +100,8 @@ struct StagedColumn {
   Run runs[Block::kSide / kRun][kThreadsAcross];
 
   __device__ void put(unsigned row, Value value) {
-    const unsigned own = row / kThreadsAcross;
-    runs[own / kRun][row % kThreadsAcross].values[own % kRun] = value;
+    const unsigned index_in_thread = row / kThreadsAcross;
+    runs[index_in_thread / kRun][row % kThreadsAcross].values[index_in_thread % kRun] = value;
   }
 
   __device__ __forceinline__ void get(unsigned thread, Value* values) const {
@@ -110,21 +114,22 @@ struct StagedColumn {
   }
 };
 
-// An operand's two slabs. Outside mainloop(), so that a kernel with a choice of steps holds them
-// once.
+// The double buffer of an operand's k-tiles. It is declared outside mainloop(), so that a kernel
+// with several instantiations of that allocates it only once.
 template <class Block, class Value, bool kLeft>
 __device__ __forceinline__ auto& shared_k_tiles() {
   __shared__ StagedColumn<Block, Value> k_tiles[2][Block::kKTileSize];
   return k_tiles;
 }
 
-// One thread's part in moving a block's rows from global to shared memory, by way of registers.
+// One thread's part in moving an operand's k-tiles from global to shared memory: fetch() loads the
+// next one into registers, and store() writes those to shared memory.
 template <class Block, class Stored, class Value>
 class Fetcher {
  public:
   // Past the last row it fetches that row again, for pairs that are never stored.
   __device__ Fetcher(const MatrixView& operand, unsigned block)
-      : step_(kColumnsPerFetch * operand.stride) {
+      : fetch_stride_(kColumnsPerFetch * operand.stride) {
     const std::int64_t wanted = std::int64_t{block} * Block::kEdge + row();
     next_ = static_cast<const Stored*>(operand.data) + column(0) * operand.stride +
             (wanted < operand.rows ? wanted : operand.rows - 1);
@@ -132,14 +137,14 @@ class Fetcher {
 
   __device__ void fetch(int columns_left) {
 #pragma unroll
-    for (int i = 0; i < kFetches; ++i, next_ += step_) {
-      if (column(i) < columns_left) held_[i] = *next_;
+    for (int i = 0; i < kFetches; ++i, next_ += fetch_stride_) {
+      if (column(i) < columns_left) fragment_[i] = *next_;
     }
   }
 
-  __device__ void publish(StagedColumn<Block, Value>* k_tile) const {
+  __device__ void store(StagedColumn<Block, Value>* k_tile) const {
 #pragma unroll
-    for (int i = 0; i < kFetches; ++i) k_tile[column(i)].put(row(), held_[i]);
+    for (int i = 0; i < kFetches; ++i) k_tile[column(i)].put(row(), fragment_[i]);
   }
 
  private:
@@ -152,11 +157,12 @@ class Fetcher {
   }
 
   const Stored* next_;
-  std::int64_t step_;
-  Value held_[kFetches] = {};
+  std::int64_t fetch_stride_;
+  Value fragment_[kFetches] = {};
 };
 
-// Whether `test` holds of any double that the block takes. Every thread must call it.
+// Whether `test` holds for any value that this thread block reads of the operands, which must be
+// doubles. Every thread of the block must call it.
 template <class Block, class Test>
 __device__ __forceinline__ bool any_in_block(const Launch& launch, Test test) {
   int found = 0;
@@ -174,8 +180,9 @@ __device__ __forceinline__ bool any_in_block(const Launch& launch, Test test) {
   return __syncthreads_or(found) != 0;
 }
 
-// Calls `add(pair, a, b)` for each of the thread's pairs and of the launch's first `columns`.
-// Unrolling a long step that branches would only cost compile time.
+// Calls `add(pair, a, b)` for each of the thread's pairs, in each of the launch's first `columns`
+// columns. kUnrolled is for a short `add`: unrolling a long one that branches would only cost
+// compile time.
 template <class Block, class Stored, class Value, bool kUnrolled, class Add>
 __device__ __forceinline__ void mainloop(const Launch& launch, int columns, Add add) {
   constexpr int kKTileSize = Block::kKTileSize;
@@ -185,10 +192,10 @@ __device__ __forceinline__ void mainloop(const Launch& launch, int columns, Add 
   Fetcher<Block, Stored, Value> right(launch.right, blockIdx.y);
   left.fetch(columns);
   right.fetch(columns);
-  // One barrier a slab is enough: a buffer is rewritten two barriers after it was filled.
+  // One barrier for each k-tile is enough: a buffer is rewritten two barriers after it was filled.
   for (int buffer = 0; columns > 0; columns -= kKTileSize, buffer ^= 1) {
-    left.publish(left_k_tiles[buffer]);
-    right.publish(right_k_tiles[buffer]);
+    left.store(left_k_tiles[buffer]);
+    right.store(right_k_tiles[buffer]);
     __syncthreads();
     left.fetch(columns - kKTileSize);
     right.fetch(columns - kKTileSize);

@@ -12,28 +12,31 @@ void check_blas(cublasStatus_t status, const char* action) {
   check_library("cuBLAS", status, status == CUBLAS_STATUS_ALLOC_FAILED, action);
 }
 
-// These let cuBLAS round more than our bounds allow, unless its math mode is pedantic. That mode
-// costs a product of doubles a sixth of its speed on an H100, so it is set only against them.
+// These variables let cuBLAS round more than our error bounds allow, unless its math mode is
+// pedantic. That mode costs a product of doubles a sixth of its speed on an H100, so it is set only
+// if one of them is.
 bool environment_changes_arithmetic() {
   for (const char* name : {"NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION",
                            "CUBLAS_EMULATE_DOUBLE_PRECISION"}) {
-    const char* value =
-        std::getenv(name);  // NOLINT(concurrency-mt-unsafe): only R's thread sets one
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): only R's thread sets a variable
+    const char* value = std::getenv(name);
     if (value != nullptr && *value != '\0' && *value != '0') return true;
   }
   return false;
 }
 
-cublasOperation_t operation(const MatrixView& x) { return x.by_row() ? CUBLAS_OP_T : CUBLAS_OP_N; }
+cublasOperation_t transpose_flag(const MatrixView& x) {
+  return x.by_row() ? CUBLAS_OP_T : CUBLAS_OP_N;
+}
 
-// c = sign * a b + keep * c.
+// c = alpha * a b + beta * c.
 template <class Real, class Gemm>
 void call_gemm(Gemm gemm, cublasHandle_t handle, const MatrixView& a, const MatrixView& b,
-               Real sign, Real keep, const void* c, std::int64_t c_stride) {
-  check_blas(gemm(handle, operation(a), operation(b), static_cast<int>(a.rows),
-                  static_cast<int>(b.columns), static_cast<int>(a.columns), &sign,
+               Real alpha, Real beta, const void* c, std::int64_t c_stride) {
+  check_blas(gemm(handle, transpose_flag(a), transpose_flag(b), static_cast<int>(a.rows),
+                  static_cast<int>(b.columns), static_cast<int>(a.columns), &alpha,
                   static_cast<const Real*>(a.data), static_cast<int>(a.stride),
-                  static_cast<const Real*>(b.data), static_cast<int>(b.stride), &keep,
+                  static_cast<const Real*>(b.data), static_cast<int>(b.stride), &beta,
                   static_cast<Real*>(const_cast<void*>(c)), static_cast<int>(c_stride)),
              "multiply on the GPU");
 }
@@ -76,7 +79,7 @@ void Blas::subtract_product(const MatrixView& left, const MatrixView& right,
 void Blas::backsolve(const MatrixView& triangle, const MatrixView& y) const {
   const double one = 1;
   check_blas(
-      dtrsm_(handle_.get(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, operation(triangle),
+      dtrsm_(handle_.get(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, transpose_flag(triangle),
              CUBLAS_DIAG_NON_UNIT, static_cast<int>(y.rows), static_cast<int>(y.columns), &one,
              static_cast<const double*>(triangle.data), static_cast<int>(triangle.stride),
              static_cast<double*>(const_cast<void*>(y.data)), static_cast<int>(y.stride)),

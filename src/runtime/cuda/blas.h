@@ -9,6 +9,8 @@
 
 namespace gpustats::cuda {
 
+// A cuBLAS handle, with the routines that we use, on views of device memory. Each queues its work
+// on the handle's stream. Get it from DeviceContext::library().
 class Blas {
  public:
   static constexpr const char* kName = "cuBLAS";
@@ -16,8 +18,8 @@ class Blas {
 
   explicit Blas(cudaStream_t stream);
 
-  // result = left %*% t(right), plus what it held if `accumulate`. The result has no gaps, and
-  // the operands' element type.
+  // result = left %*% t(right), plus what it held if `accumulate`. The result is contiguous, stored
+  // by column, and has the element type of `left` and `right`.
   void multiply(const MatrixView& left, const MatrixView& right, bool accumulate,
                 void* result) const;
   // from -= left %*% t(right), in doubles.

@@ -7,7 +7,7 @@
 namespace gpustats::cuda {
 namespace {
 
-// R/diagnosis.R explains the faults of a set-up, which take more than a status to tell apart.
+// R/setup-diagnosis.R explains the faults of a set-up, which take more than a status to tell apart.
 const char* remedy(cudaError_t status) {
   switch (status) {
     case cudaErrorMemoryAllocation:

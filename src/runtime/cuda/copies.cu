@@ -12,7 +12,9 @@ namespace {
 
 constexpr int kThreads = 256;
 
-// With `lower_only`, `to` may be `from`: no cell that is used is also written.
+// Each thread block transposes one square of kWarp rows and columns through shared memory. With
+// `lower_only`, only the lower triangle is copied and `to` may be `from`: no element that is used
+// is also written.
 __global__ void transpose(const MatrixView from, double* to, bool lower_only) {
   __shared__ double square[kWarp][kWarp + 1];
   const std::int64_t across = ceil_div(from.columns, kWarp);

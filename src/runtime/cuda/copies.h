@@ -10,7 +10,8 @@
 // The kernels that only move values. Each function queues its work on a stream and returns.
 namespace gpustats::cuda {
 
-// Converts the values in one 4-byte word. Narrower reads of host memory would waste the PCIe link.
+// A functor for for_each_index() that converts the values in one 4-byte word. The source may be a
+// staging buffer, and narrower reads of host memory would waste the PCIe link.
 template <class From, class To>
 struct Widen {
   static constexpr unsigned kValues = 4 / sizeof(From);
@@ -54,7 +55,7 @@ inline void launch_widen(const MatrixView& from, const MatrixView& to, cudaStrea
   launch(from, to, stream);
 }
 
-// Copies doubles that are stored by column, with no gaps, to `rows`.
+// Copies a contiguous matrix of doubles, stored by column, to `rows`, where it is stored by row.
 void launch_transpose(const MatrixView& from, double* rows, cudaStream_t stream);
 // Copies the lower triangle of a square matrix to the upper.
 void launch_mirror(double* values, std::int64_t order, cudaStream_t stream);

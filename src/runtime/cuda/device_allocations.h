@@ -10,7 +10,8 @@
 
 namespace gpustats::cuda {
 
-// The memory behind the package's DeviceBuffers, by its address.
+// Owns the memory behind the package's DeviceBuffers, keyed by its address. Lifetime, in
+// runtime/cuda_abi.h, has the rules of allocate().
 class DeviceAllocations {
  public:
   void* allocate(DeviceContext& context, std::int64_t bytes, Lifetime lifetime,
@@ -29,30 +30,30 @@ class DeviceAllocations {
     context.unreserve(bytes);
     DeviceMemory memory = make_device_memory(bytes);
     void* data = memory.get();
-    persistent_.emplace(data, Block{std::move(memory), bytes});
+    persistent_.emplace(data, Allocation{std::move(memory), bytes});
     persistent_bytes_ += bytes;
     return data;
   }
 
   void free(const void* data) noexcept {
     per_call_.erase(data);
-    const auto block = persistent_.find(data);
-    if (block == persistent_.end()) return;
-    persistent_bytes_ -= block->second.bytes;
-    persistent_.erase(block);
+    const auto entry = persistent_.find(data);
+    if (entry == persistent_.end()) return;
+    persistent_bytes_ -= entry->second.bytes;
+    persistent_.erase(entry);
   }
 
   [[nodiscard]] std::int64_t persistent_bytes() const { return persistent_bytes_; }
 
  private:
-  struct Block {
+  struct Allocation {
     DeviceMemory memory;
     std::int64_t bytes;
   };
 
   std::map<const void*, std::unique_ptr<DeviceArena>> per_call_;
-  // These outlast a DeviceContext, and may be on any device.
-  std::map<const void*, Block> persistent_;
+  // Persistent allocations outlast a DeviceContext, and may be on any device.
+  std::map<const void*, Allocation> persistent_;
   std::int64_t persistent_bytes_ = 0;
 };
 

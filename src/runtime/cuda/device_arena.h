@@ -10,7 +10,8 @@
 
 namespace gpustats::cuda {
 
-// Device memory outside the workspace. While it lives, plans have that much less of the budget.
+// Scoped device allocations outside the Workspace, for what a job keeps on the device. They count
+// against the budget, so that tile plans get that much less, and are freed with the arena.
 class DeviceArena {
  public:
   DeviceArena(DeviceContext& context, const Resources& resources)
@@ -22,7 +23,7 @@ class DeviceArena {
     context_.unreserve(bytes_);
   }
 
-  // The caller has seen that DeviceContext::available_bytes() allows it.
+  // The caller must have checked that DeviceContext::available_bytes() allows the allocation.
   template <class T>
   T* allocate(std::int64_t count) {
     context_.reserve(count * kBytes<T>, resources_);
@@ -30,8 +31,9 @@ class DeviceArena {
     return static_cast<T*>(buffers_.emplace_back(make_device_memory(count * kBytes<T>)).get());
   }
 
-  // One buffer that the workspace keeps between calls, for a job too short to allocate its own.
-  // Null if it would leave plans under a quarter of the room.
+  // Allocates the arena's one cached buffer, which the workspace keeps between calls, since a short
+  // job would not repay cudaMalloc(). Null if it would leave tile plans under a quarter of the
+  // available memory.
   void* allocate_cached(std::int64_t bytes) {
     const auto fits = [](std::int64_t wanted, std::int64_t available) {
       return wanted + kMinDeviceBytes <= available / 4 * 3;
@@ -51,6 +53,7 @@ class DeviceArena {
     return cached_.memory.get();
   }
 
+  // Returns the cached buffer to the workspace.
   void free_cached() noexcept {
     context_.unreserve(cached_.bytes);
     if (cached_.memory) context_.workspace().exchange_spare(std::move(cached_));

@@ -11,11 +11,12 @@
 namespace gpustats::cuda {
 namespace {
 
-// Between calls, other programs get all but this part of the card's memory.
-constexpr std::int64_t kKeptShare = 32;
+// The workspace is kept for the next call only if it takes at most 1/32 of the GPU's memory, so
+// that other programs get the rest.
+constexpr std::int64_t kKeptMemoryDivisor = 32;
 // Left free for CUDA itself: kernels load on first use, and allocations are rounded up.
 constexpr std::int64_t kHeadroomBytes = 64 * kMiB;
-// Every card has at least this many float lanes in a multiprocessor.
+// Every GPU has at least this many float lanes in a multiprocessor.
 constexpr double kFloatLanes = 64;
 
 int attribute(cudaDeviceAttr name, int device) {
@@ -95,17 +96,17 @@ void DeviceContext::begin_call(int threads) {
   last_call_bytes_ = 0;
 }
 
-TilePlan DeviceContext::prepare(const PairwiseProblem& job, const KernelTraits& traits,
+TilePlan DeviceContext::prepare(const PairwiseProblem& problem, const KernelTraits& traits,
                                 const Resources& resources) {
   std::int64_t budget = std::min(resources.device_bytes, total_bytes_) - reserved_bytes_;
-  TilePlan plan = make_tile_plan(job, traits, budget);
+  TilePlan plan = make_tile_plan(problem, traits, budget);
   if (!workspace_.holds(plan, budget)) {
     const std::int64_t unused = unused_bytes();
     if (unused < kMiB) {
       throw Error(Failure::memory, "The GPU's memory is full. Close other programs that use it.");
     }
     budget = std::min(budget, unused);
-    plan = make_tile_plan(job, traits, budget);
+    plan = make_tile_plan(problem, traits, budget);
     workspace_.reserve(plan, budget);
   }
   last_call_bytes_ = std::max(last_call_bytes_, held_bytes());
@@ -125,7 +126,8 @@ void DeviceContext::require_memory(std::int64_t bytes, const Resources& resource
 }
 
 std::int64_t DeviceContext::unused_bytes() const {
-  // CUDA counts the host's page cache as used there, so R puts what is available into the budget.
+  // On an integrated GPU, CUDA counts the host's page cache as used. So its figure is ignored, and
+  // R puts the available host memory into the budget.
   if (integrated_) return total_bytes_ - kHeadroomBytes;
   return memory_state().free + workspace_.bytes() - kHeadroomBytes;
 }
@@ -146,7 +148,7 @@ void DeviceContext::end_call() noexcept {
   if (std::uncaught_exceptions() > 0) {
     for (const Stream& stream : streams_) cudaStreamSynchronize(stream.get());
   }
-  if (workspace_.bytes() > total_bytes_ / kKeptShare) workspace_.release();
+  if (workspace_.bytes() > total_bytes_ / kKeptMemoryDivisor) workspace_.release();
 }
 
 }  // namespace gpustats::cuda

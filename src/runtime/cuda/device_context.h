@@ -16,29 +16,32 @@
 #include "runtime/sink.h"
 #include "runtime/tile_plan.h"
 
+// DeviceContext, the streams, buffers and memory budget that every GPU job runs with.
 namespace gpustats::cuda {
 
-// One huge page of the result.
+// A staging buffer holds one huge page of the result, 2 MiB.
 constexpr std::int64_t kStagingBytes = kPageValues * kBytes<double>;
-// More threads than this only queue for the link, and each would pin a buffer.
+// More threads than this would only queue for the PCIe link, and each would pin a buffer.
 constexpr int kMaxStagingBuffers = 32;
+// A small transfer spans at most this many staging buffers, 16 MiB. See is_small_transfer().
 constexpr int kMaxSmallTransferBuffers = 8;
 
-// One host thread's own way to and from the device.
+// One host thread's pinned buffer and stream, for its transfers to and from the device.
 struct StagingBuffer {
   void* buffer;
   cudaStream_t stream;
 };
 
-// All that is kept for one device between calls.
+// The resources that are kept for one device between calls, and the accounting of its memory.
 class DeviceContext {
  public:
   explicit DeviceContext(int device);
 
   [[nodiscard]] int device() const { return device_; }
-  // Every thread must do this before it calls CUDA.
+  // Every thread must call this before it calls CUDA.
   void make_current() const;
-  // After some errors, such as a launch timeout, every CUDA call of the process fails.
+  // Throws if an earlier error, such as a launch timeout, makes every CUDA call of the process
+  // fail.
   void require_alive() const;
 
   [[nodiscard]] cudaStream_t compute_stream() const { return compute_stream_.get(); }
@@ -46,8 +49,9 @@ class DeviceContext {
     return {static_cast<char*>(staging_.get()) + thread * kStagingBytes, streams_[thread].get()};
   }
   // Threads that call CUDA together wait for each other's locks, which for a small transfer takes
-  // longer than the link. Then they share channel 0, whose buffer runs on through the others', and
-  // only the caller uses its stream.
+  // longer than the copy itself. So such a transfer is not split among the threads' streams: all
+  // threads fill or empty staging buffer 0, which extends through the others' memory, and only the
+  // calling thread calls CUDA.
   [[nodiscard]] bool is_small_transfer(std::int64_t bytes) const {
     return bytes <= std::min(kMaxSmallTransferBuffers, staging_buffers()) * kStagingBytes;
   }
@@ -61,31 +65,37 @@ class DeviceContext {
     if (!handle) start_library(Library::kName, [&] { handle = Library::start(compute_stream()); });
     return *static_cast<const Library*>(handle.get());
   }
-  // It is kept because allocating it would take longer than a short step.
+  // One integer in device memory, for a kernel to report a status. It is kept because allocating it
+  // would take longer than a short array operation.
   std::int32_t* status_flag();
 
   [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
-  // The blocks that can wait for each other within a launch.
+  // The number of thread blocks that can synchronise with each other in a cooperative launch.
   [[nodiscard]] int cooperating_blocks() const { return cooperates_ ? multiprocessors_ : 1; }
   [[nodiscard]] double clock_hertz() const { return clock_hertz_; }
   // A low estimate of the arithmetic instructions that the device does in a second.
   [[nodiscard]] double instruction_rate(DType arithmetic) const;
 
+  // Makes the device current, and provides a staging buffer for each thread.
   void begin_call(int threads);
-  // Plans a job within the memory that is allowed and free, and gets all that the plan needs.
-  TilePlan prepare(const PairwiseProblem& job, const KernelTraits& traits,
+  // Plans a problem within the memory that is allowed and free, and grows the workspace to fit.
+  TilePlan prepare(const PairwiseProblem& problem, const KernelTraits& traits,
                    const Resources& resources);
-  // The bytes that are allowed for a DeviceArena, which reserves and unreserves them.
+  // The part of the budget that no DeviceArena has reserved.
   [[nodiscard]] std::int64_t budget_left(const Resources& resources) const {
     return resources.device_bytes - reserved_bytes_;
   }
-  // Those of them that are free.
+  // The part of budget_left() that is free on the device, with the workspace counted as free.
   [[nodiscard]] std::int64_t available_bytes(const Resources& resources) const;
+  // Throws Failure::memory if `bytes` exceeds available_bytes().
   void require_memory(std::int64_t bytes, const Resources& resources) const;
+  // Counts bytes that are about to be allocated against the budget, and frees the workspace if both
+  // would not fit.
   void reserve(std::int64_t bytes, const Resources& resources);
+  // Counts bytes that are already allocated against the budget.
   void reserve_allocated(std::int64_t bytes);
   void unreserve(std::int64_t bytes) noexcept { reserved_bytes_ -= bytes; }
-  // Waits for the device, however the call ended, and gives back a large workspace.
+  // Waits for the device, however the job ended, and frees the workspace if it is large.
   void end_call() noexcept;
   [[nodiscard]] DeviceUsage usage() const {
     return {held_bytes(), last_call_bytes_, 0, total_bytes_};
@@ -95,7 +105,7 @@ class DeviceContext {
   static void start_library(const char* name, const std::function<void()>& start);
   [[nodiscard]] int staging_buffers() const { return static_cast<int>(streams_.size()); }
   [[nodiscard]] std::int64_t held_bytes() const { return workspace_.bytes() + reserved_bytes_; }
-  // What is free, with the workspace counted as free.
+  // The device's free memory, less a headroom for CUDA, with the workspace counted as free.
   [[nodiscard]] std::int64_t unused_bytes() const;
 
   int device_;
@@ -109,7 +119,7 @@ class DeviceContext {
   std::int64_t last_call_bytes_ = 0;
   Stream compute_stream_;
   PinnedMemory staging_;
-  std::vector<Stream> streams_;  // one for each channel
+  std::vector<Stream> streams_;  // one for each staging buffer
   Workspace workspace_;
   std::map<std::string_view, std::shared_ptr<void>> libraries_;
   DeviceMemory status_flag_;

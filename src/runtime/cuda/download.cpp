@@ -8,7 +8,7 @@
 namespace gpustats::cuda {
 namespace {
 
-// A small transfer comes in parts, so that one is stored while the next crosses the link.
+// A small transfer is copied in a few parts, so that one is stored while the next crosses the bus.
 constexpr std::int64_t kMaxParts = 4;
 constexpr std::int64_t kMinPartValues = 128 * kKiB;
 constexpr std::int64_t kMinStoredValues = 8 * kKiB;
@@ -88,8 +88,10 @@ void Downloader::copy_chunk(const DeviceTile& from, Range chunk,
                             const StagingBuffer& staging_buffer) {
   auto* buffer = static_cast<double*>(staging_buffer.buffer);
   context_.make_current();
-  const bool early = from.ready != nullptr && !is_complete(from.ready);
-  if (early) {
+  // The pages are pre-faulted while the thread would otherwise wait: for the kernel if that is
+  // still running, and otherwise for the copy.
+  const bool still_computing = from.ready != nullptr && !is_complete(from.ready);
+  if (still_computing) {
     prepare(from.tile, chunk);
     check(cudaEventSynchronize(from.ready), "compute on the GPU");
   }
@@ -98,7 +100,7 @@ void Downloader::copy_chunk(const DeviceTile& from, Range chunk,
   check(cudaMemcpyAsync(buffer, from.values + chunk.first, chunk.count * sizeof(double),
                         cudaMemcpyDeviceToHost, staging_buffer.stream),
         "copy from the GPU");
-  if (!early) prepare(from.tile, chunk);
+  if (!still_computing) prepare(from.tile, chunk);
   check(cudaStreamSynchronize(staging_buffer.stream), "copy from the GPU");
   store(from.tile, chunk, buffer);
   nanoseconds_ += static_cast<std::int64_t>(1e9 * stopwatch.seconds());

@@ -9,35 +9,44 @@
 #include "runtime/task_group.h"
 #include "runtime/transfer_jobs.h"
 
+// Transfers from the device to the host.
 namespace gpustats::cuda {
 
-// A tile in device memory, whose values are final once `ready` has happened, if it is not null.
+// A tile in device memory. Its values are final once the event `ready` is complete, or already if
+// that is null.
 struct DeviceTile {
   Tile tile;
   const double* values;
   cudaEvent_t ready;
 };
 
-// Moves tiles to a sink. Each thread takes a page of the result at a time: it touches the page
-// while the values cross into its own channel, then copies them in while the page is in cache.
+// Moves tiles from the device to a sink. Faulting in the result's pages is the main cost of most
+// calls, so a download is cut into chunks at the result's huge pages. A thread pre-faults its chunk
+// while the values cross the bus into its staging buffer, then stores them while the page is in
+// cache.
 class Downloader {
  public:
   Downloader(const DeviceContext& context, TaskGroup& tasks, Sink& sink)
       : context_(context), tasks_(tasks), sink_(sink) {}
 
-  // Prepares one more page of a result of that size, on any thread, before the first download.
+  // Pre-faults the next page of a result of `size` values. Any thread may call it, but only before
+  // the first download, since it may overwrite the page.
   void prepare_a_page(std::int64_t size);
+  // Starts a tile's download as one task for each chunk, and returns. No thread waits for another
+  // at the end of a tile.
   void start(TaskGroup::Handle& handle, const DeviceTile& from);
-  // For a small transfer, of what the compute stream has queued. It returns when that is stored.
+  // Downloads a tile that is_small_transfer(), after the work queued on the compute stream. Returns
+  // when it is stored.
   void copy_at_once(const Tile& tile, const double* values);
-  // Copies these records of the result, which the device has finished, and waits for that.
+  // Downloads the structs at `first`, which must be final, to that range of the result's structs.
+  // Returns when they are stored.
   template <class Struct>
   void copy_structs(const Struct* first, Range range) {
     copy(reinterpret_cast<const double*>(first),
          {range.first * kValuesIn<Struct>, range.count * kValuesIn<Struct>});
   }
 
-  // The mean time that a thread has spent on it.
+  // The mean time that a thread has spent on downloads.
   [[nodiscard]] double seconds() const {
     return 1e-9 * static_cast<double>(nanoseconds_) / tasks_.size();
   }
@@ -58,7 +67,8 @@ class Downloader {
 
 RunStats run(const DownloadJob& job, DeviceContext& context, Sink& sink, const CallContext& call);
 
-// For a few values that the device has finished, and that steer the host.
+// Copies a few values to the host, such as a count that decides the next launch. It waits for the
+// compute stream.
 template <class T>
 void read_back(const DeviceContext& context, const T* from, std::int64_t count, T* to) {
   cudaStream_t stream = context.compute_stream();

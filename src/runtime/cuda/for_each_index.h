@@ -10,8 +10,9 @@
 #include "runtime/cuda/check.h"
 
 // The default way to write a kernel: a functor with a GPUSTATS_INLINE operator()(std::int64_t),
-// whose calls are independent of each other. The tests' fake CUDA runs the same functor in a loop.
-// Any host code may call for_each_index(), once a .cu file has GPUSTATS_KERNEL(the functor's type).
+// whose calls are independent of each other. The fake CUDA of the tests runs the same functor in a
+// loop. Any host code may call for_each_index(), once a .cu file has instantiated it with
+// GPUSTATS_KERNEL(the functor's type).
 namespace gpustats::cuda {
 
 // Queues functor(0), ..., functor(count - 1). If that fails, the error says "Can't <action>".
@@ -19,7 +20,8 @@ template <class Functor>
 void for_each_index(const Functor& functor, std::int64_t count, cudaStream_t stream,
                     const char* action = "compute on the GPU");
 
-// Adds 1 to a counter that a functor's calls share, and returns its value before.
+// Adds 1 to a counter that a functor's calls share, and returns its previous value. It is atomic
+// only on the GPU.
 GPUSTATS_INLINE std::uint32_t fetch_and_increment(std::uint32_t* counter) {
 #ifdef __CUDA_ARCH__
   return atomicAdd(counter, 1U);
@@ -40,7 +42,8 @@ template <class Functor>
 void for_each_index(const Functor& functor, std::int64_t count, cudaStream_t stream,
                     const char* action) {
   constexpr int kBlockSize = 256;
-  // The slowest functor, a norm, then takes about 0.1 s at 1/64 double rate.
+  // Keeps a launch short: the slowest functor, a norm, takes about 0.1 s for this many indices on a
+  // GPU whose doubles run at 1/64 of the rate of floats.
   constexpr std::int64_t kIndicesPerLaunch = 4 * kMiB;
   for (std::int64_t first = 0; first < count; first += kIndicesPerLaunch) {
     const std::int64_t end = std::min(first + kIndicesPerLaunch, count);

@@ -8,7 +8,8 @@
 
 #include "runtime/cuda/check.h"
 
-// Owners of CUDA's resources. A failure to free one can only follow an error already reported.
+// RAII owners of CUDA's memory, streams and events. A failure to free one is ignored, since it can
+// only follow an error that has been reported.
 
 namespace gpustats::cuda {
 
@@ -31,7 +32,7 @@ inline DeviceMemory make_device_memory(std::int64_t bytes) {
   return DeviceMemory(memory);
 }
 
-// Kernels can read it too, at the same address.
+// The memory is mapped, so that kernels can read it too, at the same address.
 inline PinnedMemory make_pinned_memory(std::int64_t bytes) {
   void* memory = nullptr;
   check(cudaHostAlloc(&memory, bytes, cudaHostAllocMapped), "allocate transfer buffers");

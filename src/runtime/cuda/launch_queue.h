@@ -7,24 +7,29 @@
 #include "runtime/task_group.h"
 #include "runtime/tile_plan.h"
 
+// Paces kernel launches, so that a long job reports its progress and can be interrupted.
 namespace gpustats::cuda {
 
-// Ctrl-C waits for the launches in flight, and a display's watchdog ends one at 2 s.
+// A launch is sized to take about this long at the GPU's own instruction_rate(). That keeps Ctrl-C
+// quick, which waits for the launches in flight, and stays far from the 2 s after which a display's
+// watchdog ends a kernel.
 constexpr double kLaunchSeconds = 0.05;
 
-// Keeps the host from running far ahead of the device, and reports the work that has been done.
+// Keeps the host at most two launches ahead of the device, times them, and reports their work as
+// progress.
 class LaunchQueue {
  public:
   LaunchQueue(cudaStream_t stream, TaskGroup& tasks) : stream_(stream), tasks_(tasks) {}
 
-  void wait_for_slot() { wait(pending_[launches_ % kDepth]); }
+  // Waits until another launch may be queued.
+  void wait_for_slot() { wait(pending_[launches_ % kMaxInFlight]); }
 
   // `launch()` queues kernels on the stream; `work` goes to TaskGroup::checkpoint() when they have
   // ended.
   template <class Launcher>
   void submit(double work, Launcher launch) {
     wait_for_slot();
-    PendingLaunch& launched = pending_[launches_++ % kDepth];
+    PendingLaunch& launched = pending_[launches_++ % kMaxInFlight];
     record_event(launched.start.get(), stream_);
     launch();
     record_event(launched.end.get(), stream_);
@@ -36,14 +41,15 @@ class LaunchQueue {
     for (PendingLaunch& launched : pending_) wait(launched);
   }
 
-  // For work that is known only once a launch has ended.
+  // Reports work whose amount is known only once a launch has ended.
   void checkpoint(double work) { tasks_.checkpoint(work); }
 
   [[nodiscard]] double seconds() const { return seconds_; }
 
  private:
-  // A launch reads one panel buffer of each operand, so no more can be in flight than there are.
-  static constexpr std::int64_t kDepth = kPanelBuffers;
+  // A launch reads one panel buffer of each operand, so no more launches can be in flight than an
+  // operand has buffers.
+  static constexpr std::int64_t kMaxInFlight = kPanelBuffers;
 
   struct PendingLaunch {
     Event start = make_event(cudaEventDefault);
@@ -65,7 +71,7 @@ class LaunchQueue {
 
   cudaStream_t stream_;
   TaskGroup& tasks_;
-  std::array<PendingLaunch, kDepth> pending_;
+  std::array<PendingLaunch, kMaxInFlight> pending_;
   std::int64_t launches_ = 0;
   double seconds_ = 0;
 };

@@ -32,8 +32,9 @@ SharedLibrary open_cublas() {
 }
 
 #ifdef GPUSTATS_CUSOLVER
-// What it depends on is opened first, as for cuBLAS. That differs between versions, so a library
-// that is absent is left for cuSOLVER's own loading to name.
+// cuSOLVER's dependencies are opened first, for the same reason as cuBLASLt. They differ between
+// versions, so a failure is ignored here: if cuSOLVER does need the library, its own error names
+// it.
 SharedLibrary open_cusolver() {
   constexpr int kCusparseMajor = 12;  // in CUDA 12 and 13
   open_cublas();

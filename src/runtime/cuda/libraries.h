@@ -5,7 +5,7 @@
 
 #include "platform/shared_library.h"
 
-// The toolkit's own libraries. They take most of a second to load, so each is opened on first use
+// Loads cuBLAS and cuSOLVER. They take most of a second to load, so each is opened on first use
 // instead of linked.
 
 // A toolkit may have been installed without cuSOLVER, and still serves all but the factorisations.
@@ -16,10 +16,10 @@
 namespace gpustats::cuda {
 
 SharedLibrary open_cublas();
-// Throws if this library was built without it.
+// Throws if the CUDA library was built without cuSOLVER.
 SharedLibrary open_cusolver();
 
-// Opens those that every build needs, and returns the files that were really loaded.
+// Opens cuBLAS and cuBLASLt, which every build needs, and returns the paths actually loaded.
 std::vector<std::string> load_toolkit();
 
 }  // namespace gpustats::cuda

@@ -16,7 +16,8 @@ namespace {
 
 constexpr std::int64_t kMaxChunkValues = kStagingBytes / kBytes<double>;
 
-// The top bit is set unless the value is finite. This form vectorises with SSE2 alone.
+// The top bit of the result is set if the value is NA, NaN or infinite. This form vectorises with
+// SSE2 alone.
 std::uint32_t non_finite_bit(std::int32_t value) {
   const auto bits = static_cast<std::uint32_t>(value);
   return bits & ~(bits - 1);
@@ -38,7 +39,8 @@ Sent convert(Stored value) {
   }
 }
 
-// Copies a block to `buffer`, with its lines `stride` apart. Returns whether all was finite.
+// Copies a block of a matrix to `buffer`, with its lines `stride` apart. Returns whether every
+// value was finite.
 template <class Stored, class Sent>
 bool gather(const MatrixView& block, void* buffer, std::int64_t stride) {
   const std::int64_t length = block.minor_size();
@@ -54,15 +56,16 @@ bool gather(const MatrixView& block, void* buffer, std::int64_t stride) {
   return seen >> (8 * sizeof(seen) - 1) == 0;
 }
 
-// As gather(), for doubles. The device reads them sooner from memory than from a core's cache.
+// As gather(), for doubles, with non-temporal stores: the device reads them sooner from memory than
+// from a core's cache.
 bool gather_streaming(const MatrixView& block, void* buffer, std::int64_t stride) {
-  const bool unbroken = block.stride == block.rows && stride == block.rows;
-  const std::int64_t length = unbroken ? block.rows * block.columns : block.rows;
+  const bool contiguous = block.stride == block.rows && stride == block.rows;
+  const std::int64_t length = contiguous ? block.rows * block.columns : block.rows;
   if (length < kMinStreamedValues) return gather<double, double>(block, buffer, stride);
   // Each part is checked while it is still in the cache.
   const Chunks parts(length, 4 * kMinStreamedValues);
   std::uint64_t seen = 0;
-  for (std::int64_t line = 0; line < (unbroken ? 1 : block.columns); ++line) {
+  for (std::int64_t line = 0; line < (contiguous ? 1 : block.columns); ++line) {
     for (std::int64_t index = 0; index < parts.count(); ++index) {
       const Range part = parts.at(index);
       const double* from =
@@ -74,7 +77,8 @@ bool gather_streaming(const MatrixView& block, void* buffer, std::int64_t stride
   return seen >> 63 == 0;
 }
 
-// As gather(), for integers from 0 to 255, such as genotypes. It gives up at any other.
+// As gather(), for integers from 0 to 255, such as genotypes. Returns false, with the buffer
+// incomplete, if it meets any other value.
 bool gather_as_bytes(const MatrixView& block, void* buffer, std::int64_t stride) {
   const std::int64_t length = block.minor_size();
   std::uint32_t seen = 0;
@@ -99,7 +103,9 @@ bool is_widened(const MatrixView& from, DType wanted) {
   return from.dtype == DType::int32 && wanted != DType::float_pair;
 }
 
-// Doubles are narrowed before the link and integers widened after it, so that it carries the least.
+// Gathers a block in the type that sends the fewest bytes. Doubles are narrowed before they cross
+// the bus. Integers cross as integers, or as bytes if they lie in 0 to 255, and are widened on the
+// device.
 Gathered gather_narrowest(const MatrixView& block, DType wanted, void* buffer,
                           std::int64_t stride) {
   if (is_widened(block, wanted)) {
@@ -113,7 +119,7 @@ Gathered gather_narrowest(const MatrixView& block, DType wanted, void* buffer,
   return {wanted, convert(block, buffer, stride)};
 }
 
-// Sends what a channel's buffer holds, with no gaps, and waits for that.
+// Copies the contiguous values of type `dtype` in a staging buffer to `to`, and waits for the copy.
 void send(const StagingBuffer& from, DType dtype, const MatrixView& to,
           const std::function<void()>& on_idle = {}) {
   const std::int64_t width = to.rows * dtype_bytes(dtype);
@@ -135,21 +141,21 @@ void send(const StagingBuffer& from, DType dtype, const MatrixView& to,
 
 }  // namespace
 
-void Uploader::transfer(const MatrixView& to, const Chunks2d& blocks, std::int64_t planes,
-                        bool at_once, const Stage& stage) {
-  // A download that is under way has the other threads' buffers.
+void Uploader::transfer(const MatrixView& to, const Chunks2d& chunks, std::int64_t planes,
+                        bool at_once, const FillStaging& fill) {
+  // A single copy needs the other threads' staging buffers, which a download under way is using.
   at_once = at_once && tasks_.is_idle();
   const MatrixView shared = on_device(to, context_.staging_buffer(0).buffer, to.dtype);
   std::atomic<bool> abandoned{false};
-  tasks_.run(blocks.count(), [&](std::int64_t block, int thread) {
+  tasks_.run(chunks.count(), [&](std::int64_t chunk, int thread) {
     if (abandoned) return;
-    const Range rows = blocks.rows(block);
-    const Range columns = blocks.columns(block);
+    const Range rows = chunks.rows(chunk);
+    const Range columns = chunks.columns(chunk);
     const Range lines{columns.first * planes, columns.count * planes};
     const StagingBuffer own = context_.staging_buffer(thread);
     void* buffer = at_once ? const_cast<void*>(shared.block(rows, lines).data) : own.buffer;
     const std::optional<DType> staged =
-        stage(rows, columns, buffer, at_once ? to.rows : rows.count, thread);
+        fill(rows, columns, buffer, at_once ? to.rows : rows.count, thread);
     if (!staged) {
       abandoned = true;
     } else if (!at_once) {
@@ -166,12 +172,12 @@ void Uploader::copy(const MatrixView& from, const MatrixView& to) {
   const MatrixView source = from.by_row() ? from.transposed() : from;
   const MatrixView target = to.by_row() ? to.transposed() : to;
   const std::int64_t size = source.rows * source.columns;
-  const Chunks2d blocks(source.rows, source.columns,
+  const Chunks2d chunks(source.rows, source.columns,
                         std::clamp(ceil_div(size, tasks_.size()), kMinChunkValues, kMaxChunkValues),
                         kMaxChunkValues);
   const bool at_once =
       !is_widened(from, to.dtype) && context_.is_small_transfer(size * dtype_bytes(to.dtype));
-  transfer(target, blocks, 1, at_once,
+  transfer(target, chunks, 1, at_once,
            [&](Range rows, Range columns, void* buffer, std::int64_t stride, int /*thread*/) {
              const auto [dtype, finite] =
                  gather_narrowest(source.block(rows, columns), to.dtype, buffer, stride);

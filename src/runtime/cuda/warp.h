@@ -1,6 +1,7 @@
 #pragma once
 
-// For .cu files alone.
+// A thread's position in its warp and its one-dimensional thread block. Only .cu files may include
+// this.
 
 namespace gpustats::cuda {
 

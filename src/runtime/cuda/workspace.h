@@ -7,6 +7,7 @@
 #include "runtime/cuda/handles.h"
 #include "runtime/tile_plan.h"
 
+// The device buffers that a TilePlan needs.
 namespace gpustats::cuda {
 
 struct WorkspaceBuffer {
@@ -18,13 +19,15 @@ struct WorkspaceBuffer {
 // freeing them would take longer than a small job.
 class Workspace {
  public:
-  // Whether the plan can run as things stand, with no more than `budget` bytes held.
+  // Whether the buffers are large enough for the plan already, and total at most `budget` bytes.
   [[nodiscard]] bool holds(const TilePlan& plan, std::int64_t budget) const;
+  // Grows the buffers that are too small for the plan. If the total would then exceed `budget`, all
+  // are freed first.
   void reserve(const TilePlan& plan, std::int64_t budget);
   void release() { buffers_ = {}; }
   [[nodiscard]] std::int64_t bytes() const;
 
-  // No plan uses it. It may be empty.
+  // Swaps the spare buffer, which may be empty. No plan uses it: it is DeviceArena's cached buffer.
   WorkspaceBuffer exchange_spare(WorkspaceBuffer other) {
     return std::exchange(buffers_[kSpare], std::move(other));
   }
@@ -37,7 +40,7 @@ class Workspace {
   }
 
  private:
-  // Separate allocations, so that compute-sanitizer sees a kernel stray from one.
+  // The buffers are separate allocations, so that compute-sanitizer sees a kernel overrun one.
   enum { kLeft, kRight, kPartials, kSpare, kFirstTile, kBuffers = kFirstTile + kTileBuffers };
   using Sizes = std::array<std::int64_t, kBuffers>;
 
