@@ -153,7 +153,7 @@ resolve_pairwise <- function(metric, sets) {
   metric$pairwise <- metric$pairwise && ncol(sets[[1L]]) > 1L && any(vapply(sets, anyNA, NA))
   if (metric$pairwise) {
     metric$cost <- if (metric$name == "spearman") 300 else 18
-    metric[c("checks", "rewrites", "single", "embeds")] <- FALSE
+    metric[c("checks", "transforms", "single", "has_prefilter")] <- FALSE
   }
   metric
 }

@@ -24,9 +24,10 @@ Rcpp::List fill_cpp(SEXP result, double value, const Rcpp::List& ctx) {
   if (TYPEOF(result) == INTSXP) {
     std::int32_t* values = r::output_of<std::int32_t>(result, size).data;
     return r::on_host(ctx, [&](const CallContext& call) {
-      fill_fresh(values, size, static_cast<int>(value), call);
+      parallel_fill(values, size, static_cast<int>(value), call);
     });
   }
   double* values = r::output_of<double>(result, size).data;
-  return r::on_host(ctx, [&](const CallContext& call) { fill_fresh(values, size, value, call); });
+  return r::on_host(ctx,
+                    [&](const CallContext& call) { parallel_fill(values, size, value, call); });
 }

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "association/correlation_columns.h"
+#include "association/prepare_correlations.h"
 #include "distance/metrics_transformed.h"
 #include "knn/top_k.h"
 #include "matrix/inspect.h"
@@ -85,7 +85,7 @@ RunStats CorDistances::run(const NeighbourJob& job, Sink& sink, const CallContex
 
 RunStats CorDistances::run(const HclustJob& job, Sink& sink, const CallContext& call) const {
   const std::int64_t size = job.distances.shape().size();
-  Buffer<double> packed(size);
+  HostBuffer<double> packed(size);
   RunStats stats = run(job.distances.job, packed.sink(), SubProgress(call, 0, 0.5).call());
   HclustJob merging = job;
   merging.distances =

@@ -90,7 +90,7 @@ RunStats candidates_by_threshold(const Device& device, const AssociationJob& job
 RunStats candidates_by_top_k(const Device& device, const AssociationJob& job, std::int64_t top,
                              CandidatePairs& candidates, const CallContext& call) {
   const std::int64_t variables = job.problem.right.rows;
-  Buffer<Neighbour> lists(variables * top);
+  HostBuffer<Neighbour> lists(variables * top);
   const RunStats stats = device.run(CorPairsJob{job, top, 0}, lists.sink(), call);
   for (std::int64_t x = 0; x <= variables; ++x) candidates.starts[x] = x * top;
   candidates.allocate();

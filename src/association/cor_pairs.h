@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "association/correlation_columns.h"
+#include "association/prepare_correlations.h"
 #include "runtime/device.h"
 #include "runtime/output.h"
 

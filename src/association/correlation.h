@@ -1,6 +1,6 @@
 #pragma once
 
-#include "association/correlation_columns.h"
+#include "association/prepare_correlations.h"
 #include "runtime/device.h"
 #include "runtime/memory_sink.h"
 

@@ -35,7 +35,7 @@ PreparedColumns::PreparedColumns(const Inputs& inputs, std::int64_t size, const 
       variables_(y_.end()) {
   const Stopwatch stopwatch;
   TaskGroup tasks(call);
-  const Chunks chunks(y_.end(), ceil_div(values_per_touch(y_.end() * size, tasks.size()), size));
+  const Chunks chunks(y_.end(), ceil_div(values_per_prefault(y_.end() * size, tasks.size()), size));
   tasks.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
     Row values;
     for (auto i = chunks.at(chunk).first; i < chunks.at(chunk).end(); ++i) {

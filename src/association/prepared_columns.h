@@ -58,7 +58,7 @@ class PreparedColumns {
   Range x_;
   Range y_;
   std::int64_t size_;
-  Buffer<double> values_;
+  HostBuffer<double> values_;
   std::vector<ColumnInfo> variables_;
   double seconds_;
 };

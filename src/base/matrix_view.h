@@ -100,13 +100,17 @@ inline MatrixView on_device(const MatrixView& like, const void* data, DType dtyp
   return {data, like.rows, like.columns, like.minor_size(), dtype, like.order, MemorySpace::device};
 }
 
+inline void require_host_values(const MatrixView& matrix) {
+  require_invariant(matrix.space == MemorySpace::host &&
+                        (matrix.dtype == DType::int32 || matrix.dtype == DType::float64),
+                    "the CPU reads only integers and doubles in host memory");
+}
+
 // Calls `use` with a typed pointer to the data of a host matrix, which R stores as integers or
 // doubles.
 template <class Use>
 auto with_values(const MatrixView& matrix, Use use) {
-  require_invariant(matrix.space == MemorySpace::host &&
-                        (matrix.dtype == DType::int32 || matrix.dtype == DType::float64),
-                    "the CPU reads only integers and doubles in host memory");
+  require_host_values(matrix);
   if (matrix.dtype == DType::int32) return use(static_cast<const std::int32_t*>(matrix.data));
   return use(static_cast<const double*>(matrix.data));
 }

@@ -31,7 +31,10 @@ LibraryState& library_state() {
 
 DeviceContext& context_on(int device) {
   std::optional<DeviceContext>& context = library_state().context;
-  if (!context || context->device() != device) context.emplace(device);
+  if (!context || context->device() != device) {
+    library_state().allocations.free_per_call();
+    context.emplace(device);
+  }
   return *context;
 }
 
@@ -39,10 +42,10 @@ DeviceContext& context_on(int device) {
 // afterwards.
 class JobScope {
  public:
-  JobScope(DeviceContext& context, int threads) : context_(context) { context.begin_call(threads); }
+  JobScope(DeviceContext& context, int threads) : context_(context) { context.begin_job(threads); }
   JobScope(const JobScope&) = delete;
   JobScope& operator=(const JobScope&) = delete;
-  ~JobScope() { context_.end_call(); }
+  ~JobScope() { context_.end_job(); }
 
  private:
   DeviceContext& context_;
@@ -54,7 +57,7 @@ class CallbackAdapter final : public Sink, public Progress {
   explicit CallbackAdapter(const AbiCall& call) : call_(call) {}
 
   [[nodiscard]] std::int64_t page_phase() const override { return call_.page_phase; }
-  void prepare(Range range) override { call_.prepare(range); }
+  void prefault(Range range) override { call_.prefault(range); }
   void store(Range range, const double* values) override { call_.store(range, values); }
   void poll(double fraction_done) override { call_.poll(fraction_done); }
 
@@ -137,6 +140,7 @@ AbiTable make_table() {
   };
   table.release = [] {
     ThreadPool::close_shared();
+    library_state().allocations.free_per_call();
     library_state().context.reset();
   };
   return table;

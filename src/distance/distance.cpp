@@ -42,19 +42,19 @@ class InfinityDetector final : public ForwardingSink {
 
 void choose_arithmetic(DistanceJob& job, const CallContext& call) {
   if (job.problem.arithmetic == DType::float64) return;
-  std::optional<double> largest;
+  std::optional<double> max_abs;
   Metrics::with_kernel(job.metric, job.p, [&](const auto& metric) {
     // With a degree under 1, finish() raises the sum to a power above 1, which could overflow a
     // float where the sum does not.
     if (metric.kSingle != SinglePrecision::never && metric.degree() >= 1) {
-      largest = largest_if_floats_fit(job.problem, metric.degree(), call);
+      max_abs = max_abs_if_floats_fit(job.problem, metric.degree(), call);
     }
-    // A FloatPair resolves differences of 2^-46 times `largest`. Their powers must not underflow to
+    // A FloatPair resolves differences of 2^-46 times `max_abs`. Their powers must not underflow to
     // zero, as a float does at 2^-150.
-    if (largest > 0 && largest < std::exp2(46 - 150 / metric.degree())) largest.reset();
+    if (max_abs > 0 && max_abs < std::exp2(46 - 150 / metric.degree())) max_abs.reset();
   });
-  job.largest = largest.value_or(0);
-  if (!largest) job.problem.arithmetic = DType::float64;
+  job.max_abs = max_abs.value_or(0);
+  if (!max_abs) job.problem.arithmetic = DType::float64;
 }
 
 RunStats run_with_metric(DistanceJob& job, const CallContext& call,

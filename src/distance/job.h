@@ -14,11 +14,11 @@ struct DistanceJob {
   const char* metric;  // a kName from distance/metrics.h
   double p;            // Minkowski's power
   double missing;      // R's NA, for pairs with no usable column
-  double largest = 0;  // for float32: the largest finite absolute value in the operands
+  double max_abs = 0;  // for float32: the largest finite absolute value in the operands
 
   // The job for a range of the result's columns.
   [[nodiscard]] DistanceJob for_columns(Range columns) const {
-    return {problem.for_columns(columns), metric, p, missing, largest};
+    return {problem.for_columns(columns), metric, p, missing, max_abs};
   }
 };
 static_assert(has_abi_size<DistanceJob>(136));

@@ -25,7 +25,7 @@ struct DistanceSource {
   MatrixView dist;
   ReadColumns read_columns;
 
-  // `distances` must have Layout::packed. Run the analysis inside run_with_metric(), which decides
+  // `distances` must have Layout::packed. Run the analysis inside run_with_source(), which decides
   // that job's arithmetic.
   static DistanceSource from_points(const DistanceJob& distances) {
     return {Kind::points, distances.problem.left.rows, distances, {}, {}};

@@ -48,10 +48,9 @@ void write_order(std::int64_t merge_count, const Tree& tree) {
 HclustResult compute_hclust(const JobRunner<HclustJob>& device, HclustJob job, const Tree& tree,
                             const CallContext& call) {
   const std::int64_t merge_count = job.distances.points - 1;
-  Buffer<Merge> merges(merge_count);
-  const auto run = [&] { return device.run(job, merges.sink(), call); };
-  const bool from_points = job.distances.kind == DistanceSource::Kind::points;
-  const RunStats stats = from_points ? run_with_metric(job.distances.job, call, run) : run();
+  HostBuffer<Merge> merges(merge_count);
+  const RunStats stats =
+      run_with_source(job.distances, call, [&] { return device.run(job, merges.sink(), call); });
   for (std::int64_t index = 0; index < merge_count; ++index) {
     if (!std::isfinite(merges.data()[index].height)) return {stats, index, merges.data()[index]};
   }

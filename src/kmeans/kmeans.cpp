@@ -252,7 +252,7 @@ class Lloyd {
   double passes_ = 0;
   TaskGroup tasks_;
   CachedMatrix cached_;
-  Buffer<Neighbour> nearest_;
+  HostBuffer<Neighbour> nearest_;
   RunStats stats_{};
 };
 

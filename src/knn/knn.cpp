@@ -38,7 +38,7 @@ RunStats compute_neighbours(const JobRunner<NeighbourJob>& device, NeighbourJob 
   Metrics::with_prefilter(job.distances.metric, [&](auto /*metric*/) {
     job.distances.problem.arithmetic = DType::float64;
   });
-  Buffer<Neighbour> lists(queries.count * job.count);
+  HostBuffer<Neighbour> lists(queries.count * job.count);
   RunStats stats = run_with_metric(job.distances, call, [&] {
     return device.run({job.distances.for_columns(queries), job.count}, lists.sink(), call);
   });

@@ -83,7 +83,7 @@ std::uint64_t canonical_bits(Stored stored) {
 
 }  // namespace
 
-std::optional<double> largest_if_floats_fit(const PairwiseProblem& problem, double degree,
+std::optional<double> max_abs_if_floats_fit(const PairwiseProblem& problem, double degree,
                                             const CallContext& call) {
   // Floats count columns exactly below 2^24, and span 2^-126 to 2^128. A difference is at most
   // twice the larger value and, unless it is zero, at least 2^-24 of the smaller.

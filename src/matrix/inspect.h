@@ -15,7 +15,7 @@ namespace gpustats {
 // The largest absolute value among the operands' finite values. Empty if float arithmetic could
 // overflow or underflow on sums of terms that multiply up to `degree` (at least 1) of those values
 // or their differences.
-std::optional<double> largest_if_floats_fit(const PairwiseProblem& problem, double degree,
+std::optional<double> max_abs_if_floats_fit(const PairwiseProblem& problem, double degree,
                                             const CallContext& call);
 
 // Whether each row holds R's NA. Other NaNs do not count.

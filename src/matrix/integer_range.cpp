@@ -31,17 +31,17 @@ IntegerRange integer_range_of(const MatrixView& x, TaskGroup& tasks) {
 void IntegerRange::add(double value) {
   if (std::isnan(value)) {
     has_missing = true;
-  } else if (std::fabs(value) <= kLargestInteger && static_cast<std::int32_t>(value) == value) {
-    lowest = std::min(lowest, static_cast<std::int64_t>(value));
-    highest = std::max(highest, static_cast<std::int64_t>(value));
+  } else if (std::fabs(value) <= kMaxInteger && static_cast<std::int32_t>(value) == value) {
+    min = std::min(min, static_cast<std::int64_t>(value));
+    max = std::max(max, static_cast<std::int64_t>(value));
   } else {
     all_integers = false;
   }
 }
 
 void IntegerRange::add(const IntegerRange& other) {
-  lowest = std::min(lowest, other.lowest);
-  highest = std::max(highest, other.highest);
+  min = std::min(min, other.min);
+  max = std::max(max, other.max);
   has_missing |= other.has_missing;
   all_integers &= other.all_integers;
 }

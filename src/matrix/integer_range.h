@@ -12,12 +12,12 @@
 
 namespace gpustats {
 
-constexpr std::int64_t kLargestInteger = std::numeric_limits<std::int32_t>::max();
+constexpr std::int64_t kMaxInteger = std::numeric_limits<std::int32_t>::max();
 
 // The minimum and maximum of some values, and whether all are integers.
 struct IntegerRange {
-  std::int64_t lowest = std::numeric_limits<std::int32_t>::max();
-  std::int64_t highest = std::numeric_limits<std::int32_t>::min();
+  std::int64_t min = std::numeric_limits<std::int32_t>::max();
+  std::int64_t max = std::numeric_limits<std::int32_t>::min();
   bool has_missing = false;
   bool is_sample = false;    // only some of the values were read, so the true range may be wider
   bool all_integers = true;  // each value is missing, or a whole number in R's integer range

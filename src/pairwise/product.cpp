@@ -41,7 +41,7 @@ RunStats compute_product(const Device& device, PairwiseProblem problem, double m
     if (size > 0) store_constant(sink, size, 0, call);
     return with_arithmetic({}, problem.arithmetic);
   }
-  if (problem.arithmetic == DType::float32 && !largest_if_floats_fit(problem, 2, call)) {
+  if (problem.arithmetic == DType::float32 && !max_abs_if_floats_fit(problem, 2, call)) {
     problem.arithmetic = DType::float64;
   }
   const RunStats stats = device.run(ProductJob{problem}, sink, call);

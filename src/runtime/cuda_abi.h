@@ -39,7 +39,7 @@ enum class Lifetime : std::int32_t {
 struct AbiCall {
   Resources resources;
   std::int64_t page_phase;
-  Callback<const Range&> prepare;
+  Callback<const Range&> prefault;
   Callback<const Range&, const double*> store;
   Callback<double> poll;
 };

@@ -56,9 +56,9 @@ RunStats CudaLibrary::invoke(const char* name, const void* job, std::int64_t job
                              const CallContext& call) const {
   // The CUDA library calls the sink from its tasks, but its InTask marks only its own copy of the
   // thread-local flag.
-  const auto prepare = [&](const Range& range) {
+  const auto prefault = [&](const Range& range) {
     const InTask marked;
-    sink.prepare(range);
+    sink.prefault(range);
   };
   const auto store = [&](const Range& range, const double* values) {
     const InTask marked;
@@ -67,7 +67,7 @@ RunStats CudaLibrary::invoke(const char* name, const void* job, std::int64_t job
   const auto poll = [&](double fraction_done) { call.progress.poll(fraction_done); };
   FirstException errors;
   const AbiCall abi_call{
-      call.resources, sink.page_phase(), {errors, prepare}, {errors, store}, {errors, poll}};
+      call.resources, sink.page_phase(), {errors, prefault}, {errors, store}, {errors, poll}};
   RunStats stats;
   errors.run([&] { invoke_checked(table_->invoke, name, job, job_bytes, &abi_call, &stats); });
   return stats;

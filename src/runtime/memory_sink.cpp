@@ -38,7 +38,7 @@ std::int64_t MemorySink::page_phase() const {
   return static_cast<std::int64_t>(address / sizeof(double) % kPageValues);
 }
 
-void MemorySink::prepare(Range range) {
+void MemorySink::prefault(Range range) {
   for (std::int64_t i = range.first; i < range.end(); i += kSmallPageValues) values_[i] = 0;
 }
 
@@ -53,7 +53,7 @@ void MemorySink::store(Range range, const double* values) {
 void for_each_page(double* values, std::int64_t size, const CallContext& call,
                    const std::function<void(Range)>& fill) {
   TaskGroup tasks(call);
-  const Chunks pages(size, values_per_touch(size, tasks.size()),
+  const Chunks pages(size, values_per_prefault(size, tasks.size()),
                      MemorySink(values, size).page_phase());
   tasks.run(pages.count(), [&](std::int64_t page, int /*thread*/) { fill(pages.at(page)); });
 }

@@ -17,7 +17,7 @@ class MemorySink final : public Sink {
   MemorySink(double* values, std::int64_t size);
 
   [[nodiscard]] std::int64_t page_phase() const override;
-  void prepare(Range range) override;
+  void prefault(Range range) override;
   void store(Range range, const double* values) override;
 
   [[nodiscard]] double* values() const { return values_; }
@@ -37,7 +37,7 @@ void store_constant(Sink& sink, std::int64_t size, double value, const CallConte
 
 // A parallel std::fill() for newly allocated memory.
 template <class T>
-void fill_fresh(T* values, std::int64_t size, T value, const CallContext& call) {
+void parallel_fill(T* values, std::int64_t size, T value, const CallContext& call) {
   constexpr std::int64_t kPerDouble = kBytes<double> / kBytes<T>;
   for_each_page(reinterpret_cast<double*>(values), ceil_div(size, kPerDouble), call,
                 [&](Range range) {
@@ -48,9 +48,9 @@ void fill_fresh(T* values, std::int64_t size, T value, const CallContext& call) 
 
 // Uninitialised host memory with a sink, for a job to fill with doubles or structs of doubles.
 template <class Struct>
-class Buffer {
+class HostBuffer {
  public:
-  explicit Buffer(std::int64_t size)
+  explicit HostBuffer(std::int64_t size)
       : structs_(new Struct[size]),
         sink_(reinterpret_cast<double*>(structs_.get()), size * kValuesIn<Struct>) {}
 

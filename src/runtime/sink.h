@@ -28,7 +28,7 @@ class Sink {
   [[nodiscard]] virtual std::int64_t page_phase() const = 0;
   // Pre-faults the pages of `range` for a later store(), in time that would be spent waiting. It
   // may overwrite the range.
-  virtual void prepare(Range range) = 0;
+  virtual void prefault(Range range) = 0;
   virtual void store(Range range, const double* values) = 0;
 };
 
@@ -36,7 +36,7 @@ class Sink {
 class UnpagedSink : public Sink {
  public:
   [[nodiscard]] std::int64_t page_phase() const final { return 0; }
-  void prepare(Range /*range*/) final {}
+  void prefault(Range /*range*/) final {}
 };
 
 // The sink of a job that writes only to the outputs that it names itself.
@@ -52,7 +52,7 @@ class ForwardingSink : public Sink {
  public:
   explicit ForwardingSink(Sink& target) : target_(target) {}
   [[nodiscard]] std::int64_t page_phase() const final { return target_.page_phase(); }
-  void prepare(Range range) final { target_.prepare(range); }
+  void prefault(Range range) final { target_.prefault(range); }
 
  protected:
   [[nodiscard]] Sink& target() const { return target_; }
@@ -86,7 +86,7 @@ void for_each_column(Range run, const double* values, std::int64_t rows, Visit v
 
 // The number of values that one thread pre-faults or fills at a time: a huge page, or less if the
 // result has fewer pages than there are threads.
-inline std::int64_t values_per_touch(std::int64_t result_size, int threads) {
+inline std::int64_t values_per_prefault(std::int64_t result_size, int threads) {
   constexpr std::int64_t kMinValues = 32 * kKiB;
   std::int64_t values = kPageValues;
   while (values > kMinValues && values * threads > result_size) values /= 2;

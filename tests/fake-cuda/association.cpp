@@ -21,8 +21,8 @@ void launch_statistic(const StatisticTile& tile, bool first, std::int64_t /*cycl
       std::vector<typename Stat::Scratch> shared(Stat::scratch_size(tile.params), 99);
       int slices = 0;
       *tile.slots_done +=
-          work_on<Stat>(tile, thread, first, {thread % 2 == 0 ? shared.data() : nullptr, 1},
-                        [&] { return ++slices > thread % 7; });
+          run_thread<Stat>(tile, thread, first, {thread % 2 == 0 ? shared.data() : nullptr, 1},
+                           [&] { return ++slices > thread % 7; });
     }
   });
 }

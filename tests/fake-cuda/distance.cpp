@@ -74,8 +74,8 @@ void launch_distances(const DistanceJob& job, const Launch& launch, int /*multip
   });
 }
 
-void launch_integer_op(const IntegerOp& job, const Launch& launch) {
-  with_integer_op(job, [&](auto op) {
+void launch_integer_op(const IntegerOp& integer_op, const Launch& launch) {
+  with_integer_op(integer_op, [&](auto op) {
     using Op = decltype(op);
     for_each_element(launch.shape, [&](std::int64_t i, std::int64_t j) {
       typename Op::Sum sums[Op::kSums + 1] = {};
@@ -83,7 +83,7 @@ void launch_integer_op(const IntegerOp& job, const Launch& launch) {
         Op::add(sums, stored_at<std::uint32_t>(launch.left, i, k),
                 stored_at<std::uint32_t>(launch.right, j, k));
       }
-      Op::close(sums);
+      Op::finish(sums);
       add_to_partials<Op>(launch, launch.shape.offset(i, j), sums);
     });
   });
@@ -99,7 +99,7 @@ void launch_squared_diffs(int planes, const Launch& launch) {
         sums[0] += diff * diff;
       }
     }
-    add_to_partials<Summing>(launch, launch.shape.offset(i, j), sums);
+    add_to_partials<IntegerOpDefaults>(launch, launch.shape.offset(i, j), sums);
   });
 }
 

@@ -19,12 +19,12 @@ void clear(const TopKLists& lists, std::int64_t query) {
   std::fill_n(list_of(lists, query), lists.length, Neighbour::sentinel(lists.missing));
 }
 
-void offer(const TopKLists& lists, std::int64_t query, double distance, std::int64_t row) {
-  const Neighbour offered{distance, static_cast<double>(row)};
+void push(const TopKLists& lists, std::int64_t query, double distance, std::int64_t row) {
+  const Neighbour candidate{distance, static_cast<double>(row)};
   Neighbour* list = list_of(lists, query);
-  for (int i = lists.length - 1; i >= 0 && offered.before(list[i]); --i) {
+  for (int i = lists.length - 1; i >= 0 && candidate.before(list[i]); --i) {
     if (i + 1 < lists.length) list[i + 1] = list[i];
-    list[i] = offered;
+    list[i] = candidate;
   }
 }
 
@@ -39,10 +39,10 @@ void refine(const Metric& metric, const Search& search, std::int64_t query) {
   for (int i = 0; i < candidates.counts[query]; ++i) {
     const auto row =
         search.references.row_at(candidates.positions[query * candidates.capacity + i]);
-    offer(search.lists, query,
-          distance_between(metric, search.references.rows + row * length,
-                           search.queries.rows + query * length, length, search.lists.missing),
-          row);
+    push(search.lists, query,
+         distance_between(metric, search.references.rows + row * length,
+                          search.queries.rows + query * length, length, search.lists.missing),
+         row);
   }
   candidates.counts[query] = 0;
   candidates.thresholds[query] =
@@ -57,7 +57,7 @@ void launch_top_k(const Tile& tile, const double* values, Scores scores, const T
   for (std::int64_t query = tile.first_column; query < tile.columns().end(); ++query) {
     if (tile.first_row == 0) clear(lists, query);
     for (auto row = tile.first_row; row < tile.rows().end(); ++row)
-      offer(lists, query, as_distance(*values++, scores, lists.missing), row);
+      push(lists, query, as_distance(*values++, scores, lists.missing), row);
   }
 }
 

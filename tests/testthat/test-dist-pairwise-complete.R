@@ -58,3 +58,11 @@ test_each_device("by default a missing value is a warning that names `use`", {
   expect_refused(gpuDist(x, "cosine", use = "pairwise"), "whole rows")
   expect_refused(gpuDist(x, "correlation", use = "complete.obs"), "`use`")
 })
+
+test_that("pairwise deletion is not priced as a metric that has the prefilter", {
+  metric <- gpustats:::check_metric("correlation", 2, "", NULL, "pairwise.complete.obs")
+  pairwise <- gpustats:::resolve_pairwise(metric, list(cbind(c(1, NA), 2, 3)))
+  expect_named(pairwise, names(metric))
+  expect_true(metric$has_prefilter)
+  expect_false(pairwise$has_prefilter)
+})

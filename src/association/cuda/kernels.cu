@@ -38,9 +38,9 @@ __global__ void __launch_bounds__(kMaxThreads)
   if (thread >= tile.threads) return;
   auto* own = reinterpret_cast<typename Stat::Scratch*>(shared_scratch) + thread_in_block();
   const std::int64_t deadline = clock64() + cycles;
-  const int done =
-      work_on<Stat>(tile, thread, first, {in_shared ? own : nullptr, static_cast<int>(blockDim.x)},
-                    [&] { return clock64() > deadline; });
+  const int done = run_thread<Stat>(tile, thread, first,
+                                    {in_shared ? own : nullptr, static_cast<int>(blockDim.x)},
+                                    [&] { return clock64() > deadline; });
   atomicAdd(tile.slots_done, static_cast<std::uint32_t>(done));
 }
 

@@ -56,8 +56,8 @@ std::int64_t thread_bytes(const StatParams& params) {
 // scratch in shared memory, or null. That does not outlast a launch, so an unfinished pair's
 // scratch is saved to global memory.
 template <class Stat, class OutOfTime>
-GPUSTATS_INLINE int work_on(const StatisticTile& tile, int thread, bool first,
-                            Strided<typename Stat::Scratch> shared, OutOfTime out_of_time) {
+GPUSTATS_INLINE int run_thread(const StatisticTile& tile, int thread, bool first,
+                               Strided<typename Stat::Scratch> shared, OutOfTime out_of_time) {
   using Scratch = typename Stat::Scratch;
   auto* saved_states = static_cast<SavedState<Stat>*>(tile.scratch);
   SavedState<Stat>& saved = saved_states[thread];

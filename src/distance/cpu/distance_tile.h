@@ -147,7 +147,7 @@ bool metric_tile(const Metric& metric, const DistanceJob& job, bool floats_are_e
         return finite;
       }
       const auto columns = static_cast<double>(job.problem.inner_dim());
-      const double min_reliable = Metric::min_reliable_sum(kMinReliableDiff * job.largest, columns);
+      const double min_reliable = Metric::min_reliable_sum(kMinReliableDiff * job.max_abs, columns);
       if (!floats.has_sum_under(static_cast<float>(min_reliable))) {
         floats.store();
         return finite;

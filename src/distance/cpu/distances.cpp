@@ -26,10 +26,8 @@ bool floats_are_exact(const DistanceJob& job, const CallContext& call) {
       if (!worth_inspecting || problem.inner_dim() > kMaxExactFloat) return;
       TaskGroup tasks(call);
       const IntegerRange integers = integer_range(problem, tasks);
-      if (!integers.all_integers || std::max(integers.highest, -integers.lowest) > kMaxExactFloat)
-        return;
-      const auto span =
-          static_cast<double>(std::max(integers.highest, integers.lowest) - integers.lowest);
+      if (!integers.all_integers || std::max(integers.max, -integers.min) > kMaxExactFloat) return;
+      const auto span = static_cast<double>(std::max(integers.max, integers.min) - integers.min);
       // No sum exceeds that of two rows that differ by `span` in every column.
       exact = Metric::min_reliable_sum(span, columns) <= kMaxExactFloat;
     }

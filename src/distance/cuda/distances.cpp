@@ -108,7 +108,7 @@ DistanceKernel::DistanceKernel(DeviceContext& context, const DistanceJob& job,
     const auto launch = [&job, multiprocessors = context.multiprocessors()](const Launch& part) {
       launch_distances(job, part, multiprocessors);
     };
-    kernel_ = {launch, metric.kCost, (metric.kSums + 1) * kBytes<double>, kDistanceBlockEdge};
+    kernel_ = {launch, metric.kCost, (metric.kSums + 1) * kBytes<double>, kPairwiseBlockEdge};
     sum_kind = metric.kIntegerSum;
   });
   if (job.problem.left.space == MemorySpace::host && job.problem.right.space == MemorySpace::host) {

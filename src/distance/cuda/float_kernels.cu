@@ -181,13 +181,13 @@ void launch_doubles(const Arguments<Metric>& in, int multiprocessors) {
 }
 
 template <class Metric>
-void launch_floats(const Arguments<Metric>& in, double largest, int multiprocessors) {
+void launch_floats(const Arguments<Metric>& in, double max_abs, int multiprocessors) {
   const Launch& launch = in.launch;
   if constexpr (Metric::kSingle == SinglePrecision::rounded) {
     if ((launch.finite || !Metric::kDropsColumns) &&
         Large::fills(launch.shape, 1, multiprocessors)) {
       const auto min_reliable_sum = static_cast<float>(Metric::min_reliable_sum(
-          kMinReliableDiff * largest, static_cast<double>(launch.columns_taken)));
+          kMinReliableDiff * max_abs, static_cast<double>(launch.inner_end)));
       rounded_kernel<<<Large::grid(launch.shape), kBlockThreads, 0, launch.stream>>>(
           in, min_reliable_sum);
       if (min_reliable_sum > 0) launch_blocks<FloatPair, Small, true>(in, true);
@@ -207,7 +207,7 @@ void launch_distances(const DistanceJob& job, const Launch& launch, int multipro
                                job.missing};
     if constexpr (Metric::kSingle != SinglePrecision::never) {
       if (launch.left.dtype == DType::float_pair) {
-        return launch_floats(in, job.largest, multiprocessors);
+        return launch_floats(in, job.max_abs, multiprocessors);
       }
     }
     launch_doubles(in, multiprocessors);

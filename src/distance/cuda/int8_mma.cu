@@ -16,7 +16,7 @@ namespace {
 
 // Four warps, each with a quarter of the block.
 constexpr int kThreads = 4 * kWarp;
-constexpr int kEdge = kDistanceBlockEdge;
+constexpr int kEdge = kPairwiseBlockEdge;
 constexpr int kWarpEdge = kEdge / 2;
 constexpr int kKTileSize = 16;
 constexpr int kColumnsPerFetch = kThreads / kEdge;
@@ -55,7 +55,7 @@ class RowReader {
   }
 
   // Writes the fetched words to the k-tile, and returns the sum of the squares of their bytes.
-  __device__ std::uint32_t publish(KTile& k_tile) const {
+  __device__ std::uint32_t store(KTile& k_tile) const {
     std::uint32_t squares = 0;
 #pragma unroll
     for (int i = 0; i < kFetches; ++i) {
@@ -155,8 +155,8 @@ __global__ void __launch_bounds__(kThreads, 3)
     right.fetch(t, 0);
     // One barrier per k-tile is enough: a buffer is rewritten two barriers after it was filled.
     for (int k = 0; k < static_cast<int>(launch.left.columns); k += kKTileSize, buffer ^= 1) {
-      own_squares[0] += left.publish(k_tiles[buffer][0]);
-      own_squares[1] += right.publish(k_tiles[buffer][1]);
+      own_squares[0] += left.store(k_tiles[buffer][0]);
+      own_squares[1] += right.store(k_tiles[buffer][1]);
       __syncthreads();
       left.fetch(s, k + kKTileSize);
       right.fetch(t, k + kKTileSize);
@@ -188,7 +188,8 @@ __global__ void __launch_bounds__(kThreads, 3)
     const std::uint64_t sums[2] = {
         square_of(row_squares[0], row) + square_of(row_squares[1], column) - 2 * totals[element],
         0};
-    add_to_partials<Summing>(launch, tile.offset(first_row + row, first_column + column), sums);
+    add_to_partials<IntegerOpDefaults>(launch, tile.offset(first_row + row, first_column + column),
+                                       sums);
   }
 }
 

@@ -18,7 +18,7 @@ __global__ void __launch_bounds__(kBlockThreads, 2) integer_kernel(const Launch 
       launch, static_cast<int>(launch.left.columns),
       [&](int pair, std::uint32_t a, std::uint32_t b) { Op::add(sums[pair], a, b); });
   Medium::for_each_kept(launch.shape, [&](int pair, unsigned offset, auto /*i*/, auto /*j*/) {
-    Op::close(sums[pair]);
+    Op::finish(sums[pair]);
     add_to_partials<Op>(launch, offset, sums[pair]);
   });
 }

@@ -57,18 +57,18 @@ GPUSTATS_INLINE std::uint32_t plus_byte_products(std::uint32_t sum, std::uint32_
 }
 
 // The base of every operation. Its add(sums, a, b) takes one word of each of two rows. `sums` has
-// the metric's kSums sums, and then the count of dropped columns. close() follows a launch's last
+// the metric's kSums sums, and then the count of dropped columns. finish() follows a launch's last
 // word. kTakesMax says that the first sum is a maximum.
-struct Summing {
+struct IntegerOpDefaults {
   using Sum = std::uint32_t;
   static constexpr int kSums = 1;
   static constexpr bool kTakesMax = false;
 
-  GPUSTATS_INLINE static void close(void* /*sums*/) {}
+  GPUSTATS_INLINE static void finish(void* /*sums*/) {}
 };
 
 // Counts the columns where just one value is non-zero, and those where either is.
-struct BitPresences : Summing {
+struct BitPresences : IntegerOpDefaults {
   static constexpr int kSums = 2;
 
   GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
@@ -86,33 +86,33 @@ struct BitPresencesWithMissing : BitPresences {
   }
 };
 
-struct ByteDiffs : Summing {
+struct ByteDiffs : IntegerOpDefaults {
   GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
     sums[0] = plus_byte_diffs(sums[0], a, b);
   }
 };
 
 // Each byte is shifted to the top in turn. The larger word has the larger top byte, whatever lies
-// below it, so close() need only shift the result down.
-struct MaxByteDiff : Summing {
+// below it, so finish() need only shift the result down.
+struct MaxByteDiff : IntegerOpDefaults {
   static constexpr bool kTakesMax = true;
 
   GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
     const std::uint32_t diffs = byte_diffs(a, b);
     for (int i = 0; i < 4; ++i) sums[0] = larger(sums[0], diffs << 8 * i);
   }
-  GPUSTATS_INLINE static void close(Sum* sums) { sums[0] >>= 24; }
+  GPUSTATS_INLINE static void finish(Sum* sums) { sums[0] >>= 24; }
 };
 
 // Adding 127 to a byte's low bits carries into its top one unless they are all zero.
-struct ByteMismatches : Summing {
+struct ByteMismatches : IntegerOpDefaults {
   GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
     constexpr std::uint32_t kLow = 0x7f7f7f7f;
     sums[0] += count_bits(((((a ^ b) & kLow) + kLow) | (a ^ b)) & ~kLow);
   }
 };
 
-struct SquaredByteDiffs : Summing {
+struct SquaredByteDiffs : IntegerOpDefaults {
   GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
     sums[0] = plus_byte_products(sums[0], byte_diffs(a, b), byte_diffs(a, b));
   }
@@ -131,13 +131,13 @@ struct WithMissing : Op {
 };
 
 // The two Plain operations are for PackFormat::words with IntegerOp::plain, where 32 bits suffice.
-struct PlainWordDiffs : Summing {
+struct PlainWordDiffs : IntegerOpDefaults {
   GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
     sums[0] = plus_diff(sums[0], a, b);
   }
 };
 
-struct MaxPlainWordDiff : Summing {
+struct MaxPlainWordDiff : IntegerOpDefaults {
   static constexpr bool kTakesMax = true;
 
   GPUSTATS_INLINE static void add(Sum* sums, std::uint32_t a, std::uint32_t b) {
@@ -147,7 +147,7 @@ struct MaxPlainWordDiff : Summing {
 
 // The general operation on PackFormat::words, with missing values and 64-bit sums.
 template <IntegerSum kIntegerSum>
-struct WordDiffs : Summing {
+struct WordDiffs : IntegerOpDefaults {
   using Sum = std::uint64_t;
   static constexpr bool kTakesMax = kIntegerSum == IntegerSum::max_diff;
 

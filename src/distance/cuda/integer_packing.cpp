@@ -132,14 +132,14 @@ std::optional<IntegerPacking> choose_packing(IntegerSum sum_kind, const IntegerR
     if (integers.has_missing && !packing.allows_missing()) continue;
     if (packing.planes > 1 && sum_kind != IntegerSum::squared_diffs) continue;
     const std::int64_t capacity = packing.capacity();
-    const std::int64_t span = integers.highest - integers.lowest;
+    const std::int64_t span = integers.max - integers.min;
     if (span >= capacity) continue;
-    if (integers.lowest < 0 || integers.highest >= capacity) {
+    if (integers.min < 0 || integers.max >= capacity) {
       // A sample usually misses the lowest value, but not by more than its own span.
       const std::int64_t margin =
           integers.is_sample ? std::min(span, (capacity - 1 - span) / 2) : 0;
       packing.origin = static_cast<std::int32_t>(
-          std::clamp(integers.lowest - margin, -kLargestInteger, kLargestInteger - capacity + 1));
+          std::clamp(integers.min - margin, -kMaxInteger, kMaxInteger - capacity + 1));
     }
     return packing;
   }

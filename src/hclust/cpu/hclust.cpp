@@ -10,10 +10,10 @@ namespace gpustats {
 
 RunStats run_on_cpu(const HclustJob& job, Sink& sink, const CallContext& call) {
   const std::int64_t size = job.distances.shape().size();
-  Buffer<double> distances(size);
+  HostBuffer<double> distances(size);
   // Touch the pages first. Concurrent tiles share pages, and would wait for each other's page
   // faults.
-  for_each_page(distances.data(), size, call, [&](Range page) { distances.sink().prepare(page); });
+  for_each_page(distances.data(), size, call, [&](Range page) { distances.sink().prefault(page); });
   const auto keep = [&](const Tile& tile, const double* values, int /*thread*/) {
     tile.for_each_run({0, tile.shape.size()}, [&](std::int64_t offset, Range run) {
       distances.sink().store({offset, run.count}, values + run.first);

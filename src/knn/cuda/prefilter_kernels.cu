@@ -51,7 +51,7 @@ class Fetcher {
     if (warp() < columns_left) held_ = *reinterpret_cast<const Run*>(next_);
     next_ += fetch_stride_;
   }
-  __device__ void publish(float (*k_tile)[kEdge]) const {
+  __device__ void store(float (*k_tile)[kEdge]) const {
     reinterpret_cast<Run*>(k_tile[warp()])[lane()] = held_;
   }
 
@@ -84,8 +84,8 @@ __global__ void __launch_bounds__(kThreads, 2)
   }
 
   for (int buffer = 0; columns_left > 0; columns_left -= kKTileSize, buffer ^= 1) {
-    references.publish(reference_k_tiles[buffer]);
-    queries.publish(query_k_tiles[buffer]);
+    references.store(reference_k_tiles[buffer]);
+    queries.store(query_k_tiles[buffer]);
     __syncthreads();
     references.fetch(columns_left - kKTileSize);
     queries.fetch(columns_left - kKTileSize);

@@ -63,9 +63,8 @@ Tiling choose_tiling(const PairwiseProblem& problem, TileEdges edges, int thread
 
 RunStats run_tiles(const PairwiseProblem& problem, TileEdges edges, Sink& sink,
                    const CallContext& call, const std::function<bool(const TileWork&)>& kernel) {
-  if (problem.left.space != MemorySpace::host || problem.right.space != MemorySpace::host) {
-    throw Error(Failure::argument, "The CPU cannot read an operand that is on the GPU.");
-  }
+  require_host_values(problem.left);
+  require_host_values(problem.right);
   const Tiling tiling = choose_tiling(problem, edges, call.resources.threads);
   TaskGroup tasks(call,
                   static_cast<double>(tiling.size()) * static_cast<double>(problem.inner_dim()));
@@ -75,9 +74,9 @@ RunStats run_tiles(const PairwiseProblem& problem, TileEdges edges, Sink& sink,
   // fault.
   Stopwatch stopwatch;
   const std::int64_t size = problem.shape().size();
-  const Chunks pages(size, values_per_touch(size, tasks.size()), sink.page_phase());
+  const Chunks pages(size, values_per_prefault(size, tasks.size()), sink.page_phase());
   tasks.run(pages.count(),
-            [&](std::int64_t page, int /*thread*/) { sink.prepare(pages.at(page)); });
+            [&](std::int64_t page, int /*thread*/) { sink.prefault(pages.at(page)); });
   const ScratchSpace scratch(round_up(tiling.tile_rows, kEdgeStep), tasks.size());
   stats.setup = stopwatch.seconds();
 

@@ -16,12 +16,12 @@ struct Launch {
   TileShape shape;
   MatrixView left;
   MatrixView right;
-  std::int64_t columns_taken;  // the columns covered by this and the tile's earlier launches
-  bool first;                  // the tile's first launch: `partials` holds nothing yet
-  bool last;                   // the tile's last launch, which writes `values`
-  bool finite;                 // the operands are known to hold no NA, NaN or infinity
-  void* partials;              // running sums: KernelTraits::partials_bytes per element
-  std::int64_t size;           // shape.size()
+  std::int64_t inner_end;  // the columns covered by this and the tile's earlier launches
+  bool first;              // the tile's first launch: `partials` holds nothing yet
+  bool last;               // the tile's last launch, which writes `values`
+  bool finite;             // the operands are known to hold no NA, NaN or infinity
+  void* partials;          // running sums: KernelTraits::partials_bytes per element
+  std::int64_t size;       // shape.size()
   double* values;
   cudaStream_t stream;
 
@@ -34,6 +34,6 @@ struct Launch {
 };
 
 // A thread block of the pairwise kernels computes about this many rows and columns.
-constexpr int kDistanceBlockEdge = 64;
+constexpr int kPairwiseBlockEdge = 64;
 
 }  // namespace gpustats::cuda

@@ -48,7 +48,7 @@ class Pipeline {
     if (destination.sink == nullptr) return;
     downloader_.emplace(context, tasks_, *destination.sink);
     // Until the first download, threads that wait for an upload pre-fault the result.
-    uploader_.set_on_idle([this] { downloader_->prepare_a_page(problem_.shape().size()); });
+    uploader_.set_on_idle([this] { downloader_->prefault_next_page(problem_.shape().size()); });
     for (std::int64_t i = 0; i < plan.tile_buffers; ++i) {
       slots_[i].ready = make_event(tile_event_flags);
     }
@@ -157,12 +157,12 @@ RunStats run_to(const Destination& destination, DeviceContext& context,
   const double term_rate =
       context.instruction_rate(problem.arithmetic) / kernel.instructions_per_term;
   const std::int64_t filling_elements =
-      std::int64_t{context.multiprocessors()} * kDistanceBlockEdge * kDistanceBlockEdge;
+      std::int64_t{context.multiprocessors()} * kPairwiseBlockEdge * kPairwiseBlockEdge;
   const KernelTraits traits{kernel.partials_bytes,      kernel.strip_columns,  filling_elements,
                             term_rate * kLaunchSeconds, kernel.thread_scratch, kernel.max_elements,
                             kernel.max_inner_dim};
 
-  const TilePlan plan = context.prepare(problem, traits, call.resources);
+  const TilePlan plan = context.plan_and_reserve(problem, traits, call.resources);
   const auto tile_terms =
       static_cast<double>(plan.tiling.tile_rows * plan.tiling.tile_columns * plan.launch_inner_dim);
   const unsigned sync_flag = tile_terms / term_rate > kLongTileSeconds ? cudaEventBlockingSync : 0;

@@ -80,7 +80,7 @@ struct BlockShape {
 using Small = BlockShape<2, 16>;
 using Medium = BlockShape<4, 16>;
 using Large = BlockShape<8, 8>;
-static_assert(Medium::kEdge == kDistanceBlockEdge);
+static_assert(Medium::kEdge == kPairwiseBlockEdge);
 
 // Whether this thread block lies above the diagonal of a packed tile, and so has nothing to keep.
 __device__ inline bool is_above_diagonal(const TileShape& shape) {

@@ -43,6 +43,9 @@ class DeviceAllocations {
     persistent_.erase(entry);
   }
 
+  // Allocations of Lifetime::call refer to their DeviceContext, and must go before it does.
+  void free_per_call() noexcept { per_call_.clear(); }
+
   [[nodiscard]] std::int64_t persistent_bytes() const { return persistent_bytes_; }
 
  private:

@@ -35,6 +35,7 @@ class DeviceArena {
   // job would not repay cudaMalloc(). Null if it would leave tile plans under a quarter of the
   // available memory.
   void* allocate_cached(std::int64_t bytes) {
+    require_invariant(!cached_.memory, "an arena has one cached buffer");
     const auto fits = [](std::int64_t wanted, std::int64_t available) {
       return wanted + kMinDeviceBytes <= available / 4 * 3;
     };

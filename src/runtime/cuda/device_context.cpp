@@ -87,7 +87,7 @@ double DeviceContext::instruction_rate(DType arithmetic) const {
   return arithmetic == DType::float64 ? float_rate / single_to_double_ratio_ : float_rate;
 }
 
-void DeviceContext::begin_call(int threads) {
+void DeviceContext::begin_job(int threads) {
   make_current();
   if (staging_buffers() < threads) {
     staging_ = make_pinned_memory(threads * kStagingBytes);
@@ -96,8 +96,8 @@ void DeviceContext::begin_call(int threads) {
   last_call_bytes_ = 0;
 }
 
-TilePlan DeviceContext::prepare(const PairwiseProblem& problem, const KernelTraits& traits,
-                                const Resources& resources) {
+TilePlan DeviceContext::plan_and_reserve(const PairwiseProblem& problem, const KernelTraits& traits,
+                                         const Resources& resources) {
   std::int64_t budget = std::min(resources.device_bytes, total_bytes_) - reserved_bytes_;
   TilePlan plan = make_tile_plan(problem, traits, budget);
   if (!workspace_.holds(plan, budget)) {
@@ -143,7 +143,7 @@ void DeviceContext::reserve_allocated(std::int64_t bytes) {
   last_call_bytes_ = std::max(last_call_bytes_, held_bytes());
 }
 
-void DeviceContext::end_call() noexcept {
+void DeviceContext::end_job() noexcept {
   cudaStreamSynchronize(compute_stream());
   if (std::uncaught_exceptions() > 0) {
     for (const Stream& stream : streams_) cudaStreamSynchronize(stream.get());

@@ -77,10 +77,10 @@ class DeviceContext {
   [[nodiscard]] double instruction_rate(DType arithmetic) const;
 
   // Makes the device current, and provides a staging buffer for each thread.
-  void begin_call(int threads);
+  void begin_job(int threads);
   // Plans a problem within the memory that is allowed and free, and grows the workspace to fit.
-  TilePlan prepare(const PairwiseProblem& problem, const KernelTraits& traits,
-                   const Resources& resources);
+  TilePlan plan_and_reserve(const PairwiseProblem& problem, const KernelTraits& traits,
+                            const Resources& resources);
   // The part of the budget that no DeviceArena has reserved.
   [[nodiscard]] std::int64_t budget_left(const Resources& resources) const {
     return resources.device_bytes - reserved_bytes_;
@@ -96,7 +96,7 @@ class DeviceContext {
   void reserve_allocated(std::int64_t bytes);
   void unreserve(std::int64_t bytes) noexcept { reserved_bytes_ -= bytes; }
   // Waits for the device, however the job ended, and frees the workspace if it is large.
-  void end_call() noexcept;
+  void end_job() noexcept;
   [[nodiscard]] DeviceUsage usage() const {
     return {held_bytes(), last_call_bytes_, 0, total_bytes_};
   }

@@ -15,10 +15,10 @@ constexpr std::int64_t kMinStoredValues = 8 * kKiB;
 
 }  // namespace
 
-void Downloader::prepare_a_page(std::int64_t size) {
+void Downloader::prefault_next_page(std::int64_t size) {
   const Chunks pages(size, kPageValues, sink_.page_phase());
-  const std::int64_t page = prepared_pages_++;
-  if (page < pages.count()) sink_.prepare(pages.at(page));
+  const std::int64_t page = prefaulted_pages_++;
+  if (page < pages.count()) sink_.prefault(pages.at(page));
 }
 
 void Downloader::start(TaskGroup::Handle& handle, const DeviceTile& from) {
@@ -42,7 +42,7 @@ void Downloader::copy_at_once(const Tile& tile, const double* values) {
                  context_.compute_stream());
   }
   const Chunks pages = chunks_of(tile);
-  tasks_.run(pages.count(), [&](std::int64_t i, int /*thread*/) { prepare(tile, pages.at(i)); });
+  tasks_.run(pages.count(), [&](std::int64_t i, int /*thread*/) { prefault(tile, pages.at(i)); });
 
   for (std::int64_t index = 0; index < parts.count(); ++index) {
     const Range part = parts.at(index);
@@ -68,13 +68,13 @@ void Downloader::copy(const double* values, Range range) {
 }
 
 Chunks Downloader::chunks_of(const Tile& tile) const {
-  return {tile.shape.size(), values_per_touch(tile.whole.size(), tasks_.size()),
+  return {tile.shape.size(), values_per_prefault(tile.whole.size(), tasks_.size()),
           sink_.page_phase() + tile.destination(0)};
 }
 
-void Downloader::prepare(const Tile& tile, Range chunk) {
+void Downloader::prefault(const Tile& tile, Range chunk) {
   tile.for_each_run(chunk, [&](std::int64_t offset, Range run) {
-    sink_.prepare({offset, run.count});
+    sink_.prefault({offset, run.count});
   });
 }
 
@@ -92,7 +92,7 @@ void Downloader::copy_chunk(const DeviceTile& from, Range chunk,
   // still running, and otherwise for the copy.
   const bool still_computing = from.ready != nullptr && !is_complete(from.ready);
   if (still_computing) {
-    prepare(from.tile, chunk);
+    prefault(from.tile, chunk);
     check(cudaEventSynchronize(from.ready), "compute on the GPU");
   }
 
@@ -100,7 +100,7 @@ void Downloader::copy_chunk(const DeviceTile& from, Range chunk,
   check(cudaMemcpyAsync(buffer, from.values + chunk.first, chunk.count * sizeof(double),
                         cudaMemcpyDeviceToHost, staging_buffer.stream),
         "copy from the GPU");
-  if (!still_computing) prepare(from.tile, chunk);
+  if (!still_computing) prefault(from.tile, chunk);
   check(cudaStreamSynchronize(staging_buffer.stream), "copy from the GPU");
   store(from.tile, chunk, buffer);
   nanoseconds_ += static_cast<std::int64_t>(1e9 * stopwatch.seconds());

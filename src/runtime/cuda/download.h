@@ -31,7 +31,7 @@ class Downloader {
 
   // Pre-faults the next page of a result of `size` values. Any thread may call it, but only before
   // the first download, since it may overwrite the page.
-  void prepare_a_page(std::int64_t size);
+  void prefault_next_page(std::int64_t size);
   // Starts a tile's download as one task for each chunk, and returns. No thread waits for another
   // at the end of a tile.
   void start(TaskGroup::Handle& handle, const DeviceTile& from);
@@ -54,7 +54,7 @@ class Downloader {
  private:
   void copy(const double* values, Range range);
   [[nodiscard]] Chunks chunks_of(const Tile& tile) const;
-  void prepare(const Tile& tile, Range chunk);
+  void prefault(const Tile& tile, Range chunk);
   void store(const Tile& tile, Range chunk, const double* values);
   void copy_chunk(const DeviceTile& from, Range chunk, const StagingBuffer& staging_buffer);
 
@@ -62,7 +62,7 @@ class Downloader {
   TaskGroup& tasks_;
   Sink& sink_;
   std::atomic<std::int64_t> nanoseconds_{0};
-  std::atomic<std::int64_t> prepared_pages_{0};
+  std::atomic<std::int64_t> prefaulted_pages_{0};
 };
 
 RunStats run(const DownloadJob& job, DeviceContext& context, Sink& sink, const CallContext& call);

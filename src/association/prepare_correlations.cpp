@@ -1,4 +1,4 @@
-#include "association/correlation_columns.h"
+#include "association/prepare_correlations.h"
 
 #include <algorithm>
 #include <cmath>
