@@ -11,7 +11,7 @@ print_hash <- function(label, code, settings) {
   old <- options(settings)
   on.exit(options(old))
   set.seed(1)
-  result <- tryCatch(suppressWarnings(code), gpustats_error = class)
+  result <- tryCatch(suppressWarnings(code), error = conditionMessage)
   file <- tempfile()
   saveRDS(result, file, compress = FALSE, version = 2L)
   cat(tools::md5sum(file), class(result)[[1L]], unlist(settings), label, "\n")
@@ -38,7 +38,7 @@ hash_all <- function(device, budget, threads) {
 }
 
 for (device in c("cpu", if (gpuAvailable()) "cuda")) {
-  for (budget in c(Inf, 2e6)) {
+  for (budget in c(Inf, 2e7)) {
     for (threads in c(1L, 3L)) hash_all(device, budget, threads)
   }
 }

@@ -14,9 +14,10 @@ namespace gpustats {
 // compare integers many times faster than doubles.
 GPUSTATS_INLINE std::int64_t sort_key(double value) {
   const auto bits = bit_cast<std::int64_t>(value);
+  const auto infinity = bit_cast<std::int64_t>(kInfinity);
+  if (bits >= 0 && bits <= infinity) return bits;
   const std::int64_t abs_bits = bits & INT64_MAX;
-  if (abs_bits > bit_cast<std::int64_t>(kInfinity)) return INT64_MAX;
-  return bits < 0 ? -abs_bits : abs_bits;
+  return abs_bits > infinity ? INT64_MAX : -abs_bits;
 }
 
 // The kind of values that a top-k selection reads.

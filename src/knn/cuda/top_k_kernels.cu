@@ -32,7 +32,7 @@ class WarpList {
       list_[i] = empty ? Neighbour::sentinel(lists.missing) : global_list_[i];
     }
     __syncwarp();
-    last_ = list_[length_ - 1];
+    read_last();
   }
 
   [[nodiscard]] __device__ double last_distance() const { return last_.distance; }
@@ -40,7 +40,7 @@ class WarpList {
   // Each lane that `has_one` brings a reference, which is inserted if it comes before the list's
   // last entry. The whole warp must call this.
   __device__ void push(bool has_one, double distance, std::int64_t index) {
-    has_one = has_one && sort_key(distance) <= sort_key(last_.distance);
+    has_one = has_one && bit_cast<std::int64_t>(distance) <= max_bits_;
     if (__any_sync(kAllLanes, static_cast<int>(has_one)) == 0) return;
     const Neighbour own{distance, static_cast<double>(index)};
     while (true) {
@@ -57,6 +57,11 @@ class WarpList {
   }
 
  private:
+  __device__ void read_last() {
+    last_ = list_[length_ - 1];
+    max_bits_ = larger<std::int64_t>(sort_key(last_.distance), 0);
+  }
+
   // Inserts in order, shifting the farther entries back by one place, from the end of the list.
   __device__ void insert(const Neighbour& newcomer) {
     for (int first = (length_ - 1) / kWarp * kWarp; first >= 0; first -= kWarp) {
@@ -69,13 +74,15 @@ class WarpList {
       __syncwarp();
       if (__shfl_sync(kAllLanes, static_cast<int>(shifts), 0) == 0) break;
     }
-    last_ = list_[length_ - 1];
+    read_last();
   }
 
   Neighbour* global_list_;
   int length_;
   Neighbour* list_;
   Neighbour last_{};
+  // A score whose bits, as a signed integer, are above this comes after `last_`.
+  std::int64_t max_bits_ = 0;
 };
 
 __global__ void __launch_bounds__(kThreads)
