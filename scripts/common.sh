@@ -109,9 +109,9 @@ cuda_include() {
   echo "${found:-/usr/include}"
 }
 
-# build_fake_cuda [MAKE_VARIABLE...] builds tests/fake-cuda in $scratch/fake.
+# build_fake_cuda COMPILER builds tests/fake-cuda in $scratch/fake.
 build_fake_cuda() {
-  make -s -f tests/fake-cuda/Makefile OUT="$scratch/fake" CUDA_INCLUDE="$(cuda_include)" "$@"
+  make -s -f tests/fake-cuda/Makefile OUT="$scratch/fake" CUDA_INCLUDE="$(cuda_include)" CXX="$1"
 }
 
 # use_fake_cuda LIBRARY gives that build to the CPU package in LIBRARY, as its GPU from now on.

@@ -1,4 +1,4 @@
-// Uses the core, the CPU backend and the loader as the package does, but without R.
+// Runs jobs on both devices as the package does, but without R.
 //   client describe                        the CPU's instruction sets, free memory and the GPUs
 //   client libraries LIBRARY FOLDER...     the toolkit's files that are loaded
 //   client JOB PRECISION ROWS COLUMNS ON...
@@ -10,7 +10,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
-#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,8 +38,8 @@ double r_missing() {
   return value;
 }
 
-std::unique_ptr<CudaLibrary> open_library(const Words& words, int first) {
-  return std::make_unique<CudaLibrary>(words[first], Words(words.begin() + first + 1, words.end()));
+CudaLibrary open_library(const Words& words, int first) {
+  return {words[first], Words(words.begin() + first + 1, words.end())};
 }
 
 void describe() {
@@ -53,29 +53,30 @@ void compute(const Words& words) {
   const std::int64_t rows = std::stoi(words[2]);
   const std::int64_t columns = std::stoi(words[3]);
   const bool on_gpu = std::filesystem::u8path(words[4]).has_parent_path();
-  const std::unique_ptr<CudaLibrary> library = on_gpu ? open_library(words, 4) : nullptr;
-  const Device device(library.get());
+  std::optional<CudaLibrary> library;
+  if (on_gpu) library = open_library(words, 4);
+  const Device device(library ? &*library : nullptr);
 
   std::vector<double> input(rows * columns);
   std::ifstream("input", std::ios::binary)
       .read(reinterpret_cast<char*>(input.data()), rows * columns * kBytes<double>);
   const MatrixView x{input.data(),     rows, columns, rows, DType::float64, Order::by_column,
                      MemorySpace::host};
-  const PairwiseProblem job{x, x, words[0] == "product" ? Layout::symmetric : Layout::packed,
-                            arithmetic};
-  std::vector<double> output(job.shape().size());
-  MemorySink sink(output.data(), job.shape().size());
+  const PairwiseProblem problem{x, x, words[0] == "product" ? Layout::symmetric : Layout::packed,
+                                arithmetic};
+  std::vector<double> output(problem.shape().size());
+  MemorySink sink(output.data(), problem.shape().size());
   Unwatched progress;
   const CallContext call{
       {100 * kKiB, 0, 3}, progress, instruction_set_named(on_gpu ? "portable" : words[4])};
   if (words[0] == "product") {
-    compute_product(device, job, r_missing(), sink, call);
+    compute_product(device, problem, r_missing(), sink, call);
   } else {
-    compute_distances(device, {job, words[0].c_str(), 2.5, r_missing()}, {0, job.right.rows}, sink,
-                      call);
+    compute_distances(device, {problem, words[0].c_str(), 2.5, r_missing()},
+                      {0, problem.right.rows}, sink, call);
   }
   std::ofstream("output", std::ios::binary)
-      .write(reinterpret_cast<const char*>(output.data()), job.shape().size() * kBytes<double>);
+      .write(reinterpret_cast<const char*>(output.data()), problem.shape().size() * kBytes<double>);
 }
 
 }  // namespace
@@ -87,7 +88,7 @@ int wmain(int count, wchar_t** arguments) {
     if (words[0] == "describe") {
       describe();
     } else if (words[0] == "libraries") {
-      std::cout << open_library(words, 1)->load_toolkit();
+      std::cout << open_library(words, 1).load_toolkit();
     } else {
       compute(words);
     }

@@ -5,7 +5,7 @@
 #include <iostream>
 #include <string>
 
-#include "../fakes/settings.h"
+#include "../fake-cuda/settings.h"
 
 int wmain(int count, wchar_t** arguments) {
   std::cout << std::filesystem::current_path().filename().u8string() << '\n'
