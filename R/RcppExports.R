@@ -45,8 +45,8 @@ granger_cpp <- function(statistics, p_values, variables, lag, ctx) {
     .Call(`_gpustats_granger_cpp`, statistics, p_values, variables, lag, ctx)
 }
 
-copy_chunk_cpp <- function(whole, part, offset, lines, stride, ctx) {
-    invisible(.Call(`_gpustats_copy_chunk_cpp`, whole, part, offset, lines, stride, ctx))
+copy_chunk_cpp <- function(whole, values, offset, runs, stride, ctx) {
+    invisible(.Call(`_gpustats_copy_chunk_cpp`, whole, values, offset, runs, stride, ctx))
 }
 
 mirror_cpp <- function(result, ctx) {

@@ -97,7 +97,7 @@ correlation_methods <- c("pearson", "spearman", "kendall")
 use_modes <- c("everything", "all.obs", "complete.obs", "na.or.complete", "pairwise.complete.obs")
 
 # The checked arguments of gpuCor() or gpuCov(), as native code takes them. With `simplify`, the
-# result has the shape of cor()'s. The field `gaps` is the largest number of missing values in a
+# result has the shape of cor()'s. The field `max_missing` is the most missing values in a
 # column under pairwise deletion, and otherwise 0.
 correlation_job <- function(x, y, use, method, settings, simplify) {
   call <- settings$call

@@ -52,7 +52,8 @@ gpuMi <- function(x, y = NULL, bins = 2, splineOrder = 1,
   on.exit(result <- NULL)
   if (size > 0) {
     cost <- per_pair_cost(variables, 4 * order^2 + 40 * bins^2 / rows)
-    run_job(function(ctx) mutual_information_cpp(result, variables, bins, order, ctx), cost, settings)
+    native <- function(ctx) mutual_information_cpp(result, variables, bins, order, ctx)
+    run_job(native, cost, settings)
   }
   result
 }

@@ -40,7 +40,8 @@ gpuTtest <- function(goodPairs, coeffs, device = getOption("gpustats.device", "a
   }
   result <- new_result(length(coeffs), NULL, call)
   on.exit(result <- NULL)
-  if (run_on("cpu", function(ctx) t_statistics_cpp(result, coeffs, counts, ctx), settings)$beyond_one) {
+  native <- function(ctx) t_statistics_cpp(result, coeffs, counts, ctx)
+  if (run_on("cpu", native, settings)$beyond_one) {
     warn(call, "`coeffs` has values beyond 1 in size, whose t statistics are NaN.")
   }
   result

@@ -28,7 +28,9 @@ gather_chunks <- function(task, start, add, identity, workers, settings) {
 # into `runs` contiguous runs, which are placed `stride` apart from `offset` on.
 copy_chunk <- function(checkpoint, values, offset, runs = 1, stride = 0, settings) {
   for (name in names(values)) {
-    copy <- function(ctx) copy_chunk_cpp(checkpoint[[name]], values[[name]], offset, runs, stride, ctx)
+    copy <- function(ctx) {
+      copy_chunk_cpp(checkpoint[[name]], values[[name]], offset, runs, stride, ctx)
+    }
     run_on_host(copy, settings)
   }
 }

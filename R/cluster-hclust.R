@@ -121,7 +121,8 @@ big_distances_reader <- function(big, arg, call) {
   }
   require_two_points(size, arg, call)
   below_diagonal <- function(column) as.double(big[(column + 1L):size, column])
-  structure(function(from, to) unlist(lapply((from + 1):to, below_diagonal)), Labels = rownames(big))
+  read <- function(from, to) unlist(lapply((from + 1):to, below_diagonal))
+  structure(read, Labels = rownames(big))
 }
 
 # Returns the number of points. As in hclust(), only the `Size` attribute is needed, not the class.

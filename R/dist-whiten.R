@@ -53,7 +53,7 @@ block_multiplications <- 3e7
 # `x %*% map`. Directions with a singular value up to `tol` are dropped, and `left_out` is the
 # largest such value.
 orthonormalise <- function(x, tol, settings, with_map = TRUE) {
-  times <- function(a, b, form = "product") multiply(a, b, form, settings)
+  matmul <- function(a, b, form = "product") multiply(a, b, form, settings)
   basis <- matrix(0, nrow(x), 0L)
   map <- matrix(0, if (with_map) ncol(x) else 0L, 0L)
   left_out <- 0
@@ -63,16 +63,16 @@ orthonormalise <- function(x, tol, settings, with_map = TRUE) {
     block_map <- outer(seq_len(nrow(map)), columns, `==`)
     # The second round reorthogonalises, to remove the rounding error of the first.
     for (round in seq_len(if (ncol(basis) > 0L) 2L else 0L)) {
-      along <- times(basis, block, "crossprod")
-      block <- block - times(basis, along)
-      block_map <- block_map - times(map, along)
+      along <- matmul(basis, block, "crossprod")
+      block <- block - matmul(basis, along)
+      block_map <- block_map - matmul(map, along)
     }
     axes <- svd(block, nu = 0L)
     kept <- axes$d > tol
     left_out <- max(left_out, axes$d[!kept])
     scaled <- axes$v[, kept, drop = FALSE] * rep(1 / axes$d[kept], each = length(columns))
-    basis <- cbind(basis, times(block, scaled))
-    map <- cbind(map, times(block_map, scaled))
+    basis <- cbind(basis, matmul(block, scaled))
+    map <- cbind(map, matmul(block_map, scaled))
   }
   list(basis = basis, map = map, left_out = left_out)
 }

@@ -25,6 +25,7 @@ self_test_data <- function() {
     # Large enough for the GPU's nearest-neighbour prefilter.
     many = pseudo_random_matrix(1100L, 12L),
     counts = matrix(as.integer(1000 * x), nrow(x)),
+    # `gaps` and `holed` have missing values. These names show in gpuSelfTest()'s result.
     gaps = replace(round(2 * x), x < 0.02, NA) * x,
     alike = alike,
     holed = replace(round(alike, 1L), x[81:120, ] < 0.1, NA)[, 1:12],

@@ -29,7 +29,7 @@ extern "C" SEXP hold_factor(SEXP square) {
   return R_NilValue;
 }
 
-// The first cell of the factor, multiplied by itself so many times.
+// The first element of the factor, multiplied by itself so many times.
 extern "C" SEXP chain(SEXP count) {
   const double one = 1;
   const double zero = 0;

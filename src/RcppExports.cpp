@@ -147,16 +147,16 @@ BEGIN_RCPP
 END_RCPP
 }
 // copy_chunk_cpp
-void copy_chunk_cpp(SEXP whole, SEXP part, double offset, double lines, double stride, const Rcpp::List& ctx);
-RcppExport SEXP _gpustats_copy_chunk_cpp(SEXP wholeSEXP, SEXP partSEXP, SEXP offsetSEXP, SEXP linesSEXP, SEXP strideSEXP, SEXP ctxSEXP) {
+void copy_chunk_cpp(SEXP whole, SEXP values, double offset, double runs, double stride, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_copy_chunk_cpp(SEXP wholeSEXP, SEXP valuesSEXP, SEXP offsetSEXP, SEXP runsSEXP, SEXP strideSEXP, SEXP ctxSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type whole(wholeSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type part(partSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
     Rcpp::traits::input_parameter< double >::type offset(offsetSEXP);
-    Rcpp::traits::input_parameter< double >::type lines(linesSEXP);
+    Rcpp::traits::input_parameter< double >::type runs(runsSEXP);
     Rcpp::traits::input_parameter< double >::type stride(strideSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
-    copy_chunk_cpp(whole, part, offset, lines, stride, ctx);
+    copy_chunk_cpp(whole, values, offset, runs, stride, ctx);
     return R_NilValue;
 END_RCPP
 }

@@ -42,21 +42,21 @@ char* fresh_bytes_of(SEXP result) {
 }  // namespace
 }  // namespace gpustats::r
 
-// Copies `part`, which is `lines` runs of equal length, into `whole`. The runs start at `offset`
+// Copies `values`, which is `runs` runs of equal length, into `whole`. The runs start at `offset`
 // and are `stride` apart, both counted in elements.
 // [[Rcpp::export(rng = false)]]
-void copy_chunk_cpp(SEXP whole, SEXP part, double offset, double lines, double stride,
+void copy_chunk_cpp(SEXP whole, SEXP values, double offset, double runs, double stride,
                     const Rcpp::List& ctx) {
   using namespace gpustats;
-  const std::int64_t size = r::value_bytes(part);
-  const std::int64_t count = Rf_xlength(part);
-  const std::int64_t length = lines < 1 ? 0 : count / static_cast<std::int64_t>(lines);
-  r::require_input(TYPEOF(whole) == TYPEOF(part) && offset >= 0 && stride >= 0 &&
-                       static_cast<double>(length) * lines == static_cast<double>(count) &&
-                       offset + (lines - 1) * stride + static_cast<double>(length) <=
+  const std::int64_t size = r::value_bytes(values);
+  const std::int64_t count = Rf_xlength(values);
+  const std::int64_t length = runs < 1 ? 0 : count / static_cast<std::int64_t>(runs);
+  r::require_input(TYPEOF(whole) == TYPEOF(values) && offset >= 0 && stride >= 0 &&
+                       static_cast<double>(length) * runs == static_cast<double>(count) &&
+                       offset + (runs - 1) * stride + static_cast<double>(length) <=
                            static_cast<double>(Rf_xlength(whole)),
                    "a part that fits in the result");
-  const char* from = r::bytes_of(part, count * size);
+  const char* from = r::bytes_of(values, count * size);
   char* to = r::fresh_bytes_of(whole) + static_cast<std::int64_t>(offset) * size;
   r::on_host(ctx, [&](const CallContext& call) {
     const Chunks chunks(count, kPageValues);

@@ -16,7 +16,7 @@
 // which checks type and length.
 namespace gpustats::r {
 
-// The first values of a double, integer or logical vector, as a matrix with these dimensions.
+// View of the first rows * columns values of a double, integer or logical vector.
 MatrixView view_of(SEXP x, std::int64_t rows, std::int64_t columns);
 
 // A view of a double, integer or logical matrix, or of a device array.
@@ -70,7 +70,7 @@ struct Allocation {
   int gpu = 0;
 };
 
-// The device array of such a list.
+// Checks such a list(pointer, dim), and returns its Array.
 Array array_of(const Rcpp::List& handle);
 
 }  // namespace gpustats::r

@@ -24,7 +24,7 @@ time_correlations <- function(library) {
     median_seconds(rounds = 3, list(
       list = function() gpuCor(x, device = "cuda"),
       "pairwise spearman" = checked(incomplete, "pairwise", "spearman"),
-      "90% gaps" = checked(with_missing(x, 0.9), "pairwise", "pearson"),
+      "90% NA" = checked(with_missing(x, 0.9), "pairwise", "pearson"),
       cpu = checked(x, "everything", "pearson", "cpu"),
       "cpu pairwise" = checked(incomplete, "pairwise", "pearson", "cpu")
     ))
@@ -110,7 +110,7 @@ bench_strong_pairs <- function() {
       threshold = function() pairs(x, threshold = 0.18),
       "too many" = function() try(pairs(x, threshold = 0.01), silent = TRUE),
       scan = function() pairs(x[, 1:2000], x, top = 10, covariates = covariates),
-      "scan with gaps" = function() {
+      "scan with NA" = function() {
         pairs(x[, 1:2000], incomplete, top = 10, covariates = covariates)
       }
     ))

@@ -24,7 +24,7 @@ bench_neighbours <- function() {
       gpustats = time_neighbours(x, rounds = 9),
       correlation = time_neighbours(x, "correlation"),
       manhattan = time_neighbours(x, "manhattan"),
-      # The filter gives up on every query.
+      # Every query overflows the prefilter.
       "ten distinct rows" = time_neighbours(x[rep_len(1:10, nrow(x)), ]),
       cpu = time_neighbours(x, rounds = 1, device = "cpu"),
       million = time_neighbours(workload("million"))

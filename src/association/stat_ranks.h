@@ -50,10 +50,11 @@ struct PairOfRanks : ColumnPair<std::uint32_t> {
 
 // Tau-b = (concordant - discordant) / sqrt((pairs not tied in x) (pairs not tied in y)).
 //
-// The second table is a schedule that goes through the values in increasing order. For each value
-// it names every row that has it, to be compared with the rows marked so far, and then each again
-// as ~row, to be marked. A pair follows the schedule of y, and marks positions in the order of x. A
-// binary tree over the words counts the marks before a position.
+// The second table is a schedule: the order in which a pair visits the rows, by increasing value.
+// Rows that tie must not be compared with each other. So each value's rows are first all listed, to
+// be compared with the rows marked so far, and then listed again as ~row (the bitwise complement),
+// to be marked. A pair follows the schedule of y, and marks positions in the order of x. A binary
+// tree over the words counts the marks before a position.
 struct Kendall : PairOfRanks {
   static constexpr bool kNeedsProduct = false;
 
@@ -150,9 +151,9 @@ struct Kendall : PairOfRanks {
 // Pearson's correlation of the average ranks within the complete rows. Here the marks are on the
 // positions of the rows in which the other variable is missing.
 //
-// In entry i of the second table, `first` is a position of row i's own within its tie range, and
-// `second` is the row of the i-th missing value. Before the two tables come the standardised ranks,
-// which are NaN if any value is missing, and the number of missing values.
+// In entry i of the second table, `first` is a sorted position in row i's tie range that no other
+// row has, and `second` is the row of the i-th missing value. Before the two tables come the
+// standardised ranks, which are NaN if any value is missing, and the number of missing values.
 struct PairwiseSpearman : PairOfRanks {
   static constexpr bool kNeedsProduct = true;
   enum Pass { kMarkX, kMarkY, kCount, kMultiply };

@@ -1,5 +1,5 @@
-// The kernel that measures pairs, as a loop over its workers. Their time runs out after a few legs,
-// and every other one has scratch that does not outlast a launch, as shared memory does not.
+// The kernel of pair statistics, as a loop over its threads. Each runs out of time after a few
+// slices. Every second one gets scratch that is lost between launches, as shared memory is.
 
 #include <cstdint>
 #include <vector>

@@ -1,5 +1,5 @@
 // cuBLAS's products and triangular solves, as plain loops.
-//   FAKE_CUDA_BIAS  is added to every cell, to stand for a faulty card
+//   FAKE_CUDA_BIAS  is added to every element, to stand for a faulty card
 //   FAKE_CUDA_BLAS_STATUS  what cublasCreate() returns
 // With NVIDIA_TF32_OVERRIDE=1, products are coarse unless the math mode is pedantic.
 

@@ -49,11 +49,11 @@ void compute_element(const Metric& metric, const DistanceJob& job, const Launch&
 }
 
 // One of the four codes in a word, put together from its planes.
-std::int64_t code_at(const MatrixView& x, int planes, std::int64_t row, std::int64_t column,
+std::int64_t code_at(const MatrixView& x, int byte_planes, std::int64_t row, std::int64_t column,
                      int position) {
   std::int64_t code = 0;
-  for (int plane = planes - 1; plane >= 0; --plane) {
-    const auto word = stored_at<std::uint32_t>(x, row + plane * x.stride / planes, column);
+  for (int plane = byte_planes - 1; plane >= 0; --plane) {
+    const auto word = stored_at<std::uint32_t>(x, row + plane * x.stride / byte_planes, column);
     code = 256 * code + byte_of(word, position);
   }
   return code;
@@ -89,13 +89,13 @@ void launch_integer_op(const IntegerOp& integer_op, const Launch& launch) {
   });
 }
 
-void launch_squared_diffs(int planes, const Launch& launch) {
+void launch_squared_diffs(int byte_planes, const Launch& launch) {
   for_each_element(launch.shape, [&](std::int64_t i, std::int64_t j) {
     std::int64_t sums[2] = {};
     for (std::int64_t k = 0; k < launch.left.columns; ++k) {
       for (int position = 0; position < 4; ++position) {
-        const std::int64_t diff = code_at(launch.left, planes, i, k, position) -
-                                  code_at(launch.right, planes, j, k, position);
+        const std::int64_t diff = code_at(launch.left, byte_planes, i, k, position) -
+                                  code_at(launch.right, byte_planes, j, k, position);
         sums[0] += diff * diff;
       }
     }

@@ -1,5 +1,6 @@
 // The CUDA runtime, on the host: device memory is malloc's, and every stream's work is done at
-// once. With the kernels it turns the host code of src/cuda into a library that needs no GPU.
+// once. With the kernels it turns the host code of the cuda/ folders into a library that needs no
+// GPU.
 //   FAKE_CUDA_BUSY        the ids of the GPUs that are in another program's exclusive use, as "0 2"
 //   FAKE_CUDA_MEMORY      the card's bytes
 //   FAKE_CUDA_INTEGRATED  if set, they are the host's, and page cache leaves none of them free

@@ -82,7 +82,9 @@ test_that("an old driver, a mismatched one and a hidden GPU each get their own m
 
 test_that("a GPU that has no code, or is busy, gets its own message", {
   no_code <- c(fake_driver, FAKE_CUDA_GPUS = "75", FAKE_CUDA_NO_CODE = "yes")
-  expect_diagnosis(library, no_code, "no code for GPU 0.*7.5.*sm_61", "^Reinstall", use_fake_library())
+  expect_diagnosis(
+    library, no_code, "no code for GPU 0.*7.5.*sm_61", "^Reinstall", use_fake_library()
+  )
   busy <- c(fake_driver, FAKE_CUDA_BUSY = "0")
   expect_diagnosis(library, busy, "^Can't ", "^Close the program", use_fake_library())
 })
@@ -147,7 +149,7 @@ test_that("the doctor shows a watchdog, and the variables that change cuBLAS's a
   )
 })
 
-test_that("a large inverse is solved for in pieces that a watchdog allows", {
+test_that("a large inverse is solved for in chunks that a watchdog allows", {
   # The fake's 50 ms hold about 3e9 multiplications.
   error <- on_fake_cuda(FAKE_CUDA_MOST_SIDES = "1400", {
     x <- diag(seq_len(1600))

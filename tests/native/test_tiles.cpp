@@ -99,7 +99,7 @@ TEST(TilePlan, RefusesLessThanTheMinBudget) {
                Error);
 }
 
-// How many times each cell of the result is written, when tiles are moved in random pieces.
+// How many times each element of the result is written, when tiles are moved in random chunks.
 std::vector<int> count_writes(const PairwiseProblem& job, const TilePlan& plan, Random& random) {
   std::vector<int> writes(job.shape().size());
   plan.for_each_tile([&](const Tile& tile) {

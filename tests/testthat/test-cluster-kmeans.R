@@ -107,7 +107,7 @@ test_each_device("the default number of iterations is enough", {
   expect_gt(max(iterations), 20)
 })
 
-test_each_device("points that differ only by rounding do not refill a cluster for ever", {
+test_each_device("points that differ only by rounding do not reseed a cluster for ever", {
   x <- rep(c(0.3, 0.1 + 0.2, 1), each = 10)
   fit <- with_warnings(gpuKmeans(x, unique(x), 1000))
   expect_identical(fit$value[c("size", "iter")], list(size = rep(10L, 3), iter = 3L))

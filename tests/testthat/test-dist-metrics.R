@@ -1,5 +1,5 @@
 # The largest absolute difference. Inf unless the same values are missing.
-worst_gap <- function(actual, expected) {
+worst_difference <- function(actual, expected) {
   if (!identical(is.na(c(actual)), is.na(c(expected)))) {
     return(Inf)
   }
@@ -15,7 +15,7 @@ one_less_cor <- function(x, method = "pearson") {
   c(as.dist(1 - suppressWarnings(cor(t(x), method = method))))
 }
 
-# Around the edges of slabs, where a row's summary may be alone in the last one.
+# Around the edges of k-tiles, where a row norm may be alone in the last one.
 widths <- c(2, 15, 16, 17, 255, 256)
 
 test_each_device("sqeuclidean is dist() before its root", {
@@ -30,7 +30,7 @@ test_each_device("hamming is the share of usable columns that differ", {
   x <- sprinkle(grid_matrix(50, 13, 3), 0.3)
   x[1, ] <- NA
   expected <- pairwise(x, function(a, b) sum(a != b, na.rm = TRUE) / sum(!is.na(a != b)))
-  expect_identical(worst_gap(gpuDist(x, "hamming"), expected), 0)
+  expect_identical(worst_difference(gpuDist(x, "hamming"), expected), 0)
 })
 
 test_each_device("cosine and correlation match their formulas, at any scale and offset", {
@@ -39,11 +39,11 @@ test_each_device("cosine and correlation match their formulas, at any scale and 
     cosine <- pairwise(x, function(a, b) 1 - sum(a * b) / sqrt(sum(a^2) * sum(b^2)))
     bound <- (columns + 8) * 2^-51
     for (scale in 2^c(0, 900, -900)) {
-      expect_lte(worst_gap(gpuDist(x * scale, "cosine"), cosine), bound)
-      expect_lte(worst_gap(gpuDist(x * scale, "correlation"), one_less_cor(x)), bound)
+      expect_lte(worst_difference(gpuDist(x * scale, "cosine"), cosine), bound)
+      expect_lte(worst_difference(gpuDist(x * scale, "correlation"), one_less_cor(x)), bound)
     }
     far <- x + 1e9
-    expect_lte(worst_gap(gpuDist(far, "correlation"), one_less_cor(far - 1e9)), bound)
+    expect_lte(worst_difference(gpuDist(far, "correlation"), one_less_cor(far - 1e9)), bound)
   }
 })
 
@@ -73,11 +73,11 @@ test_each_device("spearman is identical to 1 - cor(), with ties and infinities i
   for (columns in c(widths, 2000)) {
     for (x in list(normal_matrix(25, columns), sprinkle(grid_matrix(25, columns), values = Inf))) {
       actual <- quietly(gpuDist(x, "spearman", precision = "single"))
-      expect_identical(worst_gap(actual, one_less_cor(x, "spearman")), 0)
+      expect_identical(worst_difference(actual, one_less_cor(x, "spearman")), 0)
     }
   }
   x <- normal_matrix(12, 30000)
-  expect_lte(worst_gap(gpuDist(x, "spearman"), one_less_cor(x, "spearman")), 1e-15)
+  expect_lte(worst_difference(gpuDist(x, "spearman"), one_less_cor(x, "spearman")), 1e-15)
 })
 
 test_each_device("spearman gives genes the tree that cor() gives them", {
@@ -94,12 +94,13 @@ test_each_device("braycurtis, jaccard, hellinger and mahalanobis match vegan", {
   vegan <- function(x, method) c(suppressWarnings(vegan::vegdist(x, method, na.rm = TRUE)))
   forest <- as.matrix(get(data("BCI", package = "vegan", envir = environment())))
   for (x in list(forest, data_for("bray", 70, 17))) {
-    gappy <- rbind(sprinkle(x, values = NA), 0, 0)
+    with_na <- rbind(sprinkle(x, values = NA), 0, 0)
     for (method in c("bray", "jaccard")) {
-      expect_lte(worst_gap(gpuDist(x, method), vegan(x, method)), 1e-15)
-      expect_lte(worst_gap(quietly(gpuDist(gappy, method)), vegan(gappy, method)), 1e-15)
+      expect_lte(worst_difference(gpuDist(x, method), vegan(x, method)), 1e-15)
+      expect_lte(worst_difference(quietly(gpuDist(with_na, method)), vegan(with_na, method)), 1e-15)
     }
-    expect_lte(worst_gap(gpuDist(x, "hell")^2, vegan(x, "hellinger")^2), (ncol(x) + 8) * 2^-51)
+    error <- worst_difference(gpuDist(x, "hell")^2, vegan(x, "hellinger")^2)
+    expect_lte(error, (ncol(x) + 8) * 2^-51)
   }
   # The forest has more columns than rows, and the third has a column that depends on others.
   flowers <- as.matrix(iris[1:4])
@@ -108,7 +109,7 @@ test_each_device("braycurtis, jaccard, hellinger and mahalanobis match vegan", {
     ratio <- variances[[1]] / min(variances[variances > 1.5e-8 * variances[[1]]])
     expected <- c(vegan::vegdist(x, "mahalanobis"))
     actual <- expect_no_warning(gpuDist(x, "mahalanobis"))
-    expect_lte(worst_gap(actual, expected), 1e-14 * ratio * max(expected))
+    expect_lte(worst_difference(actual, expected), 1e-14 * ratio * max(expected))
   }
 })
 
@@ -172,14 +173,14 @@ test_each_device("jensenshannon matches SciPy, and keeps the digits of near dupl
     0.6494700014773149, 0.4048414381378958, 0.5638759560858831, 0.7049320014357696,
     0.7316948292515861, 0.8321688314069613
   )
-  expect_lte(worst_gap(gpuDist(x, "jensenshannon"), scipy), 1e-15)
+  expect_lte(worst_difference(gpuDist(x, "jensenshannon"), scipy), 1e-15)
 
   x <- data_for("jensenshannon", 40, 33) * 10^sample(-20:0, 40 * 33, replace = TRUE)
   entropy <- function(a, m) sum((a * log(a / m))[a > 0])
   squares <- pairwise(x / rowSums(x), function(a, b) {
     (entropy(a, (a + b) / 2) + entropy(b, (a + b) / 2)) / 2
   })
-  expect_lte(worst_gap(gpuDist(x, "jen")^2, squares), (33 + 8) * 2^-51)
+  expect_lte(worst_difference(gpuDist(x, "jen")^2, squares), (33 + 8) * 2^-51)
   near <- rbind(1, 1 + c(1, -1) * 2^-30)
   expect_equal(c(gpuDist(near, "jen")) * 2^30, sqrt(1 / 8), tolerance = 1e-6)
 })
@@ -247,8 +248,8 @@ test_each_device("no metric depends on tiles, threads, instruction set or layout
 
 test_each_device("tiles large enough for the GPU's large blocks are right", {
   x <- normal_matrix(2113, 19)
-  expect_lte(worst_gap(gpuDist(x, "correlation"), one_less_cor(x)), 27 * 2^-51)
-  expect_identical(worst_gap(gpuDist(x, "spearman"), one_less_cor(x, "spearman")), 0)
+  expect_lte(worst_difference(gpuDist(x, "correlation"), one_less_cor(x)), 27 * 2^-51)
+  expect_identical(worst_difference(gpuDist(x, "spearman"), one_less_cor(x, "spearman")), 0)
 })
 
 test_each_device("single precision is within the stated bounds", {
@@ -262,7 +263,7 @@ test_each_device("single precision is within the stated bounds", {
     if (method %in% names(relative)) {
       expect_lte(worst_error(single, double), relative[[method]], label = method)
     } else {
-      expect_lte(worst_gap(single, double), 308 * 2^-23, label = method)
+      expect_lte(worst_difference(single, double), 308 * 2^-23, label = method)
     }
   }
 })

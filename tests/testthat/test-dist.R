@@ -1,4 +1,4 @@
-test_each_device("every method matches dist() around the edges of blocks and slabs", {
+test_each_device("every method matches dist() around the edges of blocks and k-tiles", {
   shapes <- list(
     c(2, 1), c(3, 7), c(47, 8), c(49, 9), c(63, 17), c(64, 16), c(65, 255), c(129, 257), c(400, 3)
   )
@@ -62,7 +62,7 @@ test_each_device("a pair with no usable column is NA, not NaN", {
 })
 
 test_each_device("results do not depend on tiles, threads or instruction set", {
-  # NA only in the middle, so that clean and screened slabs follow each other in both orders.
+  # NA only in the middle, so that clean and screened k-tiles follow each other in both orders.
   x <- normal_matrix(203, 600) * (runif(203 * 600) > 0.3)
   x[, 300:310] <- sprinkle(x[, 300:310], 0.2)
   for (method in all_methods) {
@@ -121,7 +121,7 @@ test_each_device("integers are exact at the edges of the ranges that have shortc
       expect_identical(single(x), single(x + 0))
     }
   }
-  # Only some pieces and slabs qualify.
+  # Only some chunks and k-tiles qualify.
   x <- matrix(sample(0:255, 201 * 700, replace = TRUE), 201)
   x[c(70000, length(x))] <- c(NA, .Machine$integer.max)
   expected <- dist(x)

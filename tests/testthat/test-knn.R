@@ -15,12 +15,12 @@ expect_exact <- function(x, k, query = NULL, method = "euclidean", info = NULL) 
   testthat::expect_true(identical(actual, expected), info = paste(method, "k =", k, info))
 }
 
-# The GPU's filter takes jobs from 1,024 references and 128 queries.
-filtered_rows <- 1300
+# The GPU's prefilter takes jobs from 1,024 references and 128 queries.
+many_rows <- 1300
 
 test_each_device("neighbours are those of dist(), and of FNN", {
   skip_if_r_fuses()
-  x <- normal_matrix(filtered_rows, 11)
+  x <- normal_matrix(many_rows, 11)
   expect_identical(gpuKnn(x, 7), nearest_in(unname(as.matrix(dist(x))), 7, TRUE))
   skip_if_not_installed("FNN")
   expect_equal(gpuKnn(x, 7), FNN::get.knn(x, 7), tolerance = 1e-14)
@@ -30,7 +30,7 @@ test_each_device("neighbours are those of dist(), and of FNN", {
 
 test_each_device("every metric is exact, with and without ties", {
   for (method in every_metric()) {
-    x <- data_for(method, filtered_rows, 9)
+    x <- data_for(method, many_rows, 9)
     expect_exact(x, 15, x[1:150, ] * 0.9, method)
     expect_exact(round(x[1:200, ]), 6, method = method)
     expect_exact(round(x), 4, round(x[1:130, ]), method)
@@ -38,8 +38,8 @@ test_each_device("every metric is exact, with and without ties", {
 })
 
 test_each_device("any k is exact", {
-  x <- grid_matrix(filtered_rows, 4, 9)
-  for (k in c(1, 31, 32, 33, 129, 511, 512, 513, filtered_rows)) {
+  x <- grid_matrix(many_rows, 4, 9)
+  for (k in c(1, 31, 32, 33, 129, 511, 512, 513, many_rows)) {
     expect_exact(x, k, x[1:140, ])
     expect_exact(x, k, x[1:70, ], "manhattan")
   }
@@ -47,19 +47,19 @@ test_each_device("any k is exact", {
   expect_exact(x, 5, x[1, , drop = FALSE])
 })
 
-test_each_device("data that strain a float filter are exact", {
-  x <- normal_matrix(filtered_rows, 10)
-  group <- rep_len(c(-1, 1), filtered_rows)
+test_each_device("data that strain the float prefilter are exact", {
+  x <- normal_matrix(many_rows, 10)
+  group <- rep_len(c(-1, 1), many_rows)
   inputs <- list(
     offset = x + 1e9,
     # Floats just can, and just cannot, tell the neighbours within these groups apart.
     groups = x + 30 * group, far_groups = x + 700 * group, farther_groups = x + 1e7 * group,
-    near_duplicates = x[sample(20, filtered_rows, replace = TRUE), ] + 1e-8 * x,
-    duplicates = x[sample(3, filtered_rows, replace = TRUE), ],
+    near_duplicates = x[sample(20, many_rows, replace = TRUE), ] + 1e-8 * x,
+    duplicates = x[sample(3, many_rows, replace = TRUE), ],
     half_duplicates = rbind(x, x[rep(1, 2000), ]),
     tiny = x * 1e-22, underflow = x * 1e-170, huge = x * 1e18, overflow = x * 1e160,
-    scales = x * 10^runif(filtered_rows, -25, 25),
-    empty_rows = x * (runif(filtered_rows) > 0.5), lost_rows = x + sprinkle(group, 0.995, NA),
+    scales = x * 10^runif(many_rows, -25, 25),
+    empty_rows = x * (runif(many_rows) > 0.5), lost_rows = x + sprinkle(group, 0.995, NA),
     missing = sprinkle(x, 0.01), sorted = cbind(seq_len(3000) / 7),
     wide = normal_matrix(1030, 301)
   )
@@ -71,7 +71,7 @@ test_each_device("data that strain a float filter are exact", {
   expect_exact(letter_recognition()[1:2500, ], 15)
 })
 
-test_that("the filter settles ordinary queries, and gives up only those that it must", {
+test_that("the prefilter answers ordinary queries, and overflows only where it must", {
   skip_without_gpu()
   withr::local_options(gpustats.device = "cuda", gpustats.verbose = TRUE)
   withr::local_seed(1)
@@ -87,7 +87,7 @@ test_that("the filter settles ordinary queries, and gives up only those that it 
 })
 
 test_each_device("neighbours do not depend on tiles, threads or instruction set", {
-  x <- grid_matrix(filtered_rows, 12) / 10
+  x <- grid_matrix(many_rows, 12) / 10
   for (method in c("euclidean", "manhattan")) {
     expected <- nearest_in(gpuCrossDist(x, x, method), 9, TRUE)
     for_each_configuration(device, function(label) {
@@ -136,7 +136,7 @@ test_each_device("NA distances come last, with a warning if any is among the nea
   expect_no_warning(gpuKnn(x, 2, query = 0))
 })
 
-test_each_device("single precision applies only to metrics that have no filter", {
+test_each_device("single precision applies only to metrics that have no prefilter", {
   x <- normal_matrix(300, 20)
   expected <- nearest_in(gpuCrossDist(x, x, "manhattan", precision = "single"), 5, TRUE)
   expect_identical(gpuKnn(x, 5, method = "manhattan", precision = "single"), expected)

@@ -1,4 +1,4 @@
-test_each_device("products match base R around the edges of blocks and slabs", {
+test_each_device("products match base R around the edges of blocks and k-tiles", {
   shapes <- list(
     c(1, 1, 1), c(1, 300, 1), c(5, 1, 7), c(47, 9, 49), c(65, 257, 63), c(400, 30, 130),
     c(900, 20, 1)

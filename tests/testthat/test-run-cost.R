@@ -49,7 +49,7 @@ test_that("latency and the link keep some jobs on the CPU", {
   expect_true(takes_gpu(hclust_cost(NULL, NULL, 3000, NULL), server))
 })
 
-test_that("a job that is too brief to weigh would gain little on the GPU", {
+test_that("a job that is too small to be priced would gain little on the GPU", {
   withr::local_seed(1)
   tiny <- replicate(300, {
     rows <- round(2^runif(1, 3, 10))

@@ -6,12 +6,12 @@ budget_cases <- function(size) {
   }
   cases <- unlist(lapply(exports, with), recursive = FALSE)
   x <- valid_arguments("gpuDist", size)$points / 7
-  gappy <- replace(x, c(2, 99), NA)
+  with_na <- replace(x, c(2, 99), NA)
   c(
     cases, with("gpuDist", points = x), with("gpuDist", points = bquote(gpuMatrix(.(x)))),
-    with("gpuDist", points = gappy, method = "spearman", use = "pairwise"),
-    with("gpuDistClust", points = gappy, distmethod = "correlation", use = "pairwise"),
-    with("gpuCor", x = gappy, use = "pairwise"), with("gpuCor", method = "kendall"),
+    with("gpuDist", points = with_na, method = "spearman", use = "pairwise"),
+    with("gpuDistClust", points = with_na, distmethod = "correlation", use = "pairwise"),
+    with("gpuCor", x = with_na, use = "pairwise"), with("gpuCor", method = "kendall"),
     with("gpuCorPairs", top = NULL, threshold = 0.3, covariates = seq_len(size)),
     with("gpuCmdscale", d = dist(x), k = 7), with("gpuCmdscale", add = TRUE, eig = TRUE),
     with("gpuPrcomp", scale. = TRUE), with("gpuSolve", x = x[, 1:9], y = NULL),

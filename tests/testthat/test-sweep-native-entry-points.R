@@ -61,6 +61,7 @@ test_each_device("every entry point checks the type and length of its inputs and
 })
 
 test_that("any exception of native code becomes a classed error, and the next call works", {
-  expect_error(gpustats:::count_missing_cpp(diag(2), TRUE, list(call = NULL)), class = "gpustats_error")
+  incomplete <- list(call = NULL)
+  expect_error(gpustats:::count_missing_cpp(diag(2), TRUE, incomplete), class = "gpustats_error")
   expect_identical(c(gpuDist(c(0, 3))), 3)
 })

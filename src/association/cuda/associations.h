@@ -11,7 +11,7 @@
 namespace gpustats::cuda {
 
 // Makes the TileKernel for a job's statistic, and owns the device copies of its parameters. The
-// kernel does not clamp inner products.
+// kernel leaves inner products as computed; run() clamps them to [-1, 1].
 class StatisticKernel {
  public:
   StatisticKernel(DeviceContext& context, const AssociationJob& job, const CallContext& call);

@@ -44,7 +44,7 @@ MatrixView words_for(const MatrixView& x, const IntegerPacking& packing, const v
   return {memory,
           x.rows,
           ceil_div(x.columns, packing.columns_per_word()),
-          packing.planes * x.rows,
+          packing.byte_planes * x.rows,
           DType::int32,
           Order::by_column,
           MemorySpace::device};
@@ -60,12 +60,12 @@ PackStats upload_packed(const DeviceContext& context, TaskGroup& tasks, const Ma
                         const IntegerPacking& packing, const MatrixView& to) {
   const std::int64_t per_word = packing.columns_per_word();
   const std::int64_t size = to.rows * to.columns;
-  const std::int64_t max_words = kStagingBytes / kBytes<std::uint32_t> / packing.planes;
+  const std::int64_t max_words = kStagingBytes / kBytes<std::uint32_t> / packing.byte_planes;
   const Chunks2d chunks(to.rows, to.columns,
                         std::clamp(ceil_div(size, tasks.size()), kMinChunkValues / per_word,
                                    std::min(max_words, kMaxPackedValues / per_word)),
                         max_words);
-  const MatrixView lines{to.data,  to.rows, to.columns * packing.planes, to.rows, to.dtype,
+  const MatrixView lines{to.data,  to.rows, to.columns * packing.byte_planes, to.rows, to.dtype,
                          to.order, to.space};
   std::vector<PackStats> thread_stats(tasks.size());
   const auto stage = [&](Range rows, Range words, void* buffer, std::int64_t stride, int thread) {
@@ -76,17 +76,18 @@ PackStats upload_packed(const DeviceContext& context, TaskGroup& tasks, const Ma
     return thread_stats[thread].fits ? std::optional(to.dtype) : std::nullopt;
   };
   Uploader(context, tasks)
-      .transfer(lines, chunks, packing.planes,
-                context.is_small_transfer(size * packing.planes * kBytes<std::uint32_t>), stage);
+      .transfer(lines, chunks, packing.byte_planes,
+                context.is_small_transfer(size * packing.byte_planes * kBytes<std::uint32_t>),
+                stage);
   PackStats all;
   for (const PackStats& one : thread_stats) all.add(one);
   return all;
 }
 
-void launch_on_packed(const DistanceJob& job, const IntegerOp& op, int planes, Launch launch,
+void launch_on_packed(const DistanceJob& job, const IntegerOp& op, int byte_planes, Launch launch,
                       int multiprocessors) {
   if (op.sum_kind == IntegerSum::squared_diffs && op.format == PackFormat::bytes) {
-    launch_squared_diffs(planes, launch);
+    launch_squared_diffs(byte_planes, launch);
   } else {
     launch_integer_op(op, launch);
   }
@@ -152,10 +153,10 @@ DistanceKernel::Attempt DistanceKernel::try_packing(const std::optional<IntegerP
 
   problem_ = {left, right, original.layout, DType::int32};
   const IntegerOp op{sum_kind, packing->format, !found.has_missing && found.max_diff_sum < 0x1p32};
-  kernel_.launch = [this, op, planes = packing->planes](const Launch& part) {
-    launch_on_packed(job_, op, planes, part, context_.multiprocessors());
+  kernel_.launch = [this, op, byte_planes = packing->byte_planes](const Launch& part) {
+    launch_on_packed(job_, op, byte_planes, part, context_.multiprocessors());
   };
-  kernel_.instructions_per_term = kWordCost * packing->planes * packing->planes;
+  kernel_.instructions_per_term = kWordCost * packing->byte_planes * packing->byte_planes;
   kernel_.max_inner_dim = kMaxLaunchWords;
   stats_.saw_non_finite = found.has_missing ? 1 : 0;
   stats_.path = ComputePath::integers;

@@ -36,9 +36,9 @@ __device__ int column_in(int square, int element) {
 // Moves one thread's part of a row, every second column of words, from global to shared memory.
 class RowReader {
  public:
-  __device__ RowReader(const MatrixView& operand, std::int64_t first_row, int planes)
+  __device__ RowReader(const MatrixView& operand, std::int64_t first_row, int byte_planes)
       : fetch_stride_(kColumnsPerFetch * operand.stride),
-        plane_stride_(operand.stride / planes),
+        plane_stride_(operand.stride / byte_planes),
         columns_(static_cast<int>(operand.columns) - part()) {
     const std::int64_t wanted = first_row + row();
     first_ = static_cast<const std::uint32_t*>(operand.data) + part() * operand.stride +
@@ -132,7 +132,7 @@ __device__ __forceinline__ void multiply(const KTile& left, const KTile& right, 
 
 // Consecutive thread blocks share their rows of `left`, which are then in the cache.
 __global__ void __launch_bounds__(kThreads, 3)
-    squared_diffs_kernel(const Launch launch, int planes) {
+    squared_diffs_kernel(const Launch launch, int byte_planes) {
   __shared__ KTile k_tiles[2][2];
   __shared__ std::uint64_t row_squares[2][kColumnsPerFetch][kEdge];
   const TileShape32 tile(launch.shape);
@@ -141,14 +141,14 @@ __global__ void __launch_bounds__(kThreads, 3)
   const unsigned first_column = blockIdx.x % across * kEdge;
   if (launch.shape.packed && first_row < first_column) return;
 
-  RowReader left(launch.left, first_row, planes);
-  RowReader right(launch.right, first_column, planes);
+  RowReader left(launch.left, first_row, byte_planes);
+  RowReader right(launch.right, first_column, byte_planes);
   std::uint64_t totals[kSquares * kSquares * 2] = {};
   std::uint64_t squares[2] = {};
   int buffer = 0;
-  for (int pass = 0; pass < planes * planes; ++pass) {
-    const int s = pass / planes;
-    const int t = pass % planes;
+  for (int pass = 0; pass < byte_planes * byte_planes; ++pass) {
+    const int s = pass / byte_planes;
+    const int t = pass % byte_planes;
     Products sums = {};
     std::uint32_t own_squares[2] = {};
     left.fetch(s, 0);
@@ -195,11 +195,11 @@ __global__ void __launch_bounds__(kThreads, 3)
 
 }  // namespace
 
-void launch_squared_diffs(int planes, const Launch& launch) {
+void launch_squared_diffs(int byte_planes, const Launch& launch) {
   const std::int64_t blocks =
       ceil_div(launch.shape.rows, kEdge) * ceil_div(launch.shape.columns, kEdge);
   squared_diffs_kernel<<<static_cast<unsigned>(blocks), kThreads, 0, launch.stream>>>(launch,
-                                                                                      planes);
+                                                                                      byte_planes);
   check(cudaGetLastError(), "start the tensor-core kernel");
 }
 

@@ -115,7 +115,7 @@ int IntegerPacking::columns_per_word() const {
 }
 
 std::int64_t IntegerPacking::capacity() const {
-  if (format == PackFormat::bytes) return std::int64_t{1} << 8 * planes;
+  if (format == PackFormat::bytes) return std::int64_t{1} << 8 * byte_planes;
   if (format == PackFormat::bytes_with_missing) return 128;
   return format == PackFormat::words ? kMissingCode : 2;
 }
@@ -130,7 +130,7 @@ std::optional<IntegerPacking> choose_packing(IntegerSum sum_kind, const IntegerR
         IntegerPacking{PackFormat::bytes, 3}, IntegerPacking{PackFormat::bytes_with_missing},
         IntegerPacking{PackFormat::words}}) {
     if (integers.has_missing && !packing.allows_missing()) continue;
-    if (packing.planes > 1 && sum_kind != IntegerSum::squared_diffs) continue;
+    if (packing.byte_planes > 1 && sum_kind != IntegerSum::squared_diffs) continue;
     const std::int64_t capacity = packing.capacity();
     const std::int64_t span = integers.max - integers.min;
     if (span >= capacity) continue;
@@ -165,7 +165,7 @@ PackStats pack_integers(const MatrixView& block, const IntegerPacking& packing,
   for (std::int64_t first = 0; first < block.columns && found.fits; first += per_word) {
     const auto positions =
         static_cast<int>(std::min<std::int64_t>(per_word, block.columns - first));
-    std::uint32_t* column = words + first / per_word * packing.planes * plane_stride;
+    std::uint32_t* column = words + first / per_word * packing.byte_planes * plane_stride;
     std::uint32_t seen = 0;
     for (std::int64_t row = 0; row < block.rows; row += kChunkRows) {
       const Range rows{row, std::min(kChunkRows, block.rows - row)};
@@ -174,7 +174,7 @@ PackStats pack_integers(const MatrixView& block, const IntegerPacking& packing,
             find_codes(block.block(rows, {first + position, 1}), packing, codes.data());
         seen |= all.value;
         found.has_missing |= all.is_missing != 0;
-        for (int i = 0; i < packing.planes; ++i) {
+        for (int i = 0; i < packing.byte_planes; ++i) {
           insert_codes(codes.data(), rows.count, packing, i, position,
                        column + i * plane_stride + row);
         }

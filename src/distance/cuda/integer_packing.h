@@ -31,7 +31,7 @@ struct IntegerPacking {
   PackFormat format;
   // The bytes in a code of PackFormat::bytes. Their planes take equal parts of a column's stride,
   // the lowest byte first.
-  int planes = 1;
+  int byte_planes = 1;
   std::int32_t origin = 0;
 
   [[nodiscard]] int columns_per_word() const;

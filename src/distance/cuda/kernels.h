@@ -18,9 +18,9 @@ struct IntegerOp {
 };
 
 // The two integer launchers take packed operands of at most kMaxLaunchWords columns. They leave the
-// metric's sums in the partials, which launch_distances() then finishes. The second uses the tensor
-// cores, for IntegerSum::squared_diffs on PackFormat::bytes.
+// metric's sums in Launch::partials, which launch_distances() then finishes. launch_squared_diffs()
+// uses the tensor cores, for IntegerSum::squared_diffs on PackFormat::bytes.
 void launch_integer_op(const IntegerOp& op, const Launch& launch);
-void launch_squared_diffs(int planes, const Launch& launch);
+void launch_squared_diffs(int byte_planes, const Launch& launch);
 
 }  // namespace gpustats::cuda

@@ -5,7 +5,8 @@
 // Matrix products on the CPU.
 namespace gpustats::cpu {
 
-// One tile of left %*% t(right), as a kernel for run_tiles().
+// One tile of left %*% t(right), as a kernel for run_tiles(). Returns whether all that it read was
+// finite.
 bool product_tile(const PairwiseProblem& problem, const TileWork& work);
 
 // The versions of product_tile() for each instruction set, among which it picks.

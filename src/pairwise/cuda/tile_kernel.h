@@ -21,8 +21,8 @@ struct TileKernel {
   std::int64_t max_inner_dim = kAnyInnerDim;     // as in KernelTraits
 
   // A kernel with ThreadScratch has `custom_loop` instead of `launch`. The loop gets the whole
-  // inner dimension, submits as many launches as the tile turns out to need, and reports to the
-  // queue a total work of the tile's elements times the inner dimension.
+  // inner dimension, submits as many launches as the tile turns out to need, and reports progress
+  // by LaunchQueue::checkpoint(), in amounts that add up to tile size times inner dimension.
   ThreadScratch thread_scratch{};
   std::function<void(const Tile&, const Launch&, std::int64_t threads, LaunchQueue&)> custom_loop{};
 };

@@ -6,10 +6,10 @@
 #include "pairwise/cuda/launch.h"
 #include "runtime/cuda/warp.h"
 
-// The main loop of every kernel that gives each thread a square of a tile's pairs. Only .cu files
-// may include this. A thread takes the inner dimension in order, so no sum is ever split. A thread
-// block holds one k-tile (a few columns of its rows of both operands) in shared memory, and fetches
-// the next k-tile while it works on that one.
+// The main loop of every kernel that gives each thread a kSide x kSide register block of a tile.
+// Only .cu files may include this. A thread takes the inner dimension in order, so no sum is ever
+// split. A thread block holds one k-tile (a few columns of its rows of both operands) in shared
+// memory, and fetches the next k-tile while it works on that one.
 
 namespace gpustats::cuda {
 
