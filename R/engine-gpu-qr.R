@@ -42,7 +42,7 @@ householder_qr <- function(gpu, x, pivot, scales) {
     gpu_op(gpu, "map", "*", factors, factors, by_column(scales[pivot]))
     tau <- new_array(gpu, c(min(dim(x)), 1L))
     gpu_factorise(gpu, "qr", factors, tau)
-    diagonal <- gpu_elements(gpu, factors, (seq_len(nrow(tau)) - 1) * (nrow(x) + 1) + 1)
+    diagonal <- gpu_diagonal(gpu, factors)
     list(factors = factors, tau = gpu_fetch(gpu, tau), diagonal = diagonal, pivot = pivot)
   })
 }

@@ -79,7 +79,7 @@ gpu_cholesky <- function(gpu, x) {
     minor <- gpu_op(gpu, "solver", "cholesky", factor, single = single)
     # The cuSOLVER of CUDA 12.0.0 may fail without reporting it, but the factor's diagonal shows it.
     if (minor == 0L) {
-      diagonal <- gpu_elements(gpu, factor, (seq_len(nrow(x)) - 1) * (nrow(x) + 1) + 1)
+      diagonal <- gpu_diagonal(gpu, factor)
       minor <- match(FALSE, is.finite(diagonal) & diagonal > 0, 0L)
     }
     if (minor == 0L) {

@@ -54,6 +54,10 @@ gpu_elements <- function(gpu, x, positions) {
   scoped(gpu, gpu_fetch(gpu, gpu_subset(gpu, as_column(gpu_load(gpu, x)), as.double(positions))))
 }
 
+gpu_diagonal <- function(gpu, x) {
+  gpu_elements(gpu, x, (seq_len(min(dim(x))) - 1) * (nrow(x) + 1) + 1)
+}
+
 gpu_transpose <- function(gpu, x) {
   to <- new_array(gpu, rev(dim(x)))
   gpu_op(gpu, "transpose", "", to, x)

@@ -110,7 +110,7 @@ numeric_names <- function(code) {
 #
 # A saved fit may hold this function, so the package functions that it calls must keep their names.
 plain_converter <- function(numeric, widened) {
-  list(numeric, widened)
+  list(numeric, widened) # Forces the arguments, so the closure does not hold the caller's frame.
   is_numeric <- function(names) names %in% numeric | "." %in% numeric
   function(x, name) {
     if (inherits(x, "integer64") && is_numeric(name)) {
@@ -162,6 +162,6 @@ is_unreadable <- function(x) {
 }
 
 plain_reader <- function(name, home, plain) {
-  list(name, home, plain)
+  list(name, home, plain) # Forces the arguments, as in plain_converter().
   function() plain(get(name, home), name)
 }

@@ -1,4 +1,4 @@
-// Chained products by cuBLAS alone, on matrices that are on the device already. For .CallContext().
+// Chained products by cuBLAS alone, on matrices that are on the device already. For .Call().
 
 #define R_NO_REMAP
 #include <Rinternals.h>

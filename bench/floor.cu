@@ -1,4 +1,4 @@
-// What the hardware allows, measured with none of the package's code. For .CallContext().
+// What the hardware allows, measured with none of the package's code. For .Call().
 
 #define R_NO_REMAP
 #include <Rinternals.h>

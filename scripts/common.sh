@@ -114,7 +114,8 @@ build_fake_cuda() {
   make -s -f tests/fake-cuda/Makefile OUT="$scratch/fake" CUDA_INCLUDE="$(cuda_include)" CXX="$1"
 }
 
-# use_fake_cuda LIBRARY gives that build to the CPU package in LIBRARY, as its GPU from now on.
+# use_fake_cuda LIBRARY copies the fake CUDA from $scratch/fake into the CPU-only gpustats installed
+# in LIBRARY, and makes later commands of this shell use it as their GPU.
 use_fake_cuda() {
   cp -r "$scratch/fake"/{gpustats_cuda.so,toolkit} "$1/gpustats/libs"
   cp tests/fake-cuda/build-record.dcf "$1/gpustats"

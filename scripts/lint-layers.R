@@ -20,8 +20,10 @@ layer_of <- function(files) {
   ifelse(in_folder, match(sub("/.*", "", files), sources$layers), Inf)
 }
 
-# Which includes lie on a circle, or between two. The others are stripped from both ends.
-is_on_circle <- function(includes) {
+# TRUE for each #include that is on a cycle, or on a path from one cycle to another. It removes
+# those of a file that nothing includes, and those of a header that includes nothing, until no more
+# can be removed.
+is_on_cycle <- function(includes) {
   kept <- includes$ours
   repeat {
     inner <- kept & includes$file %in% includes$header[kept] &
@@ -43,7 +45,7 @@ find_faults <- function(files) {
   of_r <- grepl("^(R[A-Za-z]*[.]h$|R_ext/|Rcpp/)", header)
   rules <- list(
     "which is in a later layer" = ours & layer_of(header) > layer_of(file),
-    "which leads round in a circle" = is_on_circle(includes),
+    "which is part of an include cycle" = is_on_cycle(includes),
     "outside a cuda/ folder" = !ours & of_nvidia & !grepl("/cuda/", file, fixed = TRUE),
     "outside the CUDA library" = ours & sources$is_cuda_file(header) & !sources$is_cuda_file(file),
     "outside a cpu/ folder" = ours & is_cpu_file(header) & !is_cpu_file(file),

@@ -29,10 +29,16 @@ LibraryState& library_state() {
   return *instance;
 }
 
+// Frees the context and the allocations that count against its budget. Persistent ones stay.
+void close_context() {
+  library_state().allocations.free_per_call();
+  library_state().context.reset();
+}
+
 DeviceContext& context_on(int device) {
   std::optional<DeviceContext>& context = library_state().context;
   if (!context || context->device() != device) {
-    library_state().allocations.free_per_call();
+    close_context();
     context.emplace(device);
   }
   return *context;
@@ -140,8 +146,7 @@ AbiTable make_table() {
   };
   table.release = [] {
     ThreadPool::close_shared();
-    library_state().allocations.free_per_call();
-    library_state().context.reset();
+    close_context();
   };
   return table;
 }

@@ -24,7 +24,7 @@ test_that("each kind of fault is named", {
   }
   expect_fault("later layer", "base/a.h" = '"knn/b.h"', "knn/b.h" = "<map>")
   expect_fault("later layer", "knn/b.h" = '"r_call.h"', "r_call.h" = "<map>")
-  expect_fault("circle", "knn/a.h" = '"knn/b.h"', "knn/b.h" = '"knn/a.h"')
+  expect_fault("include cycle", "knn/a.h" = '"knn/b.h"', "knn/b.h" = '"knn/a.h"')
   expect_fault("outside a cuda/ folder", "knn/a.h" = "<cuda_runtime_api.h>")
   expect_fault("outside the CUDA library", "r_a.cpp" = '"knn/cuda/b.h"', "knn/cuda/b.h" = "<map>")
   expect_fault("outside a cpu/ folder", "knn/cuda/a.h" = '"knn/cpu/b.h"', "knn/cpu/b.h" = "<map>")

@@ -2,6 +2,7 @@
 
 #include "hclust/cpu/agglomerate.h"
 #include "hclust/cuda/kernels.h"
+#include "no_progress.h"
 #include "runtime/memory_sink.h"
 #include "runtime/task_group.h"
 
@@ -11,11 +12,6 @@ namespace gpustats::cuda {
 namespace {
 
 constexpr int kMergesPerLaunch = 50;
-
-class NoProgress final : public Progress {
- public:
-  void poll(double /*fraction_done*/) override {}
-};
 
 }  // namespace
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "../fake-cuda/no_progress.h"
 #include "runtime/device_buffer.h"
 #include "runtime/memory_sink.h"
 #include "runtime/task_group.h"
@@ -15,9 +16,7 @@
 namespace gpustats {
 namespace {
 
-struct DeviceTest : testing::Test, Progress {
-  void poll(double /*fraction_done*/) override {}
-
+struct DeviceTest : testing::Test {
   std::vector<double> download(const MatrixView& view) {
     std::vector<double> values(view.rows);
     MemorySink sink(values.data(), view.rows);
@@ -29,7 +28,8 @@ struct DeviceTest : testing::Test, Progress {
   const std::string folder = std::getenv("GPUSTATS_TEST_FAKE_CUDA");
   const CudaLibrary library{folder + "/gpustats_cuda.so", {}};
   const Device device{&library};
-  const CallContext call{{8000, 0, 2}, *this};
+  NoProgress progress;
+  const CallContext call{{8000, 0, 2}, progress};
 };
 
 TEST_F(DeviceTest, CachedMatricesLiveSideBySideAndShareTheBudget) {

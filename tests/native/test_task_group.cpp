@@ -8,23 +8,19 @@
 #include <thread>
 #include <vector>
 
+#include "../fake-cuda/no_progress.h"
 #include "runtime/task_group.h"
 
 namespace gpustats {
 namespace {
 
-class Refusing final : public Progress {
+class CancellingProgress final : public Progress {
  public:
   void poll(double /*fraction_done*/) override { throw std::domain_error("stop"); }
 };
 
-class Patient final : public Progress {
- public:
-  void poll(double /*fraction_done*/) override {}
-};
-
 TEST(TaskGroup, RunsEveryTaskOnceOnAThreadOfItsOwnNumber) {
-  Patient progress;
+  NoProgress progress;
   for (const int threads : {1, 2, 7}) {
     TaskGroup tasks(CallContext{{0, 0, threads}, progress});
     std::vector<int> runs(5000);
@@ -57,14 +53,14 @@ void expect_stop(Progress& progress, First first) {
 }
 
 TEST(TaskGroup, AFailingTaskStopsTheOthersAndReachesTheCaller) {
-  Patient progress;
+  NoProgress progress;
   for (int round = 0; round < 50; ++round) {
     expect_stop<std::range_error>(progress, [] { throw std::range_error("failed"); });
   }
 }
 
 TEST(TaskGroup, ProgressStopsEveryTask) {
-  Refusing progress;
+  CancellingProgress progress;
   expect_stop<std::domain_error>(progress, [] {});
 }
 
@@ -95,7 +91,7 @@ TEST(TaskGroup, TheExceptionOfProgressComesBeforeATasks) {
 
 // The inner group would take its own thread for R's.
 TEST(TaskGroup, ATaskCannotStartTasks) {
-  Patient progress;
+  NoProgress progress;
   const CallContext call{{0, 0, 3}, progress};
   const auto nest = [&](std::int64_t /*index*/, int /*thread*/) { const TaskGroup inner(call); };
   for (const int count : {1, 50}) EXPECT_THROW(TaskGroup(call).run(count, nest), std::logic_error);
@@ -103,7 +99,7 @@ TEST(TaskGroup, ATaskCannotStartTasks) {
 }
 
 TEST(TaskGroup, KeepsItsThreadsWhenAnotherAsksForOtherThreads) {
-  Patient progress;
+  NoProgress progress;
   std::atomic<int> runs{0};
   const auto count = [&](std::int64_t /*index*/, int /*thread*/) { ++runs; };
   TaskGroup outer(CallContext{{0, 0, 4}, progress});

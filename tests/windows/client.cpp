@@ -14,6 +14,7 @@
 #include <string>
 #include <vector>
 
+#include "../fake-cuda/no_progress.h"
 #include "base/error.h"
 #include "distance/distance.h"
 #include "pairwise/product.h"
@@ -25,11 +26,6 @@ namespace {
 
 using namespace gpustats;
 using Words = std::vector<std::string>;
-
-class Unwatched final : public Progress {
- public:
-  void poll(double /*fraction_done*/) override {}
-};
 
 double r_missing() {
   const std::uint64_t bits = 0x7ff00000000007a2;
@@ -60,13 +56,12 @@ void compute(const Words& words) {
   std::vector<double> input(rows * columns);
   std::ifstream("input", std::ios::binary)
       .read(reinterpret_cast<char*>(input.data()), rows * columns * kBytes<double>);
-  const MatrixView x{input.data(),     rows, columns, rows, DType::float64, Order::by_column,
-                     MemorySpace::host};
+  const MatrixView x = host_matrix(input.data(), rows, columns);
   const PairwiseProblem problem{x, x, words[0] == "product" ? Layout::symmetric : Layout::packed,
                                 arithmetic};
   std::vector<double> output(problem.shape().size());
   MemorySink sink(output.data(), problem.shape().size());
-  Unwatched progress;
+  NoProgress progress;
   const CallContext call{
       {100 * kKiB, 0, 3}, progress, instruction_set_named(on_gpu ? "portable" : words[4])};
   if (words[0] == "product") {
