@@ -145,6 +145,10 @@ transform_rows_cpp <- function(result, points, metric, ctx) {
     .Call(`_gpustats_transform_rows_cpp`, result, points, metric, ctx)
 }
 
+transform_sparse_rows_cpp <- function(result, points, metric, ctx) {
+    .Call(`_gpustats_transform_sparse_rows_cpp`, result, points, metric, ctx)
+}
+
 dist_cpp <- function(result, x, y, packed, range, metric, ctx) {
     .Call(`_gpustats_dist_cpp`, result, x, y, packed, range, metric, ctx)
 }
@@ -159,6 +163,10 @@ kmeans_cpp <- function(points, start, trials, max_iterations, ctx) {
 
 knn_cpp <- function(indices, distances, x, query, range, self, metric, ctx) {
     .Call(`_gpustats_knn_cpp`, indices, distances, x, query, range, self, metric, ctx)
+}
+
+snn_cpp <- function(starts, allocate, neighbours, type, prune, max_edges, ctx) {
+    .Call(`_gpustats_snn_cpp`, starts, allocate, neighbours, type, prune, max_edges, ctx)
 }
 
 new_array_cpp <- function(size, ctx) {
@@ -189,7 +197,39 @@ device_location_cpp <- function(vector) {
     .Call(`_gpustats_device_location_cpp`, vector)
 }
 
-product_cpp <- function(result, a, b, ctx) {
-    .Call(`_gpustats_product_cpp`, result, a, b, ctx)
+count_sparse_terms_cpp <- function(a, b, ctx) {
+    .Call(`_gpustats_count_sparse_terms_cpp`, a, b, ctx)
+}
+
+product_cpp <- function(result, a, b, terms, ctx) {
+    .Call(`_gpustats_product_cpp`, result, a, b, terms, ctx)
+}
+
+add_product_cpp <- function(sums, a, b, terms, ctx) {
+    .Call(`_gpustats_add_product_cpp`, sums, a, b, terms, ctx)
+}
+
+sparse_fault_cpp <- function(starts, indices, stored, positions, ctx) {
+    .Call(`_gpustats_sparse_fault_cpp`, starts, indices, stored, positions, ctx)
+}
+
+compress_cpp <- function(starts, allocate, x, by_row, ctx) {
+    invisible(.Call(`_gpustats_compress_cpp`, starts, allocate, x, by_row, ctx))
+}
+
+column_moments_cpp <- function(result, block, rule, ctx) {
+    .Call(`_gpustats_column_moments_cpp`, result, block, rule, ctx)
+}
+
+standardise_cpp <- function(result, block, rule, ctx) {
+    .Call(`_gpustats_standardise_cpp`, result, block, rule, ctx)
+}
+
+load_sparse_cpp <- function(stored, x, transposed, rule, ctx) {
+    .Call(`_gpustats_load_sparse_cpp`, stored, x, transposed, rule, ctx)
+}
+
+sparse_operator_cpp <- function(result, matrix, factor, ctx) {
+    .Call(`_gpustats_sparse_operator_cpp`, result, matrix, factor, ctx)
 }
 

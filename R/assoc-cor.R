@@ -16,7 +16,7 @@
 #' `precision = "single"` applies to Pearson and Spearman unless missing values are dropped
 #' pairwise. With `n` rows, the bounds are then `(n + 2) * 2^-24`.
 #'
-#' Beside the result, the call holds a copy of the data in doubles: twice that for Kendall, and up
+#' Beside the result, the call holds a copy of dense data in doubles: twice that for Kendall, and up
 #' to three times if missing values are dropped pairwise. In those two cases the GPU needs room for
 #' 15 whole columns, and is no faster than the CPU on a few of them, so `"auto"` takes it from 2,000
 #' pairs.
@@ -107,7 +107,7 @@ correlation_job <- function(x, y, use, method, settings, simplify) {
     method <- "pearson"
   }
   method <- check_choice(method, correlation_methods, "`method`", call)
-  variables <- as_variables(x, y, call)
+  variables <- as_variables(x, y, call, sparse = TRUE)
   scalar <- simplify && variables$vectors
   if (scalar && is.null(y)) {
     stop_argument(call, "`x` is one variable. Supply both `x` and `y`, or a matrix-like `x`.")
@@ -140,7 +140,7 @@ rows_to_use <- function(variables, use, max_missing, call) {
       if (anyNA(variables$x)) "x" else "y"
     )
   }
-  rows <- which(Reduce(`&`, lapply(sets, stats::complete.cases)))
+  rows <- which(Reduce(`&`, lapply(sets, is_complete_row)))
   if (length(rows) == 0L && use == "complete.obs") {
     stop_argument(
       call, "no complete element pairs: every row has a missing value. Try `use = \"pairwise\"`."
@@ -205,8 +205,7 @@ count_rows_used <- function(job, settings) {
   if (job$max_missing > 0L) {
     # Single precision would miscount from 2^24 rows on.
     settings[c("precision", "verbose")] <- list("double", FALSE)
-    present <- lapply(input_matrices(job$variables), function(x) !is.na(x))
-    counts <- multiply(present$x, present$y, "crossprod", settings)
+    counts <- count_complete_rows(job$variables, settings)
     attributes(counts) <- job$attributes
     if (integer) storage.mode(counts) <- "integer"
   } else {
@@ -216,4 +215,21 @@ count_rows_used <- function(job, settings) {
   }
   on.exit(counts <- NULL)
   counts
+}
+
+# For each pair of columns, the rows less those in which either is missing. Marking the missing
+# values, and not the others, keeps a sparse matrix sparse.
+count_complete_rows <- function(variables, settings) {
+  marks <- lapply(input_matrices(variables), function(x) {
+    if (!is_sparse(x)) {
+      return(is.na(x))
+    }
+    missing <- which(is.na(x$values))
+    starts <- findInterval(x$starts, missing)
+    new_sparse(starts, x$indices[missing], rep(1, length(missing)), x$shape, FALSE)
+  })
+  counts <- lapply(input_matrices(variables), count_missing, FALSE, settings)
+  present <- nrow(variables$x) - counts$x
+  multiply(marks$x, marks$y, "crossprod", settings) + present -
+    rep(counts[[length(counts)]], each = length(present))
 }

@@ -3,8 +3,15 @@
 # The memory for the prepared columns. Native code turns each variable into about `copies` doubles
 # per observation, and each thread needs workspace to sort one column.
 prepared_bytes <- function(variables, copies, settings) {
-  columns <- sum(vapply(input_matrices(variables), ncol, 0L))
-  8 * count_observations(variables) * (copies * columns + 3 * min(columns, settings$threads))
+  sets <- input_matrices(variables)
+  columns <- sum(vapply(sets, ncol, 0L))
+  column_bytes <- 8 * count_observations(variables)
+  # Sparse variables take their entries once more, or else two panels.
+  held <- vapply(sets, function(x) {
+    dense <- column_bytes * copies * ncol(x)
+    if (is_sparse(x)) min(dense, 8 * length(x$values) + 128 * 2^20) else dense
+  }, 0)
+  sum(held) + 3 * column_bytes * min(columns, settings$threads)
 }
 
 # Checks the prepared columns and the result together, because the system does not count a result's

@@ -47,7 +47,7 @@ read_covariates <- function(covariates, count, call) {
     list(covariates = covariates)
   }
   Map(function(x, arg) {
-    x <- if (is_groups(x)) as_groups(x, arg, call) else as_points(x, arg, call)
+    x <- if (is_groups(x)) as_groups(x, arg, call) else as_points(x, arg, call, sparse = FALSE)
     if (NROW(x) != count) {
       stop_argument(
         call, "`covariates` has %s rows and `x` has %s. Give them the same rows.",

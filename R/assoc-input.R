@@ -4,21 +4,24 @@
 #   x, y     matrices with as many rows; `y` is NULL for the pairs within `x`
 #   rows     the numbers of the rows in use, or NULL for all
 #   vectors  whether no argument was a matrix
-as_variables <- function(x, y, call) {
+# With `sparse`, a sparse matrix stays so, in CSC form.
+as_variables <- function(x, y, call, sparse = FALSE) {
   read <- function(value, arg) {
     # As in cor(), a `dist` is one variable, which gives the cophenetic correlation.
     if (!missing(value) && inherits(value, "dist")) {
       attributes(value) <- NULL
     }
-    as_numbers(value, arg, call)
+    value <- as_numbers(value, arg, call, sparse = sparse)
+    reorient(value, by_row = FALSE, resolve_settings("cpu", "double", call))
   }
   as_columns <- function(value) {
-    if (is.null(value) || is.matrix(value)) value else as_one_column(value, names = NULL)
+    if (is.null(value) || has_two_dims(value)) value else as_one_column(value, names = NULL)
   }
   x <- read(x, "x")
   y <- if (!is.null(y)) read(y, "y")
   variables <- list(
-    x = as_columns(x), y = as_columns(y), rows = NULL, vectors = !is.matrix(x) && !is.matrix(y)
+    x = as_columns(x), y = as_columns(y), rows = NULL,
+    vectors = !has_two_dims(x) && !has_two_dims(y)
   )
   if (!is.null(y) && nrow(variables$x) != nrow(variables$y)) {
     stop_argument(
@@ -65,6 +68,14 @@ pair_attributes <- function(variables) {
 max_missing_per_column <- function(variables, settings) {
   counts <- lapply(input_matrices(variables), count_missing, FALSE, settings)
   max(0L, unlist(counts, use.names = FALSE))
+}
+
+# Whether each row has no missing value.
+is_complete_row <- function(x) {
+  if (!is_sparse(x)) {
+    return(stats::complete.cases(x))
+  }
+  replace(rep(TRUE, nrow(x)), locate_entries(x, which(is.na(x$values)))$rows, FALSE)
 }
 
 count_missing <- function(x, infinite, settings) {

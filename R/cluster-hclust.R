@@ -84,6 +84,8 @@ gpuDistClust <- function(points, distmethod = "euclidean", clustmethod = "comple
   require_columns(points, "points", call)
   sizes <- check_members(members, nrow(points), call)
   metric <- resolve_pairwise(metric, list(points))
+  # No GPU holds the distances of this many points.
+  if (nrow(points) > 4e5) require_room_first(choose(nrow(points), 2), list(points), call)
   x <- prepare_points(list(points = points), metric, settings)$points
   tree <- run_hclust(x, metric, linkage, sizes, settings)
   as_hclust(tree, rownames(points), linkage, match.call(), metric$name)

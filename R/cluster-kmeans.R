@@ -48,7 +48,7 @@ gpuKmeans <- function(x, centers, iter.max = 10000L, nstart = 1L, algorithm = "L
   init <- check_choice(init, c("kmeans++", "greedy"), "`init`", call)
   iterations <- check_whole_number(iter.max, 1L, .Machine$integer.max - 1L, "`iter.max`", call)
   nstart <- check_whole_number(nstart, 1L, .Machine$integer.max, "`nstart`", call)
-  x <- as_points(x, "x", call)
+  x <- reorient(as_points(x, "x", call), by_row = FALSE, settings)
   require_columns(x, "x", call)
   start <- check_centres(centers, x, nstart, init, call)
   require_memory(64 * nrow(x), sprintf("Clustering %s points", format_count(nrow(x))), call)
@@ -85,7 +85,7 @@ check_centres <- function(centers, x, nstart, init, call) {
   if (nrow(x) == 0L) {
     stop_argument(call, "`x` has no rows. Pass at least one point.")
   }
-  centres <- as_points(centers, "centers", call)
+  centres <- as_points(centers, "centers", call, sparse = FALSE)
   if (length(centres) == 1L) {
     count <- check_whole_number(c(centres), 1L, nrow(x), "`centers`, as a count of clusters,", call)
     trials <- if (init == "greedy") 2L + as.integer(log(count)) else 1L

@@ -1,17 +1,17 @@
 # Reads and checks sets of points, for distances, neighbours and clustering.
 
 # `x` as a matrix with a point in each row. A vector is points on a line.
-as_points <- function(x, arg, call, resident = FALSE) {
-  x <- as_labelled_numbers(x, arg, call, resident)
+as_points <- function(x, arg, call, resident = FALSE, sparse = TRUE) {
+  x <- as_labelled_numbers(x, arg, call, resident, sparse)
   if (has_two_dims(x)) x else as_one_column(x)
 }
 
 # As in dist(), the times of a zoo or xts series name its rows.
-as_labelled_numbers <- function(x, arg, call, resident) {
+as_labelled_numbers <- function(x, arg, call, resident, sparse = TRUE) {
   if (!missing(x) && inherits(x, "zoo")) {
     x <- as.matrix(x)[, , drop = !is.matrix(x)]
   }
-  as_numbers(x, arg, call, resident)
+  as_numbers(x, arg, call, resident, sparse = sparse)
 }
 
 # Two sets of points with the same columns, in a list named by `args`. Beside a matrix that has as

@@ -9,16 +9,26 @@ prepare_points <- function(sets, metric, settings) {
   }
   warn_of_underflow(sets, metric$power, settings$call)
   if (metric$pairwise) {
-    require_memory(24 * sum(lengths(sets)), "A working copy of the data", settings$call)
+    dense <- Filter(Negate(is_sparse), sets)
+    require_memory(24 * sum(lengths(dense)), "A working copy of the data", settings$call)
+    sets <- lapply(sets, reorient, by_row = TRUE, settings)
   }
   if (!metric$checks && metric$name != "mahalanobis") {
     return(sets)
   }
   settings <- host_settings(settings)
   if (metric$name == "mahalanobis") {
-    return(lapply(sets, whitener(sets[[1L]], names(sets)[[1L]], settings)))
+    return(whiten(sets, settings))
   }
   Map(function(x, arg) prepare_rows(x, arg, metric, settings), sets, names(sets))
+}
+
+# Preparing sparse points can take as long as reading all their zeros, so too many distances are
+# refused before that.
+require_room_first <- function(count, sets, call) {
+  if (any(vapply(sets, is_sparse, NA))) {
+    require_memory(8 * count, sprintf("The %s distances", format_count(count)), call)
+  }
 }
 
 # Warns if abs(difference)^power underflows for all the data. The check takes a pass over them, so
@@ -27,7 +37,10 @@ warn_of_underflow <- function(sets, power, call) {
   if (power <= 2) {
     return()
   }
-  ends <- function(extreme) suppressWarnings(vapply(sets, extreme, 0, na.rm = TRUE))
+  end_of <- function(x, extreme) {
+    extreme(stored_values(x), if (length(stored_values(x)) < length(x)) 0, na.rm = TRUE)
+  }
+  ends <- function(extreme) suppressWarnings(vapply(sets, end_of, 0, extreme))
   spread <- max(ends(max)) - min(ends(min))
   if (isTRUE(spread > 0 && spread^power < .Machine$double.xmin)) {
     warn(call, "To the power `p`, every difference underflows. Scale the data up, or lower `p`.")
@@ -78,14 +91,8 @@ prepare_rows <- function(x, arg, metric, settings) {
       metric$name, arg, metric$columns, ncol(x), metric$requirement
     )
   }
-  dim <- if (metric$transforms) dim(x) + c(0L, metric$row_norms) else c(0L, 0L)
-  # Each thread holds eight rows, and workspace to sort one.
-  threads <- min(settings$threads, ceiling(nrow(x) / 8))
-  held <- ncol(x) * (min(nrow(x), 8 * threads) + 2 * threads)
-  require_memory(8 * (prod(dim) + held), sprintf("A working copy of `%s`", arg), call)
-  transformed <- new_result(prod(dim), list(dim = dim), call, sprintf("A copy of `%s`", arg))
-  transform <- function(ctx) transform_rows_cpp(transformed, x, metric$name, ctx)
-  rows <- run_on("cpu", transform, settings)
+  done <- (if (is_sparse(x)) transform_sparse_rows else transform_rows)(x, arg, metric, settings)
+  rows <- done$rows
   if (length(rows$invalid) > 0L) {
     stop_argument(
       call, "For \"%s\", each row of `%s` must hold %s. Mend or drop %s.",
@@ -101,7 +108,38 @@ prepare_rows <- function(x, arg, metric, settings) {
       format_rows(rows$missing), arg, pairwise_remedy
     )
   }
-  if (metric$transforms) transformed else x
+  if (metric$transforms) done$points else x
+}
+
+# Returns list(points, rows): the transformed points, and the numbers of the rows by their status.
+transform_rows <- function(x, arg, metric, settings) {
+  call <- settings$call
+  dim <- if (metric$transforms) dim(x) + c(0L, metric$row_norms) else c(0L, 0L)
+  # Each thread holds eight rows, and workspace to sort one.
+  threads <- min(settings$threads, ceiling(nrow(x) / 8))
+  held <- ncol(x) * (min(nrow(x), 8 * threads) + 2 * threads)
+  require_memory(8 * (prod(dim) + held), sprintf("A working copy of `%s`", arg), call)
+  transformed <- new_result(prod(dim), list(dim = dim), call, sprintf("A copy of `%s`", arg))
+  transform <- function(ctx) transform_rows_cpp(transformed, x, metric$name, ctx)
+  list(points = transformed, rows = run_on("cpu", transform, settings))
+}
+
+transform_sparse_rows <- function(x, arg, metric, settings) {
+  points <- compress(x, by_row = TRUE, settings)
+  allocate <- function(size) new_result(size, NULL, settings$call, sprintf("A copy of `%s`", arg))
+  result <- list(values = NULL, fills = NULL, norms = NULL)
+  if (metric$transforms) {
+    # If compress() has copied the values, they are overwritten.
+    result$values <- if (x$by_row) allocate(length(x$values)) else points$values
+    result$fills <- allocate(nrow(x))
+    if (metric$row_norms > 0L) result$norms <- allocate(nrow(x))
+  }
+  transform <- function(ctx) transform_sparse_rows_cpp(result, points, metric$name, ctx)
+  rows <- run_on("cpu", transform, settings)
+  for (name in names(result)) {
+    points[[name]] <- result[[name]]
+  }
+  list(points = points, rows = rows)
 }
 
 pairwise_remedy <- "To use the columns that each pair has, pass `use = \"pairwise.complete.obs\"`."

@@ -1,36 +1,52 @@
 # Mahalanobis distances are the Euclidean distances between whitened points.
 
-# Returns the function that whitens points by the covariance of `x`. It uses our own product, which
-# unlike a BLAS rounds every row in the same way, so that duplicate rows stay 0 apart.
-whitener <- function(x, arg, settings) {
+# Whitens each set of points by the covariance of the first. It uses our own product, which unlike a
+# BLAS rounds every row in the same way, so that duplicate rows stay 0 apart.
+whiten <- function(sets, settings) {
+  x <- sets[[1L]]
+  arg <- names(sets)[[1L]]
   require_columns(x, arg, settings$call)
+  if (any(vapply(sets, is_sparse, NA))) {
+    return(whiten_sparse(lapply(sets, compress, by_row = TRUE, settings), settings))
+  }
   require_memory(48 * length(x), sprintf("Whitening `%s`", arg), settings$call)
   complete <- x[finite_rows(x), , drop = FALSE]
-  if (nrow(complete) < 2L) {
-    stop_argument(settings$call, "For \"mahalanobis\", `%s` needs two or more complete rows.", arg)
+  require_complete_rows(nrow(complete), arg, settings$call)
+  moments <- vapply(
+    seq_len(ncol(x)), function(j) mean_and_norm(complete[, j]), c(mean = 0, norm = 0)
+  )
+  map <- whitening_map(unit_columns(complete, moments), moments, nrow(complete), arg, settings)
+  lapply(sets, function(y) {
+    white <- multiply(unit_columns(y, moments), map, "product", settings)
+    white[!finite_rows(y), ] <- NA
+    white
+  })
+}
+
+require_complete_rows <- function(count, arg, call) {
+  if (count < 2L) {
+    stop_argument(call, "For \"mahalanobis\", `%s` needs two or more complete rows.", arg)
   }
-  # Each column is first centred and scaled to norm 1, so that its unit does not matter.
-  describe <- function(j) mean_and_norm(complete[, j])
-  moments <- vapply(seq_len(ncol(x)), describe, c(mean = 0, norm = 0))
-  standardised <- function(y) {
-    (y - rep(moments["mean", ], each = nrow(y))) / rep(moments["norm", ], each = nrow(y))
-  }
-  standard <- standardised(complete)
+}
+
+# Centres each column and scales it to norm 1, so that its unit does not matter.
+unit_columns <- function(x, moments) {
+  (x - rep(moments["mean", ], each = nrow(x))) / rep(moments["norm", ], each = nrow(x))
+}
+
+# The matrix that whitens unit_columns(). `standard` is those of `count` complete rows, or any
+# matrix with the same cross product.
+whitening_map <- function(standard, moments, count, arg, settings) {
   # Unless rows outnumber columns, the rank is deficient and min_norm_map() computes the map.
-  found <- orthonormalise(standard, .Machine$double.eps^0.25, settings, nrow(standard) > ncol(x))
-  rounding <- 1e-12 * max(1, abs(moments["mean", ]) / moments["norm", ] * sqrt(nrow(complete)))
+  found <- orthonormalise(standard, .Machine$double.eps^0.25, settings, count > ncol(standard))
+  rounding <- 1e-12 * max(1, abs(moments["mean", ]) / moments["norm", ] * sqrt(count))
   if (found$left_out > rounding) {
     warn(settings$call, paste(
       "Some columns of `%s` are nearly linear combinations of others.",
       "The directions in which it hardly varies are left out."
     ), arg)
   }
-  map <- min_norm_map(standard, found, settings) * sqrt(nrow(complete) - 1)
-  function(y) {
-    white <- multiply(standardised(y), map, "product", settings)
-    white[!finite_rows(y), ] <- NA
-    white
-  }
+  min_norm_map(standard, found, settings) * sqrt(count - 1)
 }
 
 finite_rows <- function(x) {

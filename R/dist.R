@@ -7,7 +7,7 @@
 #' a relative 1e-14. [gpustats-metrics] has each metric's formula, rule for `NA` and tolerance.
 #'
 #' @param points A numeric matrix or data frame with a point in each row, or a vector of points on
-#'   a line. [gpustats-package] lists the other classes that work.
+#'   a line. [gpustats-package] lists the other classes that work. A sparse matrix stays sparse.
 #' @param method One of [dist()]'s `"euclidean"`, `"maximum"`, `"manhattan"`, `"canberra"`,
 #'   `"binary"` and `"minkowski"`; or another of the [gpustats-metrics], such as `"correlation"` or
 #'   `"braycurtis"`; or the start of one.
@@ -66,8 +66,9 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
     return(gather_distances(list(points = points), attributes, metric, chunking$workers, settings))
   }
 
-  x <- prepare_points(list(points = points), metric, settings)$points
   pairs <- size * (size - 1) / 2
+  require_room_first(pairs, list(points), call)
+  x <- prepare_points(list(points = points), metric, settings)$points
   result <- new_result(pairs, attributes, call)
   on.exit(result <- NULL)
   native <- function(ctx) dist_cpp(result, points_for(x, ctx), NULL, TRUE, c(0, size), metric, ctx)
@@ -110,6 +111,7 @@ gpuCrossDist <- function(x, y, method = "euclidean", p = 2,
     return(gather_distances(sets, attributes, metric, chunking$workers, settings))
   }
 
+  require_room_first(prod(dim), sets, call)
   sets <- prepare_points(sets, metric, settings)
   result <- new_result(prod(dim), attributes, call)
   on.exit(result <- NULL)

@@ -10,6 +10,8 @@ cpu_engine <- function(ctx, uses) {
     fetch = cpu_fetch,
     keep = cpu_keep,
     free = function(cpu, x) NULL,
+    zeros = cpu_zeros,
+    set_block = cpu_set_block,
     map = cpu_map,
     subset = cpu_subset,
     elements = function(cpu, x, positions) as.double(as_plain(x)[positions]),
@@ -17,6 +19,7 @@ cpu_engine <- function(ctx, uses) {
       require_result_memory(cpu, length(x))
       t(as_plain(x))
     },
+    mirror = function(cpu, to) mirror_cpp(to, cpu$ctx),
     unpack = function(cpu, d) {
       require_memory(64 * length(d), "The square matrix of distances", cpu$ctx$call)
       unname(as.matrix(d))
@@ -25,6 +28,7 @@ cpu_engine <- function(ctx, uses) {
     reduce_summary = function(cpu, x, generic) as_plain(x),
     max_abs = function(cpu, x) max(-min(as_plain(x), 0), as_plain(x)),
     product = cpu_product,
+    add_product = cpu_add_product,
     matvec = function(cpu, x, vector) c(as_plain(x) %*% vector),
     qr = cpu_qr,
     linpack = function(cpu, qr, attributes) {
@@ -101,8 +105,24 @@ cpu_product <- function(cpu, a, b, form, dims = list(a = dim(a), b = dim(b))) {
   result <- new_result(prod(factors$dim), list(dim = factors$dim), cpu$ctx$call)
   # A job for the GPU also runs on this engine if an operand is empty.
   ctx <- replace(cpu$ctx, c("device", "precision"), list("cpu", cpu$product_precision))
-  add_timings(cpu, product_cpp(result, factors$left, factors$right, ctx))
+  add_timings(cpu, product_cpp(result, factors$left, factors$right, NULL, ctx))
   result
+}
+
+# `terms` is as from count_sparse_terms().
+cpu_add_product <- function(cpu, to, a, b, form, terms = NULL) {
+  factors <- product_factors(a, b, form, list(a = dim(a), b = dim(b)))
+  add_timings(cpu, add_product_cpp(to, factors$left, factors$right, terms, cpu$ctx))
+}
+
+cpu_zeros <- function(cpu, dim) {
+  zeros <- new_result(prod(dim), list(dim = dim), cpu$ctx$call)
+  fill_cpp(zeros, 0, cpu$ctx)
+  zeros
+}
+
+cpu_set_block <- function(cpu, to, x, row, column) {
+  copy_chunk_cpp(to, x, as.double(column) * nrow(to) + row, ncol(x), nrow(to), cpu$ctx)
 }
 
 # Evaluates `code`, a factorisation that needs memory for this many `copies` of `x`. The arguments

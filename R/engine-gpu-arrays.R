@@ -1,6 +1,6 @@
 # Device arrays: matrices of doubles in GPU memory, and their lifetimes. `gpu` is the engine's
-# state, whose `arrays` are those that the job owns and must free. An array that becomes a gpuMatrix
-# is freed by R's garbage collector instead.
+# state, which has the `pointers`, `ids` and `bytes` of the arrays that the job owns and must free.
+# An array that becomes a gpuMatrix is freed by R's garbage collector instead.
 
 array_handle <- function(pointer, dim) {
   handle <- list(pointer = pointer, dim = as.double(dim))
@@ -13,10 +13,6 @@ dim.gpustats_array <- function(x) {
   .subset2(x, "dim")
 }
 
-array_bytes <- function(x) {
-  8 * prod(dim(x))
-}
-
 as_column <- function(x) {
   array_handle(x$pointer, c(prod(dim(x)), 1))
 }
@@ -24,42 +20,54 @@ as_column <- function(x) {
 # The job's context, with the memory budget reduced by the arrays that it owns.
 budgeted_ctx <- function(gpu, single = FALSE) {
   ctx <- gpu$ctx
-  ctx$memory <- ctx$memory - sum(vapply(gpu$arrays, array_bytes, 0))
+  ctx$memory <- ctx$memory - sum(gpu$bytes)
   ctx$precision <- if (single) "single" else "double"
   ctx
 }
 
+# The id is an attribute of the pointer, so that every handle to the array has it.
 new_array <- function(gpu, dim) {
-  array <- array_handle(new_array_cpp(prod(dim), budgeted_ctx(gpu)), dim)
-  gpu$arrays <- c(gpu$arrays, list(array))
-  array
+  pointer <- new_array_cpp(prod(dim), budgeted_ctx(gpu))
+  attr(pointer, "id") <- the$arrays_made <- the$arrays_made + 1
+  gpu$pointers <- c(gpu$pointers, pointer)
+  gpu$ids <- c(gpu$ids, the$arrays_made)
+  gpu$bytes <- c(gpu$bytes, 8 * prod(dim))
+  array_handle(pointer, dim)
 }
 
-# For each of `arrays`, whether it is `x` or is anywhere within the list `x`.
-are_among <- function(arrays, x) {
+# The id of `x`, or those of the arrays anywhere within the list `x`.
+array_ids <- function(x) {
   if (is_device_array(x)) {
-    return(vapply(arrays, function(array) identical(array$pointer, x$pointer), NA))
+    return(attr(.subset2(x, "pointer"), "id"))
   }
-  Reduce(`|`, lapply(if (is.list(x)) x, are_among, arrays = arrays), logical(length(arrays)))
+  if (is.list(x) && !is.object(x)) unlist(lapply(x, array_ids), use.names = FALSE)
 }
 
-free_arrays <- function(gpu, arrays) {
-  gpu$arrays <- gpu$arrays[!are_among(gpu$arrays, arrays)]
-  for (array in arrays) {
-    free_array_cpp(array$pointer)
+# The job gives up the arrays that are `chosen`, and does not free them.
+disown_arrays <- function(gpu, chosen) {
+  gpu$pointers <- gpu$pointers[!chosen]
+  gpu$ids <- gpu$ids[!chosen]
+  gpu$bytes <- gpu$bytes[!chosen]
+}
+
+free_arrays <- function(gpu, chosen) {
+  pointers <- gpu$pointers[chosen]
+  disown_arrays(gpu, chosen)
+  for (pointer in pointers) {
+    free_array_cpp(pointer)
   }
 }
 
 gpu_free <- function(gpu, x) {
-  free_arrays(gpu, gpu$arrays[are_among(gpu$arrays, x)])
+  free_arrays(gpu, gpu$ids %in% array_ids(x))
 }
 
 # Evaluates `code`, and frees every array that it allocated except those in its value.
 scoped <- function(gpu, code) {
-  before <- gpu$arrays
+  before <- the$arrays_made
   force(code)
-  if (!identical(gpu$arrays, before)) {
-    free_arrays(gpu, gpu$arrays[!are_among(gpu$arrays, c(before, list(code)))])
+  if (the$arrays_made > before) {
+    free_arrays(gpu, gpu$ids > before & !gpu$ids %in% array_ids(code))
   }
   code
 }
@@ -112,12 +120,12 @@ gpu_fetch <- function(gpu, x, attributes = NULL) {
 # Hands an array over to a new gpuMatrix, after which the job no longer frees it.
 gpu_keep <- function(gpu, x, type, dimnames) {
   x <- gpu_load(gpu, x)
-  is_owned <- are_among(gpu$arrays, x)
+  is_owned <- gpu$ids %in% array_ids(x)
   if (any(is_owned)) {
     if (type == "integer" && gpu_op(gpu, "map", "whole", x, x) != 0L) {
       warn(gpu$ctx$call, "NAs produced by integer overflow")
     }
-    gpu$arrays <- gpu$arrays[!is_owned]
+    disown_arrays(gpu, is_owned)
   }
   new_gpu_matrix(device_vector_cpp(x$pointer), dim(x), dimnames, type, gpu$ctx)
 }

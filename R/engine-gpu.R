@@ -5,7 +5,8 @@
 gpu_engine <- function(ctx, uses) {
   collect_if_due()
   gpu <- new_engine_state(ctx)
-  gpu$arrays <- list()
+  gpu$pointers <- list()
+  gpu$ids <- gpu$bytes <- double()
   # Starts the library first, since it needs GPU memory that the job's arrays might take.
   if (uses != "kernels") {
     gpu_op(gpu, "start", uses)
@@ -17,8 +18,19 @@ gpu_engine <- function(ctx, uses) {
     product = gpu_product, matvec = gpu_matvec, qr = gpu_qr, linpack = gpu_linpack,
     least_squares = gpu_least_squares, pseudo_inverse = gpu_pseudo_inverse, solve = gpu_solve,
     cholesky = gpu_cholesky, eigen = gpu_eigen, svd = gpu_svd,
-    close = function(gpu) free_arrays(gpu, gpu$arrays), timings = timings_of
+    zeros = gpu_zeros, mirror = function(gpu, to) gpu_op(gpu, "mirror", "", to),
+    set_block = function(gpu, to, x, row, column) {
+      gpu_op(gpu, "set_block", sprintf("%.0f", column * nrow(to) + row), to, x)
+    },
+    add_product = function(gpu, to, a, b, form) gpu_op(gpu, "add_product", form, to, a, b),
+    close = function(gpu) free_arrays(gpu, rep(TRUE, length(gpu$ids))), timings = timings_of
   ))
+}
+
+gpu_zeros <- function(gpu, dim) {
+  to <- new_array(gpu, dim)
+  gpu_op(gpu, "zero", "", to)
+  to
 }
 
 gpu_map <- function(gpu, operator, x, y = NULL, dim = base::dim(x)) {

@@ -1,20 +1,25 @@
 # Linear algebra is written once, against an engine: a list of operations on whole matrices, which
 # are ordinary matrices on the CPU and device arrays on the GPU. An operand may also be a gpuMatrix,
-# or an ordinary vector, which is a column. No operand is modified, and none is empty on the GPU.
+# or an ordinary vector, which is a column. None is empty on the GPU, and none is modified except
+# one named `to`, which must be the new result of another operation.
 #
 #   load(x)                       `x` as the engine's matrix, for which nrow() and ncol() work
 #   fetch(x, attributes)          its values, as an ordinary double vector
 #   keep(x, type, dimnames)       its values, as a gpuMatrix
 #   free(x)                       frees it now, not when the job ends; no effect on a gpuMatrix
+#   zeros(dim)                    a matrix of zeros
+#   set_block(to, x, row, column) copies `x` into `to`, after that many rows and columns
 #   map(operator, x, y, dim)      R's elementwise operator; see by_column() for recycling
 #   subset(x, rows, columns)      x[rows, columns], by number, or NULL for all
 #   elements(x, positions)        x[positions], as an ordinary vector
 #   transpose(x)                  t(x)
+#   mirror(to)                    copies the lower triangle to the upper, in place
 #   unpack(d)                     the square matrix of a `dist` object
 #   sums(x, margin, mean, na_rm)  the sum or mean of each row or column
 #   reduce_summary(x, generic)    a vector on which that Summary function gives the same as on `x`
 #   max_abs(x)                    max(abs(x)), which is finite only if all of `x` is
 #   product(a, b, form, dims)     a matrix product; see R/linalg-product-shapes.R
+#   add_product(to, a, b, form)   adds a product of finite factors to `to`, in double
 #   matvec(x, vector)             x %*% vector, as an ordinary vector
 #   qr(x, tol)                    list(factors, rank, pivot, ...), pivoted as by qr()
 #   linpack(qr, attributes)       list(qr, qraux), as in qr(). It overwrites the decomposition
@@ -25,6 +30,7 @@
 #   cholesky(x)                   chol(x), from the upper triangle
 #   eigen(x, count)               list(values, vectors): every value, and the first `count` vectors
 #   svd(x, nu, nv)                list(d, u, v)
+#   state                         not an operation, but the engine's state: see new_engine_state()
 
 # Returns `compute(engine)`, on the device that suits a job of about this many `flops`. "auto" takes
 # the GPU if one of the `operands` is there already. `uses` says what the job needs on the GPU:
@@ -58,7 +64,7 @@ by_column <- function(values) {
 
 # Binds `state` as the first argument of each operation.
 bind_operations <- function(operations, state) {
-  lapply(operations, function(operation) {
+  bound <- lapply(operations, function(operation) {
     function(...) {
       # Forces the arguments first, or their arrays would be freed with this operation's
       # temporaries.
@@ -66,12 +72,24 @@ bind_operations <- function(operations, state) {
       operation(state, ...)
     }
   })
+  c(bound, state = state)
+}
+
+is_gpu_engine <- function(engine) {
+  !is.null(engine$state$pointers)
+}
+
+# Tells the progress bar that the job's next operations take it from `from` to `to`.
+set_stage <- function(engine, from, to = from) {
+  tick <- engine$state$tick
+  engine$state$ctx$tick <- function(fraction) tick(from + fraction * (to - from))
+  tick(from)
 }
 
 # The state that both engines keep for a job: its context, the precision used, and its timings.
 new_engine_state <- function(ctx) {
   list2env(parent = emptyenv(), list(
-    ctx = ctx, started = steady_seconds_cpp(), precision = "double",
+    ctx = ctx, tick = ctx$tick, started = steady_seconds_cpp(), precision = "double",
     seconds = c(setup = 0, upload = 0, compute = 0, download = 0)
   ))
 }
@@ -124,6 +142,13 @@ map_and_free <- function(engine, x, operator, y) {
 
 fetch_matrix <- function(engine, x, dimnames = NULL) {
   engine$fetch(x, list(dim = dim(x), dimnames = if (any(lengths(dimnames) > 0L)) dimnames))
+}
+
+# Returns fetch_matrix() of `x`, and frees it.
+take_matrix <- function(engine, x, dimnames = NULL) {
+  force(x)
+  on.exit(engine$free(x))
+  fetch_matrix(engine, x, dimnames)
 }
 
 # Roughly the number of multiplications in a factorisation of `x`.

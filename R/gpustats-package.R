@@ -2,10 +2,11 @@
 #'
 #' Distances ([gpuDist()]), neighbours ([gpuKnn()]), clustering ([gpuHclust()], [gpuKmeans()]),
 #' association ([gpuCor()], [gpuCorPairs()], [gpuMi()], [gpuGranger()]), products ([gpuMatMult()]),
-#' factorisations ([gpuQr()], [gpuSolve()], [gpuPrcomp()]) and models ([gpuLm()], [gpuGlm()]) with
-#' base R's answers, on a GPU or on the CPU. [gpuAvailable()] says which you have, and [gpuDoctor()]
-#' why. [gpuMatrix()] keeps a matrix on the GPU between calls. [gpustats-scaling] is about
-#' results on disk, and jobs across several GPUs or machines.
+#' factorisations ([gpuQr()], [gpuSolve()]), principal components ([gpuPca()], [gpuPrcomp()]) and
+#' models ([gpuLm()], [gpuGlm()]) with base R's answers, on a GPU or on the CPU. [gpuAvailable()]
+#' says which you have, and [gpuDoctor()] why. [gpuMatrix()] keeps a matrix on the GPU between
+#' calls. [gpustats-scaling] is about results on disk, and jobs across several GPUs or machines.
+#' For single cells, see [gpuRunPCA()] and [GpuSvdParam()].
 #'
 #' @section Options:
 #' \describe{
@@ -28,7 +29,7 @@
 #' @section Input:
 #' Double, integer and logical matrices and vectors are read where they lie. Data frames, tibbles,
 #' data.tables, time series, tables, Matrix and DelayedArray classes, and a `big.matrix` are read as
-#' by [as.matrix()], which makes sparse ones dense. 64-bit integers from bit64 are numbers, and
+#' by [as.matrix()], except as the next section says. 64-bit integers from bit64 are numbers, and
 #' whatever [is.na()] calls missing is missing, such as the user-defined missing values of haven.
 #'
 #' Text, factors and complex numbers are errors, also as one column of a data frame: [dist()] would
@@ -36,6 +37,18 @@
 #' either its samples or its features, such as a SummarizedExperiment; the error says what to pass.
 #' phyloseq's `otu_table` is read as it is stored, with a warning if its taxa are in rows. No
 #' dimension may pass `.Machine$integer.max`.
+#'
+#' @section Sparse input:
+#' A sparse matrix of the package Matrix is not made dense by [gpuDist()], [gpuCrossDist()],
+#' [gpuKnn()], [gpuSnn()], [gpuDistClust()], [gpuKmeans()], [gpuCor()], [gpuCov()], [gpuCorPairs()],
+#' [gpuPca()], [gpuSvds()] or the products. The result is that of `as.matrix(x)`, and has the same
+#' class. A call may take one more copy of the sparse matrix, and a class other than `dgCMatrix` or
+#' `dgRMatrix` is first converted. Mahalanobis distances also need a few dense matrices of
+#' `ncol(x)` by `min(dim(x))`.
+#'
+#' Products, components and cosine neighbours skip the zeros, and so are faster too. If fewer than
+#' one pair of points in 256 share a column, cosine neighbours are found on the CPU whatever the
+#' `device`, since that is far faster.
 #'
 #' @section Errors:
 #' Every error has the class `gpustats_error`, and one of `gpustats_error_argument`,
@@ -77,11 +90,15 @@ the <- new.env(parent = emptyenv())
   the$blas_is_open <- FALSE
   the$said_cpu <- FALSE
   the$live_bytes <- 0
+  the$arrays_made <- 0
+  # The largest cross product that a truncated SVD forms. It takes 128 MiB. Tests lower it.
+  the$max_gram_order <- 4096L
   # The size of the results that new_result() has allocated, and the next job has yet to write.
   the$untouched_bytes <- 0
   # Version 0.1.0 saved fits with "gpuLm" as their first class. This lets S4 code take those as
   # "lm".
   setOldClass(c("gpuLm", "lm"), where = asNamespace(pkgname))
+  watch_for_bioconductor()
 }
 
 # Frees the native libraries' memory and threads, but leaves both loaded, which is safe. A gpuMatrix

@@ -1,19 +1,33 @@
 # Converts the classes that users pass to plain numeric vectors and matrices.
 
 # Converts `x` to a double, integer or logical vector or array, with no copy if it is one already.
-# `arg` is the name of the user's argument. With `resident`, a gpuMatrix is returned as it is. Any
-# other result has no class, and so no methods, unless `keep_class` is set.
-as_numbers <- function(x, arg, call, resident = FALSE, keep_class = FALSE) {
+# `arg` is the name of the user's argument. With `resident`, a gpuMatrix is returned as it is, and
+# with `sparse`, a sparse matrix stays so. Any other result has no class, and so no methods, unless
+# `keep_class` is set.
+as_numbers <- function(x, arg, call, resident = FALSE, keep_class = FALSE, sparse = FALSE) {
   if (missing(x)) {
     stop_argument(call, "`%s` is missing. Pass a numeric matrix or data frame.", arg)
   }
   if (is_gpu_matrix(x)) {
     return(if (resident) x else as.matrix(x))
   }
+  if (is_sparse(x)) {
+    return(x)
+  }
+  if (is_sparse_input(x)) {
+    checked <- as_sparse(x, arg, call)
+    if (sparse) {
+      return(checked)
+    }
+  }
   if (is.object(x)) {
     x <- unpack_object(x, arg, call)
     if (!keep_class) x <- without_class(x)
   }
+  check_numbers(x, arg, call)
+}
+
+check_numbers <- function(x, arg, call) {
   if (is.raw(x)) {
     require_memory(4 * length(x), sprintf("As integers, `%s`", arg), call)
     storage.mode(x) <- "integer"

@@ -12,7 +12,8 @@
 #' too.
 #'
 #' @param x A numeric matrix or data frame with a point in each row, or a vector of points on a
-#'   line.
+#'   line. A sparse matrix stays sparse, and cosine neighbours skip its zeros: see
+#'   [gpustats-package].
 #' @param k The number of neighbours.
 #' @param query The points whose neighbours are wanted, with the columns of `x` in the same order.
 #'   If `NULL` they are the rows of `x`, and a row is not its own neighbour, though its duplicates
@@ -58,12 +59,17 @@ gpuKnn <- function(x, k, query = NULL, method = "euclidean", p = 2, self = FALSE
 }
 
 find_neighbours <- function(sets, job, workers, settings) {
+  job$metric$terms_per_pair <- cosine_terms_per_pair(sets, job$metric, settings)
+  if (!is.null(job$metric$terms_per_pair)) {
+    sets <- lapply(sets, function(x) if (is_sparse(x)) x else compress(x, TRUE, settings))
+    if (job$metric$terms_per_pair < min_gpu_terms_per_pair) {
+      if (settings$device == "cuda" && is.null(workers)) require_gpu(settings$call)
+      settings$device <- "cpu"
+    }
+  }
   job$sets <- prepare_points(sets, job$metric, settings)
   if (!is.null(workers)) {
-    arguments <- c(job[c("k", "self")], metric_arguments(job$metric))
-    return(gather_neighbours(
-      job, identify_call("gpuKnn", sets, arguments, settings), workers, settings
-    ))
+    return(gather_neighbours(job, identify_neighbours(sets, job, settings), workers, settings))
   }
   dim <- pair_dim(sets)
   compute <- function(native) {
@@ -73,10 +79,39 @@ find_neighbours <- function(sets, job, workers, settings) {
   take_neighbours(found)
 }
 
+# The mean number of columns in which two points both have entries, if a search of the entries alone
+# is to be used, and otherwise NULL.
+cosine_terms_per_pair <- function(sets, metric, settings) {
+  if (metric$name != "cosine" || any(lengths(sets) == 0)) {
+    return(NULL)
+  }
+  queries <- sets[[length(sets)]]
+  dims <- list(a = dim(sets$x), b = dim(queries))
+  terms <- count_sparse_terms(product_factors(sets$x, queries, "tcrossprod", dims), settings)
+  if (!is.null(terms)) terms / prod(pair_dim(sets))
+}
+
+# The GPU looks at every pair, and the CPU only at those that share a column. Below this the CPU is
+# the faster by far, and so is used whatever the device.
+min_gpu_terms_per_pair <- 1 / 256
+
+# Sparse points are known by their arrays, since hashing every zero could outlast the search.
+identify_neighbours <- function(sets, job, settings) {
+  arrays <- lapply(sets, function(x) {
+    if (is_sparse(x)) lapply(unclass(x)[1:5], as_one_column, names = NULL) else list(x)
+  })
+  arguments <- c(job[c("k", "self")], metric_arguments(job$metric))
+  identify_call("gpuKnn", unlist(arrays, recursive = FALSE), arguments, settings)
+}
+
 # With many points the GPU uses its single-precision prefilter, which needs a third of the
 # instructions. The "integer" rate stands for that.
 neighbour_cost <- function(job, settings) {
   dim <- pair_dim(job$sets)
+  if (!is.null(job$metric$terms_per_pair)) {
+    terms <- job$metric$terms_per_pair * prod(dim)
+    return(sparse_cost(terms, dim, job$sets[c(1L, length(job$sets))], 2 * dim[[2L]] * job$k))
+  }
   prefilters <- job$metric$has_prefilter && dim[[1L]] >= 1024L && dim[[2L]] >= 128L
   settings$precision <- if (job$metric$has_prefilter) "double" else settings$precision
   metric_cost(

@@ -3,6 +3,10 @@
 #' A fast [cmdscale()], also known as principal coordinates analysis, with the same result up to the
 #' sign of each axis.
 #'
+#' With more than 256 points, and unless the result is a list, only the `k` largest eigenvalues are
+#' found, as in [gpuSvds()], and the coordinate of largest size on each axis is positive. A list has
+#' the goodness of fit, which needs every eigenvalue and so takes far longer.
+#'
 #' @param d A `"dist"` object, or a square matrix, `big.matrix` or [gpuMatrix()] of distances, with
 #'   no missing or infinite values.
 #' @param k The most dimensions to give, below the number of points.
@@ -46,8 +50,7 @@ gpuCmdscale <- function(d, k = 2, eig = FALSE, add = FALSE, x.ret = FALSE,
     }
     centred <- double_centre(engine, map_and_free(engine, distances, "^", 2))
     kept <- if (x.ret && as_list) fetch_matrix(engine, centred, if (!add) dimnames(given$values))
-    found <- engine$eigen(map_and_free(engine, centred, "/", -2), k)
-    list(values = found$values, axes = fetch_matrix(engine, found$vectors), x = kept, ac = constant)
+    c(principal_axes(engine, centred, k, as_list), list(x = kept, ac = constant))
   })
   as_cmdscale_result(found, given$labels, eig, as_list, call)
 }
@@ -79,6 +82,25 @@ load_distances <- function(engine, given, settings) {
     stop_argument(settings$call, "`d` has missing or infinite distances. Drop such points.")
   }
   square
+}
+
+# list(values, axes) of -centred / 2. A list result needs `all_values`, for its goodness of fit.
+principal_axes <- function(engine, centred, k, all_values) {
+  if (all_values || nrow(centred) <= 256L) {
+    found <- engine$eigen(map_and_free(engine, centred, "/", -2), k)
+    return(list(values = found$values, axes = fetch_matrix(engine, found$vectors)))
+  }
+  if (nrow(centred) > the$max_gram_order) {
+    engine$state$ctx$precision <- "double"
+  }
+  unit <- unit_scales(engine$max_abs(centred))
+  scaled <- map_and_free(engine, centred, "*", -unit / 2)
+  # eigen() reads only the lower triangle, which matters if `d` is a matrix that is not symmetric.
+  engine$mirror(scaled)
+  found <- largest_eigenpairs(engine, scaled, k, 1e-13, function(done) set_stage(engine, done))
+  list(
+    values = found$values / unit, axes = scale_columns(found$vectors, column_signs(found$vectors))
+  )
 }
 
 # Subtracts the row means and then the column means. Frees `x`.

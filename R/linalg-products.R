@@ -13,6 +13,9 @@
 #' `abs(a) %*% abs(b)` of the exact value, where `u` is `2^-53`, or `2^-24` in single precision.
 #' Whole numbers are exact as long as that element is below `1 / u`.
 #'
+#' A sparse factor stays sparse, and the result is an ordinary matrix. Its zeros are skipped, in
+#' double precision, unless it has few or a factor has an infinity.
+#'
 #' @param a,b Numeric matrices, data frames or vectors; [gpustats-package] lists the other classes
 #'   that work. In the cross products, `b = NULL` stands for `a`.
 #' @inheritParams gpuDist
@@ -52,8 +55,9 @@ cpuMatMult <- function(a, b, precision = getOption("gpustats.precision", "double
 # `args` has the names of the two factors in error messages.
 multiply <- function(a, b, form, settings, args = c("a", "b")) {
   call <- settings$call
-  a <- as_numbers(a, args[[1L]], call, resident = TRUE)
-  b <- if (form != "product" && is.null(b)) a else as_numbers(b, args[[2L]], call, resident = TRUE)
+  read <- function(x, arg) as_numbers(x, arg, call, resident = TRUE, sparse = TRUE)
+  a <- read(a, args[[1L]])
+  b <- if (form != "product" && is.null(b)) a else read(b, args[[2L]])
   dims <- factor_dims(a, b, form)
   factors <- product_factors(a, b, form, dims)
   if (!factors$conform) {
@@ -64,12 +68,31 @@ multiply <- function(a, b, form, settings, args = c("a", "b")) {
   if (is_gpu_matrix(a) || is_gpu_matrix(b)) {
     flops <- prod(dim, factors$inner_dim)
     return(run_algebra(list(a, b), flops, settings, uses = "cuBLAS", function(engine) {
-      engine$keep(engine$product(a, b, form, dims), "double", names)
+      # A sparse factor cannot be loaded into an engine.
+      product <- if (is_sparse(a) || is_sparse(b)) {
+        multiply_on_host(product_factors(as_plain(a), as_plain(b), form, dims), NULL, settings)
+      } else {
+        engine$product(a, b, form, dims)
+      }
+      engine$keep(product, "double", names)
     }))
   }
-  result <- new_result(prod(dim), list(dim = dim, dimnames = names), call)
+  multiply_on_host(factors, names, settings)
+}
+
+# A product whose factors and result are in host memory, computed on either device.
+multiply_on_host <- function(factors, names, settings) {
+  dim <- factors$dim
+  result <- new_result(prod(dim), list(dim = dim, dimnames = names), settings$call)
   on.exit(result <- NULL)
-  native <- function(ctx) product_cpp(result, factors$left, factors$right, ctx)
-  run_job(native, product_cost(prod(dim), factors$inner_dim, dim, settings), settings)
+  terms <- count_sparse_terms(factors, settings)
+  cost <- if (is.null(terms)) {
+    product_cost(prod(dim), factors$inner_dim, dim, settings)
+  } else {
+    sparse_cost(terms, dim, list(factors$left$values, factors$right$values))
+  }
+  run_job(
+    function(ctx) product_cpp(result, factors$left, factors$right, terms, ctx), cost, settings
+  )
   result
 }

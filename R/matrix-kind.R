@@ -3,12 +3,15 @@
 # One of:
 #   "gpuMatrix"     the user's S4 object, whose values may be on the GPU or in host memory
 #   "device_array"  the GPU engine's handle to GPU memory, which never reaches the user
+#   "sparse"        a sparse matrix in host memory, from R/input-sparse.R
 #   "host"          anything else: after as_numbers(), an ordinary vector or matrix
 matrix_kind <- function(x) {
   if (isS4(x)) {
     if (inherits(x, "gpuMatrix")) "gpuMatrix" else "host"
+  } else if (inherits(x, "gpustats_array")) {
+    "device_array"
   } else {
-    if (inherits(x, "gpustats_array")) "device_array" else "host"
+    if (inherits(x, "gpustats_sparse")) "sparse" else "host"
   }
 }
 

@@ -46,6 +46,17 @@ product_cost <- function(elements, inner_dim, dim, settings, uploaded = prod(inn
   new_cost(elements, inner_dim, dim, 8 * (prod(dim) + uploaded), settings$precision, blas = TRUE)
 }
 
+# The cost of a result that takes `terms` from the entries of sparse `operands`, of which `returned`
+# values come back to R. Before the GPU starts, the host converts and uploads the entries.
+sparse_cost <- function(terms, dim, operands, returned = prod(dim)) {
+  entries <- sum(lengths(lapply(operands, stored_values)))
+  per_term <- sparse_term_costs[[sum(vapply(operands, is_sparse, NA))]]
+  new_cost(
+    prod(dim), 1 + per_term * terms / prod(dim), dim, 8 * returned + 12 * entries,
+    gpu = 3e-3 + 2e-9 * entries + 2e-12 * terms
+  )
+}
+
 # The instruction rates of a GPU in ask_driver()'s list.
 card_rates <- function(gpu) {
   lanes <- if (gpu$capability %in% c(60L, 70L, 72L, 75L, 80L)) 64 else 128
@@ -100,6 +111,7 @@ is_faster_on_gpu <- function(cost, threads, card = current_card(),
 # Whether a sample of `x` holds only whole numbers that are small enough for exact sums. Zeros are
 # no evidence, so mostly-zero data get a larger sample.
 looks_whole <- function(x) {
+  x <- stored_values(x)
   if (!is.double(x) || length(x) == 0L) {
     return(TRUE)
   }

@@ -36,8 +36,15 @@ out_of_memory_formats <- c(
   "memory exhausted (limit reached?)", "could not allocate memory", "std::bad_alloc"
 )
 
+# A calling handler runs before the failed call's objects are freed, and if they are many and small,
+# they leave no room to make an error. So each call holds this much for the handler to release.
+hold_reserve <- function() {
+  if (is.null(the$reserve)) the$reserve <- raw(2^20)
+}
+
 # A calling handler that turns R's out-of-memory errors into `gpustats_error_memory`.
 stop_if_out_of_memory <- function(error) {
+  the$reserve <- NULL
   if (inherits(error, "gpustats_error")) {
     return()
   }

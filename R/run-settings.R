@@ -4,6 +4,7 @@ max_threads <- 1024L
 
 # The arguments and options that every computing function obeys, checked.
 resolve_settings <- function(device, precision, call) {
+  hold_reserve()
   list(
     device = check_choice(
       device, c("auto", "cpu", "cuda"), "`device` (or the option `gpustats.device`)", call

@@ -4,7 +4,7 @@
 self_test_cases <- function() {
   c(
     distance_cases(), metric_cases(), neighbour_cases(), clustering_cases(), product_cases(),
-    association_cases(), algebra_cases(), model_cases(), resident_cases()
+    association_cases(), algebra_cases(), model_cases(), resident_cases(), sparse_cases()
   )
 }
 
@@ -29,6 +29,7 @@ self_test_data <- function() {
     gaps = replace(round(2 * x), x < 0.02, NA) * x,
     alike = alike,
     holed = replace(round(alike, 1L), x[81:120, ] < 0.1, NA)[, 1:12],
+    thin = x * (x > 0.85),
     ties = round(stats::dist(x)),
     # Values that floats hold exactly, as the bound for single precision assumes.
     floats = round(x * 2^20) / 2^20

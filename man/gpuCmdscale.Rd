@@ -45,6 +45,11 @@ As \code{cmdscale()}: a matrix with a row for each point, or a list that has it 
 A fast \code{\link[=cmdscale]{cmdscale()}}, also known as principal coordinates analysis, with the same result up to the
 sign of each axis.
 }
+\details{
+With more than 256 points, and unless the result is a list, only the \code{k} largest eigenvalues are
+found, as in \code{\link[=gpuSvds]{gpuSvds()}}, and the coordinate of largest size on each axis is positive. A list has
+the goodness of fit, which needs every eigenvalue and so takes far longer.
+}
 \section{Devices and accuracy}{
 
 The GPU uses cuSOLVER, and the CPU calls base R's own routines. The last digits differ between

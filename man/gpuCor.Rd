@@ -84,7 +84,7 @@ which takes tens of times as long.
 \code{precision = "single"} applies to Pearson and Spearman unless missing values are dropped
 pairwise. With \code{n} rows, the bounds are then \code{(n + 2) * 2^-24}.
 
-Beside the result, the call holds a copy of the data in doubles: twice that for Kendall, and up
+Beside the result, the call holds a copy of dense data in doubles: twice that for Kendall, and up
 to three times if missing values are dropped pairwise. In those two cases the GPU needs room for
 15 whole columns, and is no faster than the CPU on a few of them, so \code{"auto"} takes it from 2,000
 pairs.

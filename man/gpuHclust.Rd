@@ -47,7 +47,7 @@ why.}
 result is always stored as double.}
 
 \item{points}{A numeric matrix or data frame with a point in each row, or a vector of points on
-a line. \link{gpustats-package} lists the other classes that work.}
+a line. \link{gpustats-package} lists the other classes that work. A sparse matrix stays sparse.}
 
 \item{distmethod}{One of the \link{gpustats-metrics}, or the start of one.}
 

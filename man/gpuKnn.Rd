@@ -19,7 +19,8 @@ gpuKnn(
 }
 \arguments{
 \item{x}{A numeric matrix or data frame with a point in each row, or a vector of points on a
-line.}
+line. A sparse matrix stays sparse, and cosine neighbours skip its zeros: see
+\link{gpustats-package}.}
 
 \item{k}{The number of neighbours.}
 

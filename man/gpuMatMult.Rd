@@ -60,6 +60,9 @@ As with any two BLAS libraries, the last digits differ from base R's and between
 \code{k} terms in each sum, an element is within \code{(k + 2) * u} times the same element of
 \code{abs(a) \%*\% abs(b)} of the exact value, where \code{u} is \code{2^-53}, or \code{2^-24} in single precision.
 Whole numbers are exact as long as that element is below \code{1 / u}.
+
+A sparse factor stays sparse, and the result is an ordinary matrix. Its zeros are skipped, in
+double precision, unless it has few or a factor has an infinity.
 }
 \examples{
 x <- as.matrix(mtcars[1:4])

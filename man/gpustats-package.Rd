@@ -8,10 +8,11 @@
 \description{
 Distances (\code{\link[=gpuDist]{gpuDist()}}), neighbours (\code{\link[=gpuKnn]{gpuKnn()}}), clustering (\code{\link[=gpuHclust]{gpuHclust()}}, \code{\link[=gpuKmeans]{gpuKmeans()}}),
 association (\code{\link[=gpuCor]{gpuCor()}}, \code{\link[=gpuCorPairs]{gpuCorPairs()}}, \code{\link[=gpuMi]{gpuMi()}}, \code{\link[=gpuGranger]{gpuGranger()}}), products (\code{\link[=gpuMatMult]{gpuMatMult()}}),
-factorisations (\code{\link[=gpuQr]{gpuQr()}}, \code{\link[=gpuSolve]{gpuSolve()}}, \code{\link[=gpuPrcomp]{gpuPrcomp()}}) and models (\code{\link[=gpuLm]{gpuLm()}}, \code{\link[=gpuGlm]{gpuGlm()}}) with
-base R's answers, on a GPU or on the CPU. \code{\link[=gpuAvailable]{gpuAvailable()}} says which you have, and \code{\link[=gpuDoctor]{gpuDoctor()}}
-why. \code{\link[=gpuMatrix]{gpuMatrix()}} keeps a matrix on the GPU between calls. \link{gpustats-scaling} is about
-results on disk, and jobs across several GPUs or machines.
+factorisations (\code{\link[=gpuQr]{gpuQr()}}, \code{\link[=gpuSolve]{gpuSolve()}}), principal components (\code{\link[=gpuPca]{gpuPca()}}, \code{\link[=gpuPrcomp]{gpuPrcomp()}}) and
+models (\code{\link[=gpuLm]{gpuLm()}}, \code{\link[=gpuGlm]{gpuGlm()}}) with base R's answers, on a GPU or on the CPU. \code{\link[=gpuAvailable]{gpuAvailable()}}
+says which you have, and \code{\link[=gpuDoctor]{gpuDoctor()}} why. \code{\link[=gpuMatrix]{gpuMatrix()}} keeps a matrix on the GPU between
+calls. \link{gpustats-scaling} is about results on disk, and jobs across several GPUs or machines.
+For single cells, see \code{\link[=gpuRunPCA]{gpuRunPCA()}} and \code{\link[=GpuSvdParam]{GpuSvdParam()}}.
 }
 \section{Options}{
 
@@ -37,7 +38,7 @@ took. \code{FALSE} by default.}
 
 Double, integer and logical matrices and vectors are read where they lie. Data frames, tibbles,
 data.tables, time series, tables, Matrix and DelayedArray classes, and a \code{big.matrix} are read as
-by \code{\link[=as.matrix]{as.matrix()}}, which makes sparse ones dense. 64-bit integers from bit64 are numbers, and
+by \code{\link[=as.matrix]{as.matrix()}}, except as the next section says. 64-bit integers from bit64 are numbers, and
 whatever \code{\link[=is.na]{is.na()}} calls missing is missing, such as the user-defined missing values of haven.
 
 Text, factors and complex numbers are errors, also as one column of a data frame: \code{\link[=dist]{dist()}} would
@@ -45,6 +46,20 @@ turn such a column into \code{NA} and inflate every distance. So is a container 
 either its samples or its features, such as a SummarizedExperiment; the error says what to pass.
 phyloseq's \code{otu_table} is read as it is stored, with a warning if its taxa are in rows. No
 dimension may pass \code{.Machine$integer.max}.
+}
+
+\section{Sparse input}{
+
+A sparse matrix of the package Matrix is not made dense by \code{\link[=gpuDist]{gpuDist()}}, \code{\link[=gpuCrossDist]{gpuCrossDist()}},
+\code{\link[=gpuKnn]{gpuKnn()}}, \code{\link[=gpuSnn]{gpuSnn()}}, \code{\link[=gpuDistClust]{gpuDistClust()}}, \code{\link[=gpuKmeans]{gpuKmeans()}}, \code{\link[=gpuCor]{gpuCor()}}, \code{\link[=gpuCov]{gpuCov()}}, \code{\link[=gpuCorPairs]{gpuCorPairs()}},
+\code{\link[=gpuPca]{gpuPca()}}, \code{\link[=gpuSvds]{gpuSvds()}} or the products. The result is that of \code{as.matrix(x)}, and has the same
+class. A call may take one more copy of the sparse matrix, and a class other than \code{dgCMatrix} or
+\code{dgRMatrix} is first converted. Mahalanobis distances also need a few dense matrices of
+\code{ncol(x)} by \code{min(dim(x))}.
+
+Products, components and cosine neighbours skip the zeros, and so are faster too. If fewer than
+one pair of points in 256 share a column, cosine neighbours are found on the CPU whatever the
+\code{device}, since that is far faster.
 }
 
 \section{Errors}{

@@ -61,8 +61,9 @@ user_library() {
 test_packages=(
   ALL bigmemory bit64 broom cluster data.table DelayedArray FNN haven MASS Matrix mlbench phyloseq
   proxy sandwich SeuratObject SummarizedExperiment tibble vegan xts
+  BiocNeighbors BiocSingular bluster HDF5Array scater scran Seurat
 )
-from_bioconductor='all|delayedarray|phyloseq|summarizedexperiment'
+from_bioconductor='all|bioc.*|bluster|delayedarray|hdf5array|phyloseq|scater|scran|summarizedexperiment'
 
 # From the distribution for its own R, and from CRAN for any other.
 need_r_packages() {

@@ -59,3 +59,13 @@ check(function(...) {
   held <- gpuMatrix(incomplete, ...)
   c(rowSums(t(held)[-1, 3:9] %*% held[3:9, ], na.rm = TRUE), max(crossprod(held) > 0, na.rm = TRUE))
 })
+# Sparse factors in two bands of rows, and the truncated SVD by panels and by the entries alone.
+thin <- gpustats:::sparse_copy(matrix(runif(1100 * 290) * (runif(1100 * 290) < 0.1), 1100))
+check(gpuKnn, thin, 3, method = "cosine")
+check(gpuTcrossprod, thin)
+state <- gpustats:::the
+for (order in c(0L, 4096L)) {
+  state$max_gram_order <- order
+  check(function(...) gpuPca(thin, 1, scale. = TRUE, clip = 3, ...)$x)
+}
+check(function(...) gpuPca(gpuMatrix(design, ...), 2, clip = 1, ...)$x)

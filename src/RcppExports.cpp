@@ -401,6 +401,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// transform_sparse_rows_cpp
+Rcpp::List transform_sparse_rows_cpp(const Rcpp::List& result, SEXP points, const std::string& metric, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_transform_sparse_rows_cpp(SEXP resultSEXP, SEXP pointsSEXP, SEXP metricSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type metric(metricSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(transform_sparse_rows_cpp(result, points, metric, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
 // dist_cpp
 Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, bool packed, const std::vector<double>& range, const Rcpp::List& metric, const Rcpp::List& ctx);
 RcppExport SEXP _gpustats_dist_cpp(SEXP resultSEXP, SEXP xSEXP, SEXP ySEXP, SEXP packedSEXP, SEXP rangeSEXP, SEXP metricSEXP, SEXP ctxSEXP) {
@@ -460,6 +473,22 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
     rcpp_result_gen = Rcpp::wrap(knn_cpp(indices, distances, x, query, range, self, metric, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// snn_cpp
+Rcpp::List snn_cpp(SEXP starts, const Rcpp::Function& allocate, SEXP neighbours, const std::string& type, double prune, int max_edges, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_snn_cpp(SEXP startsSEXP, SEXP allocateSEXP, SEXP neighboursSEXP, SEXP typeSEXP, SEXP pruneSEXP, SEXP max_edgesSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type starts(startsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type allocate(allocateSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type neighbours(neighboursSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
+    Rcpp::traits::input_parameter< double >::type prune(pruneSEXP);
+    Rcpp::traits::input_parameter< int >::type max_edges(max_edgesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(snn_cpp(starts, allocate, neighbours, type, prune, max_edges, ctx));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -540,16 +569,123 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// count_sparse_terms_cpp
+double count_sparse_terms_cpp(const Rcpp::List& a, const Rcpp::List& b, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_count_sparse_terms_cpp(SEXP aSEXP, SEXP bSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type a(aSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type b(bSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(count_sparse_terms_cpp(a, b, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
 // product_cpp
-Rcpp::List product_cpp(SEXP result, const Rcpp::List& a, const Rcpp::List& b, const Rcpp::List& ctx);
-RcppExport SEXP _gpustats_product_cpp(SEXP resultSEXP, SEXP aSEXP, SEXP bSEXP, SEXP ctxSEXP) {
+Rcpp::List product_cpp(SEXP result, const Rcpp::List& a, const Rcpp::List& b, SEXP terms, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_product_cpp(SEXP resultSEXP, SEXP aSEXP, SEXP bSEXP, SEXP termsSEXP, SEXP ctxSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type a(aSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type b(bSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type terms(termsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
-    rcpp_result_gen = Rcpp::wrap(product_cpp(result, a, b, ctx));
+    rcpp_result_gen = Rcpp::wrap(product_cpp(result, a, b, terms, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// add_product_cpp
+Rcpp::List add_product_cpp(SEXP sums, const Rcpp::List& a, const Rcpp::List& b, SEXP terms, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_add_product_cpp(SEXP sumsSEXP, SEXP aSEXP, SEXP bSEXP, SEXP termsSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type sums(sumsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type a(aSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type b(bSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type terms(termsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(add_product_cpp(sums, a, b, terms, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// sparse_fault_cpp
+std::string sparse_fault_cpp(SEXP starts, SEXP indices, double stored, int positions, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_sparse_fault_cpp(SEXP startsSEXP, SEXP indicesSEXP, SEXP storedSEXP, SEXP positionsSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type starts(startsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type indices(indicesSEXP);
+    Rcpp::traits::input_parameter< double >::type stored(storedSEXP);
+    Rcpp::traits::input_parameter< int >::type positions(positionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(sparse_fault_cpp(starts, indices, stored, positions, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// compress_cpp
+void compress_cpp(SEXP starts, const Rcpp::Function& allocate, SEXP x, bool by_row, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_compress_cpp(SEXP startsSEXP, SEXP allocateSEXP, SEXP xSEXP, SEXP by_rowSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type starts(startsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type allocate(allocateSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< bool >::type by_row(by_rowSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    compress_cpp(starts, allocate, x, by_row, ctx);
+    return R_NilValue;
+END_RCPP
+}
+// column_moments_cpp
+Rcpp::List column_moments_cpp(SEXP result, const Rcpp::List& block, const Rcpp::List& rule, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_column_moments_cpp(SEXP resultSEXP, SEXP blockSEXP, SEXP ruleSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type block(blockSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type rule(ruleSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(column_moments_cpp(result, block, rule, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// standardise_cpp
+Rcpp::List standardise_cpp(SEXP result, const Rcpp::List& block, const Rcpp::List& rule, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_standardise_cpp(SEXP resultSEXP, SEXP blockSEXP, SEXP ruleSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type block(blockSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type rule(ruleSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(standardise_cpp(result, block, rule, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// load_sparse_cpp
+Rcpp::List load_sparse_cpp(const Rcpp::List& stored, SEXP x, bool transposed, const Rcpp::List& rule, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_load_sparse_cpp(SEXP storedSEXP, SEXP xSEXP, SEXP transposedSEXP, SEXP ruleSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type stored(storedSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< bool >::type transposed(transposedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type rule(ruleSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(load_sparse_cpp(stored, x, transposed, rule, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// sparse_operator_cpp
+Rcpp::List sparse_operator_cpp(const Rcpp::List& result, const Rcpp::List& matrix, const Rcpp::List& factor, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_sparse_operator_cpp(SEXP resultSEXP, SEXP matrixSEXP, SEXP factorSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type matrix(matrixSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type factor(factorSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(sparse_operator_cpp(result, matrix, factor, ctx));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -591,10 +727,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_steady_seconds_cpp", (DL_FUNC) &_gpustats_steady_seconds_cpp, 0},
     {"_gpustats_metrics_cpp", (DL_FUNC) &_gpustats_metrics_cpp, 0},
     {"_gpustats_transform_rows_cpp", (DL_FUNC) &_gpustats_transform_rows_cpp, 4},
+    {"_gpustats_transform_sparse_rows_cpp", (DL_FUNC) &_gpustats_transform_sparse_rows_cpp, 4},
     {"_gpustats_dist_cpp", (DL_FUNC) &_gpustats_dist_cpp, 7},
     {"_gpustats_hclust_cpp", (DL_FUNC) &_gpustats_hclust_cpp, 6},
     {"_gpustats_kmeans_cpp", (DL_FUNC) &_gpustats_kmeans_cpp, 5},
     {"_gpustats_knn_cpp", (DL_FUNC) &_gpustats_knn_cpp, 8},
+    {"_gpustats_snn_cpp", (DL_FUNC) &_gpustats_snn_cpp, 7},
     {"_gpustats_new_array_cpp", (DL_FUNC) &_gpustats_new_array_cpp, 2},
     {"_gpustats_free_array_cpp", (DL_FUNC) &_gpustats_free_array_cpp, 1},
     {"_gpustats_upload_cpp", (DL_FUNC) &_gpustats_upload_cpp, 3},
@@ -602,7 +740,15 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_array_op_cpp", (DL_FUNC) &_gpustats_array_op_cpp, 4},
     {"_gpustats_device_vector_cpp", (DL_FUNC) &_gpustats_device_vector_cpp, 1},
     {"_gpustats_device_location_cpp", (DL_FUNC) &_gpustats_device_location_cpp, 1},
-    {"_gpustats_product_cpp", (DL_FUNC) &_gpustats_product_cpp, 4},
+    {"_gpustats_count_sparse_terms_cpp", (DL_FUNC) &_gpustats_count_sparse_terms_cpp, 3},
+    {"_gpustats_product_cpp", (DL_FUNC) &_gpustats_product_cpp, 5},
+    {"_gpustats_add_product_cpp", (DL_FUNC) &_gpustats_add_product_cpp, 5},
+    {"_gpustats_sparse_fault_cpp", (DL_FUNC) &_gpustats_sparse_fault_cpp, 5},
+    {"_gpustats_compress_cpp", (DL_FUNC) &_gpustats_compress_cpp, 5},
+    {"_gpustats_column_moments_cpp", (DL_FUNC) &_gpustats_column_moments_cpp, 4},
+    {"_gpustats_standardise_cpp", (DL_FUNC) &_gpustats_standardise_cpp, 4},
+    {"_gpustats_load_sparse_cpp", (DL_FUNC) &_gpustats_load_sparse_cpp, 5},
+    {"_gpustats_sparse_operator_cpp", (DL_FUNC) &_gpustats_sparse_operator_cpp, 4},
     {NULL, NULL, 0}
 };
 

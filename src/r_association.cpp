@@ -45,15 +45,16 @@ Correlations correlations_of(const Rcpp::List& args, const Rcpp::List& ctx) {
           Rcpp::as<int>(args["max_missing"]), arithmetic_of(ctx)};
 }
 
-using Cache = Rcpp::XPtr<std::unique_ptr<PreparedColumns>>;
+using Cache = Rcpp::XPtr<std::unique_ptr<CorrelationColumns>>;
 
 // Calls `use` with the prepared columns. A computation in chunks has a `cache`, in which its first
 // chunk leaves them for the others. Otherwise `cache` is NULL.
 template <class Use>
 auto with_prepared(const Correlations& wanted, SEXP cache, const CallContext& call, Use use) {
-  if (cache == R_NilValue) return use(wanted.prepared(call));
-  std::unique_ptr<PreparedColumns>& prepared = *Cache(cache);
-  if (!prepared) prepared.reset(new PreparedColumns(wanted.prepared(call)));
+  if (cache == R_NilValue) return use(CorrelationColumns(wanted, call));
+  std::unique_ptr<CorrelationColumns>& prepared = *Cache(cache);
+  if (!prepared) prepared = std::make_unique<CorrelationColumns>(wanted, call);
+  prepared->rebind(wanted);
   return use(*prepared);
 }
 
@@ -62,7 +63,7 @@ auto with_prepared(const Correlations& wanted, SEXP cache, const CallContext& ca
 
 // [[Rcpp::export(rng = false)]]
 SEXP new_cache_cpp() {
-  return gpustats::r::Cache(new std::unique_ptr<gpustats::PreparedColumns>());
+  return gpustats::r::Cache(new std::unique_ptr<gpustats::CorrelationColumns>());
 }
 
 // Frees the prepared columns now. R does not know their size, and so is in no hurry to collect a
@@ -98,8 +99,8 @@ Rcpp::List cor_cpp(SEXP result, const Rcpp::List& job, bool symmetric,
   MemorySink sink = r::sink_of(result, size);
   CorrelationResult found{};
   Rcpp::List stats = r::run_on_device(ctx, [&](const Device& device, const CallContext& call) {
-    found = r::with_prepared(wanted, cache, call, [&](const PreparedColumns& prepared) {
-      return compute_correlations(device, wanted, prepared, selection, sink, call);
+    found = r::with_prepared(wanted, cache, call, [&](const CorrelationColumns& prepared) {
+      return compute_correlations(device, prepared, selection, sink, call);
     });
     return found.stats;
   });
@@ -145,9 +146,9 @@ Rcpp::List cor_pairs_cpp(const Rcpp::List& job, const std::vector<double>& range
   CorPairsResult found{};
   std::vector<RowStatus> statuses;
   Rcpp::List stats = r::run_on_device(ctx, [&](const Device& device, const CallContext& call) {
-    found = r::with_prepared(wanted, cache, call, [&](const PreparedColumns& prepared) {
+    found = r::with_prepared(wanted, cache, call, [&](const CorrelationColumns& prepared) {
       for (const ColumnInfo& one : prepared.variables()) statuses.push_back(one.status);
-      return compute_cor_pairs(device, wanted, prepared, columns, limits, table.allocator(), call);
+      return compute_cor_pairs(device, prepared, columns, limits, table.allocator(), call);
     });
     return found.stats;
   });

@@ -80,11 +80,13 @@ void mirror_cpp(SEXP result, const Rcpp::List& ctx) {
   r::on_host(ctx, [&](const CallContext& call) { mirror(values, order, call); });
 }
 
-// The 64-bit fingerprint() of the first `count` values, as four 16-bit integers, the highest first.
+// The 64-bit fingerprint() of the first `count` values, or of a whole sparse matrix, as four 16-bit
+// integers, the highest first.
 // [[Rcpp::export(rng = false)]]
 std::vector<int> fingerprint_cpp(SEXP x, double count, const Rcpp::List& ctx) {
   using namespace gpustats;
-  const MatrixView values = r::view_of(x, static_cast<std::int64_t>(count), 1);
+  const MatrixView values =
+      TYPEOF(x) == VECSXP ? r::sparse_of(x) : r::view_of(x, static_cast<std::int64_t>(count), 1);
   std::vector<int> quarters;
   r::on_host(ctx, [&](const CallContext& call) {
     const std::uint64_t sum = fingerprint(values, call);

@@ -118,6 +118,25 @@ Rcpp::List transform_rows_cpp(SEXP result, SEXP points, const std::string& metri
   return r::positions_by_status(statuses);
 }
 
+// transform_rows_cpp() for points in CSR form. `result` is list(values, fills, norms), each of
+// which may be NULL, as in SparseRows.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List transform_sparse_rows_cpp(const Rcpp::List& result, SEXP points,
+                                     const std::string& metric, const Rcpp::List& ctx) {
+  using namespace gpustats;
+  const MatrixView x = r::sparse_of(points);
+  const auto optional = [&](const char* name, std::int64_t size) {
+    return Rf_isNull(result[name]) == TRUE ? nullptr : r::sink_of(result[name], size).values();
+  };
+  const SparseRows to{optional("values", x.sparse->entries()), optional("fills", x.rows),
+                      optional("norms", x.rows)};
+  r::require_input(to.values == nullptr || to.fills != nullptr, "fills with the values");
+  std::vector<RowStatus> statuses;
+  r::on_host(
+      ctx, [&](const CallContext& call) { statuses = transform_sparse_rows(metric, x, to, call); });
+  return r::positions_by_status(statuses);
+}
+
 // Computes a range of the columns of a distance matrix. If `y` is NULL, the pairs are those within
 // `x`, and the matrix is either `packed` or square with zeros on its diagonal.
 // [[Rcpp::export(rng = false)]]
@@ -125,8 +144,9 @@ Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, bool packed, const std::vector<
                     const Rcpp::List& metric, const Rcpp::List& ctx) {
   using namespace gpustats;
   const bool within = y == R_NilValue;
-  const DistanceJob job = r::distance_job(r::matrix_of(x), r::matrix_of(within ? x : y),
-                                          packed ? Layout::packed : Layout::dense, metric, ctx);
+  const auto [left, right] = r::matrices_of(x, within ? x : y);
+  const DistanceJob job =
+      r::distance_job(left, right, packed ? Layout::packed : Layout::dense, metric, ctx);
   const Range columns = r::range_of(range, job.problem.right.rows);
   const std::int64_t size = job.problem.for_columns(columns).shape().size();
   MemorySink sink = r::sink_of(result, size);

@@ -2,19 +2,21 @@
 #include <vector>
 
 #include "knn/knn.h"
+#include "knn/shared_neighbours.h"
 #include "r_distance.h"
 
-// The entry point for nearest neighbours.
+// The entry points for nearest neighbours and their graph.
 
-// Finds the neighbours of a range of the queries: as many for each as `indices` has columns.
+// Finds the neighbours of a range of the queries: as many for each as `indices` has columns. A
+// `metric` that has `terms_per_pair` asks for a SparseNeighbourJob.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List knn_cpp(SEXP indices, SEXP distances, SEXP x, SEXP query,
                    const std::vector<double>& range, const std::string& self,
                    const Rcpp::List& metric, const Rcpp::List& ctx) {
   using namespace gpustats;
-  const NeighbourJob job{
-      r::distance_job(r::matrix_of(x), r::matrix_of(query), Layout::dense, metric, ctx),
-      r::matrix_of(indices).columns};
+  const auto [references, all_queries] = r::matrices_of(x, query);
+  const NeighbourJob job{r::distance_job(references, all_queries, Layout::dense, metric, ctx),
+                         r::matrix_of(indices).columns};
   const PairwiseProblem& problem = job.distances.problem;
   const auto role = r::enum_named<Self>(
       self, {{"absent", Self::absent}, {"left out", Self::left_out}, {"first", Self::first}});
@@ -24,7 +26,39 @@ Rcpp::List knn_cpp(SEXP indices, SEXP distances, SEXP x, SEXP query,
   const Range queries = r::range_of(range, problem.right.rows);
   const NeighbourTable table{r::output_of<std::int32_t>(indices, queries.count * job.count),
                              r::output_of<double>(distances, queries.count * job.count)};
+  if (metric.containsElementNamed("terms_per_pair")) {
+    const auto has_norms = [](const MatrixView& one) {
+      return one.is_sparse() && one.sparse->norms != nullptr && one.sparse->order == Order::by_row;
+    };
+    r::require_input(has_norms(problem.left) && has_norms(problem.right), "sparse rows with norms");
+    const auto terms = Rcpp::as<double>(metric["terms_per_pair"]);
+    return r::run_on_device(ctx, [&](const Device& device, const CallContext& call) {
+      return compute_neighbours(SparseSearch{device, terms}, job, queries, role, table, call);
+    });
+  }
   return r::run_for_metric(metric, ctx, [&](const auto& device, const CallContext& call) {
     return compute_neighbours(device, job, queries, role, table, call);
   });
+}
+
+// Writes the shared-neighbour graph of a matrix of `neighbours`. `allocate` is as for
+// r::LateOutputs.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List snn_cpp(SEXP starts, const Rcpp::Function& allocate, SEXP neighbours,
+                   const std::string& type, double prune, int max_edges, const Rcpp::List& ctx) {
+  using namespace gpustats;
+  const MatrixView table = r::matrix_of(neighbours);
+  const SnnProblem problem{r::values_of<std::int32_t>(neighbours, table.rows * table.columns),
+                           table.rows,
+                           table.columns,
+                           r::enum_named<SnnWeight>(type, {{"jaccard", SnnWeight::jaccard},
+                                                           {"number", SnnWeight::number},
+                                                           {"rank", SnnWeight::rank}}),
+                           prune,
+                           max_edges};
+  r::require_input(table.rows > 0 && table.columns > 0, "some neighbours");
+  const auto to = r::output_of<std::int32_t>(starts, table.rows + 1);
+  const r::LateOutputs outputs(allocate);
+  return r::on_host(
+      ctx, [&](const CallContext& call) { compute_snn(problem, to, outputs.allocator(), call); });
 }

@@ -16,7 +16,42 @@ MatrixView view_of(SEXP x, std::int64_t rows, std::int64_t columns) {
   return {data, rows, columns, rows, dtype, Order::by_column, MemorySpace::host};
 }
 
+MatrixView sparse_of(SEXP x) {
+  require_input(Rf_inherits(x, "gpustats_sparse") == TRUE && TYPEOF(x) == VECSXP,
+                "a sparse matrix");
+  const Rcpp::List fields(x);
+  const bool by_row = Rcpp::as<bool>(fields["by_row"]);
+  const auto* shape = values_of<std::int32_t>(fields["shape"], 2);
+  const std::int32_t lines = shape[by_row ? 0 : 1];
+  const std::int32_t positions = shape[by_row ? 1 : 0];
+  require_input(lines >= 0 && positions >= 0, "a matrix");
+  const auto* starts = values_of<std::int32_t>(fields["starts"], std::int64_t{lines} + 1);
+  const auto optional = [&](const char* name, std::int64_t size) {
+    return fields.containsElementNamed(name) ? values_of<double>(fields[name], size) : nullptr;
+  };
+  const std::int32_t map_rows = fields.containsElementNamed("map") ? Rf_nrows(fields["map"]) : 0;
+  const SparseMatrix matrix{starts,
+                            values_of<std::int32_t>(fields["indices"], starts[lines]),
+                            values_of<double>(fields["values"], starts[lines]),
+                            lines,
+                            positions,
+                            by_row ? Order::by_row : Order::by_column,
+                            map_rows,
+                            optional("map", map_rows * (std::int64_t{positions} + 1)),
+                            optional("origins", positions),
+                            optional("fills", lines),
+                            optional("norms", lines)};
+  // R frees this memory when the entry point returns.
+  void* memory = nullptr;
+  Rcpp::unwindProtect([&] {
+    memory = R_alloc(1, sizeof(SparseMatrix));
+    return R_NilValue;
+  });
+  return sparse_view(*new (memory) SparseMatrix(matrix));
+}
+
 MatrixView matrix_of(SEXP x) {
+  if (Rf_inherits(x, "gpustats_sparse") == TRUE) return sparse_of(x);
   if (TYPEOF(x) == VECSXP) return array_of(x).view();
   require_input(Rf_isMatrix(x) == TRUE, "a matrix");
   return view_of(x, Rf_nrows(x), Rf_ncols(x));

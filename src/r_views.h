@@ -3,9 +3,10 @@
 #include <Rcpp.h>
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
-#include "base/matrix_view.h"
+#include "base/sparse.h"
 #include "linalg/job.h"
 #include "r_bridge.h"
 #include "runtime/device_buffer.h"
@@ -19,8 +20,18 @@ namespace gpustats::r {
 // View of the first rows * columns values of a double, integer or logical vector.
 MatrixView view_of(SEXP x, std::int64_t rows, std::int64_t columns);
 
-// A view of a double, integer or logical matrix, or of a device array.
+// A view of a matrix from R/input-sparse.R, which has checked its indices. It is valid until the
+// entry point returns.
+MatrixView sparse_of(SEXP x);
+
+// A view of a double, integer or logical matrix, of a sparse matrix, or of a device array.
 MatrixView matrix_of(SEXP x);
+
+// matrix_of() for two operands. If they are one object, the views are same_as() each other.
+inline std::pair<MatrixView, MatrixView> matrices_of(SEXP x, SEXP y) {
+  const MatrixView first = matrix_of(x);
+  return {first, y == x ? first : matrix_of(y)};
+}
 
 // The values of a double or integer vector that has at least `size` of them.
 template <class T>

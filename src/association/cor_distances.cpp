@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "association/prepare_correlations.h"
 #include "distance/metrics_transformed.h"
 #include "knn/top_k.h"
 #include "matrix/inspect.h"
@@ -56,29 +55,29 @@ Correlations correlations_of_rows(const DistanceJob& job, const CallContext& cal
 
 }  // namespace
 
-RunStats CorDistances::one_minus(const AssociationJob& job, Sink& sink,
-                                 const CallContext& call) const {
+RunStats CorDistances::one_minus(const CorrelationColumns& prepared, const AssociationJob& job,
+                                 Sink& sink, const CallContext& call) const {
   const TileShape shape{job.problem.left.rows, job.problem.right.rows,
                         job.problem.layout != Layout::dense};
   OneMinus converter(shape, job.params.missing, sink, no_deviation_);
-  RunStats stats = device_.run(job, converter, call);
+  RunStats stats = prepared.run(device_, job, converter, call);
   stats.path = ComputePath::doubles;
   return stats;
 }
 
 RunStats CorDistances::run(const DistanceJob& job, Sink& sink, const CallContext& call) const {
   const Correlations wanted = correlations_of_rows(job, call);
-  const PreparedColumns prepared = wanted.prepared(call);
+  const CorrelationColumns prepared(wanted, call);
   const Layout layout = job.problem.layout == Layout::dense ? Layout::dense : Layout::symmetric;
-  return one_minus(wanted.job(prepared.x(), prepared.y(), layout), sink, call);
+  return one_minus(prepared, wanted.job(prepared.x(), prepared.y(), layout), sink, call);
 }
 
 RunStats CorDistances::run(const NeighbourJob& job, Sink& sink, const CallContext& call) const {
   const Correlations wanted = correlations_of_rows(job.distances, call);
-  const PreparedColumns prepared = wanted.prepared(call);
+  const CorrelationColumns prepared(wanted, call);
   const AssociationJob all = wanted.job(prepared.x(), prepared.y(), Layout::dense);
   const auto columns = [&](Range queries, Sink& scores, const CallContext& stage) {
-    return one_minus(all.for_columns(queries), scores, stage);
+    return one_minus(prepared, all.for_columns(queries), scores, stage);
   };
   return top_k_on_host(job.top_k(), columns, sink, call);
 }

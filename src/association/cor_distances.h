@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "association/job.h"
+#include "association/correlation_columns.h"
 #include "hclust/job.h"
 #include "knn/job.h"
 #include "runtime/device.h"
@@ -26,7 +26,8 @@ class CorDistances {
 
  private:
   // Sends 1 - r to the sink. The distances of a symmetric job are packed.
-  RunStats one_minus(const AssociationJob& job, Sink& sink, const CallContext& call) const;
+  RunStats one_minus(const CorrelationColumns& prepared, const AssociationJob& job, Sink& sink,
+                     const CallContext& call) const;
 
   const Device& device_;
   mutable std::atomic<bool> no_deviation_{false};

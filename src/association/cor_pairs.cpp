@@ -64,16 +64,17 @@ class OffsetSink final : public UnpagedSink {
   std::deque<double> offsets_;
 };
 
-RunStats candidates_by_threshold(const Device& device, const AssociationJob& job,
-                                 const PairLimits& limits, CandidatePairs& candidates,
-                                 const CallContext& call) {
+RunStats candidates_by_threshold(const Device& device, const CorrelationColumns& prepared,
+                                 const AssociationJob& job, const PairLimits& limits,
+                                 CandidatePairs& candidates, const CallContext& call) {
   // `slack` bounds the difference between the job's value and the host's, given that sums are taken
   // in blocks.
   const double rows_summed = std::min(job.params.observations, 2048 + job.params.observations / 64);
   const double slack =
       job.problem.arithmetic == DType::float32 ? (rows_summed + 2) * 0x1p-23 : 1e-9;
   OffsetSink offsets(limits.max_pairs);
-  const RunStats stats = device.run(CorPairsJob{job, 0, limits.threshold - slack}, offsets, call);
+  const RunStats stats =
+      prepared.run(device, CorPairsJob{job, 0, limits.threshold - slack}, offsets, call);
 
   TaskGroup tasks(call);
   const std::int64_t rows = job.problem.left.rows;
@@ -87,11 +88,12 @@ RunStats candidates_by_threshold(const Device& device, const AssociationJob& job
   return stats;
 }
 
-RunStats candidates_by_top_k(const Device& device, const AssociationJob& job, std::int64_t top,
+RunStats candidates_by_top_k(const Device& device, const CorrelationColumns& prepared,
+                             const AssociationJob& job, std::int64_t top,
                              CandidatePairs& candidates, const CallContext& call) {
   const std::int64_t variables = job.problem.right.rows;
   HostBuffer<Neighbour> lists(variables * top);
-  const RunStats stats = device.run(CorPairsJob{job, top, 0}, lists.sink(), call);
+  const RunStats stats = prepared.run(device, CorPairsJob{job, top, 0}, lists.sink(), call);
   for (std::int64_t x = 0; x <= variables; ++x) candidates.starts[x] = x * top;
   candidates.allocate();
   const Chunks chunks(variables * top, kPageValues);
@@ -104,19 +106,28 @@ RunStats candidates_by_top_k(const Device& device, const AssociationJob& job, st
   return stats;
 }
 
-void test_all(const AssociationJob& job, CandidatePairs& candidates, const CallContext& call) {
+// The candidates' indices are relative to `first_x` and `first_y`.
+void test_all(const CorrelationColumns& prepared, const AssociationJob& job, std::int64_t first_x,
+              std::int64_t first_y, CandidatePairs& candidates, const CallContext& call) {
   const std::int64_t count = candidates.starts.back();
   const Chunks chunks(count, std::min(kPairsPerTask, ceil_div(kMiB, job.params.observations)));
   TaskGroup tasks(call, static_cast<double>(std::max<std::int64_t>(count, 1)));
   tasks.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
     PairTest test(job, tasks);
+    Row x_buffer;
+    Row y_buffer;
+    const double* x = nullptr;
     for (auto i = chunks.at(chunk).first; i < chunks.at(chunk).end(); ++i) {
       Pair& pair = candidates.pairs[i];
-      const double* x = column_at(job.problem.right, pair.x);
-      const double* y = column_at(job.problem.left, pair.y);
+      if (x == nullptr || pair.x != candidates.pairs[i - 1].x) {
+        x = prepared.column(job.problem.right, pair.x, x_buffer, tasks);
+      }
+      const double* y = prepared.column(job.problem.left, pair.y, y_buffer, tasks);
       // Within x, (i, j) and (j, i) get the same results, and a variable is not its own partner.
-      pair.test =
-          x == y ? TestResult{kNotANumber<double>, 0, 0} : test.run(std::min(x, y), std::max(x, y));
+      const std::int64_t ahead =
+          prepared.wanted().inputs.within_x ? first_y + pair.y - first_x - pair.x : 1;
+      pair.test = ahead == 0 ? TestResult{kNotANumber<double>, 0, 0}
+                             : test.run(ahead > 0 ? x : y, ahead > 0 ? y : x);
     }
     tasks.checkpoint(static_cast<double>(chunks.at(chunk).count));
   });
@@ -179,11 +190,11 @@ void write_table(const CandidatePairs& candidates, std::int64_t first_x, std::in
 
 }  // namespace
 
-CorPairsResult compute_cor_pairs(const Device& device, const Correlations& wanted,
-                                 const PreparedColumns& prepared, Range variables,
-                                 const PairLimits& limits, const OutputAllocator& outputs,
-                                 const CallContext& call) {
+CorPairsResult compute_cor_pairs(const Device& device, const CorrelationColumns& prepared,
+                                 Range variables, const PairLimits& limits,
+                                 const OutputAllocator& outputs, const CallContext& call) {
   constexpr double kSearchShare = 0.9;
+  const Correlations& wanted = prepared.wanted();
   const bool within_x = wanted.inputs.within_x;
   // A CorPairsJob selects within each column of its result, so the variables of x are the columns.
   const AssociationJob whole = wanted.job(
@@ -193,16 +204,19 @@ CorPairsResult compute_cor_pairs(const Device& device, const Correlations& wante
   CandidatePairs candidates(job.problem.right.rows);
   SubProgress searching(call, 0, kSearchShare);
   try {
-    found.stats.add(limits.top == 0
-                        ? candidates_by_threshold(device, job, limits, candidates, searching.call())
-                        : candidates_by_top_k(device, job, limits.top + (within_x ? 1 : 0),
-                                              candidates, searching.call()));
+    found.stats.add(
+        limits.top == 0
+            ? candidates_by_threshold(device, prepared, job, limits, candidates, searching.call())
+            : candidates_by_top_k(device, prepared, job, limits.top + (within_x ? 1 : 0),
+                                  candidates, searching.call()));
   } catch (const TooMany&) {
     found.too_many = true;
     return found;
   }
-  test_all(job, candidates, SubProgress(call, kSearchShare, 1).call());
-  write_table(candidates, variables.first, whole.problem.rows_of(variables).first, limits, outputs,
+  const std::int64_t first_y = whole.problem.rows_of(variables).first;
+  test_all(prepared, job, variables.first, first_y, candidates,
+           SubProgress(call, kSearchShare, 1).call());
+  write_table(candidates, variables.first, first_y, limits, outputs,
               SubProgress(call, 1, 1).call());
   return found;
 }

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "association/prepare_correlations.h"
+#include "association/correlation_columns.h"
 #include "runtime/device.h"
 #include "runtime/output.h"
 
@@ -26,9 +26,8 @@ struct CorPairsResult {
 // p.value. i and j count from 1, and the rows are ordered by i and then by decreasing |r|. Within
 // x, a threshold alone gives each pair once. `wanted.params` must have a basis, if only the
 // constant.
-CorPairsResult compute_cor_pairs(const Device& device, const Correlations& wanted,
-                                 const PreparedColumns& prepared, Range variables,
-                                 const PairLimits& limits, const OutputAllocator& outputs,
-                                 const CallContext& call);
+CorPairsResult compute_cor_pairs(const Device& device, const CorrelationColumns& prepared,
+                                 Range variables, const PairLimits& limits,
+                                 const OutputAllocator& outputs, const CallContext& call);
 
 }  // namespace gpustats

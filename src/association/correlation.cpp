@@ -14,17 +14,17 @@ namespace {
 // `rows` and the selected columns of the whole matrix.
 class Finisher final : public ForwardingSink {
  public:
-  Finisher(const Correlations& wanted, const PreparedColumns& prepared, Range rows,
-           const ColumnSelection& selection, MemorySink& result)
+  Finisher(const CorrelationColumns& prepared, Range rows, const ColumnSelection& selection,
+           MemorySink& result)
       : ForwardingSink(result),
-        wanted_(wanted),
+        wanted_(prepared.wanted()),
         rows_(rows),
         first_column_(selection.columns.first),
         pairwise_(selection.pairwise),
         prepared_(prepared),
         values_(result.values()),
-        correlates_(wanted.params.covariance == 0) {
-    for (std::int64_t i = 0; i < wanted.inputs.x.columns; ++i) {
+        correlates_(wanted_.params.covariance == 0) {
+    for (std::int64_t i = 0; i < wanted_.inputs.x.columns; ++i) {
       if (is_undefined(prepared.x_info(i))) undefined_rows_.push_back(i);
     }
   }
@@ -113,7 +113,7 @@ class Finisher final : public ForwardingSink {
   Range rows_;
   std::int64_t first_column_;
   bool pairwise_;
-  const PreparedColumns& prepared_;
+  const CorrelationColumns& prepared_;
   double* values_;
   bool correlates_;
   std::vector<std::int64_t> undefined_rows_;  // the variables of x for which is_undefined()
@@ -122,15 +122,14 @@ class Finisher final : public ForwardingSink {
 
 }  // namespace
 
-CorrelationResult compute_correlations(const Device& device, const Correlations& wanted,
-                                       const PreparedColumns& prepared,
+CorrelationResult compute_correlations(const Device& device, const CorrelationColumns& prepared,
                                        const ColumnSelection& selection, MemorySink& result,
                                        const CallContext& call) {
-  const AssociationJob whole = wanted.job(prepared.x(), prepared.y(), selection.layout);
+  const AssociationJob whole = prepared.wanted().job(prepared.x(), prepared.y(), selection.layout);
   const AssociationJob job = whole.for_columns(selection.columns);
-  Finisher finisher(wanted, prepared, whole.problem.rows_of(selection.columns), selection, result);
+  Finisher finisher(prepared, whole.problem.rows_of(selection.columns), selection, result);
   RunStats stats = prepared.stats();
-  stats.add(device.run(job, finisher, call));
+  stats.add(prepared.run(device, job, finisher, call));
   finish_symmetric(job.problem, stats, result.values(), call);
   return {with_arithmetic(stats, job.problem.arithmetic), finisher.no_deviation()};
 }

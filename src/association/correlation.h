@@ -1,6 +1,6 @@
 #pragma once
 
-#include "association/prepare_correlations.h"
+#include "association/correlation_columns.h"
 #include "runtime/device.h"
 #include "runtime/memory_sink.h"
 
@@ -23,8 +23,7 @@ struct ColumnSelection {
 };
 
 // Computes some columns of the matrix of cor() or cov(), which has a row for each variable of x.
-CorrelationResult compute_correlations(const Device& device, const Correlations& wanted,
-                                       const PreparedColumns& prepared,
+CorrelationResult compute_correlations(const Device& device, const CorrelationColumns& prepared,
                                        const ColumnSelection& selection, MemorySink& result,
                                        const CallContext& call);
 

@@ -52,7 +52,7 @@ struct CorPairsJob {
   }
 };
 
-static_assert(has_abi_size<AssociationJob>(160) && has_abi_size<CorPairsJob>(176));
+static_assert(has_abi_size<AssociationJob>(192) && has_abi_size<CorPairsJob>(208));
 
 RunStats run_on_cpu(const AssociationJob& job, Sink& sink, const CallContext& call);
 RunStats run_on_cpu(const CorPairsJob& job, Sink& sink, const CallContext& call);

@@ -131,32 +131,37 @@ PairStatistic Correlations::statistic() const {
   return params.terms > 1 ? PairStatistic::partial : PairStatistic::pearson;
 }
 
-PreparedColumns Correlations::prepared(const CallContext& call) const {
+std::int64_t Correlations::prepared_size() const {
+  const std::int64_t rows = params.observations;
+  if (statistic() == PairStatistic::inner_product) return rows;
+  if (method == CorMethod::pearson) return IncompleteColumn<double*>::size(params, max_missing);
+  return method == CorMethod::kendall ? 2 * rows : 3 * rows + 1;
+}
+
+ColumnInfo Correlations::prepare(Row& values, double* prepared_column, TaskGroup& tasks) const {
+  if (method == CorMethod::pearson) {
+    return max_missing == 0 ? write_unit(params, values, prepared_column, tasks)
+                            : write_incomplete(params, max_missing, values, prepared_column, tasks);
+  }
   const PairStatistic kind = statistic();
   const std::int64_t rows = params.observations;
-  if (method == CorMethod::pearson) {
-    const auto prepare = [&](Row& values, double* prepared_column, TaskGroup& tasks) {
-      return max_missing == 0
-                 ? write_unit(params, values, prepared_column, tasks)
-                 : write_incomplete(params, max_missing, values, prepared_column, tasks);
-    };
-    return {inputs, max_missing == 0 ? rows : IncompleteColumn<double*>::size(params, max_missing),
-            prepare, call};
-  }
-  const auto prepare = [&](Row& values, double* prepared_column, TaskGroup& tasks) {
-    const Ranking ranking(values, &tasks);
-    if (kind == PairStatistic::kendall)
-      return write_ranks(kind, max_missing > 0, ranking, values, prepared_column);
-    if (ranking.size() == rows) ranking.put_centred_ranks(values);
-    const ColumnInfo whole = write_unit(params, values, prepared_column, tasks);
-    if (kind == PairStatistic::inner_product) return whole;
-    prepared_column[rows] = static_cast<double>(rows - ranking.size());
-    return write_ranks(kind, true, ranking, values, prepared_column + rows + 1);
-  };
-  const std::int64_t size = kind == PairStatistic::inner_product ? rows
-                            : kind == PairStatistic::kendall     ? 2 * rows
-                                                                 : 3 * rows + 1;
-  return {inputs, size, prepare, call};
+  const Ranking ranking(values, &tasks);
+  if (kind == PairStatistic::kendall)
+    return write_ranks(kind, max_missing > 0, ranking, values, prepared_column);
+  if (ranking.size() == rows) ranking.put_centred_ranks(values);
+  const ColumnInfo whole = write_unit(params, values, prepared_column, tasks);
+  if (kind == PairStatistic::inner_product) return whole;
+  prepared_column[rows] = static_cast<double>(rows - ranking.size());
+  return write_ranks(kind, true, ranking, values, prepared_column + rows + 1);
+}
+
+PreparedColumns Correlations::prepared(const MatrixView& variables, const CallContext& call) const {
+  return {{variables, variables, true, inputs.rows, inputs.observations},
+          prepared_size(),
+          [this](Row& values, double* column, TaskGroup& tasks) {
+            return prepare(values, column, tasks);
+          },
+          call};
 }
 
 AssociationJob Correlations::job(const MatrixView& left, const MatrixView& right,

@@ -26,7 +26,13 @@ struct Correlations {
   DType arithmetic;
 
   [[nodiscard]] PairStatistic statistic() const;
-  [[nodiscard]] PreparedColumns prepared(const CallContext& call) const;
+  // The number of doubles in a prepared column.
+  [[nodiscard]] std::int64_t prepared_size() const;
+  // As PreparedColumns::Prepare.
+  ColumnInfo prepare(Row& values, double* prepared_column, TaskGroup& tasks) const;
+  // The prepared columns of some variables: x, y, or a range of the columns of either.
+  [[nodiscard]] PreparedColumns prepared(const MatrixView& variables,
+                                         const CallContext& call) const;
   [[nodiscard]] AssociationJob job(const MatrixView& left, const MatrixView& right,
                                    Layout layout) const;
 };

@@ -7,9 +7,16 @@
 #include "base/sums.h"
 
 namespace gpustats {
-namespace {
 
 void read_column(const Inputs& inputs, const MatrixView& matrix, std::int64_t column, Row& values) {
+  if (matrix.is_sparse()) {
+    as_dense(matrix.some_columns({column, 1}), values);
+    for (std::int64_t i = 0; inputs.rows != nullptr && i < inputs.observations; ++i) {
+      values[i] = values[inputs.rows[i] - 1];
+    }
+    values.resize(inputs.observations);
+    return;
+  }
   values.resize(inputs.observations);
   with_values(matrix.block({0, matrix.rows}, {column, 1}), [&](const auto* stored) {
     const std::int64_t stride = matrix.by_row() ? matrix.stride : 1;
@@ -23,8 +30,6 @@ void read_column(const Inputs& inputs, const MatrixView& matrix, std::int64_t co
     }
   });
 }
-
-}  // namespace
 
 PreparedColumns::PreparedColumns(const Inputs& inputs, std::int64_t size, const Prepare& prepare,
                                  const CallContext& call)

@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "base/sparse.h"
 #include "distance/metric.h"
 #include "runtime/call.h"
 #include "runtime/memory_sink.h"
@@ -19,9 +20,12 @@ struct Inputs {
   MatrixView x;
   MatrixView y;              // the same as `x` if `within_x`
   bool within_x;             // there is no y, so the pairs are those within x
-  const std::int32_t* rows;  // the rows to use, counted from 1; null for all
+  const std::int32_t* rows;  // the rows to use, rising from 1; null for all
   std::int32_t observations;
 };
+
+// Reads the rows in use of one column of `matrix`, which is the inputs' x or y.
+void read_column(const Inputs& inputs, const MatrixView& matrix, std::int64_t column, Row& values);
 
 // The outcome of preparing a variable. The status is `degenerate` for a constant, or for a variable
 // that the covariates explain, and `invalid` for an infinite value.

@@ -37,6 +37,7 @@ class Chunks2d {
       : rows_(rows, target_size),
         columns_(columns, std::min(ceil_div(target_size, rows),
                                    std::max<std::int64_t>(max_size / rows, 1))) {}
+  Chunks2d(const Chunks& rows, const Chunks& columns) : rows_(rows), columns_(columns) {}
 
   [[nodiscard]] std::int64_t count() const { return rows_.count() * columns_.count(); }
   [[nodiscard]] Range rows(std::int64_t index) const { return rows_.at(index % rows_.count()); }

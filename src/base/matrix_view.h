@@ -57,9 +57,14 @@ struct Range {
   [[nodiscard]] constexpr std::int64_t end() const { return first + count; }
 };
 
+struct SparseMatrix;
+
 // A view of a matrix that it does not own. A "line" is a contiguous column, or with Order::by_row a
 // contiguous row. There are major_size() lines of minor_size() elements, and their starts are
 // `stride` elements apart (the leading dimension, in BLAS).
+//
+// A view of a sparse matrix has no `data`, and is read through base/sparse.h. Its `order` is the
+// one in which it is expanded, which is by_row if the view is of the matrix's transpose.
 struct MatrixView {
   const void* data;
   std::int64_t rows;
@@ -68,25 +73,43 @@ struct MatrixView {
   DType dtype;
   Order order;
   MemorySpace space;
+  const SparseMatrix* sparse = nullptr;
+  // Where a sparse view starts, within its matrix or the transpose of that.
+  std::int32_t first_row = 0;
+  std::int32_t first_column = 0;
 
+  [[nodiscard]] bool is_sparse() const { return sparse != nullptr; }
   [[nodiscard]] bool by_row() const { return order == Order::by_row; }
   [[nodiscard]] std::int64_t major_size() const { return by_row() ? rows : columns; }
   [[nodiscard]] std::int64_t minor_size() const { return by_row() ? columns : rows; }
 
   [[nodiscard]] MatrixView transposed() const {
-    return {data, columns, rows, stride, dtype, by_row() ? Order::by_column : Order::by_row, space};
+    const Order other = by_row() ? Order::by_column : Order::by_row;
+    return {data, columns, rows, stride, dtype, other, space, sparse, first_column, first_row};
   }
 
   [[nodiscard]] MatrixView block(Range row_range, Range column_range) const {
-    const std::int64_t offset = by_row() ? row_range.first * stride + column_range.first
-                                         : column_range.first * stride + row_range.first;
-    const void* corner = static_cast<const char*>(data) + offset * dtype_bytes(dtype);
-    return {corner, row_range.count, column_range.count, stride, dtype, order, space};
+    MatrixView part = *this;
+    part.rows = row_range.count;
+    part.columns = column_range.count;
+    if (is_sparse()) {
+      part.first_row += static_cast<std::int32_t>(row_range.first);
+      part.first_column += static_cast<std::int32_t>(column_range.first);
+    } else {
+      const std::int64_t offset = by_row() ? row_range.first * stride + column_range.first
+                                           : column_range.first * stride + row_range.first;
+      part.data = static_cast<const char*>(data) + offset * dtype_bytes(dtype);
+    }
+    return part;
   }
+  [[nodiscard]] MatrixView some_rows(Range range) const { return block(range, {0, columns}); }
+  [[nodiscard]] MatrixView some_columns(Range range) const { return block({0, rows}, range); }
 
   [[nodiscard]] bool same_as(const MatrixView& other) const {
     return data == other.data && rows == other.rows && columns == other.columns &&
-           stride == other.stride && dtype == other.dtype && order == other.order;
+           stride == other.stride && dtype == other.dtype && order == other.order &&
+           sparse == other.sparse && first_row == other.first_row &&
+           first_column == other.first_column;
   }
 };
 
@@ -106,18 +129,14 @@ inline void require_host_values(const MatrixView& matrix) {
                     "the CPU reads only integers and doubles in host memory");
 }
 
-// Calls `use` with a typed pointer to the data of a host matrix, which R stores as integers or
-// doubles.
+// Calls `use` with a typed pointer to the data of a dense host matrix, which R stores as integers
+// or doubles.
 template <class Use>
 auto with_values(const MatrixView& matrix, Use use) {
   require_host_values(matrix);
+  require_invariant(!matrix.is_sparse(), "a sparse block is expanded before it is read");
   if (matrix.dtype == DType::int32) return use(static_cast<const std::int32_t*>(matrix.data));
   return use(static_cast<const double*>(matrix.data));
-}
-
-inline double value_at(const MatrixView& host, std::int64_t row, std::int64_t column) {
-  return with_values(host.block({row, 1}, {column, 1}),
-                     [](const auto* value) { return to_real<double>(*value); });
 }
 
 }  // namespace gpustats

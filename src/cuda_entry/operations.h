@@ -11,8 +11,10 @@
 #include "knn/cuda/knn.h"
 #include "linalg/cuda/array_ops.h"
 #include "pairwise/cuda/product.h"
+#include "pairwise/cuda/sparse_product.h"
 #include "runtime/cuda/download.h"
 #include "runtime/cuda/upload.h"
+#include "svd/cuda/sparse_operator.h"
 
 namespace gpustats::cuda {
 
@@ -33,7 +35,8 @@ struct OperationTable {
 };
 
 // Every job that runs on a GPU. A new one goes here.
-using Operations = OperationTable<UploadJob, DownloadJob, ProductJob, DistanceJob, NeighbourJob,
-                                  HclustJob, AssociationJob, CorPairsJob, ArrayOpJob>;
+using Operations = OperationTable<UploadJob, DownloadJob, ProductJob, SparseProductJob, DistanceJob,
+                                  NeighbourJob, SparseNeighbourJob, HclustJob, AssociationJob,
+                                  CorPairsJob, ArrayOpJob, LoadSparseJob, SparseOperatorJob>;
 
 }  // namespace gpustats::cuda

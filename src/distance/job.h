@@ -21,7 +21,7 @@ struct DistanceJob {
     return {problem.for_columns(columns), metric, p, missing, max_abs};
   }
 };
-static_assert(has_abi_size<DistanceJob>(136));
+static_assert(has_abi_size<DistanceJob>(168));
 
 RunStats run_on_cpu(const DistanceJob& job, Sink& sink, const CallContext& call);
 

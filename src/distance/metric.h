@@ -74,6 +74,9 @@ struct MetricDefaults {
   static constexpr RowTransform kRowTransform = RowTransform::none;
   static constexpr const char* kRequirement = "";        // "The rows must hold ..."
   static constexpr const char* kDegenerateMessage = "";  // "In these rows ..."
+  // Whether transform() may be given only the stored entries of a sparse row: it leaves zeros as
+  // they are, and they change nothing else.
+  static constexpr bool kIgnoresZeros = false;
   // The number of columns that the data must have, or 0 for any.
   static constexpr int kColumns = 0;
   // 1 if transform() appends a row norm: one number for the whole row, such as its sum of squares.

@@ -45,6 +45,7 @@ struct Cosine : Angular {
   static constexpr const char* kDegenerateMessage =
       "all values are zero, so their distances are NA";
   static constexpr SinglePrecision kSingle = SinglePrecision::rounded;
+  static constexpr bool kIgnoresZeros = true;
 
   // The error in floats is bounded absolutely, so no pair needs refinement.
   static double min_reliable_sum(double /*diff*/, double /*columns*/) { return 0; }
@@ -60,6 +61,11 @@ struct Cosine : Angular {
   GPUSTATS_INLINE static double prefilter_scale(double row_norm, int /*columns*/) {
     return 1 / std::sqrt(row_norm);
   }
+  // The distance of two rows with this sum of products and these row norms.
+  GPUSTATS_INLINE static double from_product(double sum, double left, double right,
+                                             double missing) {
+    return distance_from(Cosine{}, &sum, PairInfo<double>{1, 0, {left, right}}, missing);
+  }
 };
 
 constexpr const char* kNoDeviation = "the standard deviation is zero, so their distances are NA";
@@ -69,6 +75,7 @@ struct Correlation : Cosine {
   using Kernel = Cosine;
   static constexpr const char* kName = "correlation";
   static constexpr const char* kDegenerateMessage = kNoDeviation;
+  static constexpr bool kIgnoresZeros = false;
 
   static RowStatus transform(Row& row, TaskGroup& tasks) {
     if (!scale_to_unit_range(row)) return RowStatus::missing;
@@ -109,6 +116,7 @@ struct Hellinger : Euclidean {
   static constexpr RowTransform kRowTransform = RowTransform::rewrite;
   static constexpr const char* kRequirement = kAbundanceRequirement;
   static constexpr const char* kDegenerateMessage = kNoShares;
+  static constexpr bool kIgnoresZeros = true;
 
   static RowStatus transform(Row& row, TaskGroup& /*tasks*/) {
     const RowStatus status = to_shares(row);
@@ -130,6 +138,7 @@ struct JensenShannon : TransformedRows {
   static constexpr SinglePrecision kSingle = SinglePrecision::never;
   static constexpr const char* kRequirement = kAbundanceRequirement;
   static constexpr const char* kDegenerateMessage = kNoShares;
+  static constexpr bool kIgnoresZeros = true;
 
   static RowStatus transform(Row& row, TaskGroup& /*tasks*/) { return to_shares(row); }
   // a / m = 1 + t and b / m = 1 - t, which keeps the digits of rows that are nearly equal.

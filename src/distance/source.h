@@ -63,6 +63,6 @@ struct DistanceSource {
     return host_matrix(buffer.data(), size, 1);
   }
 };
-static_assert(has_abi_size<DistanceSource>(224));
+static_assert(has_abi_size<DistanceSource>(272));
 
 }  // namespace gpustats

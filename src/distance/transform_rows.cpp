@@ -1,8 +1,11 @@
 #include "distance/transform_rows.h"
 
+#include <algorithm>
 #include <vector>
 
+#include "base/sparse.h"
 #include "distance/metrics.h"
+#include "matrix/compress.h"
 #include "runtime/task_group.h"
 
 namespace gpustats {
@@ -70,6 +73,47 @@ std::vector<RowStatus> transform_rows(std::string_view metric, const MatrixView&
       if (status != RowStatus::ok) rows[i].assign(length, kNotANumber<double>);
     }
     if (rewrites) write_rows(rows, transformed + range.first, points.rows, tasks);
+  });
+  return statuses;
+}
+
+std::vector<RowStatus> transform_sparse_rows(std::string_view metric, const MatrixView& points,
+                                             const SparseRows& to, const CallContext& call) {
+  const SparseBlock block(points);
+  require_invariant(block.lines_are_rows, "the rows to transform are compressed");
+  RowStatus (*transform)(Row&, TaskGroup&) = nullptr;
+  bool ignores_zeros = false;
+  Metrics::with(metric, [&](auto found) {
+    transform = found.transform;
+    ignores_zeros = found.kIgnoresZeros;
+  });
+
+  std::vector<RowStatus> statuses(points.rows);
+  const std::vector<Range> parts = cut_lines(block, kTransformedPerTask);
+  TaskGroup tasks(call);
+  tasks.run(static_cast<std::int64_t>(parts.size()), [&](std::int64_t part, int /*thread*/) {
+    Row row;
+    for (std::int64_t i = parts[part].first; i < parts[part].end(); ++i) {
+      const Range entries = block.entries(i);
+      const double* stored = block.matrix.values + entries.first;
+      if (ignores_zeros) {
+        row.assign(stored, stored + entries.count);
+      } else {
+        as_dense(points.some_rows({i, 1}), row);
+        tasks.checkpoint();
+      }
+      statuses[i] = transform(row, tasks);
+      if (to.values == nullptr) continue;
+      const bool ok = statuses[i] == RowStatus::ok;
+      if (!ok) row.assign(row.size() + 1, kNotANumber<double>);
+      if (to.norms != nullptr) to.norms[i] = row.back();
+      if (ignores_zeros) {
+        std::copy_n(row.begin(), entries.count, to.values + entries.first);
+        to.fills[i] = ok ? 0 : kNotANumber<double>;
+      } else {
+        to.fills[i] = compress_line(block, i, row.data(), to.values);
+      }
+    }
   });
   return statuses;
 }

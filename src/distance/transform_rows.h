@@ -20,4 +20,17 @@ std::int64_t transformed_length(std::string_view metric, std::int64_t columns);
 std::vector<RowStatus> transform_rows(std::string_view metric, const MatrixView& points,
                                       double* transformed, const CallContext& call);
 
+// The arrays of a SparseMatrix for transformed rows. All are null if the metric only checks rows,
+// and `norms` is unless it has row norms. `values` may be the points' own.
+struct SparseRows {
+  double* values;
+  double* fills;
+  double* norms;
+};
+
+// transform_rows() for points in CSR form. A transform gives all the zeros of a row one value, so
+// the result has the pattern of the points.
+std::vector<RowStatus> transform_sparse_rows(std::string_view metric, const MatrixView& points,
+                                             const SparseRows& to, const CallContext& call);
+
 }  // namespace gpustats

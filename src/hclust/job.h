@@ -19,7 +19,7 @@ struct HclustJob {
     return distances.kind == DistanceSource::Kind::dist ? 0 : 0.5;
   }
 };
-static_assert(has_abi_size<HclustJob>(248));
+static_assert(has_abi_size<HclustJob>(296));
 
 RunStats run_on_cpu(const HclustJob& job, Sink& sink, const CallContext& call);
 

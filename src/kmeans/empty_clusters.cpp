@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/sparse.h"
+
 namespace gpustats {
 namespace {
 

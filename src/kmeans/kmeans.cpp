@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/sparse.h"
 #include "base/stopwatch.h"
 #include "distance/distance.h"
 #include "distance/metrics_elementwise.h"
@@ -209,16 +210,18 @@ class Lloyd {
     const auto clusters = static_cast<std::int64_t>(fit.sizes.size());
     std::vector<double> all(clusters * points_.columns);
     const Chunks chunks(points_.columns, ceil_div(kTermsPerTask, points_.rows));
-    tasks_.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+    std::vector<std::vector<double>> expanded(tasks_.size());
+    tasks_.run(chunks.count(), [&](std::int64_t chunk, int thread) {
       const Range columns = chunks.at(chunk);
       std::vector<double> sums;  // Local to the task, so that threads share no cache line.
       for (std::int64_t k = columns.first; k < columns.end(); ++k) {
         sums.assign(clusters, 0);
-        with_values(points_.block({0, points_.rows}, {k, 1}), [&](const auto* values) {
-          for (std::int64_t i = 0; i < points_.rows; ++i) {
-            sums[fit.cluster[i]] += term(values[i], k * clusters + fit.cluster[i]);
-          }
-        });
+        with_values(as_dense(points_.some_columns({k, 1}), expanded[thread]),
+                    [&](const auto* values) {
+                      for (std::int64_t i = 0; i < points_.rows; ++i) {
+                        sums[fit.cluster[i]] += term(values[i], k * clusters + fit.cluster[i]);
+                      }
+                    });
         std::copy(sums.begin(), sums.end(), all.begin() + k * clusters);
       }
     });

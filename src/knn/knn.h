@@ -29,4 +29,14 @@ struct NeighbourTable {
 RunStats compute_neighbours(const JobRunner<NeighbourJob>& device, NeighbourJob job, Range queries,
                             Self self, const NeighbourTable& table, const CallContext& call);
 
+// Runs each NeighbourJob as a SparseNeighbourJob, as a JobRunner.
+struct SparseSearch {
+  const Device& device;
+  double terms_per_pair;
+
+  RunStats run(const NeighbourJob& job, Sink& sink, const CallContext& call) const {
+    return device.run(SparseNeighbourJob{job, terms_per_pair}, sink, call);
+  }
+};
+
 }  // namespace gpustats

@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <functional>
+#include <utility>
 
 #include "base/numeric.h"
+#include "base/sparse.h"
+#include "matrix/compress.h"
 #include "runtime/task_group.h"
 
 namespace gpustats {
@@ -12,32 +16,58 @@ namespace {
 
 constexpr std::int64_t kValuesPerTask = 256 * kKiB;
 
-// Calls `visit(values of a line, the range of them to read, line)` over the whole matrix, from
-// several threads.
+// Calls `visit(dense block, its first row, its first column)` over the whole matrix, from several
+// threads.
 template <class Visit>
-void for_each_line(const MatrixView& matrix, const CallContext& call, Visit visit) {
-  const std::int64_t length = matrix.minor_size();
-  const Chunks chunks(matrix.major_size() * length, kValuesPerTask);
-  TaskGroup(call).run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
-    const Range range = chunks.at(chunk);
-    with_values(matrix, [&](const auto* values) {
-      for (std::int64_t line = range.first / length; line * length < range.end(); ++line) {
-        const std::int64_t first = std::max<std::int64_t>(range.first - line * length, 0);
-        const std::int64_t end = std::min(length, range.end() - line * length);
-        visit(values + line * matrix.stride, Range{first, end - first}, line);
+void for_each_block(const MatrixView& matrix, const CallContext& call, Visit visit) {
+  if (matrix.rows == 0 || matrix.columns == 0) return;
+  const bool by_row = matrix.by_row();
+  const Chunks2d chunks =
+      chunks_of(by_row ? matrix.transposed() : matrix, kValuesPerTask, kValuesPerTask);
+  std::vector<std::vector<double>> buffers(call.resources.threads);
+  TaskGroup(call).run(chunks.count(), [&](std::int64_t chunk, int thread) {
+    const Range rows = by_row ? chunks.columns(chunk) : chunks.rows(chunk);
+    const Range columns = by_row ? chunks.rows(chunk) : chunks.columns(chunk);
+    visit(as_dense(matrix.block(rows, columns), buffers[thread]), rows.first, columns.first);
+  });
+}
+
+// Calls `visit(value, row, column)` for every element of a dense block that starts at this corner.
+template <class Visit>
+void visit_block(const MatrixView& block, std::int64_t top, std::int64_t left, Visit visit) {
+  const bool by_row = block.by_row();
+  const std::int64_t length = block.minor_size();
+  with_values(block, [&](const auto* values) {
+    for (std::int64_t line = 0; line < block.major_size(); ++line, values += block.stride) {
+      for (std::int64_t i = 0; i < length; ++i) {
+        visit(values[i], top + (by_row ? line : i), left + (by_row ? i : line));
       }
-    });
+    }
   });
 }
 
 // Calls `visit(value, row, column)` for every element, from several threads.
 template <class Visit>
 void for_each_value(const MatrixView& matrix, const CallContext& call, Visit visit) {
-  const bool by_row = matrix.by_row();
-  for_each_line(matrix, call, [&](const auto* values, Range part, std::int64_t line) {
-    for (std::int64_t i = part.first; i < part.end(); ++i) {
-      visit(values[i], by_row ? line : i, by_row ? i : line);
-    }
+  for_each_block(matrix, call, [&](const MatrixView& block, std::int64_t top, std::int64_t left) {
+    visit_block(block, top, left, visit);
+  });
+}
+
+// As for_each_value(), but it may leave out zeros.
+template <class Visit>
+void for_each_nonzero(const MatrixView& matrix, const CallContext& call, Visit visit) {
+  if (!has_implicit_zeros(matrix)) return for_each_value(matrix, call, visit);
+  const SparseBlock block(matrix);
+  const std::vector<Range> parts = cut_lines(block, kValuesPerTask);
+  TaskGroup(call).run(static_cast<std::int64_t>(parts.size()), [&](std::int64_t i, int /*thread*/) {
+    const Range lines = parts[i];
+    const bool rows = block.lines_are_rows;
+    for_each_entry(rows ? matrix.some_rows(lines) : matrix.some_columns(lines),
+                   [&](double value, std::int64_t row, std::int64_t column) {
+                     visit(value, row + (rows ? lines.first : 0),
+                           column + (rows ? 0 : lines.first));
+                   });
   });
 }
 
@@ -93,62 +123,80 @@ std::optional<double> max_abs_if_floats_fit(const PairwiseProblem& problem, doub
   std::atomic<bool> too_small{false};
   std::atomic<std::uint64_t> largest{0};
   // Absolute values are ordered as their bits are, which take no branch to compare.
-  const auto check = [&](const auto* values, Range part, std::int64_t /*line*/) {
+  const auto check = [&](const MatrixView& block, std::int64_t top, std::int64_t left) {
     std::uint64_t max_bits = 0;
     std::uint64_t min_bits_less_one = min_allowed_bits;
-    for (std::int64_t i = part.first; i < part.end(); ++i) {
-      const auto abs_bits = bit_cast<std::uint64_t>(std::fabs(to_real<double>(values[i])));
+    visit_block(block, top, left, [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {
+      const auto abs_bits = bit_cast<std::uint64_t>(std::fabs(to_real<double>(stored)));
       max_bits = std::max(max_bits, abs_bits < bit_cast<std::uint64_t>(kInfinity) ? abs_bits : 0);
       // Subtracting 1 wraps zero round to the largest pattern, so that zeros are ignored.
       min_bits_less_one = std::min(min_bits_less_one, abs_bits - 1);
-    }
+    });
     if (min_bits_less_one + 1 < min_allowed_bits) set_flag(too_small);
     for (std::uint64_t seen = largest; seen < max_bits;)
       largest.compare_exchange_weak(seen, max_bits);
   };
-  for_each_line(problem.left, call, check);
-  if (!problem.right.same_as(problem.left)) for_each_line(problem.right, call, check);
+  for_each_block(problem.left, call, check);
+  if (!problem.right.same_as(problem.left)) for_each_block(problem.right, call, check);
   const auto max_abs = bit_cast<double>(largest.load());
   return too_small || max_abs > max_allowed ? std::nullopt : std::optional(max_abs);
 }
 
-std::vector<bool> rows_with_missing(const MatrixView& matrix, const CallContext& call) {
+std::vector<bool> rows_with_missing(const MatrixView& matrix, bool any_nan,
+                                    const CallContext& call) {
   std::vector<std::atomic<bool>> missing(matrix.rows);
-  for_each_value(matrix, call, [&](auto stored, std::int64_t row, std::int64_t /*column*/) {
-    if (is_missing(stored)) set_flag(missing[row]);
+  for_each_nonzero(matrix, call, [&](auto stored, std::int64_t row, std::int64_t /*column*/) {
+    if (any_nan ? std::isnan(to_real<double>(stored)) : is_missing(stored)) set_flag(missing[row]);
   });
   return {missing.begin(), missing.end()};
 }
 
 std::vector<std::int32_t> count_missing(const MatrixView& matrix, bool infinite,
                                         const CallContext& call) {
-  std::vector<std::int32_t> counts(matrix.columns);
-  const Chunks chunks(matrix.columns, ceil_div(kValuesPerTask, matrix.rows + 1));
-  TaskGroup(call).run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
-    for (auto column = chunks.at(chunk).first; column < chunks.at(chunk).end(); ++column) {
-      with_values(matrix.block({0, matrix.rows}, {column, 1}), [&](const auto* values) {
-        counts[column] = static_cast<std::int32_t>(
-            std::count_if(values, values + matrix.rows, [infinite](auto stored) {
-              const auto value = to_real<double>(stored);
-              return infinite ? !std::isfinite(value) : std::isnan(value);
-            }));
-      });
-    }
+  std::vector<std::atomic<std::int32_t>> counts(matrix.columns);
+  for_each_nonzero(matrix, call, [&](auto stored, std::int64_t /*row*/, std::int64_t column) {
+    const auto value = to_real<double>(stored);
+    if (infinite ? !std::isfinite(value) : std::isnan(value)) ++counts[column];
   });
-  return counts;
+  return {counts.begin(), counts.end()};
 }
 
 std::int32_t max_missing_in_a_row(const MatrixView& matrix, const CallContext& call) {
   std::vector<std::atomic<std::int32_t>> counts(matrix.rows);
-  for_each_value(matrix, call, [&](auto stored, std::int64_t row, std::int64_t /*column*/) {
+  for_each_nonzero(matrix, call, [&](auto stored, std::int64_t row, std::int64_t /*column*/) {
     if (std::isnan(to_real<double>(stored))) ++counts[row];
   });
   return counts.empty() ? 0 : std::max_element(counts.begin(), counts.end())->load();
 }
 
+SparseFault find_fault(const SparseMatrix& matrix, std::int64_t stored, const CallContext& call) {
+  const std::int32_t* starts = matrix.starts;
+  if (starts[0] != 0 || matrix.entries() > stored ||
+      !std::is_sorted(starts, starts + matrix.lines + 1)) {
+    return SparseFault::starts;
+  }
+  std::atomic<bool> out_of_range{false};
+  std::atomic<bool> out_of_order{false};
+  const std::vector<Range> parts = cut_lines(starts, matrix.lines, kValuesPerTask);
+  TaskGroup(call).run(static_cast<std::int64_t>(parts.size()), [&](std::int64_t i, int /*thread*/) {
+    for (std::int64_t line = parts[i].first; line < parts[i].end(); ++line) {
+      const std::int32_t* first = matrix.indices + starts[line];
+      const std::int32_t* end = matrix.indices + starts[line + 1];
+      if (first == end) continue;
+      const bool rises = std::adjacent_find(first, end, std::greater_equal()) == end;
+      const auto [lowest, highest] =
+          rises ? std::pair(first, end - 1) : std::minmax_element(first, end);
+      if (*lowest < 0 || *highest >= matrix.positions) set_flag(out_of_range);
+      if (!rises) set_flag(out_of_order);
+    }
+  });
+  if (out_of_range) return SparseFault::range;
+  return out_of_order ? SparseFault::order : SparseFault::none;
+}
+
 bool all_finite(const MatrixView& matrix, const CallContext& call) {
   std::atomic<bool> non_finite{false};
-  for_each_value(matrix, call, [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {
+  for_each_nonzero(matrix, call, [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {
     if (!std::isfinite(to_real<double>(stored))) set_flag(non_finite);
   });
   return !non_finite;
@@ -156,25 +204,21 @@ bool all_finite(const MatrixView& matrix, const CallContext& call) {
 
 bool any_infinite(const MatrixView& matrix, const CallContext& call) {
   std::atomic<bool> found{false};
-  for_each_value(matrix, call, [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {
+  for_each_nonzero(matrix, call, [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {
     if (std::isinf(to_real<double>(stored))) set_flag(found);
   });
   return found;
 }
 
 // The hash is a sum, so that threads can take its terms in any order.
-std::uint64_t fingerprint(const MatrixView& column, const CallContext& call) {
+std::uint64_t fingerprint(const MatrixView& matrix, const CallContext& call) {
   std::atomic<std::uint64_t> total{0};
-  const Chunks chunks(column.rows, kValuesPerTask);
-  TaskGroup(call).run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
-    const Range range = chunks.at(chunk);
-    total += with_values(column, [&](const auto* values) {
-      std::uint64_t sum = 0;
-      for (std::int64_t i = range.first; i < range.end(); ++i) {
-        sum += scramble(canonical_bits(values[i]) ^ scramble(i + 1));
-      }
-      return sum;
+  for_each_block(matrix, call, [&](const MatrixView& block, std::int64_t top, std::int64_t left) {
+    std::uint64_t sum = 0;
+    visit_block(block, top, left, [&](auto stored, std::int64_t row, std::int64_t column) {
+      sum += scramble(canonical_bits(stored) ^ scramble(column * matrix.rows + row + 1));
     });
+    total += sum;
   });
   return total;
 }

@@ -7,6 +7,7 @@
 
 #include "base/chunks.h"
 #include "base/numeric.h"
+#include "base/sparse.h"
 
 namespace gpustats {
 namespace {
@@ -14,11 +15,14 @@ namespace {
 constexpr std::int64_t kInspectedPerTask = 64 * kKiB;
 
 IntegerRange integer_range_of(const MatrixView& x, TaskGroup& tasks) {
-  const Chunks2d chunks(x.rows, x.columns, kInspectedPerTask, kInspectedPerTask);
+  const Chunks2d chunks = chunks_of(x, kInspectedPerTask, kInspectedPerTask);
+  std::vector<std::vector<double>> buffers(tasks.size());
   std::vector<IntegerRange> parts(tasks.size());
   std::atomic<bool> all_integers{true};
   tasks.run(chunks.count(), [&](std::int64_t chunk, int thread) {
-    if (all_integers) parts[thread].add(x.block(chunks.rows(chunk), chunks.columns(chunk)));
+    if (!all_integers) return;
+    parts[thread].add(
+        as_dense(x.block(chunks.rows(chunk), chunks.columns(chunk)), buffers[thread]));
     if (!parts[thread].all_integers) all_integers = false;
   });
   IntegerRange all;

@@ -24,6 +24,6 @@ struct DownloadJob {
   std::int64_t size;
 };
 
-static_assert(has_abi_size<UploadJob>(96) && has_abi_size<DownloadJob>(16));
+static_assert(has_abi_size<UploadJob>(128) && has_abi_size<DownloadJob>(16));
 
 }  // namespace gpustats

@@ -11,7 +11,7 @@ SOLVER_MAJOR := $(shell sed -n 's/^ *.define CUSOLVER_VER_MAJOR //p' $(CUDA_INCL
 SYSTEM = $(wildcard src/platform/shared_library_*.cpp)
 HOST_CODE := $(filter-out %.cu $(SYSTEM),$(shell Rscript tools/sources.R cuda))
 # Each replaces a .cu file of that feature, or the CUDA runtime, and may call the CPU's code.
-KERNELS = $(patsubst %,$(HERE)/%.cpp,association copies distance hclust knn runtime) \
+KERNELS = $(patsubst %,$(HERE)/%.cpp,association copies distance hclust knn pairwise runtime) \
   src/hclust/cpu/agglomerate.cpp src/platform/nvidia_driver.cpp src/runtime/memory_sink.cpp
 $(shell mkdir -p $(OUT) && Rscript tools/sources.R build-id $(OUT))
 

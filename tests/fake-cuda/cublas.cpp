@@ -61,6 +61,13 @@ GPUSTATS_EXPORT int cublasSgemm_v2(void* /*handle*/, int ta, int tb, int m, int 
   return multiply(ta, tb, m, n, k, *sign, a, lda, b, ldb, *keep, c, ldc);
 }
 
+// It writes both triangles.
+GPUSTATS_EXPORT int cublasDsyrk_v2(void* /*handle*/, int /*lower*/, int transpose, int n, int k,
+                                   const double* sign, const double* a, int lda, const double* keep,
+                                   double* c, int ldc) {
+  return multiply(transpose, 1 - transpose, n, n, k, *sign, a, lda, a, lda, *keep, c, ldc);
+}
+
 // From the left, with an upper triangle.
 GPUSTATS_EXPORT int cublasDtrsm_v2(void* /*handle*/, int /*side*/, int /*upper*/, int transpose,
                                    int /*unit*/, int m, int n, const double* /*one*/,

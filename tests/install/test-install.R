@@ -224,7 +224,9 @@ test_that("the self-test catches a GPU that multiplies wrongly", {
     .(use_fake_library())
     gpuSelfTest()
   }))
-  multiplying <- c("products", "correlation", "factorisations", "models", "gpuMatrix")
+  multiplying <- c(
+    "products", "correlation", "factorisations", "models", "gpuMatrix", "sparse data"
+  )
   failed <- paste(results$device, results$family)[!results$passed]
   expect_setequal(failed, paste("cuda", multiplying))
   expect_false(any(results$passed[results$device == "cuda" & results$family == "products"]))

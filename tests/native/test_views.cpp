@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/matrix_view.h"
+#include "base/sparse.h"
 #include "knn/neighbour.h"
 #include "runtime/output.h"
 

@@ -2,7 +2,9 @@
 # name, so a new function is covered as soon as it is exported.
 
 exported_functions <- function() {
-  sort(grep("^[a-z]*[cgG]pu[A-Z]?", getNamespaceExports("gpustats"), value = TRUE))
+  names <- sort(grep("^[a-z]*[cgG]pu[A-Z]?", getNamespaceExports("gpustats"), value = TRUE))
+  needs <- c(gpuSnn = "Matrix", gpuRunPCA = "SeuratObject", gpuFindNeighbors = "SeuratObject")
+  setdiff(names, names(Filter(function(package) system.file(package = package) == "", needs)))
 }
 
 # The exports that compute on data, and so take a `precision`.
@@ -34,7 +36,12 @@ valid_arguments <- function(name, size = 12) {
     gpuGlm = list(x = FALSE, y = TRUE),
     gpuLm.fit = ,
     gpuGlm.fit = ,
-    gpuLsfit = design
+    gpuLsfit = design,
+    gpuRunPCA = list(
+      object = SeuratObject::pbmc_small, npcs = 3, verbose = FALSE, reduction.name = "ours",
+      reduction.key = "ours_"
+    ),
+    gpuFindNeighbors = list(object = SeuratObject::pbmc_small)
   )
   arguments <- by_name[intersect(argument_names(name), names(by_name))]
   replace(arguments, names(special), special)
@@ -57,6 +64,9 @@ try_export <- function(name, arguments) {
 numbers_in <- function(x) {
   if (is.list(x)) {
     return(unlist(lapply(unclass(x), numbers_in), use.names = FALSE))
+  }
+  if (inherits(x, "Seurat")) {
+    return(numbers_in(list(lapply(x@reductions, SeuratObject::Embeddings), x@graphs)))
   }
   if (isS4(x)) x <- as.matrix(x)
   if (is.numeric(x) || is.logical(x)) as.double(x)

@@ -26,7 +26,7 @@ test_that("64-bit integers count for their values, not their bits", {
   expect_s3_class(wide$reads, "integer64")
 })
 
-test_that("Matrix classes are made dense, or refused with the size", {
+test_that("Matrix classes are read, or refused with the size", {
   skip_if_not_installed("Matrix")
   x <- as.matrix(mtcars)
   for (sparse in c(FALSE, TRUE)) {
@@ -35,7 +35,10 @@ test_that("Matrix classes are made dense, or refused with the size", {
   expect_identical(gpuMatMult(Matrix::Diagonal(3), 1:3), diag(3) %*% 1:3)
   skip_on_os(c("windows", "mac"))
   huge <- Matrix::sparseMatrix(1, 1, x = 1, dims = c(1e8, 1e6))
-  expect_error(gpuDist(huge), "`points` would take 800 TB", class = "gpustats_error_memory")
+  expect_error(gpuQr(huge), "`x` would take 800 TB", class = "gpustats_error_memory")
+  for (analyse in c(gpuDist, gpuDistClust, function(x, ...) gpuCrossDist(x, x, ...))) {
+    expect_error(analyse(huge, "spearman"), "take [48]0 PB", class = "gpustats_error_memory")
+  }
 })
 
 test_that("an ExpressionSet is refused with the way to its matrix", {

@@ -211,8 +211,11 @@ test_each_device("every function of the package takes one", {
     gpuMi(x), gpuGranger(x, lag = 1), as.matrix(cpuMatMult(x, t(x))), gpuQr(x), gpuSvd(x),
     gpuChol(crossprod(x)), gpuEigen(crossprod(x))$values, gpuPrcomp(x), gpuSolve(x, 1:40),
     gpuCmdscale(abs(x[1:5, ] - t(x[1:5, ])), 1), gpuLm.fit(x, x[, 1:2]^2), gpuLsfit(x, 1:40),
-    gpuGlm.fit(x, 1:40), coef(gpuLm(1:40 ~ x)), coef(gpuGlm(c1 ~ c2, data = x[, 1:2] + 0))
+    gpuSvds(x, 2), gpuPca(x), gpuGlm.fit(x, 1:40), coef(gpuLm(1:40 ~ x)),
+    coef(gpuGlm(c1 ~ c2, data = x[, 1:2] + 0))
   )
+  has_matrix <- system.file(package = "Matrix") != ""
+  calls <- c(if (has_matrix) quote(as.matrix(gpuSnn(x))), calls)
   for (call in calls) {
     if (identical(call, calls[[length(calls)]])) {
       expected <- coef(glm(c1 ~ c2, data = as.data.frame(x)))
@@ -225,7 +228,9 @@ test_each_device("every function of the package takes one", {
   computes <- Filter(function(name) "device" %in% names(formals(name)), exported)
   products <- c("gpuMatMult", "gpuCrossprod", "gpuTcrossprod")
   untried <- setdiff(computes, c(unlist(lapply(calls, all.names)), products, "gpuMatrix"))
-  expect_setequal(untried, c("gpuHclust", "gpuSelfTest"))
+  expect_setequal(untried, c(
+    "gpuHclust", "gpuSelfTest", "gpuRunPCA", "gpuFindNeighbors", if (!has_matrix) "gpuSnn"
+  ))
 })
 
 test_each_device("everyday functions of base R give what they do for the ordinary matrix", {

@@ -46,7 +46,16 @@ test_each_device("every family can be stopped, and leaves nothing behind", {
   x <- normal_matrix(1e6, 3)
   # Every row's nearest is the last, and so is scanned again at each merge.
   hub <- structure(-sequence(4999:1, from = 2:5000), Size = 5000)
+  # A million points that share two columns, and a matrix whose singular values are hard to
+  # separate.
+  rows <- seq_len(1e6) - 1L
+  thin <- gpustats:::new_sparse(
+    c(0:2, rep(2L, 30)) * 1000000L, c(rows, rows), c(x[, 1:2]), c(1000000L, 32L), FALSE
+  )
+  slow <- gpustats:::new_sparse(0:2e4, 0:19999, 1 - (1:2e4 / 2e4)^2, c(20000L, 20000L), FALSE)
   jobs <- list(
+    function() gpuKnn(thin, 1, method = "cosine"), function() gpuKnn(thin, 1),
+    function() gpuSvds(slow, 3),
     function() gpuHclust(hub), function() gpuKnn(x, 1), function() gpuKnn(x, 1, method = "man"),
     function() gpuKnn(x, 600, x[1:2000, ]), function() gpuKmeans(x, 50, 1e4, 1e3),
     function() gpuCorPairs(t(x), top = 1), function() gpuCorPairs(t(x), threshold = 1),

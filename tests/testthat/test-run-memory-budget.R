@@ -7,7 +7,12 @@ budget_cases <- function(size) {
   cases <- unlist(lapply(exports, with), recursive = FALSE)
   x <- valid_arguments("gpuDist", size)$points / 7
   with_na <- replace(x, c(2, 99), NA)
+  sparse <- gpustats:::compress(
+    x * (x %% 1 == 0), FALSE, gpustats:::resolve_settings("cpu", "double", NULL)
+  )
   c(
+    with("gpuPca", x = sparse), with("gpuCrossprod", a = sparse, b = NULL),
+    with("gpuKnn", x = sparse, method = "cosine"), with("gpuCor", x = sparse, method = "kendall"),
     cases, with("gpuDist", points = x), with("gpuDist", points = bquote(gpuMatrix(.(x)))),
     with("gpuDist", points = with_na, method = "spearman", use = "pairwise"),
     with("gpuDistClust", points = with_na, distmethod = "correlation", use = "pairwise"),

@@ -73,6 +73,19 @@ test_each_device("whichever line R runs out of memory at, the error is the memor
   expect_identical(said, rep("gpustats_error_memory", 16))
 })
 
+test_that("so it is when many small vectors fill the memory to the last byte", {
+  for (megabytes in c(10.5, 11.4, 12.6)) {
+    said <- in_new_process(bquote({
+      library(gpustats)
+      frame <- as.data.frame(diag(1500) + 1)
+      mem.maxVSize(gc()[2, 4] + 1)
+      ballast <- raw((mem.maxVSize() - gc()[2, 2] - .(megabytes)) * 2^20)
+      writeLines(class(tryCatch(gpuLm(V1 ~ ., frame, device = "cpu"), error = identity))[[1]])
+    }))
+    expect_identical(said, "gpustats_error_memory")
+  }
+})
+
 test_that("`ulimit -v` counts as the end of memory", {
   skip_if_not(Sys.info()[["sysname"]] == "Linux" && Sys.getenv("ASAN_OPTIONS") == "")
   said <- in_new_process(shell = "ulimit -v 3000000 && export OPENBLAS_NUM_THREADS=1", quote({

@@ -9,7 +9,9 @@ test_each_device("gpuSelfTest() passes, whatever the options, and leaves them an
 
 test_that("it calls every function that computes on a device", {
   computes <- function(name) "precision" %in% names(formals(name))
-  functions <- setdiff(Filter(computes, ls("package:gpustats")), "cpuMatMult")
+  # These only hand their data to the code of other functions.
+  wrappers <- c("cpuMatMult", "gpuRunPCA", "gpuFindNeighbors")
+  functions <- setdiff(Filter(computes, ls("package:gpustats")), wrappers)
   called <- unlist(lapply(self_test_cases(), function(case) all.names(case$ours)))
   expect_setequal(grep("^gpu", called, value = TRUE), functions)
 })
@@ -29,8 +31,12 @@ test_that("a call that raises an error fails its check, with a warning", {
     expect_warning(results <- gpuSelfTest("cpu"), "checks failed", class = "gpustats_warning"),
     "gpuDist[(]tall[)] failed: This processor does not run none"
   )
-  # The other families use base R's routines on the CPU.
-  expect_false(any(results$passed[!results$family %in% c("factorisations", "models", "gpuMatrix")]))
+  # On the CPU the other families use base R's routines, or loops for any processor.
+  expect_false(
+    any(
+      results$passed[!results$family %in% c("factorisations", "models", "gpuMatrix", "sparse data")]
+    )
+  )
 })
 
 test_that("a last bit, a missing value and an attribute all count as errors", {

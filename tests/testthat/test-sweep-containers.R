@@ -21,9 +21,10 @@ test_each_device("every export gives the plain matrix's answer for other package
   expect_gt(as.integer(sub(" cases", "", said[[length(said)]])), 30 * length(packages))
 })
 
-test_each_device("a container that could be read either way round is named, with the remedy", {
+# These checks come before a device is chosen.
+test_that("a container that could be read either way round is named, with the remedy", {
   skip_if(length(installed(c("phyloseq", "SummarizedExperiment", "SeuratObject"))) < 3)
-  said <- with_helpers(device, quote({
+  said <- with_helpers("cpu", quote({
     x <- matrix(1:12 + 0, 4, dimnames = list(letters[1:4], LETTERS[1:3]))
     taxa <- phyloseq::otu_table(x, taxa_are_rows = TRUE)
     read <- with_warnings(gpuDist(taxa))

@@ -23,16 +23,37 @@ test_each_device("every entry point checks the type and length of its inputs and
   with_rows <- replace(job, "variables", list(replace(variables, "rows", list(c(1L, 7L)))))
   factor <- function(values, dim) list(values = values, dim = dim, transposed = FALSE)
   tree <- function(n) list(merge = integer(2 * n - 2), height = double(n - 1), order = integer(n))
+  sparse <- gpustats:::new_sparse(0:3, 0:2, 1:3 / 2, c(6L, 3L), FALSE)
+  cut_short <- gpustats:::new_sparse(0:3, 0:1, 1:3 / 2, c(6L, 3L), FALSE)
+  block <- list(values = x, rows = c(0, 6), columns = c(0, 3), transposed = FALSE)
+  rule <- list(centres = double(3), factors = double(3), clip = Inf)
+  nowhere <- list(pointer = NULL, dim = c(0, 0))
+  stored <- list(
+    starts = nowhere, indices = nowhere, values = nowhere, shape = c(6L, 3L), entries = 3L
+  )
   calls <- alist(
+    dist_cpp(double(15), cut_short, NULL, TRUE, c(0, 6), metric, ctx),
+    transform_sparse_rows_cpp(list(values = 0, fills = 0, norms = NULL), sparse, "cosine", ctx),
+    knn_cpp(matrix(0L, 6), double(6), x, x, c(0, 6), "absent", c(metric, terms_per_pair = 1), ctx),
+    count_sparse_terms_cpp(factor(x, c(6, 3)), factor(x, c(3, 6)), ctx),
+    add_product_cpp(double(35), factor(sparse, NULL), factor(x, c(3, 6)), 1, ctx),
+    sparse_fault_cpp(0:3, 0:1, 3, 6L, ctx),
+    compress_cpp(integer(3), identity, x, FALSE, ctx),
+    snn_cpp(integer(6), identity, matrix(1:6), "number", 0, 9L, ctx),
+    column_moments_cpp(double(14), block, rule, ctx),
+    standardise_cpp(double(17), block, rule, ctx),
+    standardise_cpp(double(18), replace(block, "transposed", TRUE), rule, ctx),
+    load_sparse_cpp(stored, sparse, FALSE, rule, ctx),
+    sparse_operator_cpp(nowhere, list(stored = stored, transposed = FALSE), nowhere, ctx),
     dist_cpp(double(14), x, NULL, TRUE, c(0, 6), metric, ctx),
     dist_cpp(integer(15), x, NULL, TRUE, c(0, 6), metric, ctx),
     dist_cpp(double(99), x, NULL, TRUE, c(0, 7), metric, ctx),
     dist_cpp(double(99), x, x[, 1:2], FALSE, c(0, 6), metric, ctx),
     dist_cpp(double(15), matrix("a", 6), NULL, TRUE, c(0, 6), metric, ctx),
     transform_rows_cpp(double(18), x, "cosine", ctx),
-    product_cpp(double(35), factor(x, c(6, 3)), factor(x, c(3, 6)), ctx),
-    product_cpp(double(49), factor(x, c(7, 3)), factor(x, c(3, 7)), ctx),
-    product_cpp(double(99), factor(x, c(6, 3)), factor(x, c(2, 6)), ctx),
+    product_cpp(double(35), factor(x, c(6, 3)), factor(x, c(3, 6)), NULL, ctx),
+    product_cpp(double(49), factor(x, c(7, 3)), factor(x, c(3, 7)), NULL, ctx),
+    product_cpp(double(99), factor(x, c(6, 3)), factor(x, c(2, 6)), NULL, ctx),
     knn_cpp(matrix(0L, 6, 2), double(11), x, x, c(0, 6), "absent", metric, ctx),
     knn_cpp(matrix(0L, 6, 7), double(42), x, x, c(0, 6), "absent", metric, ctx),
     hclust_cpp(tree(6), double(14), list(), linkage, rep(1, 6), ctx),

@@ -28,6 +28,20 @@ test_each_device("distances from workers are those of one process", {
   expect_same_with_workers(gpuCrossDist, points, points[0, ])
 })
 
+test_each_device("so are the results of sparse input", {
+  x <- as_csc(thin_matrix(900, 60, 0.1))
+  expect_same_with_workers(gpuDist, x, "correlation")
+  expect_same_with_workers(gpuDist, x, "mahalanobis")
+  expect_same_with_workers(gpuCrossDist, x, x[1:200, ], "manhattan")
+  expect_same_with_workers(gpuKnn, x, 5, method = "cosine")
+  withr::local_options(gpustats.memory = 2e5)
+  wide <- Matrix::t(x[1:400, ])
+  for (method in c("spearman", "kendall")) {
+    expect_same_with_workers(gpuCor, wide, method = method, simplify = TRUE, tolerance = 1e-13)
+  }
+  expect_same_with_workers(gpuCorPairs, wide, threshold = 0.5, covariates = 1:60)
+})
+
 test_each_device("so are neighbours, with their ties", {
   x <- grid_matrix(1500, 4)
   expect_same_with_workers(gpuKnn, x, 12)

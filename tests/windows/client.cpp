@@ -65,7 +65,7 @@ void compute(const Words& words) {
   const CallContext call{
       {100 * kKiB, 0, 3}, progress, instruction_set_named(on_gpu ? "portable" : words[4])};
   if (words[0] == "product") {
-    compute_product(device, problem, r_missing(), sink, call);
+    compute_product(device, problem, {}, r_missing(), sink, call);
   } else {
     compute_distances(device, {problem, words[0].c_str(), 2.5, r_missing()},
                       {0, problem.right.rows}, sink, call);

@@ -4,7 +4,7 @@
 # The folders of src, lowest first. A file may include only from its own and from earlier ones.
 layers <- c(
   "base", "platform", "runtime", "matrix", "pairwise", "distance", "knn", "hclust", "kmeans",
-  "association", "linalg", "cuda_entry"
+  "association", "linalg", "svd", "cuda_entry"
 )
 
 loader_sources <- c("platform/shared_library_posix.cpp", "platform/shared_library_windows.cpp")
@@ -13,7 +13,7 @@ system_sources <- c(loader_sources, "platform/system_limits.cpp")
 # The files outside cuda/ folders of which the CUDA library needs its own copy.
 shared_sources <- c(
   loader_sources, "runtime/task_group.cpp", "runtime/thread_pool.cpp", "runtime/tile_plan.cpp",
-  "matrix/integer_range.cpp", "knn/top_k.cpp"
+  "matrix/compress.cpp", "matrix/integer_range.cpp", "knn/top_k.cpp"
 )
 
 native_files <- function(pattern) {

@@ -1,10 +1,11 @@
-// Runs an AssociationJob on the CPU, in tiles.
+// Runs an AssociationJob on the CPU, in tiles, and a CorPairsJob on its results.
 
 #include <algorithm>
 #include <vector>
 
 #include "association/host_statistic.h"
 #include "association/job.h"
+#include "association/select_pairs.h"
 #include "association/statistics.h"
 #include "pairwise/cpu/product.h"
 #include "pairwise/job.h"
@@ -87,6 +88,13 @@ RunStats run_on_cpu(const AssociationJob& job, Sink& sink, const CallContext& ca
                           statistic_tile(job, work);
                           return true;
                         });
+}
+
+RunStats run_on_cpu(const CorPairsJob& job, Sink& sink, const CallContext& call) {
+  const auto columns = [&](Range queries, Sink& scores, const CallContext& stage) {
+    return run_on_cpu(job.correlations.for_columns(queries), scores, stage);
+  };
+  return select_pairs_on_host(job, columns, sink, call);
 }
 
 }  // namespace gpustats

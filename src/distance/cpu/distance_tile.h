@@ -98,9 +98,10 @@ class DistanceLoop {
     return job_.problem.inner_dim() - Metric::kRowNorms;
   }
 
-  // An operand that has row norms holds doubles, stored by column.
+  // An operand that has row norms holds doubles, stored by column, or is sparse by row.
   [[nodiscard]] Real row_norm(const MatrixView& x, std::int64_t row) const {
     if constexpr (Metric::kRowNorms == 0) return 0;
+    if (x.is_sparse()) return static_cast<Real>(x.sparse->norms[x.first_row + row]);
     return static_cast<Real>(static_cast<const double*>(x.data)[columns() * x.stride + row]);
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/sparse.h"
 #include "base/stopwatch.h"
 #include "distance/cuda/kernels.h"
 #include "distance/metrics.h"
@@ -15,6 +16,8 @@ namespace {
 constexpr std::int64_t kSampledValues = 61;
 // The maximum number of values that one task packs.
 constexpr std::int64_t kMaxPackedValues = kMiB;
+// The same for a sparse matrix, which is first expanded.
+constexpr std::int64_t kMaxExpandedValues = 256 * kKiB;
 // The elements of a float32 tile for each multiprocessor. The kernel's thread blocks are 128 x 128,
 // and a multiprocessor needs several to stay busy.
 constexpr std::int64_t kFloatElementsPerMultiprocessor = std::int64_t{12} * 128 * 128;
@@ -61,18 +64,20 @@ PackStats upload_packed(const DeviceContext& context, TaskGroup& tasks, const Ma
   const std::int64_t per_word = packing.columns_per_word();
   const std::int64_t size = to.rows * to.columns;
   const std::int64_t max_words = kStagingBytes / kBytes<std::uint32_t> / packing.byte_planes;
+  const std::int64_t max_values = from.is_sparse() ? kMaxExpandedValues : kMaxPackedValues;
   const Chunks2d chunks(to.rows, to.columns,
                         std::clamp(ceil_div(size, tasks.size()), kMinChunkValues / per_word,
-                                   std::min(max_words, kMaxPackedValues / per_word)),
+                                   std::min(max_words, max_values / per_word)),
                         max_words);
   const MatrixView lines{to.data,  to.rows, to.columns * packing.byte_planes, to.rows, to.dtype,
                          to.order, to.space};
   std::vector<PackStats> thread_stats(tasks.size());
+  std::vector<std::vector<double>> expanded(tasks.size());
   const auto stage = [&](Range rows, Range words, void* buffer, std::int64_t stride, int thread) {
     const std::int64_t first = words.first * per_word;
     const Range columns{first, std::min(words.count * per_word, from.columns - first)};
-    thread_stats[thread].add(pack_integers(from.block(rows, columns), packing,
-                                           static_cast<std::uint32_t*>(buffer), stride));
+    thread_stats[thread].add(pack_integers(as_dense(from.block(rows, columns), expanded[thread]),
+                                           packing, static_cast<std::uint32_t*>(buffer), stride));
     return thread_stats[thread].fits ? std::optional(to.dtype) : std::nullopt;
   };
   Uploader(context, tasks)

@@ -5,11 +5,12 @@
 #include <cstdint>
 
 #include "base/portability.h"
+#include "distance/metrics_transformed.h"
 #include "knn/job.h"
 #include "knn/neighbour.h"
 #include "knn/prefilter_bound.h"
 
-// The kernels of the neighbour search: their arguments, two functors for for_each_index(), and the
+// The kernels of the neighbour search: their arguments, functors for for_each_index(), and the
 // launchers, each of which queues its work on a stream and returns.
 
 namespace gpustats::cuda {
@@ -98,6 +99,21 @@ struct ResetSearch {
     search.candidates.thresholds[i] =
         i < search.queries.count ? -kFloatInfinity : kNotANumber<float>;
     search.candidates.counts[i] = 0;
+  }
+};
+
+// Turns a tile of the inner products of rows into their cosine distances.
+struct CosineFromProducts {
+  double* values;
+  std::uint32_t rows;
+  const double* row_norms;
+  const double* column_norms;
+  double missing;
+
+  GPUSTATS_INLINE void operator()(std::int64_t index) const {
+    const auto i = static_cast<std::uint32_t>(index);  // A tile has far fewer than 2^32 elements.
+    values[i] =
+        Cosine::from_product(values[i], row_norms[i % rows], column_norms[i / rows], missing);
   }
 };
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/sparse.h"
 #include "distance/cuda/distances.h"
 #include "knn/cuda/kernels.h"
 #include "knn/cuda/prefilter.h"
@@ -15,6 +16,8 @@ namespace {
 
 // With fewer queries than this, sending every score to the host costs little.
 constexpr std::int64_t kMinQueries = 64;
+// The most values that a dense copy of some sparse queries may have.
+constexpr std::int64_t kMaxGatheredValues = 16 * kMiB;
 
 RunStats search_all_pairs(DeviceContext& context, const NeighbourJob& job, Sink& sink,
                           const CallContext& call) {
@@ -102,7 +105,8 @@ RunStats run(const NeighbourJob& job, DeviceContext& context, Sink& sink, const 
   NeighbourJob rest = job;
   MatrixView& queries = rest.distances.problem.right;
   const auto count = static_cast<std::int64_t>(overflowed.size());
-  if (count == queries.rows) {
+  const bool too_large = queries.is_sparse() && count * queries.columns > kMaxGatheredValues;
+  if (count == queries.rows || too_large) {
     stats.add(search_all_pairs(context, job, sink, call));
     return stats;
   }

@@ -21,4 +21,8 @@ RunStats find_top_k(DeviceContext& context, const TopK& top_k, const PairwisePro
 // all distances with find_top_k().
 RunStats run(const NeighbourJob& job, DeviceContext& context, Sink& sink, const CallContext& call);
 
+// If the compressed operands do not fit in the GPU's memory, it runs the NeighbourJob instead.
+RunStats run(const SparseNeighbourJob& job, DeviceContext& context, Sink& sink,
+             const CallContext& call);
+
 }  // namespace gpustats::cuda

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/sparse.h"
 #include "base/stopwatch.h"
 #include "distance/metrics.h"
 #include "knn/cuda/kernels.h"

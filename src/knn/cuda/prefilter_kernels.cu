@@ -136,6 +136,7 @@ GPUSTATS_KERNEL(MakePrefilterPoints<Euclidean>);
 GPUSTATS_KERNEL(MakePrefilterPoints<Cosine>);
 GPUSTATS_KERNEL(MakePrefilterPoints<Spearman>);
 GPUSTATS_KERNEL(ResetSearch);
+GPUSTATS_KERNEL(CosineFromProducts);
 
 void launch_prefilter(const Search& search, Range positions, cudaStream_t stream) {
   const dim3 grid(static_cast<unsigned>(search.queries.padded / kEdge),

@@ -73,7 +73,9 @@ void reduce_lines(OpContext& op, bool by_row) {
   op.for_each(WriteAccumulators{to, accumulators, stride, reduction.op}, to.rows);
 }
 
-// A matrix product, in chunks of the inner dimension so that each launch is short.
+// A matrix product, in chunks of the inner dimension so that each launch is short. With `kAdds`
+// it is added to the result.
+template <bool kAdds>
 std::int32_t multiply(OpContext& op) {
   constexpr std::int64_t kInnerMultiple = 256;
   const auto& [to, a, b, unused] = op.job.arrays;
@@ -93,7 +95,7 @@ std::int32_t multiply(OpContext& op) {
   for (std::int64_t i = 0; i < inner_chunks.count(); ++i) {
     queue.submit(1, [&] {
       blas.multiply(left.block({0, left.rows}, inner_chunks.at(i)),
-                    right.block({0, right.rows}, inner_chunks.at(i)), i > 0,
+                    right.block({0, right.rows}, inner_chunks.at(i)), kAdds || i > 0,
                     const_cast<void*>(result.data));
     });
   }
@@ -130,7 +132,7 @@ void rotate(OpContext& op) {
       op.for_each(InvertTau{inverse, scales + panel.first}, panel.count);
       blas.multiply(v.view().transposed(), rest.transposed(), false, weights);
       blas.backsolve(transposed ? inverse.view().transposed() : inverse.view(), w);
-      blas.subtract_product(v.view(), w.transposed(), rest);
+      blas.add_product(-1, v.view(), w.transposed(), rest);
     });
   }
 }
@@ -140,6 +142,21 @@ void rotate(OpContext& op) {
 template <class Functor, int... kArray>
 void each_element(OpContext& op) {
   op.for_each(Functor{op.job.arrays[kArray]...}, op.job.arrays[0].size());
+}
+
+void zero(OpContext& op) {
+  const Array& to = op.job.arrays[0];
+  check(cudaMemsetAsync(to.values, 0, to.size() * kBytes<double>, op.context.compute_stream()),
+        "clear GPU memory");
+}
+
+void set_block(OpContext& op) {
+  const Array& to = op.job.arrays[0];
+  const Array& from = op.job.arrays[1];
+  const std::int64_t offset = std::stoll(op.job.variant);
+  require_invariant(offset >= 0 && offset + (from.columns - 1) * to.rows + from.rows <= to.size(),
+                    "a block lies within its matrix");
+  op.for_each(SetBlock{to, from, offset}, from.size());
 }
 
 void transpose(OpContext& op) {
@@ -182,13 +199,16 @@ constexpr Routine kRoutines[] = {
     {"map", map},
     {"subset", with_no_status<each_element<Subset, 0, 1, 2, 3>>},
     {"pad", with_no_status<each_element<Pad, 0, 1>>},
+    {"zero", with_no_status<zero>},
+    {"set_block", with_no_status<set_block>},
     {"unpack", with_no_status<each_element<Unpack, 0, 1>>},
     {"triangles", with_no_status<each_element<ScaleTriangles, 0, 1, 2>>},
     {"transpose", with_no_status<transpose>},
     {"mirror", with_no_status<mirror>},
     {"reduce_rows", with_no_status<reduce_rows>},
     {"reduce_columns", with_no_status<reduce_columns>},
-    {"product", multiply},
+    {"product", multiply<false>},
+    {"add_product", multiply<true>},
     {"rotate", with_no_status<rotate>},
     {"backsolve", with_no_status<backsolve>},
 };

@@ -13,6 +13,8 @@ namespace gpustats::cuda {
 //   map             to, x, y                   one of kOperatorNames  1 if R would warn
 //   subset          to, from, rows, columns
 //   pad             to, from
+//   zero            to
+//   set_block       to, from                   the offset, in decimal
 //   unpack          to, packed
 //   triangles       to, upper, lower
 //   transpose       to, from
@@ -22,6 +24,7 @@ namespace gpustats::cuda {
 //   product         to, a, b                   "product",             0 only if neither `a` nor `b`
 //                                              "crossprod" or         has a NaN
 //                                              "tcrossprod"
+//   add_product     to, a, b                   as for product
 //   rotate          y, factors, tau            "Q" or "Q'"
 //   backsolve       y, factors                 "R" or "R'"
 //   solver          as in linalg/cuda/solver.h

@@ -8,6 +8,7 @@ namespace gpustats::cuda {
 GPUSTATS_KERNEL(Map);
 GPUSTATS_KERNEL(Subset);
 GPUSTATS_KERNEL(Pad);
+GPUSTATS_KERNEL(SetBlock);
 GPUSTATS_KERNEL(Unpack);
 GPUSTATS_KERNEL(ScaleTriangles);
 GPUSTATS_KERNEL(Reflectors);

@@ -65,6 +65,16 @@ struct Pad {
   }
 };
 
+// Copies each element of `from` into a block of `to`, whose first element is at `offset`.
+struct SetBlock {
+  Array to, from;
+  std::int64_t offset;
+
+  GPUSTATS_INLINE void operator()(std::int64_t i) const {
+    to.values[offset + i / from.rows * to.rows + i % from.rows] = from.values[i];
+  }
+};
+
 // The symmetric matrix of a `dist` object.
 struct Unpack {
   Array to, packed;

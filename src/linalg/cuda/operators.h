@@ -17,7 +17,7 @@ namespace gpustats::cuda {
 // clang-format off
 enum class Operator {
   add, subtract, multiply, divide, modulo, quotient, power,
-  equal, unequal, less, at_most, greater, at_least, both, either, mark_missing,
+  equal, unequal, less, at_most, greater, at_least, both, either, mark_missing, pmin,
   copy, is_na, is_nan, whole,
   abs, sign, sqrt, floor, ceiling, trunc, round, exp, expm1, log, log2, log10, log1p,
   cos, sin, tan, acos, asin, atan, cosh, sinh, tanh, acosh, asinh, atanh
@@ -26,7 +26,7 @@ enum class Operator {
 // The names by which R asks for them, in the same order.
 constexpr const char* kOperatorNames[] = {
   "+", "-", "*", "/", "%%", "%/%", "^",
-  "==", "!=", "<", "<=", ">", ">=", "&", "|", "mark_missing",
+  "==", "!=", "<", "<=", ">", ">=", "&", "|", "mark_missing", "pmin",
   "copy", "is.na", "is.nan", "whole",
   "abs", "sign", "sqrt", "floor", "ceiling", "trunc", "round", "exp", "expm1", "log", "log2",
   "log10", "log1p",
@@ -83,6 +83,7 @@ GPUSTATS_INLINE double apply_binary(Operator op, double x, double y) {
     case Operator::greater: return logical(x > y);
     case Operator::at_least: return logical(x >= y);
     case Operator::both: return logical(x != 0 && y != 0);
+    case Operator::pmin: return x < y ? x : y;
     default: return logical(x != 0 || y != 0);
   }
   // clang-format on

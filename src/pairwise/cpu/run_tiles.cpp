@@ -13,7 +13,7 @@ namespace gpustats::cpu {
 namespace {
 
 constexpr std::int64_t kTilesPerThread = 4;
-constexpr std::int64_t kMaxScratchBytes = 128 * kMiB;
+constexpr std::int64_t kMaxScratchBytes = 144 * kMiB;
 
 // Every thread's Scratch. It is not initialised, so pages that a kernel does not use cost no
 // memory.
@@ -24,14 +24,15 @@ class ScratchSpace {
         cache_lines_(new CacheLine[threads * bytes_per_thread(edge) / kBytes<CacheLine>]) {}
 
   static std::int64_t bytes_per_thread(std::int64_t edge) {
-    return (2 * kKTileSize + 1 + kMaxPlanes * edge) * edge * kBytes<double>;
+    return (3 * kKTileSize + 1 + kMaxPlanes * edge) * edge * kBytes<double>;
   }
 
   [[nodiscard]] Scratch of(int thread) const {
     double* left = cache_lines_[thread * bytes_per_thread(edge_) / kBytes<CacheLine>].values;
     double* right = left + edge_ * kKTileSize;
-    double* column = right + edge_ * kKTileSize;
-    return {left, right, column + edge_, column};
+    double* expanded = right + edge_ * kKTileSize;
+    double* column = expanded + edge_ * kKTileSize;
+    return {left, right, column + edge_, expanded, column};
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/pairwise_problem.h"
+#include "base/sparse.h"
 #include "runtime/call.h"
 #include "runtime/sink.h"
 #include "runtime/task_group.h"
@@ -22,10 +23,11 @@ constexpr std::int64_t kMaxPlanes = 3;
 
 // One thread's working memory for a tile. Each part starts on a cache line.
 struct Scratch {
-  void* left;      // the packed k-tile of the left operand
-  void* right;     // the packed k-tile of the right operand
-  void* planes;    // the running sums
-  double* column;  // one column of finished values, on its way to the sink
+  void* left;        // the packed k-tile of the left operand
+  void* right;       // the packed k-tile of the right operand
+  void* planes;      // the running sums
+  double* expanded;  // a k-tile of a sparse operand, on its way to being packed
+  double* column;    // one column of finished values, on its way to the sink
 };
 
 // What a kernel needs to compute one tile.
@@ -36,6 +38,11 @@ struct TileWork {
   TaskGroup& tasks;
   int thread;
   InstructionSet instruction_set;
+
+  // A block of up to one k-tile as a dense view, which is valid until the next call.
+  [[nodiscard]] MatrixView dense(const MatrixView& block) const {
+    return block.is_sparse() ? expand(block, scratch.expanded) : block;
+  }
 
   [[nodiscard]] TileWork with_sink(Sink& other) const {
     return {tile, scratch, other, tasks, thread, instruction_set};

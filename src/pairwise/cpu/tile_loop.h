@@ -44,8 +44,11 @@ class TileLoop {
 
   // Packs up to kKTileSize columns of both operands, for mainloop().
   Contents pack_k_tile(Range inner) {
-    return std::max(pack<Isa, kRows>(problem_.left.block(work_.tile.rows(), inner), left_),
-                    pack<Isa, kColumns>(problem_.right.block(work_.tile.columns(), inner), right_));
+    const Contents left =
+        pack<Isa, kRows>(work_.dense(problem_.left.block(work_.tile.rows(), inner)), left_);
+    const Contents right =
+        pack<Isa, kColumns>(work_.dense(problem_.right.block(work_.tile.columns(), inner)), right_);
+    return std::max(left, right);
   }
 
   // Calls `step.add(sums, a, b)` on each pair of rows, for each of the `inner` packed columns. The

@@ -47,6 +47,7 @@ Blas::Blas(cudaStream_t stream)
     : library_(open_cublas()),
       dgemm_(library_.function<decltype(cublasDgemm_v2)>("cublasDgemm_v2")),
       sgemm_(library_.function<decltype(cublasSgemm_v2)>("cublasSgemm_v2")),
+      dsyrk_(library_.function<decltype(cublasDsyrk_v2)>("cublasDsyrk_v2")),
       dtrsm_(library_.function<decltype(cublasDtrsm_v2)>("cublasDtrsm_v2")),
       handle_(nullptr, library_.function<decltype(cublasDestroy_v2)>("cublasDestroy_v2")) {
   auto* create = library_.function<decltype(cublasCreate_v2)>("cublasCreate_v2");
@@ -71,9 +72,18 @@ void Blas::multiply(const MatrixView& left, const MatrixView& right, bool accumu
   }
 }
 
-void Blas::subtract_product(const MatrixView& left, const MatrixView& right,
-                            const MatrixView& from) const {
-  call_gemm<double>(dgemm_, handle_.get(), left, right.transposed(), -1, 1, from.data, from.stride);
+void Blas::add_product(double weight, const MatrixView& left, const MatrixView& right,
+                       const MatrixView& to) const {
+  call_gemm<double>(dgemm_, handle_.get(), left, right.transposed(), weight, 1, to.data, to.stride);
+}
+
+void Blas::add_crossproduct(const MatrixView& x, double* to) const {
+  const double one = 1;
+  const auto order = static_cast<int>(x.columns);
+  check_blas(dsyrk_(handle_.get(), CUBLAS_FILL_MODE_LOWER, transpose_flag(x.transposed()), order,
+                    static_cast<int>(x.rows), &one, static_cast<const double*>(x.data),
+                    static_cast<int>(x.stride), &one, to, order),
+             "multiply on the GPU");
 }
 
 void Blas::backsolve(const MatrixView& triangle, const MatrixView& y) const {

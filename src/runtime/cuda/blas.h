@@ -22,9 +22,11 @@ class Blas {
   // by column, and has the element type of `left` and `right`.
   void multiply(const MatrixView& left, const MatrixView& right, bool accumulate,
                 void* result) const;
-  // from -= left %*% t(right), in doubles.
-  void subtract_product(const MatrixView& left, const MatrixView& right,
-                        const MatrixView& from) const;
+  // to += weight * left %*% t(right), in doubles.
+  void add_product(double weight, const MatrixView& left, const MatrixView& right,
+                   const MatrixView& to) const;
+  // Adds crossprod(x) to the lower triangle of a contiguous square matrix, in doubles.
+  void add_crossproduct(const MatrixView& x, double* to) const;
   // y = solve(R, y), in doubles, where R is the leading upper triangle as it is stored. A view by
   // row stands for t(R).
   void backsolve(const MatrixView& triangle, const MatrixView& y) const;
@@ -33,6 +35,7 @@ class Blas {
   SharedLibrary library_;
   decltype(cublasDgemm_v2)* dgemm_;
   decltype(cublasSgemm_v2)* sgemm_;
+  decltype(cublasDsyrk_v2)* dsyrk_;
   decltype(cublasDtrsm_v2)* dtrsm_;
   std::unique_ptr<cublasContext, decltype(cublasDestroy_v2)*> handle_;
 };

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "base/float_pair.h"
+#include "base/sparse.h"
 #include "base/stopwatch.h"
 #include "base/stream_copy.h"
 #include "runtime/cuda/copies.h"
@@ -172,18 +173,32 @@ void Uploader::copy(const MatrixView& from, const MatrixView& to) {
   const MatrixView source = from.by_row() ? from.transposed() : from;
   const MatrixView target = to.by_row() ? to.transposed() : to;
   const std::int64_t size = source.rows * source.columns;
-  const Chunks2d chunks(source.rows, source.columns,
-                        std::clamp(ceil_div(size, tasks_.size()), kMinChunkValues, kMaxChunkValues),
-                        kMaxChunkValues);
+  const Chunks2d chunks =
+      chunks_of(source, std::clamp(ceil_div(size, tasks_.size()), kMinChunkValues, kMaxChunkValues),
+                kMaxChunkValues);
+  expanded_.resize(tasks_.size());
   const bool at_once =
       !is_widened(from, to.dtype) && context_.is_small_transfer(size * dtype_bytes(to.dtype));
   transfer(target, chunks, 1, at_once,
-           [&](Range rows, Range columns, void* buffer, std::int64_t stride, int /*thread*/) {
-             const auto [dtype, finite] =
-                 gather_narrowest(source.block(rows, columns), to.dtype, buffer, stride);
+           [&](Range rows, Range columns, void* buffer, std::int64_t stride, int thread) {
+             const MatrixView block = as_dense(source.block(rows, columns), expanded_[thread]);
+             const auto [dtype, finite] = gather_narrowest(block, to.dtype, buffer, stride);
              if (!finite) saw_non_finite_ = true;
              return dtype;
            });
+  seconds_ += stopwatch.seconds();
+}
+
+void Uploader::copy_integers(const std::int32_t* from, std::int64_t count, std::int32_t* to) {
+  if (count == 0) return;
+  const Stopwatch stopwatch;
+  const MatrixView target{to, count, 1, count, DType::int32, Order::by_column, MemorySpace::device};
+  transfer(
+      target, Chunks2d(count, 1, 2 * kMaxChunkValues, 2 * kMaxChunkValues), 1, false,
+      [&](Range rows, Range /*columns*/, void* buffer, std::int64_t /*stride*/, int /*thread*/) {
+        std::copy_n(from + rows.first, rows.count, static_cast<std::int32_t*>(buffer));
+        return DType::int32;
+      });
   seconds_ += stopwatch.seconds();
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "base/chunks.h"
 #include "base/matrix_view.h"
@@ -23,8 +24,8 @@ class Uploader {
  public:
   Uploader(const DeviceContext& context, TaskGroup& tasks) : context_(context), tasks_(tasks) {}
 
-  // Copies `from` to a device matrix of the same shape and order, converting as needed. Returns
-  // when the copy is complete.
+  // Copies `from` to a device matrix of the same shape and order, converting as needed. A sparse
+  // matrix is expanded a chunk at a time. Returns when the copy is complete.
   void copy(const MatrixView& from, const MatrixView& to);
   // Copies `from` to contiguous device memory, and returns a view of that.
   MatrixView copy(const MatrixView& from, void* to, DType dtype = DType::float64) {
@@ -32,6 +33,8 @@ class Uploader {
     copy(from, view);
     return view;
   }
+  // Copies integers as they are, such as the indices of a sparse matrix.
+  void copy_integers(const std::int32_t* from, std::int64_t count, std::int32_t* to);
 
   // Writes one chunk of values into a staging buffer, with its columns `stride` apart. Returns the
   // type that it has written, or nothing to abandon the transfer.
@@ -55,6 +58,7 @@ class Uploader {
   std::atomic<bool> saw_non_finite_{false};
   double seconds_ = 0;
   std::function<void()> on_idle_;
+  std::vector<std::vector<double>> expanded_;  // each thread's chunk of a sparse matrix
 };
 
 RunStats run(const UploadJob& job, DeviceContext& context, Sink& sink, const CallContext& call);

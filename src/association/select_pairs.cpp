@@ -1,10 +1,8 @@
-// Runs a CorPairsJob on the CPU, by filtering the results of its AssociationJob.
+#include "association/select_pairs.h"
 
 #include <algorithm>
 #include <atomic>
 #include <vector>
-
-#include "association/job.h"
 
 namespace gpustats {
 namespace {
@@ -37,14 +35,12 @@ class ThresholdSink final : public UnpagedSink {
 
 }  // namespace
 
-RunStats run_on_cpu(const CorPairsJob& job, Sink& sink, const CallContext& call) {
+RunStats select_pairs_on_host(const CorPairsJob& job, const ComputeColumns& columns, Sink& sink,
+                              const CallContext& call) {
   if (job.top == 0) {
     ThresholdSink filter(job, sink);
-    return run_on_cpu(job.correlations, filter, call);
+    return columns({0, job.correlations.problem.right.rows}, filter, call);
   }
-  const auto columns = [&](Range queries, Sink& scores, const CallContext& stage) {
-    return run_on_cpu(job.correlations.for_columns(queries), scores, stage);
-  };
   return top_k_on_host(job.top_k(), columns, sink, call);
 }
 
