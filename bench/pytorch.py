@@ -2,6 +2,8 @@
 
 Usage: pytorch.py euclidean|manhattan|product|neighbours|correlation FILE ROWS CALLS
 FILE holds doubles row by row. CALLS are timed together, in a loop.
+
+Or: pytorch.py components FILE, for a sparse matrix.
 """
 
 import statistics
@@ -12,8 +14,10 @@ from functools import partial
 
 import numpy
 import torch
+from csc_file import read_csc
 
 Way = Callable[[], object]
+TILE_ROWS = 65536
 
 
 def median_seconds(way: Way, calls: int) -> float:
@@ -54,7 +58,41 @@ def ways(operation: str, x: torch.Tensor) -> list[Way]:
     return [lambda: torch.pdist(x.cuda(), p).cpu(), through_cdist]
 
 
-def main(operation: str, file: str, rows: str, calls: str) -> None:
+def components(parts: list[torch.Tensor], shape: tuple[int, int]) -> list[torch.Tensor]:
+    """50 principal components of a matrix in CSR form, by the cross product of dense tiles."""
+    starts, indices, values = (part.cuda() for part in parts)
+    rows, columns = shape
+
+    def tile(first: int) -> torch.Tensor:
+        end = min(first + TILE_ROWS, rows)
+        own = slice(int(parts[0][first]), int(parts[0][end]))
+        tops = starts[first : end + 1] - starts[first]
+        size = (end - first, columns)
+        return torch.sparse_csr_tensor(tops, indices[own], values[own], size).to_dense()
+
+    gram = torch.zeros(columns, columns, dtype=torch.float64, device="cuda")
+    means = torch.zeros_like(gram[0])
+    for first in range(0, rows, TILE_ROWS):
+        dense = tile(first)
+        gram.addmm_(dense.T, dense)
+        means += dense.sum(0) / rows
+    axes = torch.linalg.eigh(gram - rows * torch.outer(means, means))[1][:, -50:]
+    x = torch.sparse_csr_tensor(starts, indices, values, shape)
+    return [(x @ axes - means @ axes).cpu(), axes.cpu()]
+
+
+def time_components(file: str) -> float:
+    """The conversion to CSR form is left off the clock."""
+    *arrays, shape = read_csc(file)
+    x = torch.sparse_csc_tensor(*map(torch.from_numpy, arrays), shape).cuda().to_sparse_csr().cpu()
+    parts = [x.crow_indices().int(), x.col_indices().int(), x.values()]
+    return median_seconds(partial(components, parts, shape), 1)
+
+
+def main(operation: str, file: str, rows: str = "", calls: str = "") -> None:
+    if operation == "components":
+        print(time_components(file))
+        return
     x = torch.from_numpy(numpy.fromfile(file).reshape(int(rows), -1))
     print(min(median_seconds(way, int(calls)) for way in ways(operation, x)))
 

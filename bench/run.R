@@ -9,6 +9,9 @@ for (file in list.files("bench/parts", full.names = TRUE)) {
   source(file)
 }
 options(gpustats.progress = FALSE, width = 160)
+if (!nzchar(Sys.getenv("GPUSTATS_BENCH_CACHE"))) {
+  Sys.setenv(GPUSTATS_BENCH_CACHE = tempdir())
+}
 
 sections <- list(
   classic = bench_classic, distances = bench_distances, shapes = bench_shapes,
@@ -20,11 +23,17 @@ sections <- list(
   solve = bench_solve, prcomp = bench_prcomp, cmdscale = bench_cmdscale, chain = bench_chain,
   disk = bench_disk, "cpu-workers" = bench_cpu_workers, "gpu-worker" = bench_gpu_worker,
   "first-call" = bench_first_call, memory = bench_memory, interrupt = bench_interrupt,
-  cpu = bench_cpu
+  cpu = bench_cpu, "real-cells" = bench_real_cells, "many-cells" = bench_many_cells,
+  "many-genes" = bench_many_genes, "sparse-cosine" = bench_sparse_cosine,
+  documents = bench_documents, "sparse-product" = bench_sparse_product,
+  "few-axes" = bench_few_axes, snn = bench_snn, "sparse-memory" = bench_sparse_memory
 )
 chosen <- commandArgs(trailingOnly = TRUE)
 if (length(chosen) == 0L) {
-  without_gpu <- c("clustering", "hard-trees", "disk", "cpu-workers", "memory", "interrupt", "cpu")
+  without_gpu <- c(
+    "clustering", "hard-trees", "disk", "cpu-workers", "memory", "interrupt", "cpu", "real-cells",
+    "many-cells", "many-genes", "documents", "sparse-product", "sparse-memory"
+  )
   chosen <- if (gpuAvailable()) names(sections) else without_gpu
 }
 chosen <- match.arg(chosen, names(sections), several.ok = TRUE)
