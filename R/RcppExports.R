@@ -197,6 +197,22 @@ device_location_cpp <- function(vector) {
     .Call(`_gpustats_device_location_cpp`, vector)
 }
 
+quadratic_forms_cpp <- function(result, data, metric, squares, basis, orders, inverse, ctx) {
+    .Call(`_gpustats_quadratic_forms_cpp`, result, data, metric, squares, basis, orders, inverse, ctx)
+}
+
+permuted_products_cpp <- function(result, x, y, centres, orders, ctx) {
+    .Call(`_gpustats_permuted_products_cpp`, result, x, y, centres, orders, ctx)
+}
+
+deviations_cpp <- function(values, ctx) {
+    .Call(`_gpustats_deviations_cpp`, values, ctx)
+}
+
+average_ranks_cpp <- function(result, values, ctx) {
+    invisible(.Call(`_gpustats_average_ranks_cpp`, result, values, ctx))
+}
+
 count_sparse_terms_cpp <- function(a, b, ctx) {
     .Call(`_gpustats_count_sparse_terms_cpp`, a, b, ctx)
 }

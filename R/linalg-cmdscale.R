@@ -61,16 +61,24 @@ as_distances <- function(d, call) {
     values <- as_square(d, "d", call)
     given <- list(values = values, size = nrow(values), labels = rownames(values))
   } else {
-    given <- list(values = d, size = attr(d, "Size"), labels = attr(d, "Labels"))
-    pairs <- if (is_number(given$size)) given$size * (given$size - 1) / 2
-    if (!is.numeric(unclass(d[0L])) || !identical(as.double(length(d)), pairs)) {
-      stop_argument(call, "`d` does not hold as many distances as its `Size` says. Make it again.")
-    }
+    given <- list(values = d, size = check_dist(d, "d", call), labels = attr(d, "Labels"))
   }
   if (given$size < 2L) {
     stop_argument(call, "`d` must have at least two points, not %d.", given$size)
   }
   given
+}
+
+# Returns the number of points of a "dist" object.
+check_dist <- function(d, arg, call) {
+  size <- attr(d, "Size")
+  pairs <- if (is_number(size) && size >= 0 && size == trunc(size)) size * (size - 1) / 2
+  if (!is.numeric(unclass(d[0L])) || !identical(as.double(length(d)), pairs)) {
+    stop_argument(
+      call, "`%s` does not hold as many distances as its `Size` says. Make it again.", arg
+    )
+  }
+  size
 }
 
 load_distances <- function(engine, given, settings) {

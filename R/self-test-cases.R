@@ -4,7 +4,8 @@
 self_test_cases <- function() {
   c(
     distance_cases(), metric_cases(), neighbour_cases(), clustering_cases(), product_cases(),
-    association_cases(), algebra_cases(), model_cases(), resident_cases(), sparse_cases()
+    association_cases(), algebra_cases(), model_cases(), resident_cases(), sparse_cases(),
+    permutation_cases()
   )
 }
 
@@ -31,6 +32,8 @@ self_test_data <- function() {
     holed = replace(round(alike, 1L), x[81:120, ] < 0.1, NA)[, 1:12],
     thin = x * (x > 0.85),
     ties = round(stats::dist(x)),
+    groups = gl(3L, 1L, nrow(x)),
+    orders = t(apply(x[, 1:5], 2L, order)),
     # Values that floats hold exactly, as the bound for single precision assumes.
     floats = round(x * 2^20) / 2^20
   ))

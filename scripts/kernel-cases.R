@@ -59,6 +59,12 @@ check(function(...) {
   held <- gpuMatrix(incomplete, ...)
   c(rowSums(t(held)[-1, 3:9] %*% held[3:9, ], na.rm = TRUE), max(crossprod(held) > 0, na.rm = TRUE))
 })
+# Permutation tests, in one block or panel and in many.
+orders <- t(replicate(5, sample(70)))
+for (memory in c(Inf, 4e4)) {
+  check(function(...) gpuAdonis2(clean ~ gl(7, 10), NULL, orders, ...)$F[[1]], memory = memory)
+  check(function(...) gpuMantel(dist(clean), dist(1:70), "p", orders, ...)$perm, memory = memory)
+}
 # Sparse factors in two bands of rows, and the truncated SVD by panels and by the entries alone.
 thin <- gpustats:::sparse_copy(matrix(runif(1100 * 290) * (runif(1100 * 290) < 0.1), 1100))
 check(gpuKnn, thin, 3, method = "cosine")

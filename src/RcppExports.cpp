@@ -569,6 +569,60 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// quadratic_forms_cpp
+Rcpp::List quadratic_forms_cpp(SEXP result, SEXP data, const Rcpp::List& metric, bool squares, SEXP basis, SEXP orders, bool inverse, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_quadratic_forms_cpp(SEXP resultSEXP, SEXP dataSEXP, SEXP metricSEXP, SEXP squaresSEXP, SEXP basisSEXP, SEXP ordersSEXP, SEXP inverseSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
+    Rcpp::traits::input_parameter< bool >::type squares(squaresSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type basis(basisSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type orders(ordersSEXP);
+    Rcpp::traits::input_parameter< bool >::type inverse(inverseSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(quadratic_forms_cpp(result, data, metric, squares, basis, orders, inverse, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// permuted_products_cpp
+Rcpp::List permuted_products_cpp(SEXP result, SEXP x, SEXP y, const std::vector<double>& centres, SEXP orders, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_permuted_products_cpp(SEXP resultSEXP, SEXP xSEXP, SEXP ySEXP, SEXP centresSEXP, SEXP ordersSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type centres(centresSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type orders(ordersSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(permuted_products_cpp(result, x, y, centres, orders, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// deviations_cpp
+std::vector<double> deviations_cpp(SEXP values, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_deviations_cpp(SEXP valuesSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(deviations_cpp(values, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// average_ranks_cpp
+void average_ranks_cpp(SEXP result, SEXP values, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_average_ranks_cpp(SEXP resultSEXP, SEXP valuesSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    average_ranks_cpp(result, values, ctx);
+    return R_NilValue;
+END_RCPP
+}
 // count_sparse_terms_cpp
 double count_sparse_terms_cpp(const Rcpp::List& a, const Rcpp::List& b, const Rcpp::List& ctx);
 RcppExport SEXP _gpustats_count_sparse_terms_cpp(SEXP aSEXP, SEXP bSEXP, SEXP ctxSEXP) {
@@ -740,6 +794,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_array_op_cpp", (DL_FUNC) &_gpustats_array_op_cpp, 4},
     {"_gpustats_device_vector_cpp", (DL_FUNC) &_gpustats_device_vector_cpp, 1},
     {"_gpustats_device_location_cpp", (DL_FUNC) &_gpustats_device_location_cpp, 1},
+    {"_gpustats_quadratic_forms_cpp", (DL_FUNC) &_gpustats_quadratic_forms_cpp, 8},
+    {"_gpustats_permuted_products_cpp", (DL_FUNC) &_gpustats_permuted_products_cpp, 6},
+    {"_gpustats_deviations_cpp", (DL_FUNC) &_gpustats_deviations_cpp, 2},
+    {"_gpustats_average_ranks_cpp", (DL_FUNC) &_gpustats_average_ranks_cpp, 3},
     {"_gpustats_count_sparse_terms_cpp", (DL_FUNC) &_gpustats_count_sparse_terms_cpp, 3},
     {"_gpustats_product_cpp", (DL_FUNC) &_gpustats_product_cpp, 5},
     {"_gpustats_add_product_cpp", (DL_FUNC) &_gpustats_add_product_cpp, 5},

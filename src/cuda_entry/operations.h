@@ -12,6 +12,7 @@
 #include "linalg/cuda/array_ops.h"
 #include "pairwise/cuda/product.h"
 #include "pairwise/cuda/sparse_product.h"
+#include "permutation/cuda/permutation.h"
 #include "runtime/cuda/download.h"
 #include "runtime/cuda/upload.h"
 #include "svd/cuda/sparse_operator.h"
@@ -35,8 +36,9 @@ struct OperationTable {
 };
 
 // Every job that runs on a GPU. A new one goes here.
-using Operations = OperationTable<UploadJob, DownloadJob, ProductJob, SparseProductJob, DistanceJob,
-                                  NeighbourJob, SparseNeighbourJob, HclustJob, AssociationJob,
-                                  CorPairsJob, ArrayOpJob, LoadSparseJob, SparseOperatorJob>;
+using Operations =
+    OperationTable<UploadJob, DownloadJob, ProductJob, SparseProductJob, DistanceJob, NeighbourJob,
+                   SparseNeighbourJob, HclustJob, AssociationJob, CorPairsJob, ArrayOpJob,
+                   LoadSparseJob, SparseOperatorJob, QuadraticFormsJob, PermutedProductsJob>;
 
 }  // namespace gpustats::cuda

@@ -27,8 +27,9 @@ valid_arguments <- function(name, size = 12) {
     x = x, points = x, a = x, b = x, y = x[, size:1] %% 7, d = as.matrix(stats::dist(x)) %/% 1,
     distances = stats::dist(x), k = 3, centers = 3, lag = 1, top = 2, goodPairs = 9,
     coeffs = c(0.1, -0.5), formula = v1 ~ v2 + v3, data = as.data.frame(x), largest = 32,
-    seconds = 1e-3
+    seconds = 1e-3, permutations = 19, group = rep_len(1:2, size), grouping = rep_len(1:3, size)
   )
+  by_name[c("xdis", "ydis")] <- list(by_name$d, by_name$d %% 7)
   colnames(by_name$y) <- labels
   design <- list(x = x[, 2:4], y = x[, 1])
   special <- switch(name,
@@ -37,6 +38,8 @@ valid_arguments <- function(name, size = 12) {
     gpuLm.fit = ,
     gpuGlm.fit = ,
     gpuLsfit = design,
+    gpuAdonis2 = list(formula = .data[-1] ~ v2 + v3),
+    gpuAnosim = list(x = x[, -1]),
     gpuRunPCA = list(
       object = SeuratObject::pbmc_small, npcs = 3, verbose = FALSE, reduction.name = "ours",
       reduction.key = "ours_"

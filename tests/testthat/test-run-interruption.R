@@ -59,6 +59,8 @@ test_each_device("every family can be stopped, and leaves nothing behind", {
     function() gpuHclust(hub), function() gpuKnn(x, 1), function() gpuKnn(x, 1, method = "man"),
     function() gpuKnn(x, 600, x[1:2000, ]), function() gpuKmeans(x, 50, 1e4, 1e3),
     function() gpuCorPairs(t(x), top = 1), function() gpuCorPairs(t(x), threshold = 1),
+    function() gpuAdonis2(x ~ I(x[, 1]), permutations = 1, method = "euclidean"),
+    function() gpuMantel(hub, hub, permutations = 2000),
     function() gpuMi(matrix(x, 3000), bins = 500),
     function() gpuGranger(matrix(x[1:3e5], 600), lag = 60)
   )

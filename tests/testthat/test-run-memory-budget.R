@@ -21,6 +21,7 @@ budget_cases <- function(size) {
     with("gpuCmdscale", d = dist(x), k = 7), with("gpuCmdscale", add = TRUE, eig = TRUE),
     with("gpuPrcomp", scale. = TRUE), with("gpuSolve", x = x[, 1:9], y = NULL),
     with("gpuLm.fit", w = rep(0:1, size / 2)), with("gpuMatMult", a = bquote(gpuMatrix(.(x)))),
+    with("gpuAnosim", x = rbind(x, x + 1), grouping = rep(seq_len(size), 2)),
     with("gpuKmeans", init = "greedy"), with("gpuChol", precision = "single")
   )
 }

@@ -32,11 +32,8 @@ test_that("a call that raises an error fails its check, with a warning", {
     "gpuDist[(]tall[)] failed: This processor does not run none"
   )
   # On the CPU the other families use base R's routines, or loops for any processor.
-  expect_false(
-    any(
-      results$passed[!results$family %in% c("factorisations", "models", "gpuMatrix", "sparse data")]
-    )
-  )
+  others <- c("factorisations", "models", "gpuMatrix", "sparse data", "permutation tests")
+  expect_false(any(results$passed[!results$family %in% others]))
 })
 
 test_that("a last bit, a missing value and an attribute all count as errors", {

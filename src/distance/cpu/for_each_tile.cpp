@@ -1,5 +1,6 @@
 #include "distance/cpu/for_each_tile.h"
 
+#include <atomic>
 #include <vector>
 
 #include "base/stopwatch.h"
@@ -22,8 +23,8 @@ class TileCollector final : public UnpagedSink {
   std::vector<double>& values_;
 };
 
-RunStats for_each_computed_tile(const DistanceJob& job, const TileConsumer& consumer,
-                                const CallContext& call) {
+RunStats for_each_computed_block(const DistanceJob& job, const BlockConsumer& consumer,
+                                 const CallContext& call) {
   const DistanceKernel kernel(job, call);
   std::vector<std::vector<double>> buffers(call.resources.threads);
   NoSink none;
@@ -31,7 +32,7 @@ RunStats for_each_computed_tile(const DistanceJob& job, const TileConsumer& cons
       run_tiles(job.problem, kTileLoopEdges, none, call, [&](const TileWork& work) {
         TileCollector collector(buffers[work.thread]);
         const bool finite = kernel(work.with_sink(collector));
-        consumer(work.tile, buffers[work.thread].data(), work.thread);
+        consumer(work, buffers[work.thread].data());
         return finite;
       }));
 }
@@ -65,13 +66,84 @@ RunStats for_each_stored_tile(const DistanceSource& source, const TileConsumer& 
   return {0, 0, stopwatch.seconds()};
 }
 
+// Cuts a strip of stored distances into blocks.
+RunStats for_each_block_of_strip(const Tile& strip, const MatrixView& stored,
+                                 const BlockConsumer& consumer, const CallContext& call) {
+  const PairwiseProblem shape_only{host_matrix(nullptr, strip.shape.rows, 1),
+                                   host_matrix(nullptr, strip.shape.columns, 1), Layout::packed,
+                                   DType::float64};
+  std::vector<std::vector<double>> buffers(call.resources.threads);
+  NoSink none;
+  return run_tiles(shape_only, kTileLoopEdges, none, call, [&](TileWork work) {
+    std::vector<double>& block = buffers[work.thread];
+    block.resize(work.tile.shape.size());
+    with_values(stored, [&](const auto* values) {
+      work.tile.for_each_run({0, work.tile.shape.size()}, [&](std::int64_t offset, Range run) {
+        for (std::int64_t i = 0; i < run.count; ++i) {
+          block[run.first + i] = to_real<double>(values[offset + i]);
+        }
+      });
+    });
+    work.tile = {strip.whole, work.tile.shape, strip.first_row + work.tile.first_row,
+                 strip.first_column + work.tile.first_column};
+    consumer(work, block.data());
+    return true;
+  });
+}
+
+RunStats for_each_stored_block(const DistanceSource& source, const BlockConsumer& consumer,
+                               const CallContext& call) {
+  // A file is read in strips that are at least half a block wide.
+  const std::int64_t max_size = source.kind == DistanceSource::Kind::file
+                                    ? source.points * kTileLoopEdges.max / 2
+                                    : source.shape().size();
+  RunStats stats;
+  std::vector<double> buffer;
+  for (const Tile& strip : source.strips({0, source.points - 1}, max_size)) {
+    stats.add(for_each_block_of_strip(strip, source.read(strip, buffer), consumer, call));
+  }
+  return stats;
+}
+
+// Reports the share of the distances that have been consumed, whatever work the tasks report.
+class ConsumedShare final : public Progress {
+ public:
+  ConsumedShare(Progress& whole, std::int64_t total) : whole_(whole), total_(total) {}
+
+  void add(std::int64_t count) { consumed_ += count; }
+  void poll(double /*fraction_done*/) override {
+    whole_.poll(static_cast<double>(consumed_) / static_cast<double>(total_));
+  }
+
+ private:
+  Progress& whole_;
+  std::int64_t total_;
+  std::atomic<std::int64_t> consumed_{0};
+};
+
 }  // namespace
 
 RunStats for_each_tile(const DistanceSource& source, const TileConsumer& consumer,
                        const CallContext& call) {
+  if (source.kind != DistanceSource::Kind::points)
+    return for_each_stored_tile(source, consumer, call);
+  const auto consume = [&](const TileWork& work, const double* values) {
+    consumer(work.tile, values, work.thread);
+  };
+  return for_each_computed_block(source.job, consume, call);
+}
+
+RunStats for_each_block(const DistanceSource& source, const BlockConsumer& consumer,
+                        const CallContext& call) {
+  ConsumedShare progress(call.progress, source.shape().size());
+  const CallContext counted{call.resources, progress, call.instruction_set};
+  const auto consume = [&](const TileWork& work, const double* values) {
+    consumer(work, values);
+    progress.add(work.tile.shape.size());
+  };
   return source.kind == DistanceSource::Kind::points
-             ? for_each_computed_tile(source.job, consumer, call)
-             : for_each_stored_tile(source, consumer, call);
+             ? for_each_computed_block(source.job, consume, counted)
+             : for_each_stored_block(source, consume, counted);
 }
 
 }  // namespace gpustats::cpu

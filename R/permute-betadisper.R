@@ -1,0 +1,164 @@
+#' Dispersions of groups about their centres
+#'
+#' A fast `vegan::betadisper()`: the distance of each point from the centre of its group, in the
+#' space of all principal coordinates. Test the result with `anova()`, `vegan::permutest()` or
+#' `TukeyHSD()`.
+#'
+#' It needs every eigenvector of the matrix of dissimilarities, so that matrix must fit in the
+#' device's memory several times over. On the CPU they come from [eigen()], as in vegan.
+#'
+#' With centroids, the result is within 1e-10 of vegan's, up to the sign of each axis. Spatial
+#' medians are found by Weiszfeld's iteration, until a step is under 1e-10 of the group's spread.
+#' vegan's optimiser stops sooner, so its distances typically differ by 1e-4 of the largest, and a
+#' p-value can then differ by a permutation or two.
+#'
+#' As in vegan, points with a missing group are left out, with a message, and so is the later point
+#' of each pair with a missing dissimilarity.
+#'
+#' @param d The dissimilarities, or points.
+#' @param group The group of each point.
+#' @param type The centre of a group: its spatial `"median"` or its `"centroid"`.
+#' @param bias.adjust Whether to multiply the distances in a group of `n` by `sqrt(n / (n - 1))`.
+#' @param distance For points, the dissimilarity. Points are refused without it.
+#' @inheritParams gpuAdonis2
+#' @inheritSection gpuAdonis2 Dissimilarities
+#' @return A list of class `"betadisper"`, with the `distances`, the `centroids`, the principal
+#'   coordinates `vectors` and their eigenvalues `eig`. Its methods are vegan's, which is loaded if
+#'   it is installed.
+#' @references Anderson (2006), Biometrics 62, 245-253. Vardi and Zhang (2000), PNAS 97, 1423-1426.
+#' @examples
+#' spread <- gpuBetadisper(gpuDist(iris[1:4]), iris$Species)
+#' spread$group.distances
+#' anova(lm(spread$distances ~ spread$group))
+#' @export
+gpuBetadisper <- function(d, group, type = c("median", "centroid"), bias.adjust = FALSE,
+                          sqrt.dist = FALSE, add = FALSE,
+                          device = getOption("gpustats.device", "auto"),
+                          precision = getOption("gpustats.precision", "double"), distance = NULL) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  types <- c("median", "centroid")
+  type <- check_choice(if (identical(type, types)) "median" else type, types, "`type`", call)
+  adjust <- check_flag(bias.adjust, "`bias.adjust`", call)
+  roots <- check_flag(sqrt.dist, "`sqrt.dist`", call)
+  add <- check_add(add, call)
+  given <- as_dissimilarities(d, "d", distance, "distance", settings)
+  group <- droplevels(as_point_groups(group, "group", given, call, allow_na = TRUE), exclude = NA)
+  complete <- drop_incomplete(adjusted_dist(given, roots, add, settings, TRUE), group, call)
+  group <- group[complete$kept]
+  labels <- given$labels[complete$kept]
+  axes <- all_coordinates(complete$distances, settings)
+
+  spread <- group_spread(axes$vectors, axes$eig > 0, group, type)
+  if (any(spread$squares < 0)) {
+    warn(call, "some squared distances are negative and changed to zero")
+  }
+  distances <- sqrt(pmax(spread$squares, 0))
+  if (adjust) {
+    sizes <- tabulate(group)[group]
+    distances <- distances * sqrt(sizes / (sizes - 1))
+  }
+  dimnames(axes$vectors) <- list(labels, names(axes$eig))
+  dimnames(spread$centres) <- list(levels(group), names(axes$eig))
+  load_vegan_methods()
+  result <- c(axes, list(
+    distances = stats::setNames(distances, labels), group = group, centroids = spread$centres,
+    group.distances = tapply(distances, group, mean), call = match.call()
+  ))
+  structure(result, class = "betadisper", method = given$method, type = type, bias.adjust = adjust)
+}
+
+# list(distances, kept): a `dist` with no missing value, and which points it has.
+drop_incomplete <- function(distances, group, call) {
+  kept <- !is.na(group)
+  if (all(kept) && !anyNA(distances)) {
+    return(list(distances = distances, kept = kept))
+  }
+  require_memory(64 * length(distances), "The square matrix of distances", call)
+  square <- unname(as.matrix(new_dist(without_class(distances), length(group))))
+  if (!all(kept)) message("missing observations due to 'group' removed")
+  has_missing <- kept & base::rowSums((is.na(square) & lower.tri(square))[, kept, drop = FALSE]) > 0
+  if (any(has_missing)) message("missing observations due to 'd' removed")
+  kept <- kept & !has_missing
+  if (sum(kept) < 2L) {
+    stop_argument(call, "Fewer than two points have a `group` and distances in `d`. Fill them in.")
+  }
+  list(distances = new_dist(lower_triangle(square[kept, kept]), sum(kept)), kept = kept)
+}
+
+# list(eig, vectors): the principal coordinates on every axis whose eigenvalue is not about zero.
+# Those on an axis with a negative one are imaginary, and are given by their size.
+all_coordinates <- function(distances, settings) {
+  size <- attr(distances, "Size")
+  settings$precision <- "double"
+  found <- run_algebra(list(distances), 4 * size^3, settings, function(engine) {
+    squares <- map_and_free(engine, engine$unpack(distances), "^", 2)
+    principal_axes(engine, double_centre(engine, squares), size, all_values = TRUE)
+  })
+  wanted <- abs(found$values) > sqrt(.Machine$double.eps) * max(1, found$values[[1L]])
+  if (!any(wanted)) {
+    stop_argument(settings$call, "All distances in `d` are about zero. Scale them up.")
+  }
+  eig <- stats::setNames(found$values[wanted], paste0("PCoA", seq_len(sum(wanted))))
+  list(eig = eig, vectors = scale_columns(found$axes[, wanted, drop = FALSE], sqrt(abs(eig))))
+}
+
+# list(centres, squares): each group's centre, and each point's squared distance from its own, to
+# which imaginary axes add negative terms. The centre on those is found apart, as in vegan.
+group_spread <- function(vectors, is_real, group, type) {
+  centres <- matrix(NA_real_, nlevels(group), ncol(vectors))
+  squares <- double(nrow(vectors))
+  for (level in unique(as.integer(group))) {
+    members <- which(as.integer(group) == level)
+    for (real in unique(is_real)) {
+      points <- t(vectors[members, is_real == real, drop = FALSE])
+      centre <- if (type == "median") spatial_median(points) else base::rowMeans(points)
+      centres[level, is_real == real] <- centre
+      squares[members] <- squares[members] + (2 * real - 1) * base::colSums((points - centre)^2)
+    }
+  }
+  list(centres = centres, squares = squares)
+}
+
+# The place with the least sum of distances from the columns of `points`.
+spatial_median <- function(points) {
+  if (nrow(points) == 1L) {
+    return(stats::median(points))
+  }
+  centroid <- base::rowMeans(points)
+  points <- points - centroid
+  norms <- base::colSums(points^2)
+  tolerance <- 1e-10 * sqrt(mean(norms))
+  centre <- double(nrow(points))
+  for (iteration in seq_len(max_median_steps)) {
+    move <- weiszfeld_step(points, norms, centre, tolerance)
+    centre <- centre + move$step
+    if (sum(move$step^2) <= tolerance^2) break
+    # The iteration is slow to reach a median that is one of the points, so the nearest is tried.
+    nearest <- points[, move$nearest]
+    if (iteration %% 20L == 0L && all(weiszfeld_step(points, norms, nearest, tolerance)$step == 0)) {
+      return(centroid + nearest)
+    }
+  }
+  centroid + centre
+}
+
+# Only points that are all but on a line take this many steps, and their sum of distances then
+# hardly depends on the place.
+max_median_steps <- 10000L
+
+# list(step, nearest): the move from `centre`, and the number of the point nearest to it. The step
+# goes to the mean of the points weighted by their inverse distances. Points within `tolerance` of
+# the centre shorten it instead (Vardi and Zhang).
+weiszfeld_step <- function(points, norms, centre, tolerance) {
+  squares <- norms - 2 * c(centre %*% points) + sum(centre^2)
+  # That difference loses the digits of a point near the centre.
+  near <- which(squares < 1e-3 * norms)
+  squares[near] <- base::colSums((points[, near, drop = FALSE] - centre)^2)
+  apart <- squares > tolerance^2
+  weights <- ifelse(apart, 1 / sqrt(squares), 0)
+  pull <- c(points %*% weights) - sum(weights) * centre
+  strength <- sqrt(sum(pull^2))
+  share <- if (strength > sum(!apart)) (1 - sum(!apart) / strength) / sum(weights) else 0
+  list(step = share * pull, nearest = which.min(squares))
+}

@@ -1,0 +1,203 @@
+# What vegan's namesakes take: dissimilarities in any form, and groups of their points.
+
+# Reads a `dist`, a symmetric matrix, a result on disk, or points with a vegdist() `method`, which
+# the user's argument `method_arg` names. Points are refused if it is NULL. Returns a list of:
+#   data     a `dist`, a big_distances_reader(), or prepared points
+#   metric   for points, as from check_metric()
+#   divisor  which turns that metric's distances into vegdist()'s
+#   size, labels, method, arg
+as_dissimilarities <- function(x, arg, method, method_arg, settings, options = list()) {
+  call <- settings$call
+  if (missing(x)) {
+    stop_argument(call, "`%s` is missing. Pass a \"dist\" object.", arg)
+  }
+  stored <- stored_dissimilarities(x, arg, call)
+  given <- if (!is.null(stored)) {
+    list(
+      data = stored, divisor = 1, size = as.integer(attr(stored, "Size")),
+      labels = attr(stored, "Labels"), method = attr(stored, "method")
+    )
+  } else if (is.null(method)) {
+    stop_argument(
+      call, "`%s` must be a \"dist\" object or a symmetric matrix. For points, give a `%s` too.",
+      arg, method_arg
+    )
+  } else {
+    vegdist_points(x, arg, check_vegdist_method(method, method_arg, call), options, settings)
+  }
+  if (given$size < 2L) {
+    stop_argument(call, "`%s` must have at least two points, not %d.", arg, given$size)
+  }
+  c(given, arg = arg)
+}
+
+# NULL if `x` holds points. As in vegan, a symmetric matrix holds distances.
+stored_dissimilarities <- function(x, arg, call) {
+  if (inherits(x, "dist")) {
+    check_dist(x, arg, call)
+    return(x)
+  }
+  if (is_sparse_input(x) || !has_two_dims(x) || !isTRUE(nrow(x) == ncol(x) && nrow(x) > 1L)) {
+    return(NULL)
+  }
+  is_symmetric <- function(lower, upper) {
+    isTRUE(all.equal(lower, upper, 100 * .Machine$double.eps, check.attributes = FALSE))
+  }
+  if (is_big_matrix(x, arg, call) && is_symmetric(x[1L, ], c(0, x[-1L, 1L]))) {
+    return(structure(big_distances_reader(x, arg, call), Size = nrow(x)))
+  }
+  if (is.data.frame(x) && !all(vapply(x, function(v) is.numeric(v) || is.logical(v), NA))) {
+    return(NULL)
+  }
+  # The points are read again, and so give their warnings then.
+  x <- suppressWarnings(as_numbers(x, arg, call), classes = "gpustats_warning")
+  if (!is_symmetric(x[1L, ], x[, 1L])) {
+    return(NULL)
+  }
+  require_memory(24 * length(x), sprintf("The lower triangle of `%s`", arg), call)
+  lower <- lower_triangle(x)
+  if (is_symmetric(lower, lower_triangle(t(x)))) {
+    labels <- if (is.null(rownames(x))) colnames(x) else rownames(x)
+    new_dist(lower, nrow(x), labels, "user supplied square matrix")
+  }
+}
+
+lower_triangle <- function(x) {
+  size <- nrow(x)
+  unlist(lapply(seq_len(size - 1L), function(j) x[(j + 1L):size, j]), use.names = FALSE)
+}
+
+new_dist <- function(values, size, labels = NULL, method = NULL) {
+  attributes(values) <- list(Size = size, Labels = labels, method = method, class = "dist")
+  values
+}
+
+# The dissimilarities as a `dist` in memory.
+as_dist <- function(given, settings) {
+  if (inherits(given$data, "dist")) {
+    return(given$data)
+  }
+  pairs <- choose(given$size, 2)
+  if (is.function(given$data)) {
+    require_memory(16 * pairs, sprintf("The distances in `%s`", given$arg), settings$call)
+    values <- given$data(0, given$size - 1)
+  } else {
+    values <- vegdist_values(given, settings)
+  }
+  new_dist(values, given$size, given$labels, given$method)
+}
+
+# The numbers of the two points of a `dist`'s value at `position`, the smaller first.
+pair_at <- function(position, size) {
+  ends <- cumsum(as.double((size - 1L):1L))
+  column <- findInterval(position - 1, ends) + 1L
+  c(column, size - (ends[[column]] - position))
+}
+
+# The error for dissimilarities of which some are infinite, below `lowest`, or missing.
+stop_faulty_dissimilarities <- function(given, call, lowest = -Inf, allow_na = FALSE) {
+  first_fault <- function(values) {
+    which(is.infinite(values) | values < lowest | is.na(values) & !allow_na)[1L]
+  }
+  pair <- NULL
+  if (is.function(given$data)) {
+    for (column in seq_len(given$size - 1L)) {
+      pair <- c(column, column + first_fault(given$data(column - 1, column)))
+      if (!anyNA(pair)) break
+    }
+  } else if (inherits(given$data, "dist")) {
+    position <- first_fault(unclass(given$data))
+    pair <- if (!is.na(position)) pair_at(position, given$size)
+  }
+  kinds <- if (lowest > -Inf) "NA, infinite or negative" else "NA or infinite"
+  if (length(pair) == 2L && !anyNA(pair)) {
+    stop_argument(
+      call, "In `%s`, the distance between points %d and %d is %s. Drop one of them.",
+      given$arg, pair[[1L]], pair[[2L]], kinds
+    )
+  }
+  stop_argument(
+    call, "Some distances in `%s` are NA, as between two empty rows, or overflow. %s", given$arg,
+    "Drop such rows, or scale the data down."
+  )
+}
+
+# c(mean, sum of squares about it) of a `dist`, which are finite only if all of it is.
+dist_deviations <- function(values, settings) {
+  run_on_host(function(ctx) deviations_cpp(values, ctx), settings)
+}
+
+# rank() of a `dist`, whose values must be finite.
+dist_ranks <- function(values, settings) {
+  require_memory(12 * length(values), "The ranks of the distances", settings$call)
+  ranks <- new_result(length(values), NULL, settings$call)
+  run_on_host(function(ctx) average_ranks_cpp(ranks, values, ctx), settings)
+  ranks
+}
+
+# Indices of the distances are 32-bit while they are ranked.
+require_rankable <- function(given, call) {
+  if (given$size > 65536L) {
+    stop_argument(
+      call, "`%s` has %s points, and the distances of at most 65,536 can be ranked. %s", given$arg,
+      format_count(given$size), "Use a part of them, or gpuAdonis2()."
+    )
+  }
+}
+
+require_same_size <- function(size, arg, given, call) {
+  if (size != given$size) {
+    stop_argument(
+      call, "`%s` has %s points, but `%s` has %s. Give both the same points, in the same order.",
+      given$arg, format_count(given$size), arg, format_count(size)
+    )
+  }
+}
+
+# Points are matched by position, as in vegan. The same labels in another order are surely a slip.
+warn_of_order <- function(labels, arg, given, call) {
+  own <- as.character(given$labels)
+  if (length(own) == length(labels) && setequal(own, labels) && any(own != labels, na.rm = TRUE)) {
+    warn(
+      call, "`%1$s` and `%2$s` have the same labels in different orders, but are matched by %3$s",
+      given$arg, arg, "position. Put them in the same order."
+    )
+  }
+}
+
+# A factor with a value for each point. Any that is NA gets an error, unless `allow_na`.
+as_point_groups <- function(groups, arg, given, call, allow_na = FALSE) {
+  if (!missing(groups) && is.data.frame(groups) && length(groups) == 1L) {
+    groups <- groups[[1L]]
+  }
+  refuse <- function(reason = NULL) {
+    stop_argument(call, "`%s` must be a factor or a vector, with the group of each point.", arg)
+  }
+  if (missing(groups) || is.null(groups) || NCOL(groups) != 1L) {
+    refuse()
+  }
+  if (!is.atomic(groups) || length(dim(groups)) > 0L && is.object(groups)) {
+    groups <- replace_errors(drop(as.matrix(groups)), refuse)
+  }
+  if (!is.atomic(groups)) {
+    refuse()
+  }
+  require_same_size(length(groups), arg, given, call)
+  warn_of_order(names(groups), arg, given, call)
+  if (!allow_na && anyNA(groups)) {
+    stop_argument(
+      call, "`%s` is missing for %s. Drop such points, or give them a group.", arg,
+      format_some(which(is.na(groups)), "point")
+    )
+  }
+  replace_errors(replace(as.factor(groups), is.na(groups), NA), refuse)
+}
+
+as_strata <- function(strata, given, call) {
+  if (!is.null(strata)) as_point_groups(strata, "strata", given, call)
+}
+
+# Loads vegan if it is installed, since it has the methods of the classes that we return.
+load_vegan_methods <- function() {
+  suppressPackageStartupMessages(requireNamespace("vegan", quietly = TRUE))
+}

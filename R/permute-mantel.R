@@ -1,0 +1,109 @@
+#' Mantel's test of the correlation of two dissimilarities
+#'
+#' A fast `vegan::mantel()`, with the same result and, under one seed, the same p-value.
+#'
+#' Both sets of dissimilarities are held in memory, also if they are given as points or as a file.
+#'
+#' Kendall's correlation, and any correlation with missing dissimilarities, is computed afresh by
+#' [gpuCor()] for each permutation, and so takes far longer than the others. Otherwise Spearman's
+#' takes at most 65,536 points; see [gpuAnosim()] for its ties.
+#'
+#' @param xdis,ydis Dissimilarities between the same points, or the points. `xdis` is permuted.
+#' @param method `"pearson"`, `"spearman"` or `"kendall"`.
+#' @param na.rm Whether to leave out the pairs with a missing dissimilarity, in each permutation.
+#' @param distance For points, the dissimilarity: one for both, or one for `xdis` and one for
+#'   `ydis`. Points are refused without it.
+#' @inheritParams gpuAdonis2
+#' @inheritSection gpuAdonis2 Dissimilarities
+#' @inheritSection gpuAdonis2 Permutations
+#' @return A list of class `"mantel"`, with the `statistic`, its p-value `signif`, and the permuted
+#'   statistics `perm`. Its method for `print()` is vegan's, which is loaded if it is installed.
+#' @references Mantel (1967), Cancer Research 27, 209-220.
+#' @examples
+#' set.seed(1)
+#' test <- gpuMantel(dist(cbind(state.center$x, state.center$y)), dist(scale(USArrests)))
+#' test[c("statistic", "signif")]
+#' @export
+gpuMantel <- function(xdis, ydis, method = "pearson", permutations = 999, strata = NULL,
+                      na.rm = FALSE, parallel = getOption("mc.cores"),
+                      device = getOption("gpustats.device", "auto"),
+                      precision = getOption("gpustats.precision", "double"), distance = NULL) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  method <- check_choice(method, names(mantel_methods), "`method`", call)
+  na_rm <- check_flag(na.rm, "`na.rm`", call)
+  distance <- if (is.character(distance) && length(distance) == 2L) distance else list(distance)
+  x <- as_dissimilarities(xdis, "xdis", distance[[1L]], "distance", settings)
+  y <- as_dissimilarities(ydis, "ydis", distance[[length(distance)]], "distance", settings)
+  require_same_size(y$size, "ydis", x, call)
+  warn_of_order(as.character(y$labels), "ydis", x, call)
+  if (method == "spearman") require_rankable(x, call)
+  strata <- as_strata(strata, x, call)
+  sets <- lapply(list(x, y), mantel_operand, method, na_rm, settings)
+  load_vegan_methods()
+  drawn <- draw_permutations(permutations, x$size, strata, call)
+
+  deviations <- vapply(sets, `[[`, double(2L), "deviations")
+  statistics <- if (method == "kendall" || anyNA(deviations)) {
+    correlate_each(sets[[1L]]$values, sets[[2L]]$values, method, drawn$orders, settings)
+  } else {
+    sums <- permuted_products(
+      sets[[1L]]$values, sets[[2L]]$values, deviations[1L, ], drawn$orders, settings
+    )
+    pmin(pmax(sums / prod(sqrt(deviations[2L, ])), -1), 1)
+  }
+  count <- length(statistics) - 1L
+  structure(class = "mantel", list(
+    call = match.call(), method = mantel_methods[[method]], statistic = statistics[[1L]],
+    signif = if (count > 0L) permutation_p_value(statistics) else NA,
+    perm = if (count > 0L) statistics[-1L], permutations = count, control = drawn$control
+  ))
+}
+
+mantel_methods <- c(
+  pearson = "Pearson's product-moment correlation", kendall = "Kendall's rank correlation tau",
+  spearman = "Spearman's rank correlation rho"
+)
+
+# list(values, deviations): the packed dissimilarities, or for Spearman's their ranks, and their
+# dist_deviations(). Those are NA if some are missing, which `na_rm` allows.
+mantel_operand <- function(given, method, na_rm, settings) {
+  given$data <- as_dist(given, settings)
+  values <- without_class(given$data)
+  deviations <- dist_deviations(values, settings)
+  if (na_rm && anyNA(values) && !any(is.infinite(values))) {
+    return(list(values = values, deviations = c(NA_real_, NA_real_)))
+  }
+  if (!all(is.finite(deviations))) {
+    stop_faulty_dissimilarities(given, settings$call, allow_na = na_rm)
+  }
+  if (deviations[[2L]] == 0) {
+    stop_argument(
+      settings$call, "All distances in `%s` are equal, so they have no correlation. %s", given$arg,
+      "Pass three points or more that differ."
+    )
+  }
+  if (method == "spearman") {
+    values <- dist_ranks(values, settings)
+    deviations <- dist_deviations(values, settings)
+  }
+  list(values = values, deviations = deviations)
+}
+
+# The correlation of `y` with each permutation of `x`, over the pairs that both have.
+correlate_each <- function(x, y, method, orders, settings) {
+  size <- nrow(orders)
+  require_memory(96 * length(x), "Permuting the distances", settings$call)
+  square <- unname(as.matrix(new_dist(x, size)))
+  lower <- which(lower.tri(square))
+  permuted <- function(column) as.double(square[orders[, column], orders[, column]][lower])
+  progress <- new_progress("Permuting", settings$progress)
+  on.exit(progress$close())
+  columns <- seq_len(ncol(orders))
+  batches <- split(columns, (columns - 1L) %/% ceiling(2^22 / length(x)))
+  unlist(use.names = FALSE, lapply(batches, function(batch) {
+    progress$tick((batch[[1L]] - 1) / length(columns))
+    copies <- matrix(vapply(batch, permuted, double(length(x))), length(x))
+    gpuCor(copies, y, "pairwise.complete.obs", method, TRUE, settings$device, "double")
+  }))
+}

@@ -1,0 +1,155 @@
+# The methods of vegan::vegdist(), in terms of our metrics.
+
+# Our metric for each method that we have. vegan's Canberra and Gower are means over the columns.
+vegdist_metrics <- c(
+  manhattan = "manhattan", euclidean = "euclidean", canberra = "canberra", bray = "braycurtis",
+  gower = "manhattan", jaccard = "jaccard", mahalanobis = "mahalanobis", hellinger = "hellinger",
+  aitchison = "aitchison"
+)
+other_vegdist_methods <- c(
+  "kulczynski", "morisita", "horn", "mountford", "raup", "binomial", "chao", "altGower", "cao",
+  "clark", "chisq", "chord", "robust.aitchison"
+)
+
+check_vegdist_method <- function(method, arg, call) {
+  if (identical(method, "euclidian")) method <- "euclidean"
+  if (identical(method, "braycurtis")) method <- "bray"
+  found <- if (is_string(method)) pmatch(method, c(other_vegdist_methods, names(vegdist_metrics)))
+  if (isTRUE(found <= length(other_vegdist_methods))) {
+    stop_argument(
+      call, "gpustats does not compute `%s = \"%s\"`. Pass the result of vegan::vegdist() instead.",
+      arg, other_vegdist_methods[[found]]
+    )
+  }
+  check_choice(method, names(vegdist_metrics), sprintf("`%s`", arg), call)
+}
+
+# `given` is the list of the further arguments that the user has passed for vegdist().
+check_vegdist_options <- function(given, method, call) {
+  known <- c("binary", "na.rm", if (method == "aitchison") "pseudocount")
+  unknown <- setdiff(allNames(given), known)
+  if (length(unknown) > 0L) {
+    stop_argument(
+      call, "For \"%s\", gpustats takes only %s of vegdist()'s arguments. Remove %s.", method,
+      toString(sprintf("`%s`", known)), format_some(sprintf("`%s`", unknown), "argument")
+    )
+  }
+  options <- replace(list(binary = FALSE, na.rm = FALSE, pseudocount = 0), names(given), given)
+  list(
+    binary = check_flag(options$binary, "`binary`", call),
+    na_rm = check_flag(options$na.rm, "`na.rm`", call),
+    pseudocount = check_tolerance(options$pseudocount, "`pseudocount`", call)
+  )
+}
+
+# as_dissimilarities() for points.
+vegdist_points <- function(x, arg, method, options, settings) {
+  call <- settings$call
+  options <- check_vegdist_options(options, method, call)
+  x <- as_points(x, arg, call, sparse = options$pseudocount == 0)
+  require_columns(x, arg, call)
+  # The other metrics scale up a sum that lacks some columns, which vegdist() does not.
+  if (anyNA(x) && !(options$na_rm && method %in% c("bray", "jaccard"))) {
+    stop_argument(
+      call, "`%s` has missing values. Fill them in, or pass vegan::vegdist(na.rm = TRUE) of it.",
+      arg
+    )
+  }
+  labels <- rownames(x)
+  divisor <- if (method %in% c("canberra", "gower")) ncol(x) else 1
+  if (options$binary) x <- map_stored_values(x, function(values) (values > 0) + 0)
+  if (options$pseudocount > 0) x <- x + options$pseudocount
+  if (method == "gower" && nrow(x) > 0L) x <- divide_by_ranges(x)
+  metric <- check_metric(vegdist_metrics[[method]], 2, "", call)
+  list(
+    data = prepare_points(stats::setNames(list(x), arg), metric, settings)[[1L]], metric = metric,
+    divisor = divisor, size = nrow(x), labels = labels,
+    method = paste0(if (options$binary) "binary ", method)
+  )
+}
+
+# `fun` must take 0 to 0.
+map_stored_values <- function(x, fun) {
+  if (!is_sparse(x)) {
+    return(fun(x))
+  }
+  x$values <- fun(x$values)
+  x
+}
+
+# Gives each column a range of 1, unless it is constant. A dense one also gets a minimum of 0, so
+# that its values are rounded as vegan's are.
+divide_by_ranges <- function(x) {
+  to_unit_range <- function(values, has_zeros) {
+    ends <- as.double(range(values, if (has_zeros) 0))
+    spread <- if (isTRUE(ends[[2L]] == ends[[1L]])) 1 else ends[[2L]] - ends[[1L]]
+    (if (has_zeros) values else values - ends[[1L]]) / spread
+  }
+  if (!is_sparse(x)) {
+    return(array(apply(x, 2L, to_unit_range, FALSE), dim(x)))
+  }
+  columns <- locate_entries(x, seq_along(x$values))$columns
+  x$values <- stats::ave(x$values, columns, FUN = function(values) {
+    to_unit_range(values, length(values) < nrow(x))
+  })
+  x
+}
+
+# The packed distances of vegdist_points().
+vegdist_values <- function(given, settings) {
+  pairs <- choose(given$size, 2)
+  values <- new_result(pairs, NULL, settings$call, sprintf("The distances in `%s`", given$arg))
+  native <- function(ctx) {
+    dist_cpp(values, given$data, NULL, TRUE, c(0, given$size), given$metric, ctx)
+  }
+  cost <- metric_cost(given$metric, pairs, list(given$data), settings)
+  run_metric_job(native, given$metric, cost, settings)
+  if (given$metric$name == "canberra") {
+    # dist() has scaled each mean up to a sum. Its rounding would break the ties at 1.
+    return(signif(values / given$divisor, 15L))
+  }
+  if (given$divisor == 1) values else values / given$divisor
+}
+
+# NULL, or the name of the constant that `add` asks for.
+check_add <- function(add, call) {
+  if (is.character(add)) {
+    check_choice(add, c("lingoes", "cailliez"), "`add`", call)
+  } else if (check_flag(add, "`add`", call)) {
+    "lingoes"
+  }
+}
+
+# A `dist` of finite values, with the least constant that makes it Euclidean added to its squares
+# (Lingoes) or to itself (Cailliez).
+make_euclidean <- function(distances, add, settings) {
+  size <- attr(distances, "Size")
+  settings$precision <- "double"
+  constant <- run_algebra(list(distances), 4 * size^3, settings, function(engine) {
+    square <- engine$unpack(distances)
+    if (add == "cailliez") {
+      return(additive_constant(engine, square, settings$call))
+    }
+    engine$eigen(double_centre(engine, map_and_free(engine, square, "^", 2)), 0L)$values[[1L]]
+  })
+  if (add == "cailliez") distances + max(constant, 0) else sqrt(distances^2 + max(constant, 0))
+}
+
+# The dissimilarities as a `dist`, after vegan's `sqrt.dist` and `add`. They must be finite, unless
+# `allow_na` is set and there is nothing to add.
+adjusted_dist <- function(given, roots, add, settings, allow_na = FALSE) {
+  given$data <- distances <- as_dist(given, settings)
+  values <- without_class(distances)
+  allow_na <- allow_na && is.null(add)
+  ends <- suppressWarnings(c(min(values, na.rm = allow_na), max(values, na.rm = allow_na)))
+  if (!isTRUE(ends[[1L]] >= min_distance && 4 * given$size * ends[[2L]]^2 < Inf)) {
+    stop_faulty_dissimilarities(given, settings$call, min_distance, allow_na)
+  }
+  if (roots) {
+    distances <- new_dist(sqrt(pmax(values, 0)), given$size)
+  }
+  if (is.null(add)) distances else make_euclidean(distances, add, settings)
+}
+
+# A distance may be this far below zero by rounding, as in FormCoefficients.
+min_distance <- -1e-7
