@@ -53,6 +53,7 @@
 #'
 #'   Its attribute `"tests"` is the number of pairs of the columns that have correlations. That
 #'   includes any pairs that share too few rows for a test.
+#' @seealso [gpuAssoc()] for the same scan with slopes, and [gpuCorPerm()] for permutation tests.
 #' @examples
 #' gpuCorPairs(mtcars, threshold = 0.85, adjust = "BH")
 #' gpuCorPairs(airquality[1:4], top = 1)
@@ -73,13 +74,9 @@ gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = 
   adjust <- check_choice(adjust, p_adjust_methods, "`adjust`", call)
   requested <- check_pair_limits(threshold, top, max_pairs, call)
   variables <- as_variables(x, y, call, sparse = TRUE)
-  adjustment <- covariate_adjustment(covariates, nrow(variables$x), settings)
-  variables["rows"] <- list(adjustment$rows)
+  job <- pair_job(variables, method, covariates, requested$max_pairs, settings)
+  variables <- job$variables
   min_n <- check_whole_number(min_n, 3L, count_observations(variables), "`min_n`", call)
-  job <- list(
-    variables = variables, method = method, adjustment = adjustment,
-    max_missing = max_missing_per_column(variables, settings), max_pairs = requested$max_pairs
-  )
   limits <- plan_pair_limits(job, requested$threshold, requested$top, settings)
   job$limits <- c(limits, min_n = min_n)
 
@@ -96,6 +93,16 @@ gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = 
     list(x = names$x[table$i], y = names$y[table$j]), table[c(3:5, 1:2)],
     if (adjust != "none") list(p.adjusted = adjust_p_values(table, is.null(y), adjust, tests))
   )))
+}
+
+# What cor_pairs_cpp() takes, but for the `limits`.
+pair_job <- function(variables, method, covariates, max_pairs, settings) {
+  adjustment <- covariate_adjustment(covariates, nrow(variables$x), settings)
+  variables["rows"] <- list(adjustment$rows)
+  list(
+    variables = variables, method = method, adjustment = adjustment,
+    max_missing = max_missing_per_column(variables, settings), max_pairs = max_pairs
+  )
 }
 
 # Hommel's method would need a p-value for every test.
@@ -124,13 +131,13 @@ new_pair_table <- function(rows, call) {
 }
 
 # Finds the pairs for a range of the columns of `x`, and returns list(table, left_out, too_many).
-# `compute(native)` runs the native call.
-pairs_in_range <- function(job, range, cache, compute, call) {
+# `compute(native)` runs the native call, of whose stats the list also has those named in `more`.
+pairs_in_range <- function(job, range, cache, compute, call, more = NULL) {
   table <- NULL
   on.exit(table <- NULL)
   new_table <- function(rows) table <<- new_pair_table(rows, call)
   run_stats <- compute(function(ctx) cor_pairs_cpp(job, range, cache, new_table, ctx))
-  c(list(table = table), run_stats[c("left_out", "too_many")])
+  c(list(table = table), run_stats[c("left_out", "too_many", more)])
 }
 
 find_pairs <- function(job, workers, settings) {
@@ -160,17 +167,18 @@ check_pair_limits <- function(threshold, top, max_pairs, call) {
   if (is.null(threshold) && is.null(top)) {
     stop_argument(call, "Give `threshold`, `top` or both. For every pair, use gpuCor().")
   }
-  check_count <- function(x, what) {
-    check_number(x, function(x) x >= 1 && x == trunc(x), what, "a whole number, 1 or more", call)
-  }
   list(
     threshold = if (!is.null(threshold)) {
       rule <- "a number from 0 to 1. It applies to abs(r)"
       check_number(threshold, function(x) x >= 0 && x <= 1, "`threshold`", rule, call)
     },
-    top = if (!is.null(top)) check_count(top, "`top`"),
-    max_pairs = check_count(max_pairs, "`max_pairs`")
+    top = if (!is.null(top)) check_pair_count(top, "`top`", call),
+    max_pairs = check_pair_count(max_pairs, "`max_pairs`", call)
   )
+}
+
+check_pair_count <- function(x, what, call) {
+  check_number(x, function(x) x >= 1 && x == trunc(x), what, "a whole number, 1 or more", call)
 }
 
 # The limits on which pairs are kept, as src/association/cor_pairs.h takes them: the `threshold`,

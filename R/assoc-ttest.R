@@ -1,7 +1,8 @@
 #' The t statistics of correlations
 #'
 #' `coeffs * sqrt((goodPairs - 2) / (1 - coeffs^2))`, the statistic of [cor.test()]. It has
-#' `goodPairs - 2` degrees of freedom. This is not a test of two samples.
+#' `goodPairs - 2` degrees of freedom. This is not a test of two samples: for that, use
+#' [gpuRowTtest()].
 #'
 #' A correlation of 1 gives `Inf`. One beyond 1 in absolute value gives `NaN`, with a warning.
 #'

@@ -101,3 +101,6 @@ gpuCorPairs(mtcars, threshold = 0.85, adjust = "BH")
 gpuCorPairs(airquality[1:4], top = 1)
 gpuCorPairs(iris[1], iris[2:4], top = 2, covariates = iris["Species"])
 }
+\seealso{
+\code{\link[=gpuAssoc]{gpuAssoc()}} for the same scan with slopes, and \code{\link[=gpuCorPerm]{gpuCorPerm()}} for permutation tests.
+}

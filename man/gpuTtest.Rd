@@ -30,7 +30,8 @@ A vector with no attributes, as long as \code{coeffs}.
 }
 \description{
 \code{coeffs * sqrt((goodPairs - 2) / (1 - coeffs^2))}, the statistic of \code{\link[=cor.test]{cor.test()}}. It has
-\code{goodPairs - 2} degrees of freedom. This is not a test of two samples.
+\code{goodPairs - 2} degrees of freedom. This is not a test of two samples: for that, use
+\code{\link[=gpuRowTtest]{gpuRowTtest()}}.
 }
 \details{
 A correlation of 1 gives \code{Inf}. One beyond 1 in absolute value gives \code{NaN}, with a warning.

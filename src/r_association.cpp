@@ -5,10 +5,12 @@
 #include <vector>
 
 #include "association/cor_pairs.h"
+#include "association/cor_permutations.h"
 #include "association/correlation.h"
 #include "association/granger.h"
 #include "association/mutual_information.h"
 #include "association/p_values.h"
+#include "association/row_t_tests.h"
 #include "matrix/inspect.h"
 #include "r_distance.h"
 
@@ -43,6 +45,17 @@ Correlations correlations_of(const Rcpp::List& args, const Rcpp::List& ctx) {
                                                              {"kendall", CorMethod::kendall}});
   return {inputs, method, plain_params(NA_REAL, inputs.observations),
           Rcpp::as<int>(args["max_missing"]), arithmetic_of(ctx)};
+}
+
+// `orders` is an integer matrix with a permutation in each column.
+Shuffles shuffles_of(SEXP orders, std::int64_t observations) {
+  const MatrixView matrix = matrix_of(orders);
+  const std::int64_t size = matrix.rows * matrix.columns;
+  const auto* values = values_of<std::int32_t>(orders, size);
+  const auto is_observation = [&](std::int32_t k) { return k >= 1 && k <= observations; };
+  require_input(matrix.rows == observations && std::all_of(values, values + size, is_observation),
+                "permutations of the observations");
+  return {values, observations, matrix.columns};
 }
 
 using Cache = Rcpp::XPtr<std::unique_ptr<CorrelationColumns>>;
@@ -122,7 +135,7 @@ int covariate_basis_cpp(SEXP basis, SEXP covariates, const Rcpp::List& ctx) {
 
 // Finds the correlated pairs of a range of the columns of x. `job` also has an `adjustment`, as
 // R/assoc-covariates.R describes it, and `limits`. `new_table` is as for r::LateOutputs. The stats
-// have `too_many`, and in `left_out` the positions_by_status() of the variables.
+// have `too_many`, the variables' `norms`, and in `left_out` their positions_by_status().
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cor_pairs_cpp(const Rcpp::List& job, const std::vector<double>& range, SEXP cache,
                          const Rcpp::Function& new_table, const Rcpp::List& ctx) {
@@ -145,16 +158,67 @@ Rcpp::List cor_pairs_cpp(const Rcpp::List& job, const std::vector<double>& range
   const r::LateOutputs table(new_table);
   CorPairsResult found{};
   std::vector<RowStatus> statuses;
+  std::vector<double> norms;
   Rcpp::List stats = r::run_on_device(ctx, [&](const Device& device, const CallContext& call) {
     found = r::with_prepared(wanted, cache, call, [&](const CorrelationColumns& prepared) {
-      for (const ColumnInfo& one : prepared.variables()) statuses.push_back(one.status);
+      for (const ColumnInfo& one : prepared.variables()) {
+        statuses.push_back(one.status);
+        norms.push_back(one.norm);
+      }
       return compute_cor_pairs(device, prepared, columns, limits, table.allocator(), call);
     });
     return found.stats;
   });
   stats["too_many"] = found.too_many;
   stats["left_out"] = r::positions_by_status(statuses);
+  stats["norms"] = norms;
   return stats;
+}
+
+// Fills `result`, a list of `coefficients`, `p.value` and `p.adjusted`. `job` is as for cor_cpp(),
+// with dense variables and no missing values. The stats have `no_deviation`.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cor_perm_cpp(const Rcpp::List& result, const Rcpp::List& job, SEXP orders,
+                        const Rcpp::List& ctx) {
+  using namespace gpustats;
+  const Correlations wanted = r::correlations_of(job, ctx);
+  const Inputs& inputs = wanted.inputs;
+  const Shuffles shuffles = r::shuffles_of(orders, inputs.observations);
+  const std::int64_t size = inputs.x.columns * inputs.y.columns;
+  r::require_input(wanted.statistic() == PairStatistic::inner_product && !inputs.x.is_sparse() &&
+                       !inputs.y.is_sparse() && size > 0 && shuffles.count > 0,
+                   "dense and complete variables, and a permutation");
+  MemorySink coefficients = r::sink_of(result["coefficients"], size);
+  const PermutedPValues p{r::output_of<double>(result["p.value"], size),
+                          r::output_of<double>(result["p.adjusted"], size), NA_REAL};
+  CorrelationResult found{};
+  Rcpp::List stats = r::run_on_device(ctx, [&](const Device& device, const CallContext& call) {
+    found = permute_correlations(device, wanted, shuffles, coefficients, p, call);
+    return found.stats;
+  });
+  stats["no_deviation"] = found.no_deviation;
+  return stats;
+}
+
+// Fills `result`, a list of the columns of gpuRowTtest()'s result. `group` has 1 or 2 for each
+// column of `x`. `orders` may have no columns.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List row_t_tests_cpp(const Rcpp::List& result, SEXP x, SEXP group, bool pooled, SEXP orders,
+                           const Rcpp::List& ctx) {
+  using namespace gpustats;
+  const MatrixView rows = r::matrix_of(x);
+  const RowTests tests{rows, r::values_of<std::int32_t>(group, rows.columns), pooled,
+                       r::shuffles_of(orders, rows.columns)};
+  r::require_input(rows.rows > 0 && tests.has_enough(tests.group_sizes()), "rows, and two groups");
+  const auto column = [&](const char* name) {
+    return r::output_of<double>(result[name], rows.rows);
+  };
+  RowTestTable table{column("mean1"), column("mean2"),   column("statistic"),
+                     column("df"),    column("p.value"), {{}, {}, NA_REAL}};
+  if (tests.shuffles.count > 0) table.permuted = {column("p.perm"), column("p.adjusted"), NA_REAL};
+  return r::run_on_device(ctx, [&](const Device& device, const CallContext& call) {
+    return compute_row_tests(device, tests, table, call);
+  });
 }
 
 // `correlations` and `counts` are doubles. The stats have `beyond_one`.

@@ -6,6 +6,7 @@
 #include "base/pairwise_problem.h"
 #include "knn/top_k.h"
 #include "runtime/job.h"
+#include "runtime/output.h"
 
 // The jobs that compute a statistic for each pair of variables.
 
@@ -52,9 +53,42 @@ struct CorPairsJob {
   }
 };
 
-static_assert(has_abi_size<AssociationJob>(192) && has_abi_size<CorPairsJob>(208));
+// The permutations of a test: `count` columns, each of which is an order of 1 to `observations`.
+struct Shuffles {
+  const std::int32_t* orders;
+  std::int64_t observations;
+  std::int64_t count;
+
+  [[nodiscard]] Shuffles some(Range range) const {
+    return {orders + range.first * observations, observations, range.count};
+  }
+};
+
+// Scores test (i, j) under each permutation p, in double precision. With n observations, let
+//   s = sum over k < n of left[i, k] right[j, p[k]]
+//   w = sum over k < n of left[i, n + k] right[j, n + p[k]]
+// The score is |s| if the operands have n columns, and s^2 / w if they have 2 n. The job gives the
+// number of scores that reach each test's threshold, and each permutation's largest score. A pair
+// whose threshold is NaN is not a test, and takes no part in either.
+struct ExceedanceJob {
+  static constexpr const char* kName = "exceedances";
+  static constexpr RunsOn kRunsOn = RunsOn::both;
+  MatrixView left;  // both are dense doubles, stored by row
+  MatrixView right;
+  Shuffles shuffles;
+  const double* thresholds;  // left.rows x right.rows
+  // Both start as zeros. `counts` is the memory of the sink, which the CPU adds to directly.
+  OutputView<double> counts;
+  OutputView<double> maxima;
+
+  [[nodiscard]] bool is_ratio() const { return left.columns > shuffles.observations; }
+};
+
+static_assert(has_abi_size<AssociationJob>(192) && has_abi_size<CorPairsJob>(208) &&
+              has_abi_size<ExceedanceJob>(192));
 
 RunStats run_on_cpu(const AssociationJob& job, Sink& sink, const CallContext& call);
 RunStats run_on_cpu(const CorPairsJob& job, Sink& sink, const CallContext& call);
+RunStats run_on_cpu(const ExceedanceJob& job, Sink& sink, const CallContext& call);
 
 }  // namespace gpustats

@@ -14,16 +14,17 @@ namespace gpustats {
 namespace {
 
 // Replaces standardised values by their residuals on the basis, scaled to norm 1. With missing
-// values the residuals are only approximate, which is enough for PartialCorrelation.
-RowStatus residualise(double* unit, const StatParams& params, const double* missing_rows,
-                      std::int64_t missing_count, TaskGroup& tasks) {
+// values the residuals are only approximate, which is enough for PartialCorrelation. Returns their
+// norm before that scaling.
+ColumnInfo residualise(double* unit, const StatParams& params, const double* missing_rows,
+                       std::int64_t missing_count, TaskGroup& tasks) {
   const std::int64_t rows = params.observations;
   for (int round = 0; round < (missing_count == 0 ? 2 : 4); ++round) {
     project_out(unit, params.basis, params.terms, rows, tasks);
     for (std::int64_t i = 0; i < missing_count; ++i) unit[static_cast<int>(missing_rows[i])] = 0;
   }
-  const bool explained = normalise(unit, rows, kAliasTolerance) <= kAliasTolerance;
-  return explained ? RowStatus::degenerate : RowStatus::ok;
+  const double norm = normalise(unit, rows, kAliasTolerance);
+  return {norm <= kAliasTolerance ? RowStatus::degenerate : RowStatus::ok, norm};
 }
 
 // Writes a prepared column of norm 1, so that the inner product of two is their correlation. A
@@ -33,7 +34,8 @@ ColumnInfo write_unit(const StatParams& params, const Row& values, double* prepa
   std::copy(values.begin(), values.end(), prepared_column);
   ColumnInfo info = standardise(prepared_column, params.observations);
   if (info.status == RowStatus::ok && params.terms > 1) {
-    info.status = residualise(prepared_column, params, nullptr, 0, tasks);
+    const ColumnInfo residuals = residualise(prepared_column, params, nullptr, 0, tasks);
+    info = {residuals.status, info.norm * residuals.norm};
   }
   const bool usable = info.status == RowStatus::ok ||
                       (info.status == RowStatus::degenerate && params.covariance != 0);
@@ -59,7 +61,7 @@ ColumnInfo write_incomplete(const StatParams& params, std::int64_t max_missing, 
     out.unit()[row] = ok && !std::isnan(out.raw()[row]) ? values[next++] : 0;
   }
   if (ok && params.terms > 1) {
-    info.status = residualise(out.unit(), params, out.missing_rows(), missing_count, tasks);
+    info.status = residualise(out.unit(), params, out.missing_rows(), missing_count, tasks).status;
   }
 
   for (int term = 0; term < params.terms; ++term) {

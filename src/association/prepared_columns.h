@@ -31,7 +31,9 @@ void read_column(const Inputs& inputs, const MatrixView& matrix, std::int64_t co
 // that the covariates explain, and `invalid` for an infinite value.
 struct ColumnInfo {
   RowStatus status;
-  double norm;  // the 2-norm of its deviations from the mean, where that is known
+  // The 2-norm of its deviations from the mean, where that is known. With covariates and no missing
+  // values, it is that of its residuals.
+  double norm;
 };
 
 // The prepared columns of all the inputs, each of `size` doubles.
