@@ -58,7 +58,8 @@ gpuCorPerm <- function(x, y = NULL, B = 1000L, method = "pearson", # nolint: obj
     variables[c("x", "y")] <- variables[c("y", "x")]
   }
   result <- permute_correlations(variables, method, draw_shuffles(rows, count, swaps), settings)
-  c(if (swaps) lapply(result, t) else result, permutations = count)
+  on.exit(result <- NULL)
+  if (swaps) c(lapply(result[1:3], t), result[4L]) else result
 }
 
 # Permuting a column of `y` takes as long as multiplying it by tens of columns of `x`. So if `x` is
@@ -69,7 +70,11 @@ permute_correlations <- function(variables, method, orders, settings) {
   attributes <- pair_attributes(variables)
   size <- prod(attributes$dim)
   new_matrix <- function() new_result(size, attributes, settings$call)
-  result <- list(coefficients = new_matrix(), p.value = new_matrix(), p.adjusted = new_matrix())
+  result <- list(
+    coefficients = new_matrix(), p.value = new_matrix(), p.adjusted = new_matrix(),
+    permutations = ncol(orders)
+  )
+  on.exit(result <- NULL)
   if (size > 0) {
     job <- list(variables = variables, method = method, max_missing = 0L)
     cost <- shuffle_cost(attributes$dim, nrow(orders), ncol(orders))
