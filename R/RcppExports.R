@@ -33,6 +33,14 @@ cor_pairs_cpp <- function(job, range, cache, new_table, ctx) {
     .Call(`_gpustats_cor_pairs_cpp`, job, range, cache, new_table, ctx)
 }
 
+cor_perm_cpp <- function(result, job, orders, ctx) {
+    .Call(`_gpustats_cor_perm_cpp`, result, job, orders, ctx)
+}
+
+row_t_tests_cpp <- function(result, x, group, pooled, orders, ctx) {
+    .Call(`_gpustats_row_t_tests_cpp`, result, x, group, pooled, orders, ctx)
+}
+
 t_statistics_cpp <- function(result, correlations, counts, ctx) {
     .Call(`_gpustats_t_statistics_cpp`, result, correlations, counts, ctx)
 }

@@ -1,7 +1,8 @@
 #' gpustats: base R's heavy statistics on an NVIDIA GPU
 #'
 #' Distances ([gpuDist()]), neighbours ([gpuKnn()]), clustering ([gpuHclust()], [gpuKmeans()]),
-#' association ([gpuCor()], [gpuCorPairs()], [gpuMi()], [gpuGranger()]), products ([gpuMatMult()]),
+#' association ([gpuCor()], [gpuCorPairs()], [gpuMi()], [gpuGranger()]), many tests at once
+#' ([gpuRowTtest()], [gpuCorPerm()], [gpuAssoc()]), products ([gpuMatMult()]),
 #' factorisations ([gpuQr()], [gpuSolve()]), principal components ([gpuPca()], [gpuPrcomp()]) and
 #' models ([gpuLm()], [gpuGlm()]) with base R's answers, on a GPU or on the CPU. [gpuAvailable()]
 #' says which you have, and [gpuDoctor()] why. [gpuMatrix()] keeps a matrix on the GPU between

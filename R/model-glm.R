@@ -74,7 +74,7 @@ gpuGlm.fit <- function(x, y, weights = rep(1, nobs), start = NULL, # nolint: obj
   call <- sys.call()
   settings <- model_settings(if (!missing(useSingle)) useSingle, device, precision, call)
   useSingle <- settings$precision == "single"
-  nobs <- if (missing(y)) 0L else NROW(y)
+  nobs <- if (missing(y)) 0L else max(as_argument_errors(NROW(y), call), 0L)
   given <- list(
     weights = weights, start = start, etastart = etastart, mustart = mustart, offset = offset
   )

@@ -81,7 +81,7 @@ gpuLm.fit <- function(x, y, w = NULL, offset = NULL, method = "qr", # nolint: ob
 fit_linear <- function(x, y, weights, offset, tol, singular_ok, settings) {
   call <- settings$call
   x <- as_design(x, call)
-  require_fit_memory(x, 1, 8 * if (missing(y)) 1 else NCOL(y), call)
+  require_fit_memory(x, 1, 8 * if (missing(y)) 1 else as_argument_errors(NCOL(y), call), call)
   weights <- as_weights(weights, "w", nrow(x), call)
   used <- if (is.null(weights)) rep(TRUE, nrow(x)) else as.vector(weights > 0)
   y <- as_responses(y, used, call)

@@ -117,7 +117,7 @@ formula_response <- function(formula, caller, call) {
 
 # `strata` may be given for all points, or for those that are `kept`.
 kept_strata <- function(strata, kept, given, call) {
-  if (NROW(strata) == given$size && length(kept) < given$size) {
+  if (length(kept) < given$size && length(strata) == given$size) {
     strata <- as_point_groups(strata, "strata", given, call, allow_na = TRUE)[kept]
   }
   as_strata(strata, replace(given, "size", length(kept)), call)

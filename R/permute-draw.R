@@ -11,7 +11,7 @@ draw_permutations <- function(permutations, size, strata, call) {
     return(given_permutations(permutations, size, strata, call))
   }
   if (!inherits(permutations, "how")) {
-    count <- check_whole_number(permutations, 0L, .Machine$integer.max - 1L, "`permutations`", call)
+    count <- check_whole_number(permutations, 0L, max_permutations, "`permutations`", call)
     require_permutation_memory(min(count, factorial(min(size, 20))), size, call)
     if (is.null(strata)) {
       return(c(free_permutations(count, size), list(seed = seed)))

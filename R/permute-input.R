@@ -167,21 +167,7 @@ warn_of_order <- function(labels, arg, given, call) {
 
 # A factor with a value for each point. Any that is NA gets an error, unless `allow_na`.
 as_point_groups <- function(groups, arg, given, call, allow_na = FALSE) {
-  if (!missing(groups) && is.data.frame(groups) && length(groups) == 1L) {
-    groups <- groups[[1L]]
-  }
-  refuse <- function(reason = NULL) {
-    stop_argument(call, "`%s` must be a factor or a vector, with the group of each point.", arg)
-  }
-  if (missing(groups) || is.null(groups) || NCOL(groups) != 1L) {
-    refuse()
-  }
-  if (!is.atomic(groups) || length(dim(groups)) > 0L && is.object(groups)) {
-    groups <- replace_errors(drop(as.matrix(groups)), refuse)
-  }
-  if (!is.atomic(groups)) {
-    refuse()
-  }
+  groups <- as_factor(groups, arg, "each point", call)
   require_same_size(length(groups), arg, given, call)
   warn_of_order(names(groups), arg, given, call)
   if (!allow_na && anyNA(groups)) {
@@ -190,7 +176,7 @@ as_point_groups <- function(groups, arg, given, call, allow_na = FALSE) {
       format_some(which(is.na(groups)), "point")
     )
   }
-  replace_errors(replace(as.factor(groups), is.na(groups), NA), refuse)
+  groups
 }
 
 as_strata <- function(strata, given, call) {

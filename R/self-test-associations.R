@@ -3,7 +3,7 @@
 # The columns of the data are all strongly correlated, since a relative error means little in a
 # correlation near zero.
 association_cases <- function() {
-  c(correlation_cases(), dependence_cases())
+  c(correlation_cases(), dependence_cases(), row_test_cases())
 }
 
 correlation_cases <- function() {
@@ -62,4 +62,59 @@ mi_by_linear_splines <- function(a, b) {
 granger_by_lm <- function(cause, effect) {
   lags <- list(own = stats::embed(effect, 3L), other = stats::embed(cause, 3L))
   stats::anova(stats::lm(own[, 1L] ~ own[, -1L] + other[, -1L], lags))[2L, "F value"]
+}
+
+# A permutation test is compared with its reference under the same draws of R's generator, whose
+# state is then put back.
+row_test_cases <- function() {
+  case <- cases_of("row tests")
+  welch <- quote(function(order) abs(t_by_formula(x[1:30, 1:9], (1:9 > 3)[order])))
+  pearson <- quote(function(order) abs(stats::cor(x[1:9, 1:6], y[order, 1:5])))
+  like_loop <- function(ours, fields, statistic, ...) {
+    ours <- bquote(with_fixed_seed(unlist(.(ours)[.(fields)], use.names = FALSE)))
+    case(ours, bquote(with_fixed_seed(max_t_by_loop(.(statistic), 9L, 19L))), 0, ...)
+  }
+  list(
+    case(
+      quote(gpuRowTtest(x, 1:70 > 30)[["statistic"]]), quote(t_by_formula(x, 1:70 > 30)), 1e-9
+    ),
+    like_loop(
+      quote(gpuRowTtest(x[1:30, 1:9], 1:9 > 3, B = 19)), c("p.perm", "p.adjusted"), welch,
+      gpustats.memory = tiny_budget / 2
+    ),
+    like_loop(quote(gpuCorPerm(x[1:9, 1:6], y[1:9, 1:5], 19)), c("p.value", "p.adjusted"), pearson),
+    case(
+      quote(gpuAssoc(alike[, 1L], alike[, 2L], y[1:40, 1:2], top = 1)[["beta"]]),
+      quote(stats::coef(stats::lm(alike[, 2L] ~ y[1:40, 1:2] + alike[, 1L]))[[4L]]), 1e-11
+    )
+  )
+}
+
+with_fixed_seed <- function(code) {
+  before <- get0(".Random.seed", globalenv(), inherits = FALSE)
+  on.exit(if (is.null(before)) {
+    rm(".Random.seed", envir = globalenv())
+  } else {
+    assign(".Random.seed", before, globalenv()) # nolint: object_name_linter.
+  })
+  set.seed(1)
+  code
+}
+
+# Welch's statistic for each row.
+t_by_formula <- function(x, is_second) {
+  of_mean <- function(part) rowSums((part - rowMeans(part))^2) / (ncol(part) * (ncol(part) - 1))
+  first <- x[, !is_second]
+  second <- x[, is_second]
+  (rowMeans(first) - rowMeans(second)) / sqrt(of_mean(first) + of_mean(second))
+}
+
+# The raw and then the adjusted p-values of `statistic(an order of the observations)`.
+max_t_by_loop <- function(statistic, size, count) {
+  least <- c(statistic(seq_len(size))) * (1 - 1e-10)
+  reached <- replicate(count, {
+    permuted <- statistic(sample.int(size))
+    c(permuted >= least, max(permuted) >= least)
+  })
+  (1 + rowSums(reached)) / (1 + count)
 }

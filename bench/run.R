@@ -19,6 +19,7 @@ sections <- list(
   products = bench_products, clustering = bench_clustering,
   "hard-trees" = bench_hard_trees, neighbours = bench_neighbours, kmeans = bench_kmeans,
   correlation = bench_correlation, kendall = bench_kendall, pairs = bench_strong_pairs,
+  "row-ttest" = bench_row_ttest, "cor-perm" = bench_cor_perm, scan = bench_scan,
   information = bench_information, granger = bench_granger, lm = bench_lm, glm = bench_glm,
   solve = bench_solve, prcomp = bench_prcomp, cmdscale = bench_cmdscale, chain = bench_chain,
   disk = bench_disk, "cpu-workers" = bench_cpu_workers, "gpu-worker" = bench_gpu_worker,

@@ -7,7 +7,8 @@
 \title{gpustats: base R's heavy statistics on an NVIDIA GPU}
 \description{
 Distances (\code{\link[=gpuDist]{gpuDist()}}), neighbours (\code{\link[=gpuKnn]{gpuKnn()}}), clustering (\code{\link[=gpuHclust]{gpuHclust()}}, \code{\link[=gpuKmeans]{gpuKmeans()}}),
-association (\code{\link[=gpuCor]{gpuCor()}}, \code{\link[=gpuCorPairs]{gpuCorPairs()}}, \code{\link[=gpuMi]{gpuMi()}}, \code{\link[=gpuGranger]{gpuGranger()}}), products (\code{\link[=gpuMatMult]{gpuMatMult()}}),
+association (\code{\link[=gpuCor]{gpuCor()}}, \code{\link[=gpuCorPairs]{gpuCorPairs()}}, \code{\link[=gpuMi]{gpuMi()}}, \code{\link[=gpuGranger]{gpuGranger()}}), many tests at once
+(\code{\link[=gpuRowTtest]{gpuRowTtest()}}, \code{\link[=gpuCorPerm]{gpuCorPerm()}}, \code{\link[=gpuAssoc]{gpuAssoc()}}), products (\code{\link[=gpuMatMult]{gpuMatMult()}}),
 factorisations (\code{\link[=gpuQr]{gpuQr()}}, \code{\link[=gpuSolve]{gpuSolve()}}), principal components (\code{\link[=gpuPca]{gpuPca()}}, \code{\link[=gpuPrcomp]{gpuPrcomp()}}) and
 models (\code{\link[=gpuLm]{gpuLm()}}, \code{\link[=gpuGlm]{gpuGlm()}}) with base R's answers, on a GPU or on the CPU. \code{\link[=gpuAvailable]{gpuAvailable()}}
 says which you have, and \code{\link[=gpuDoctor]{gpuDoctor()}} why. \code{\link[=gpuMatrix]{gpuMatrix()}} keeps a matrix on the GPU between

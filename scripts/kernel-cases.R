@@ -43,6 +43,15 @@ for (method in c("pearson", "spearman", "kendall")) {
 check(gpuCov, t(grid))
 check(gpuCorPairs, incomplete[, -1], threshold = 0.5)
 check(gpuCorPairs, incomplete[, -1], top = 2, covariates = 1:45)
+# Permutations with one product and with two, in whole tiles and in many small ones.
+for (memory in c(Inf, 3e4)) {
+  permute <- function(test, ...) {
+    set.seed(1)
+    test(...)$p.adjusted
+  }
+  check(permute, gpuCorPerm, clean, B = 37, memory = memory)
+  check(permute, gpuRowTtest, grid, 1:11 > 4, B = 37, memory = memory)
+}
 # With scratch in shared memory, and with too much for that.
 for (size in c(3, 20)) {
   check(gpuMi, grid[1:70, ], NULL, size, size %% 16)

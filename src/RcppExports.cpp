@@ -105,6 +105,34 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cor_perm_cpp
+Rcpp::List cor_perm_cpp(const Rcpp::List& result, const Rcpp::List& job, SEXP orders, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_cor_perm_cpp(SEXP resultSEXP, SEXP jobSEXP, SEXP ordersSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type orders(ordersSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(cor_perm_cpp(result, job, orders, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// row_t_tests_cpp
+Rcpp::List row_t_tests_cpp(const Rcpp::List& result, SEXP x, SEXP group, bool pooled, SEXP orders, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_row_t_tests_cpp(SEXP resultSEXP, SEXP xSEXP, SEXP groupSEXP, SEXP pooledSEXP, SEXP ordersSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type group(groupSEXP);
+    Rcpp::traits::input_parameter< bool >::type pooled(pooledSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type orders(ordersSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(row_t_tests_cpp(result, x, group, pooled, orders, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
 // t_statistics_cpp
 Rcpp::List t_statistics_cpp(SEXP result, SEXP correlations, SEXP counts, const Rcpp::List& ctx);
 RcppExport SEXP _gpustats_t_statistics_cpp(SEXP resultSEXP, SEXP correlationsSEXP, SEXP countsSEXP, SEXP ctxSEXP) {
@@ -753,6 +781,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_cor_cpp", (DL_FUNC) &_gpustats_cor_cpp, 6},
     {"_gpustats_covariate_basis_cpp", (DL_FUNC) &_gpustats_covariate_basis_cpp, 3},
     {"_gpustats_cor_pairs_cpp", (DL_FUNC) &_gpustats_cor_pairs_cpp, 5},
+    {"_gpustats_cor_perm_cpp", (DL_FUNC) &_gpustats_cor_perm_cpp, 4},
+    {"_gpustats_row_t_tests_cpp", (DL_FUNC) &_gpustats_row_t_tests_cpp, 6},
     {"_gpustats_t_statistics_cpp", (DL_FUNC) &_gpustats_t_statistics_cpp, 4},
     {"_gpustats_mutual_information_cpp", (DL_FUNC) &_gpustats_mutual_information_cpp, 5},
     {"_gpustats_granger_cpp", (DL_FUNC) &_gpustats_granger_cpp, 5},

@@ -10,11 +10,11 @@
 namespace gpustats::r {
 namespace {
 
-// `orders` is an integer matrix with a permutation in each column.
-Permutations permutations_of(SEXP orders) {
+// The permutations of a test on distances, which also say how many points it has.
+Permutations permutations_of_points(SEXP orders) {
   const MatrixView shape = matrix_of(orders);
   require_input(shape.rows >= 2 && shape.columns >= 1, "a permutation of two points or more");
-  return {values_of<std::int32_t>(orders, shape.rows * shape.columns), shape.rows, shape.columns};
+  return permutations_of(orders, shape.rows);
 }
 
 MatrixView long_column_of(SEXP values) {
@@ -30,12 +30,12 @@ MatrixView long_column_of(SEXP values) {
 Rcpp::List quadratic_forms_cpp(SEXP result, SEXP data, const Rcpp::List& metric, bool squares,
                                SEXP basis, SEXP orders, bool inverse, const Rcpp::List& ctx) {
   using namespace gpustats;
-  const Permutations permutations = r::permutations_of(orders);
+  const Permutations permutations = r::permutations_of_points(orders);
   const MatrixView columns = r::matrix_of(basis);
   r::require_input(
-      TYPEOF(basis) == REALSXP && columns.rows == permutations.points && columns.columns >= 1,
+      TYPEOF(basis) == REALSXP && columns.rows == permutations.size && columns.columns >= 1,
       "a basis of doubles with a row for each point");
-  const r::Distances distances(data, permutations.points, metric, ctx);
+  const r::Distances distances(data, permutations.size, metric, ctx);
   const auto forms = r::output_of<double>(result, permutations.count * columns.columns);
   return r::run_on_device(ctx, [&](const Device& device, const CallContext& call) {
     return compute_quadratic_forms(
@@ -49,9 +49,9 @@ Rcpp::List quadratic_forms_cpp(SEXP result, SEXP data, const Rcpp::List& metric,
 Rcpp::List permuted_products_cpp(SEXP result, SEXP x, SEXP y, const std::vector<double>& centres,
                                  SEXP orders, const Rcpp::List& ctx) {
   using namespace gpustats;
-  const Permutations permutations = r::permutations_of(orders);
+  const Permutations permutations = r::permutations_of_points(orders);
   r::require_input(centres.size() == 2, "two centres");
-  const auto centred = [points = permutations.points](SEXP values, double centre) {
+  const auto centred = [points = permutations.size](SEXP values, double centre) {
     const MatrixView packed = r::view_of(values, points * (points - 1) / 2, 1);
     return CentredDistances{DistanceSource::from_dist(points, packed), centre};
   };

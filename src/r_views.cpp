@@ -1,5 +1,7 @@
 #include "r_views.h"
 
+#include <algorithm>
+
 namespace gpustats::r {
 
 MatrixView view_of(SEXP x, std::int64_t rows, std::int64_t columns) {
@@ -55,6 +57,16 @@ MatrixView matrix_of(SEXP x) {
   if (TYPEOF(x) == VECSXP) return array_of(x).view();
   require_input(Rf_isMatrix(x) == TRUE, "a matrix");
   return view_of(x, Rf_nrows(x), Rf_ncols(x));
+}
+
+Permutations permutations_of(SEXP orders, std::int64_t size) {
+  const MatrixView shape = matrix_of(orders);
+  const auto* values = values_of<std::int32_t>(orders, shape.rows * shape.columns);
+  const auto is_in_range = [size](std::int32_t value) { return value >= 1 && value <= size; };
+  require_input(
+      shape.rows == size && std::all_of(values, values + size * shape.columns, is_in_range),
+      "a permutation in each column");
+  return {values, size, shape.columns};
 }
 
 void LateOutputs::operator()(const char* name, DType dtype, std::int64_t size, void** data) const {

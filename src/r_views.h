@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/permutations.h"
 #include "base/sparse.h"
 #include "linalg/job.h"
 #include "r_bridge.h"
@@ -52,6 +53,10 @@ OutputView<T> output_of(SEXP result, std::int64_t size) {
 inline MemorySink sink_of(SEXP result, std::int64_t size) {
   return {output_of<double>(result, size).data, size};
 }
+
+// A view of an integer matrix with a permutation of 1 to `size` in each column. It checks that
+// each value is in that range.
+Permutations permutations_of(SEXP orders, std::int64_t size);
 
 // Outputs whose common length is known only late in a call. The first request calls the R function
 // `allocate(length)`, which must return all the outputs in a named list. That function must also

@@ -5,6 +5,7 @@
 
 #include "association/cuda/associations.h"
 #include "association/cuda/cor_pairs.h"
+#include "association/cuda/exceedances.h"
 #include "base/error.h"
 #include "distance/cuda/distances.h"
 #include "hclust/cuda/hclust.h"
@@ -36,9 +37,9 @@ struct OperationTable {
 };
 
 // Every job that runs on a GPU. A new one goes here.
-using Operations =
-    OperationTable<UploadJob, DownloadJob, ProductJob, SparseProductJob, DistanceJob, NeighbourJob,
-                   SparseNeighbourJob, HclustJob, AssociationJob, CorPairsJob, ArrayOpJob,
-                   LoadSparseJob, SparseOperatorJob, QuadraticFormsJob, PermutedProductsJob>;
+using Operations = OperationTable<UploadJob, DownloadJob, ProductJob, SparseProductJob, DistanceJob,
+                                  NeighbourJob, SparseNeighbourJob, HclustJob, AssociationJob,
+                                  CorPairsJob, ExceedanceJob, ArrayOpJob, LoadSparseJob,
+                                  SparseOperatorJob, QuadraticFormsJob, PermutedProductsJob>;
 
 }  // namespace gpustats::cuda

@@ -2,26 +2,13 @@
 
 #include <cstdint>
 
+#include "base/permutations.h"
 #include "distance/source.h"
 #include "runtime/output.h"
 
 // The two sums over all pairs of points from which tests on distances make their statistics, each
 // for a batch of permutations. docs/dev/permutation.md derives them.
 namespace gpustats {
-
-// Permutations as R holds them: one in each column, counted from 1.
-struct Permutations {
-  const std::int32_t* values;
-  std::int64_t points;
-  std::int64_t count;
-
-  [[nodiscard]] GPUSTATS_INLINE const std::int32_t* at(std::int64_t permutation) const {
-    return values + permutation * points;
-  }
-  [[nodiscard]] Permutations some(Range range) const {
-    return {at(range.first), points, range.count};
-  }
-};
 
 // Permutations counted from 0, with all those of one point adjacent.
 struct PermutationsByPoint {

@@ -18,35 +18,31 @@ Chunks permutation_batches(const Device& device, const Permutations& all, std::i
                            std::int64_t parts, const Resources& resources) {
   const bool on_gpu = device.cuda() != nullptr;
   const std::int64_t doubles = sums * (on_gpu ? parts : std::int64_t{2} * resources.threads);
-  const std::int64_t each = all.points * kBytes<std::int32_t> + doubles * kBytes<double>;
+  const std::int64_t each = all.size * kBytes<std::int32_t> + doubles * kBytes<double>;
   const std::int64_t bytes =
       on_gpu ? std::min(kMaxBatchBytes, resources.device_bytes / 4) : kMaxBatchBytes;
   const std::int64_t batches = ceil_div(all.count, std::max<std::int64_t>(bytes / each, 1));
   return {all.count, ceil_div(all.count, batches)};
 }
 
-// Writes the permutations, or their inverses, to `storage` by point. It throws if an index is out
-// of range, so the jobs need not check.
+// Writes the permutations, or their inverses, to `storage` by point.
 PermutationsByPoint store_by_point(const Permutations& from, bool inverse,
                                    std::vector<std::int32_t>& storage, const CallContext& call) {
   constexpr std::int64_t kPerCacheLine = 16;
-  storage.assign(from.points * from.count, 0);
+  storage.assign(from.size * from.count, 0);
   const Chunks chunks(from.count, kPerCacheLine);
   TaskGroup tasks(call);
   tasks.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
     const Range own = chunks.at(chunk);
-    for (std::int64_t i = 0; i < from.points; ++i) {
+    for (std::int64_t i = 0; i < from.size; ++i) {
       for (std::int64_t b = own.first; b < own.end(); ++b) {
         const std::int64_t image = std::int64_t{from.at(b)[i]} - 1;
-        if (image < 0 || image >= from.points) {
-          throw Error(Failure::argument, "Native code expected permutations of the points.");
-        }
         storage[(inverse ? image : i) * from.count + b] =
             static_cast<std::int32_t>(inverse ? i : image);
       }
     }
   });
-  return {storage.data(), from.points, from.count};
+  return {storage.data(), from.size, from.count};
 }
 
 }  // namespace

@@ -3,8 +3,8 @@
 #include "permutation/job.h"
 #include "runtime/device.h"
 
-// The part of the permutation tests that is the same on both devices: it checks the permutations,
-// and cuts them into batches that fit in memory.
+// The part of the permutation tests that is the same on both devices: it cuts the permutations
+// into batches that fit in memory.
 namespace gpustats {
 
 struct QuadraticForms {

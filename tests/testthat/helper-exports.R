@@ -40,6 +40,8 @@ valid_arguments <- function(name, size = 12) {
     gpuLsfit = design,
     gpuAdonis2 = list(formula = .data[-1] ~ v2 + v3),
     gpuAnosim = list(x = x[, -1]),
+    gpuRowTtest = list(group = 1 + (seq_len(size) %% 3 == 0), B = 9),
+    gpuCorPerm = list(B = 9),
     gpuRunPCA = list(
       object = SeuratObject::pbmc_small, npcs = 3, verbose = FALSE, reduction.name = "ours",
       reduction.key = "ours_"

@@ -181,6 +181,9 @@ test_each_device("faults in the distances, the model and the permutations are na
   expect_refused(gpuAdonis2(d ~ group, env, strata = c(NA, 1:29)), "`strata` is missing for point 1")
   expect_refused(gpuAdonis2(d ~ group, env, rbind(1:30, c(2, 2:30))), "once. Mend row 2")
   expect_refused(gpuAdonis2(d ~ group, env, rbind(1:29, 1:29)), "permutation of the 30 points")
-  expect_error(gpuAdonis2(d ~ group, env, 2e9), "permutations", class = "gpustats_error_memory")
+  expect_error(
+    gpuAdonis2(cbind(1:1e5) ~ gl(2, 5e4), permutations = 1e8), "100,000,000 permutations",
+    class = "gpustats_error_memory"
+  )
   expect_warning(gpuAdonis2(d ~ group, env[30:1, ], 9), "same labels in different orders")
 })

@@ -61,6 +61,8 @@ test_each_device("every family can be stopped, and leaves nothing behind", {
     function() gpuCorPairs(t(x), top = 1), function() gpuCorPairs(t(x), threshold = 1),
     function() gpuAdonis2(x ~ I(x[, 1]), permutations = 1, method = "euclidean"),
     function() gpuMantel(hub, hub, permutations = 2000),
+    function() gpuCorPerm(matrix(x, 3000), B = 2000),
+    function() gpuRowTtest(matrix(x, ncol = 15), rep_len(1:2, 15), B = 3e4),
     function() gpuMi(matrix(x, 3000), bins = 500),
     function() gpuGranger(matrix(x[1:3e5], 600), lag = 60)
   )

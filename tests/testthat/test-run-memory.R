@@ -33,7 +33,9 @@ test_that("statistics of pairs keep to the GPU budget too", {
   incomplete <- sprinkle(x, 0.02, NA)
   jobs <- alist(
     gpuCov(x), gpuCor(incomplete, method = "kendall"), gpuCorPairs(x, threshold = 0.3),
-    gpuCorPairs(incomplete, top = 3, covariates = 1:50), gpuMi(x, bins = 8), gpuGranger(x, lag = 2)
+    gpuCorPairs(incomplete, top = 3, covariates = 1:50), gpuMi(x, bins = 8), gpuGranger(x, lag = 2),
+    withr::with_seed(1, gpuCorPerm(x, x[, 1:9], 9)),
+    withr::with_seed(1, gpuRowTtest(x, 1:300 > 99, B = 9))
   )
   for (job in jobs) {
     expect_equal(eval(job), withr::with_options(list(gpustats.device = "cpu"), eval(job)))

@@ -12,6 +12,19 @@ test_each_device("a `dist` with the dim() that proxy gives it is read as distanc
   expect_identical(seen, "2 TRUE")
 })
 
+test_that("a faulty `dist`, whose dim() by proxy is an error or negative, is no response", {
+  skip_if_not_installed("proxy")
+  seen <- in_new_process(quote({
+    loadNamespace("proxy")
+    for (y in list(structure(1:3, class = "dist"), structure(1:3, class = "dist", Size = -2))) {
+      for (fit in c(gpustats::gpuLm.fit, gpustats::gpuGlm.fit)) {
+        cat(tryCatch(fit(diag(3), y), gpustats_error_argument = function(error) "refused "))
+      }
+    }
+  }))
+  expect_identical(tail(seen, 1), strrep("refused ", 4))
+})
+
 test_each_device("every entry point checks the type and length of its inputs and outputs", {
   x <- normal_matrix(6, 3)
   metric <- gpustats:::check_metric("euclidean", 2, "", NULL)
@@ -23,6 +36,7 @@ test_each_device("every entry point checks the type and length of its inputs and
   with_rows <- replace(job, "variables", list(replace(variables, "rows", list(c(1L, 7L)))))
   factor <- function(values, dim) list(values = values, dim = dim, transposed = FALSE)
   tree <- function(n) list(merge = integer(2 * n - 2), height = double(n - 1), order = integer(n))
+  p_values <- function(n) lapply(c(coefficients = n, p.value = n, p.adjusted = n), double)
   sparse <- gpustats:::new_sparse(0:3, 0:2, 1:3 / 2, c(6L, 3L), FALSE)
   cut_short <- gpustats:::new_sparse(0:3, 0:1, 1:3 / 2, c(6L, 3L), FALSE)
   block <- list(values = x, rows = c(0, 6), columns = c(0, 3), transposed = FALSE)
@@ -73,6 +87,10 @@ test_each_device("every entry point checks the type and length of its inputs and
     cor_cpp(double(8), job, TRUE, c(0, 3), NULL, ctx),
     cor_cpp(double(9), with_rows, TRUE, c(0, 3), NULL, ctx),
     covariate_basis_cpp(double(18), x, ctx),
+    cor_perm_cpp(p_values(8), job, matrix(1:6), ctx),
+    cor_perm_cpp(p_values(9), job, matrix(2:7), ctx),
+    row_t_tests_cpp(p_values(6), x, 1:2, TRUE, matrix(1:3), ctx),
+    row_t_tests_cpp(p_values(6), x, c(1L, 2L, 2L), TRUE, matrix(1:2), ctx),
     t_statistics_cpp(double(3), double(3), double(2), ctx),
     mutual_information_cpp(double(8), variables, 2L, 1L, ctx),
     granger_cpp(double(9), double(8), variables, 1L, ctx),

@@ -55,7 +55,7 @@ test_each_device("a number may be a 64-bit integer, and may not be a logical", {
   numbers <- list(
     k = 3, centers = 3, lag = 1, top = 2, threshold = 0, max_pairs = 1000, min_n = 4, beta = 0,
     p = 3, iter.max = 50, nstart = 2, bins = 3, splineOrder = 1, nu = 1, nv = 1, rank. = 2, tol = 0,
-    tolerance = 0
+    tolerance = 0, B = 5, limit = 1000, tile = 2048
   )
   for (name in computing_functions()) {
     arguments <- valid_arguments(name)

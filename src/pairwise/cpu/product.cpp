@@ -12,6 +12,19 @@ bool cpu::product_tile(const PairwiseProblem& problem, const TileWork& work) {
   return kProductTilePortable(problem, work);
 }
 
+void cpu::visit_product(const MatrixView& left, const MatrixView& right, const TileWork& work,
+                        const ColumnVisitor& visit) {
+  struct VisitingSink final : UnpagedSink {
+    explicit VisitingSink(const ColumnVisitor& each) : visitor(each) {}
+    void store(Range run, const double* values) override { visitor(run.first / run.count, values); }
+    const ColumnVisitor& visitor;
+  } sink(visit);
+  const PairwiseProblem problem{left, right, Layout::dense, DType::float64};
+  TileWork whole = work.with_sink(sink);
+  whole.tile = {problem.shape(), problem.shape(), 0, 0};
+  product_tile(problem, whole);
+}
+
 RunStats run_on_cpu(const ProductJob& job, Sink& sink, const CallContext& call) {
   return cpu::run_tiles(
       job.problem, cpu::kTileLoopEdges, sink, call,

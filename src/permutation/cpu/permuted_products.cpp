@@ -49,7 +49,7 @@ double column_product(const double* x_column, const std::int32_t* permutation,
 
 RunStats run_on_cpu(const PermutedProductsJob& job, Sink& /*sink*/, const CallContext& call) {
   const Stopwatch stopwatch;
-  const std::int64_t points = job.permutations.points;
+  const std::int64_t points = job.permutations.size;
   const Chunks2d chunks(Chunks(points, kColumnsPerProductTask),
                         Chunks(job.permutations.count, kPermutationsPerProductTask));
   TaskGroup tasks(call, static_cast<double>(points * job.permutations.count));

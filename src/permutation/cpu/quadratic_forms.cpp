@@ -11,11 +11,11 @@
 namespace gpustats {
 namespace {
 
-// One thread's working memory. `weights` holds some vectors at some points, with a row for each
-// vector.
+// One thread's working memory, for one block and some of the vectors.
 struct FormBuffers {
   std::vector<double> coefficients;
-  std::vector<double> weights;
+  std::vector<double> at_columns;  // v, with a row for each vector
+  std::vector<double> at_row;      // one element of each u
   std::vector<double> forms;
 };
 
@@ -31,26 +31,6 @@ void gather_weights(const PermutedVectors& vectors, Range some, std::int64_t poi
     }
   }
 }
-
-// Takes the products Av, a row of the block at a time, and adds u'Av to `forms`.
-class FormReducer final : public UnpagedSink {
- public:
-  FormReducer(const PermutedVectors& vectors, Range some, std::int64_t first_row, double* weights,
-              double* forms)
-      : vectors_(vectors), some_(some), first_row_(first_row), weights_(weights), forms_(forms) {}
-
-  void store(Range run, const double* products) override {
-    gather_weights(vectors_, some_, first_row_ + run.first / some_.count, weights_);
-    for (std::int64_t i = 0; i < some_.count; ++i) forms_[i] += weights_[i] * products[i];
-  }
-
- private:
-  const PermutedVectors& vectors_;
-  Range some_;
-  std::int64_t first_row_;
-  double* weights_;
-  double* forms_;
-};
 
 // The block as a dense matrix, with zeros on and above the diagonal.
 MatrixView expand_coefficients(FormCoefficients coefficients, const TileShape& shape,
@@ -74,18 +54,18 @@ void add_block_to_forms(const QuadraticFormsJob& job, const cpu::TileWork& work,
   const Chunks chunks(job.forms.size, round_up(edge, cpu::kEdgeStep));
   for (std::int64_t chunk = 0; chunk < chunks.count(); ++chunk) {
     const Range some = chunks.at(chunk);
-    own.weights.resize(some.count * (block.shape.columns + 1));
-    for (std::int64_t j = 0; j < block.shape.columns; ++j) {
-      gather_weights(job.vectors, some, block.first_column + j, &own.weights[(j + 1) * some.count]);
-    }
+    own.at_columns.resize(some.count * block.shape.columns);
+    own.at_row.resize(some.count);
     own.forms.assign(some.count, 0);
-    FormReducer reducer(job.vectors, some, block.first_row, own.weights.data(), own.forms.data());
-    const PairwiseProblem product{
-        host_matrix(&own.weights[some.count], some.count, block.shape.columns), coefficients,
-        Layout::dense, DType::float64};
-    cpu::TileWork whole = work.with_sink(reducer);
-    whole.tile = {product.shape(), product.shape(), 0, 0};
-    cpu::product_tile(product, whole);
+    for (std::int64_t j = 0; j < block.shape.columns; ++j) {
+      gather_weights(job.vectors, some, block.first_column + j, &own.at_columns[j * some.count]);
+    }
+    const auto add_row = [&](std::int64_t row, const double* products) {
+      gather_weights(job.vectors, some, block.first_row + row, own.at_row.data());
+      for (std::int64_t i = 0; i < some.count; ++i) own.forms[i] += own.at_row[i] * products[i];
+    };
+    cpu::visit_product(host_matrix(own.at_columns.data(), some.count, block.shape.columns),
+                       coefficients, work, add_row);
     for (std::int64_t i = 0; i < some.count; ++i) {
       sums.add(work.thread, some.first + i, own.forms[i]);
     }

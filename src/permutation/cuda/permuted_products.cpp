@@ -20,7 +20,7 @@ constexpr double kInstructionsPerGather = 300;
 
 RunStats run(const PermutedProductsJob& job, DeviceContext& context, Sink& /*sink*/,
              const CallContext& call) {
-  const std::int64_t points = job.permutations.points;
+  const std::int64_t points = job.permutations.size;
   const std::int64_t count = job.permutations.count;
   const std::int64_t row_parts = std::min(points, kMaxRowParts);
   const std::int64_t column_parts = std::min(points, kPartsPerProduct) / row_parts;
