@@ -79,7 +79,7 @@ gpuDistClust <- function(points, distmethod = "euclidean", clustmethod = "comple
   metric <- check_metric(distmethod, p, "`distmethod`", call, use)
   linkage <- check_linkage(clustmethod, beta, "`clustmethod`", call)
   refuse_distances(points, "points", "Pass them to gpuHclust().", call)
-  points <- as_points(points, "points", call, resident = TRUE)
+  points <- as_points(points, "points", call, resident = TRUE, metric = metric)
   require_two_points(nrow(points), "points", call)
   require_columns(points, "points", call)
   sizes <- check_members(members, nrow(points), call)

@@ -9,7 +9,7 @@ distance_task <- function(sets, metric, packed, settings) {
 
 identify_distances <- function(sets, metric, settings) {
   name <- if (length(sets) == 1L) "gpuDist" else "gpuCrossDist"
-  identify_call(name, sets, metric_arguments(metric), settings)
+  identify_call(name, sets, metric_arguments(metric, sets), settings)
 }
 
 # The number of distances in a range of columns. A packed triangle has none on the diagonal.

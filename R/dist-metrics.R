@@ -25,15 +25,36 @@
 #' | `"hamming"` | `mean(a != b, na.rm = TRUE)`, which keeps infinities | Relative 2e-16 |
 #' | `"braycurtis"` | `B = sum(abs(a - b)) / sum(a + b)` | vegan, absolute 1e-15 |
 #' | `"jaccard"` | `2 * B / (1 + B)`, the quantitative form | vegan, absolute 1e-15 |
+#' | `"gower"` | For mixed data: see the next section | Identical to `cluster::daisy()` |
 #'
 #' "vegan" is `vegan::vegdist(x, method, na.rm = TRUE)`. Its two take no negative or infinite value.
 #' Two rows of zeros are `NA` apart, with a warning.
 #'
+#' @section Mixed data:
+#' `"gower"` takes a data frame whose columns are of different types. As in
+#' `cluster::daisy(x, "gower")`, the distance is the mean of a term from 0 to 1 for each column in
+#' which neither value is missing.
+#'
+#' | Column | Term |
+#' |---|---|
+#' | Numeric | `abs(a - b)` over the column's range, or 0 if it is constant |
+#' | Ordered factor | The same, for the positions of the levels |
+#' | Factor or text | `a != b` |
+#' | Logical | `a != b`; left out if both are `FALSE`, or if the whole column is `TRUE` |
+#'
+#' Make a logical column a factor if two `FALSE` are to count as a match. A matrix is numeric
+#' throughout, even a logical one. Infinite values are refused.
+#'
+#' With two sets of points, the distances are those within `rbind(x, y)`: a range is that of both
+#' sets, so a query outside the range of `x` changes the distances of the other queries. Levels are
+#' matched by name. A column must have one type in both sets, but text or a factor may name the
+#' levels of an ordered factor.
+#'
 #' @section Metrics of whole rows:
 #' Every distance of a row with an `NA` or `NaN` is `NA`. An infinity does the same in cosine,
 #' correlation and Mahalanobis; Spearman ranks it, and the others refuse it. A row of zeros, or a
-#' constant row for the two correlations, gets `NA` with a warning, except in Mahalanobis and
-#' haversine. These metrics work on a copy of the data.
+#' constant row for the two correlations, gets `NA` with a warning, except in Aitchison, Mahalanobis
+#' and haversine. These metrics work on a copy of the data.
 #'
 #' The two correlations warn of a missing value, and `use = "pairwise.complete.obs"` takes each pair
 #' of rows over the columns that both have. If there is a missing value, that is `1 - gpuCor(t(x))`
@@ -45,6 +66,7 @@
 #' | `"correlation"`, or `"pearson"` | `1 - cor(t(x))` | Absolute `(P + 8) * 2^-51` |
 #' | `"spearman"` | `1 - cor(t(x), method = "spearman")` | Identical; 1e-15 if `P > 2000` |
 #' | `"hellinger"` | Euclidean, between `sqrt(a / sum(a))` and the same of `b` | vegan, see below |
+#' | `"aitchison"` | Euclidean, between `log(a) - mean(log(a))` and that of `b` | vegan, see below |
 #' | `"mahalanobis"` | `sqrt(mahalanobis(a, b, cov(x)))` | vegan, see below |
 #' | `"jensenshannon"` | `sqrt((KL(a, m) + KL(b, m)) / 2)` | SciPy, see below |
 #' | `"haversine"` | Metres along a great circle | Relative 1e-13, see below |
@@ -57,6 +79,9 @@
 #'   within an absolute `(P + 8) * 2^-51` of those of `vegan::vegdist()` and of SciPy's
 #'   `jensenshannon()`. For the latter, `a` and `b` are first divided by their sums, `m` is their
 #'   mean, and logarithms are natural.
+#' * **Aitchison** takes only finite values above zero. For counts with zeros, pass them with a
+#'   pseudocount added, as in `x + 1`; the distances depend on its size. They are within an absolute
+#'   `sqrt(P) * max(abs(log(x))) * 2^-48` of those of `vegan::vegdist()`.
 #' * **Mahalanobis** takes the covariance from the complete rows of the first argument alone, and
 #'   does not depend on the units of the columns. With each column scaled to variance 1, it leaves
 #'   out directions whose variance is under 1.5e-8, and warns if that drops more than rounding
@@ -88,10 +113,10 @@
 #' | Cosine, correlation | | `(P + 8) * 2^-23` |
 #'
 #' Here `e` is `2^-45` times the largest finite absolute value in the data, and the rows differ by
-#' it in every column. Hellinger and Mahalanobis have the Euclidean bound on their transformed rows.
-#' The other metrics are always done in double, as are Canberra, Minkowski, Bray-Curtis and Jaccard
-#' on the CPU. Pairs that differ by under 1% of the largest absolute value take a slower way, so
-#' centre columns whose mean is large beside their spread.
+#' it in every column. Hellinger, Aitchison and Mahalanobis have the Euclidean bound on their
+#' transformed rows. The other metrics are always done in double, as are Canberra, Minkowski,
+#' Bray-Curtis and Jaccard on the CPU. Pairs that differ by under 1% of the largest absolute value
+#' take a slower way, so centre columns whose mean is large beside their spread.
 #'
 #' @examples
 #' genes <- t(as.matrix(mtcars))
@@ -99,6 +124,9 @@
 #'
 #' cities <- rbind(Paris = c(2.35, 48.86), Lima = c(-77.04, -12.05), Perth = c(115.86, -31.95))
 #' round(gpuDist(cities, "haversine") / 1000)
+#'
+#' gpuDist(iris[c(1, 2, 51, 101), ], "gower")
+#' @seealso [gpuUniFrac()] for distances on a phylogenetic tree.
 #' @name gpustats-metrics
 NULL
 
@@ -207,9 +235,11 @@ warn_of_metric <- function(warns, metric, call) {
   })
 }
 
-metric_arguments <- function(metric) {
+# What decides a result, beside the values of the `sets` of points.
+metric_arguments <- function(metric, sets) {
   c(
     list(method = metric$name), if (metric$name == "minkowski") list(p = metric$power),
-    if (metric$pairwise) list(use = "pairwise.complete.obs")
+    if (metric$pairwise) list(use = "pairwise.complete.obs"),
+    if (metric$name == "gower") list(types = abbreviate_types(sets[[1L]]))
   )
 }

@@ -1,25 +1,32 @@
 # Reads and checks sets of points, for distances, neighbours and clustering.
 
-# `x` as a matrix with a point in each row. A vector is points on a line.
-as_points <- function(x, arg, call, resident = FALSE, sparse = TRUE) {
-  x <- as_labelled_numbers(x, arg, call, resident, sparse)
+# `x` as a matrix with a point in each row. A vector is points on a line. A function that lets the
+# user choose the `metric` passes it, since that decides which columns a data frame may have.
+as_points <- function(x, arg, call, resident = FALSE, sparse = TRUE, metric = NULL) {
+  x <- as_labelled_numbers(x, arg, call, resident, sparse, metric)
   if (has_two_dims(x)) x else as_one_column(x)
 }
 
 # As in dist(), the times of a zoo or xts series name its rows.
-as_labelled_numbers <- function(x, arg, call, resident, sparse = TRUE) {
+as_labelled_numbers <- function(x, arg, call, resident, sparse = TRUE, metric = NULL) {
   if (!missing(x) && inherits(x, "zoo")) {
     x <- as.matrix(x)[, , drop = !is.matrix(x)]
+  }
+  if (!missing(x) && !is.null(metric) && is.data.frame(x)) {
+    if (metric$name == "gower") {
+      return(as_mixed_points(x, arg, call))
+    }
+    x <- check_columns(x, arg, call, "If it holds categories, use Gower's metric, \"gower\".")
   }
   as_numbers(x, arg, call, resident, sparse = sparse)
 }
 
 # Two sets of points with the same columns, in a list named by `args`. Beside a matrix that has as
 # many columns as it has values, a vector is one point, as `x[1, ]` is.
-as_two_sets <- function(x, y, args, call, resident = FALSE) {
+as_two_sets <- function(x, y, args, call, resident = FALSE, metric = NULL) {
   sets <- list(
-    as_labelled_numbers(x, args[[1L]], call, resident),
-    as_labelled_numbers(y, args[[2L]], call, resident)
+    as_labelled_numbers(x, args[[1L]], call, resident, metric = metric),
+    as_labelled_numbers(y, args[[2L]], call, resident, metric = metric)
   )
   sets <- Map(function(own, other) {
     if (has_two_dims(own)) {
@@ -31,7 +38,8 @@ as_two_sets <- function(x, y, args, call, resident = FALSE) {
     }
   }, sets, rev(sets))
   check_same_columns(sets[[1L]], sets[[2L]], args, call)
-  stats::setNames(sets, args)
+  sets <- stats::setNames(sets, args)
+  if (identical(metric$name, "gower")) match_mixed_columns(sets, call) else sets
 }
 
 # The dimensions of the distance matrix for one set of points, or for two.

@@ -13,15 +13,19 @@ prepare_points <- function(sets, metric, settings) {
     require_memory(24 * sum(lengths(dense)), "A working copy of the data", settings$call)
     sets <- lapply(sets, reorient, by_row = TRUE, settings)
   }
-  if (!metric$checks && metric$name != "mahalanobis") {
+  if (!metric$checks && !metric$name %in% column_metrics) {
     return(sets)
   }
   settings <- host_settings(settings)
-  if (metric$name == "mahalanobis") {
-    return(whiten(sets, settings))
-  }
-  Map(function(x, arg) prepare_rows(x, arg, metric, settings), sets, names(sets))
+  switch(metric$name,
+    mahalanobis = whiten(sets, settings),
+    gower = scale_for_gower(sets, settings),
+    Map(function(x, arg) prepare_rows(x, arg, metric, settings), sets, names(sets))
+  )
 }
+
+# The metrics whose points R prepares, from statistics of whole columns.
+column_metrics <- c("mahalanobis", "gower")
 
 # Preparing sparse points can take as long as reading all their zeros, so too many distances are
 # refused before that.
@@ -61,7 +65,7 @@ reads_in_place <- function(x, metric, settings) {
 
 needs_host_pass <- function(metric, settings) {
   any(
-    metric$checks, metric$presences, metric$pairwise, metric$name == "mahalanobis",
+    metric$checks, metric$presences, metric$pairwise, metric$name %in% column_metrics,
     settings$device == "cpu", settings$precision == "single"
   )
 }
@@ -95,8 +99,9 @@ prepare_rows <- function(x, arg, metric, settings) {
   rows <- done$rows
   if (length(rows$invalid) > 0L) {
     stop_argument(
-      call, "For \"%s\", each row of `%s` must hold %s. Mend or drop %s.",
-      metric$name, arg, metric$requirement, format_rows(rows$invalid)
+      call, "For \"%s\", each row of `%s` must hold %s. Mend or drop %s.%s",
+      metric$name, arg, metric$requirement, format_rows(rows$invalid),
+      if (metric$name == "aitchison") pseudocount_remedy else ""
     )
   }
   if (length(rows$degenerate) > 0L) {
@@ -143,3 +148,4 @@ transform_sparse_rows <- function(x, arg, metric, settings) {
 }
 
 pairwise_remedy <- "To use the columns that each pair has, pass `use = \"pairwise.complete.obs\"`."
+pseudocount_remedy <- " If there are zeros, add a pseudocount, such as 1, to every value."

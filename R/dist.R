@@ -8,6 +8,7 @@
 #'
 #' @param points A numeric matrix or data frame with a point in each row, or a vector of points on
 #'   a line. [gpustats-package] lists the other classes that work. A sparse matrix stays sparse.
+#'   For `"gower"`, a data frame may have factors and text too.
 #' @param method One of [dist()]'s `"euclidean"`, `"maximum"`, `"manhattan"`, `"canberra"`,
 #'   `"binary"` and `"minkowski"`; or another of the [gpustats-metrics], such as `"correlation"` or
 #'   `"braycurtis"`; or the start of one.
@@ -50,18 +51,25 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
   metric <- check_metric(method, p, "`method`", call, use)
   check_flag(diag, "`diag`", call)
   check_flag(upper, "`upper`", call)
-  points <- as_points(points, "points", call, resident = is.null(chunking))
+  points <- as_points(points, "points", call, resident = is.null(chunking), metric = metric)
   metric <- resolve_pairwise(metric, list(points))
-  size <- nrow(points)
-  labels <- dimnames(points)[[1L]]
-  if (!is.null(chunking$file)) {
-    return(store_distances(list(points = points), list(labels, labels), metric, chunking, settings))
-  }
   attributes <- list(
-    Size = size, Labels = labels, Diag = diag, Upper = upper, method = metric$name,
+    Size = nrow(points), Labels = dimnames(points)[[1L]], Diag = diag, Upper = upper,
+    method = metric$name,
     p = if (metric$name == "minkowski") (if (is.object(p)) metric$power else p),
     call = match.call(), class = "dist"
   )
+  distances_within(points, metric, attributes, chunking, settings)
+}
+
+# The distances between the rows of `points`: a `dist` with these attributes, or a result on disk.
+distances_within <- function(points, metric, attributes, chunking, settings) {
+  call <- settings$call
+  size <- nrow(points)
+  labels <- attributes$Labels
+  if (!is.null(chunking$file)) {
+    return(store_distances(list(points = points), list(labels, labels), metric, chunking, settings))
+  }
   if (!is.null(chunking)) {
     return(gather_distances(list(points = points), attributes, metric, chunking$workers, settings))
   }
@@ -79,7 +87,7 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
 #' Distances between the rows of two matrices
 #'
 #' Each value is the one that [gpuDist()] gives for that pair of rows. For `"mahalanobis"` the
-#' covariance is that of `x`.
+#' covariance is that of `x`, and for `"gower"` the ranges are those of `x` and `y` together.
 #'
 #' @param x,y Numeric matrices or data frames with a point in each row, and the same columns in the
 #'   same order. A vector is points on a line, or one point if the other has a column for each of
@@ -99,7 +107,7 @@ gpuCrossDist <- function(x, y, method = "euclidean", p = 2,
   settings <- resolve_settings(device, precision, call)
   chunking <- resolve_chunking(file, overwrite, workers, call)
   metric <- check_metric(method, p, "`method`", call, use)
-  sets <- as_two_sets(x, y, c("x", "y"), call, resident = is.null(chunking))
+  sets <- as_two_sets(x, y, c("x", "y"), call, resident = is.null(chunking), metric = metric)
   metric <- resolve_pairwise(metric, sets)
   names <- list(rownames(sets$x), rownames(sets$y))
   if (!is.null(chunking$file)) {

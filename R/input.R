@@ -153,13 +153,14 @@ decode_values <- function(x, arg, call) {
 }
 
 # Checks that a data frame's columns are numeric or logical, and returns it with their classes
-# removed.
-check_columns <- function(frame, arg, call) {
+# removed. `for_categories` is the caller's own remedy for a factor or text, if it has one.
+check_columns <- function(frame, arg, call, for_categories = NULL) {
   numeric <- vapply(frame, function(column) is.numeric(column) || is.logical(column), NA)
   if (!all(numeric)) {
     is_text <- vapply(frame, function(column) is.character(column) || is.factor(column), NA)
     remedies <- c(
       "Drop such a column, or make it the row names if it is a label.",
+      if (any(is_text)) for_categories,
       if (any(is_text)) {
         "If it holds numbers with decimal commas, read the file again with `dec = \",\"`."
       },

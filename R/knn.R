@@ -7,13 +7,13 @@
 #' distances is never held, so memory grows only with the data and the result.
 #'
 #' A GPU is fastest for `k` under 512 with the Euclidean, squared Euclidean, cosine, correlation,
-#' Spearman, Hellinger and Mahalanobis metrics. A float product with a proven error bound then rules
-#' out most pairs, and the rest are computed in double. These metrics ignore `precision`, on the CPU
-#' too.
+#' Spearman, Hellinger, Aitchison and Mahalanobis metrics. A float product with a proven error bound
+#' then rules out most pairs, and the rest are computed in double. These metrics ignore `precision`,
+#' on the CPU too.
 #'
 #' @param x A numeric matrix or data frame with a point in each row, or a vector of points on a
 #'   line. A sparse matrix stays sparse, and cosine neighbours skip its zeros: see
-#'   [gpustats-package].
+#'   [gpustats-package]. For `"gower"`, a data frame may have factors and text too.
 #' @param k The number of neighbours.
 #' @param query The points whose neighbours are wanted, with the columns of `x` in the same order.
 #'   If `NULL` they are the rows of `x`, and a row is not its own neighbour, though its duplicates
@@ -42,8 +42,9 @@ gpuKnn <- function(x, k, query = NULL, method = "euclidean", p = 2, self = FALSE
   metric <- check_metric(method, p, "`method`", call, use)
   self <- check_self(self, query, call)
   refuse_distances(x, "x", "Pass the points that they came from.", call)
-  x <- as_points(x, "x", call)
-  sets <- if (self == "absent") as_two_sets(x, query, c("x", "query"), call) else list(x = x)
+  x <- as_points(x, "x", call, metric = metric)
+  sets <- list(x = x)
+  if (self == "absent") sets <- as_two_sets(x, query, c("x", "query"), call, metric = metric)
   require_columns(x, "x", call)
   k <- check_neighbour_count(k, nrow(x) - (self == "left out"), call)
   job <- list(k = k, self = self, metric = resolve_pairwise(metric, sets))
@@ -100,7 +101,7 @@ identify_neighbours <- function(sets, job, settings) {
   arrays <- lapply(sets, function(x) {
     if (is_sparse(x)) lapply(unclass(x)[1:5], as_one_column, names = NULL) else list(x)
   })
-  arguments <- c(job[c("k", "self")], metric_arguments(job$metric))
+  arguments <- c(job[c("k", "self")], metric_arguments(job$metric, sets))
   identify_call("gpuKnn", unlist(arrays, recursive = FALSE), arguments, settings)
 }
 

@@ -55,7 +55,7 @@ row names. With \code{file}, it is a \code{big.matrix}.
 }
 \description{
 Each value is the one that \code{\link[=gpuDist]{gpuDist()}} gives for that pair of rows. For \code{"mahalanobis"} the
-covariance is that of \code{x}.
+covariance is that of \code{x}, and for \code{"gower"} the ranges are those of \code{x} and \code{y} together.
 }
 \examples{
 gpuCrossDist(USArrests[1:3, ], USArrests[4:5, ])

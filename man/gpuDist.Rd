@@ -20,7 +20,8 @@ gpuDist(
 }
 \arguments{
 \item{points}{A numeric matrix or data frame with a point in each row, or a vector of points on
-a line. \link{gpustats-package} lists the other classes that work. A sparse matrix stays sparse.}
+a line. \link{gpustats-package} lists the other classes that work. A sparse matrix stays sparse.
+For \code{"gower"}, a data frame may have factors and text too.}
 
 \item{method}{One of \code{\link[=dist]{dist()}}'s \code{"euclidean"}, \code{"maximum"}, \code{"manhattan"}, \code{"canberra"},
 \code{"binary"} and \code{"minkowski"}; or another of the \link{gpustats-metrics}, such as \code{"correlation"} or

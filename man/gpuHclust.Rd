@@ -47,7 +47,8 @@ why.}
 result is always stored as double.}
 
 \item{points}{A numeric matrix or data frame with a point in each row, or a vector of points on
-a line. \link{gpustats-package} lists the other classes that work. A sparse matrix stays sparse.}
+a line. \link{gpustats-package} lists the other classes that work. A sparse matrix stays sparse.
+For \code{"gower"}, a data frame may have factors and text too.}
 
 \item{distmethod}{One of the \link{gpustats-metrics}, or the start of one.}
 

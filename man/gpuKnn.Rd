@@ -20,7 +20,7 @@ gpuKnn(
 \arguments{
 \item{x}{A numeric matrix or data frame with a point in each row, or a vector of points on a
 line. A sparse matrix stays sparse, and cosine neighbours skip its zeros: see
-\link{gpustats-package}.}
+\link{gpustats-package}. For \code{"gower"}, a data frame may have factors and text too.}
 
 \item{k}{The number of neighbours.}
 
@@ -66,9 +66,9 @@ The answer is what \code{order()} gives on the distances of \code{\link[=gpuCros
 distances is never held, so memory grows only with the data and the result.
 
 A GPU is fastest for \code{k} under 512 with the Euclidean, squared Euclidean, cosine, correlation,
-Spearman, Hellinger and Mahalanobis metrics. A float product with a proven error bound then rules
-out most pairs, and the rest are computed in double. These metrics ignore \code{precision}, on the CPU
-too.
+Spearman, Hellinger, Aitchison and Mahalanobis metrics. A float product with a proven error bound
+then rules out most pairs, and the rest are computed in double. These metrics ignore \code{precision},
+on the CPU too.
 }
 \examples{
 nearest <- gpuKnn(iris[1:4], k = 5)

@@ -29,6 +29,7 @@ same infinity, and plain sums are scaled up to make up for it. A pair with no co
    \code{"hamming"} \tab \code{mean(a != b, na.rm = TRUE)}, which keeps infinities \tab Relative 2e-16 \cr
    \code{"braycurtis"} \tab \code{B = sum(abs(a - b)) / sum(a + b)} \tab vegan, absolute 1e-15 \cr
    \code{"jaccard"} \tab \code{2 * B / (1 + B)}, the quantitative form \tab vegan, absolute 1e-15 \cr
+   \code{"gower"} \tab For mixed data: see the next section \tab Identical to \code{cluster::daisy()} \cr
 }
 
 
@@ -36,12 +37,34 @@ same infinity, and plain sums are scaled up to make up for it. A pair with no co
 Two rows of zeros are \code{NA} apart, with a warning.
 }
 
+\section{Mixed data}{
+
+\code{"gower"} takes a data frame whose columns are of different types. As in
+\code{cluster::daisy(x, "gower")}, the distance is the mean of a term from 0 to 1 for each column in
+which neither value is missing.\tabular{ll}{
+   Column \tab Term \cr
+   Numeric \tab \code{abs(a - b)} over the column's range, or 0 if it is constant \cr
+   Ordered factor \tab The same, for the positions of the levels \cr
+   Factor or text \tab \code{a != b} \cr
+   Logical \tab \code{a != b}; left out if both are \code{FALSE}, or if the whole column is \code{TRUE} \cr
+}
+
+
+Make a logical column a factor if two \code{FALSE} are to count as a match. A matrix is numeric
+throughout, even a logical one. Infinite values are refused.
+
+With two sets of points, the distances are those within \code{rbind(x, y)}: a range is that of both
+sets, so a query outside the range of \code{x} changes the distances of the other queries. Levels are
+matched by name. A column must have one type in both sets, but text or a factor may name the
+levels of an ordered factor.
+}
+
 \section{Metrics of whole rows}{
 
 Every distance of a row with an \code{NA} or \code{NaN} is \code{NA}. An infinity does the same in cosine,
 correlation and Mahalanobis; Spearman ranks it, and the others refuse it. A row of zeros, or a
-constant row for the two correlations, gets \code{NA} with a warning, except in Mahalanobis and
-haversine. These metrics work on a copy of the data.
+constant row for the two correlations, gets \code{NA} with a warning, except in Aitchison, Mahalanobis
+and haversine. These metrics work on a copy of the data.
 
 The two correlations warn of a missing value, and \code{use = "pairwise.complete.obs"} takes each pair
 of rows over the columns that both have. If there is a missing value, that is \code{1 - gpuCor(t(x))}
@@ -51,6 +74,7 @@ with this \code{use}: within \code{1e-12} of \code{\link[=cor]{cor()}}, in last 
    \code{"correlation"}, or \code{"pearson"} \tab \code{1 - cor(t(x))} \tab Absolute \code{(P + 8) * 2^-51} \cr
    \code{"spearman"} \tab \code{1 - cor(t(x), method = "spearman")} \tab Identical; 1e-15 if \code{P > 2000} \cr
    \code{"hellinger"} \tab Euclidean, between \code{sqrt(a / sum(a))} and the same of \code{b} \tab vegan, see below \cr
+   \code{"aitchison"} \tab Euclidean, between \code{log(a) - mean(log(a))} and that of \code{b} \tab vegan, see below \cr
    \code{"mahalanobis"} \tab \code{sqrt(mahalanobis(a, b, cov(x)))} \tab vegan, see below \cr
    \code{"jensenshannon"} \tab \code{sqrt((KL(a, m) + KL(b, m)) / 2)} \tab SciPy, see below \cr
    \code{"haversine"} \tab Metres along a great circle \tab Relative 1e-13, see below \cr
@@ -65,6 +89,9 @@ loses digits there.
 within an absolute \code{(P + 8) * 2^-51} of those of \code{vegan::vegdist()} and of SciPy's
 \code{jensenshannon()}. For the latter, \code{a} and \code{b} are first divided by their sums, \code{m} is their
 mean, and logarithms are natural.
+\item \strong{Aitchison} takes only finite values above zero. For counts with zeros, pass them with a
+pseudocount added, as in \code{x + 1}; the distances depend on its size. They are within an absolute
+\code{sqrt(P) * max(abs(log(x))) * 2^-48} of those of \code{vegan::vegdist()}.
 \item \strong{Mahalanobis} takes the covariance from the complete rows of the first argument alone, and
 does not depend on the units of the columns. With each column scaled to variance 1, it leaves
 out directions whose variance is under 1.5e-8, and warns if that drops more than rounding
@@ -101,10 +128,10 @@ Within them, the result may depend on the device, the threads and the memory bud
 
 
 Here \code{e} is \code{2^-45} times the largest finite absolute value in the data, and the rows differ by
-it in every column. Hellinger and Mahalanobis have the Euclidean bound on their transformed rows.
-The other metrics are always done in double, as are Canberra, Minkowski, Bray-Curtis and Jaccard
-on the CPU. Pairs that differ by under 1\% of the largest absolute value take a slower way, so
-centre columns whose mean is large beside their spread.
+it in every column. Hellinger, Aitchison and Mahalanobis have the Euclidean bound on their
+transformed rows. The other metrics are always done in double, as are Canberra, Minkowski,
+Bray-Curtis and Jaccard on the CPU. Pairs that differ by under 1\% of the largest absolute value
+take a slower way, so centre columns whose mean is large beside their spread.
 }
 
 \examples{
@@ -113,4 +140,9 @@ identical(c(gpuDist(genes, "spearman")), c(as.dist(1 - cor(t(genes), method = "s
 
 cities <- rbind(Paris = c(2.35, 48.86), Lima = c(-77.04, -12.05), Perth = c(115.86, -31.95))
 round(gpuDist(cities, "haversine") / 1000)
+
+gpuDist(iris[c(1, 2, 51, 101), ], "gower")
+}
+\seealso{
+\code{\link[=gpuUniFrac]{gpuUniFrac()}} for distances on a phylogenetic tree.
 }

@@ -6,6 +6,7 @@
 #include "distance/distance.h"
 #include "distance/metrics.h"
 #include "distance/transform_rows.h"
+#include "distance/unifrac.h"
 
 // The entry points for distances and their metrics.
 
@@ -134,6 +135,33 @@ Rcpp::List transform_sparse_rows_cpp(const Rcpp::List& result, SEXP points,
   std::vector<RowStatus> statuses;
   r::on_host(
       ctx, [&](const CallContext& call) { statuses = transform_sparse_rows(metric, x, to, call); });
+  return r::positions_by_status(statuses);
+}
+
+// Writes the CSR form of samples by branches, and returns positions_by_status(). `allocate` is as
+// for r::LateOutputs, and `tree` is list(parents, lengths, tips), as in RootedTree.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List to_branches_cpp(SEXP starts, const Rcpp::Function& allocate, SEXP counts,
+                           const Rcpp::List& tree, bool weighted, const Rcpp::List& ctx) {
+  using namespace gpustats;
+  const MatrixView x = r::sparse_of(counts);
+  const std::int64_t branches = Rf_xlength(tree["parents"]);
+  const RootedTree rooted{branches, r::values_of<std::int32_t>(tree["parents"], branches),
+                          r::values_of<double>(tree["lengths"], branches),
+                          r::values_of<std::int32_t>(tree["tips"], x.columns)};
+  for (std::int64_t k = 0; k < branches; ++k) {
+    r::require_input(rooted.parents[k] > k && rooted.parents[k] <= branches,
+                     "children before their parents");
+  }
+  for (std::int64_t j = 0; j < x.columns; ++j) {
+    r::require_input(rooted.tips[j] >= 0 && rooted.tips[j] < branches, "a tip for each taxon");
+  }
+  const auto to = r::output_of<std::int32_t>(starts, x.rows + 1);
+  const r::LateOutputs outputs(allocate);
+  std::vector<RowStatus> statuses;
+  r::on_host(ctx, [&](const CallContext& call) {
+    statuses = to_branches(x, rooted, weighted, to, outputs.allocator(), call);
+  });
   return r::positions_by_status(statuses);
 }
 

@@ -43,8 +43,9 @@ struct MetricTable {
   }
 };
 
-using Metrics = MetricTable<Euclidean, Maximum, Manhattan, Canberra, Binary, Minkowski,
-                            SquaredEuclidean, Cosine, Correlation, Spearman, Hamming, BrayCurtis,
-                            Jaccard, Hellinger, Mahalanobis, JensenShannon, Haversine>;
+using Metrics =
+    MetricTable<Euclidean, Maximum, Manhattan, Canberra, Binary, Minkowski, SquaredEuclidean,
+                Cosine, Correlation, Spearman, Hamming, BrayCurtis, Jaccard, Hellinger, Mahalanobis,
+                JensenShannon, Haversine, Aitchison, Gower>;
 
 }  // namespace gpustats

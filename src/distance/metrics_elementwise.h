@@ -205,6 +205,24 @@ struct Hamming : MetricDefaults {
   }
 };
 
+// (sum min(|a - b|, 1)) / (usable columns). R/dist-gower.R encodes each type of column so that this
+// is Gower's distance.
+struct Gower : MetricDefaults {
+  static constexpr const char* kName = "gower";
+  static constexpr int kCost = 4;
+  static constexpr SinglePrecision kSingle = SinglePrecision::never;
+
+  template <class V, class X>
+  GPUSTATS_INLINE void add(V* sums, X a, X b) const {
+    const V diff = magnitude(a - b);
+    sums[0] += diff < splat<V>(1) ? diff : splat<V>(1);
+  }
+  template <class Real>
+  GPUSTATS_INLINE Real finish(const Real* sums, const PairInfo<Real>& pair) const {
+    return sums[0] / (pair.columns - pair.dropped);
+  }
+};
+
 // sum |a - b| / sum (a + b)
 struct BrayCurtis : MetricDefaults {
   static constexpr const char* kName = "braycurtis";

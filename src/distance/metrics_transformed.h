@@ -125,6 +125,16 @@ struct Hellinger : Euclidean {
   }
 };
 
+// The Euclidean distance between log a - mean(log a) and log b - mean(log b)
+struct Aitchison : Euclidean {
+  using Kernel = Euclidean;
+  static constexpr const char* kName = "aitchison";
+  static constexpr RowTransform kRowTransform = RowTransform::rewrite;
+  static constexpr const char* kRequirement = "no zero, negative or infinite value";
+
+  static RowStatus transform(Row& row, TaskGroup& /*tasks*/) { return to_centred_log_ratios(row); }
+};
+
 // The Euclidean distance between whitened rows. Whitening needs LAPACK, so R/dist-whiten.R does it.
 struct Mahalanobis : Euclidean {
   using Kernel = Euclidean;

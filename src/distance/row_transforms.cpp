@@ -28,6 +28,20 @@ RowStatus to_shares(Row& row) {
   return status;
 }
 
+RowStatus to_centred_log_ratios(Row& row) {
+  // The mean is taken in long double, as rowMeans() takes it.
+  long double total = 0;
+  for (double& value : row) {
+    if (value <= 0 || std::isinf(value)) return RowStatus::invalid;
+    value = std::log(value);
+    total += value;
+  }
+  if (std::isnan(total)) return RowStatus::missing;
+  const auto mean = static_cast<double>(total / static_cast<long double>(row.size()));
+  for (double& value : row) value -= mean;
+  return RowStatus::ok;
+}
+
 bool scale_to_unit_range(Row& row) {
   double largest = 0;
   for (const double value : row) {

@@ -13,6 +13,9 @@ constexpr const char* kAbundanceRequirement = "no negative or infinite value";
 RowStatus check_abundances(const Row& row);
 // Checks the abundances, and divides them by their total.
 RowStatus to_shares(Row& row);
+// Replaces the values x by log(x) - mean(log(x)). Returns `invalid` for one that is zero, negative
+// or infinite.
+RowStatus to_centred_log_ratios(Row& row);
 
 // Scales the row by a power of two, which is exact, so that no square overflows and not all of them
 // underflow. Returns false if a value is not finite.

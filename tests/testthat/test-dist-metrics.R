@@ -113,6 +113,24 @@ test_each_device("braycurtis, jaccard, hellinger and mahalanobis match vegan", {
   }
 })
 
+test_each_device("aitchison matches vegan, and a row's scale does not matter", {
+  skip_if_not_installed("vegan", "2.6-2")
+  for (x in list(grid_matrix(40, 17, 500), exp(20 * normal_matrix(40, 257)))) {
+    expected <- c(vegan::vegdist(x, "aitchison"))
+    bound <- sqrt(ncol(x)) * max(abs(log(x))) * 2^-48
+    expect_lte(worst_difference(gpuDist(x, "aitchison"), expected), bound)
+    expect_lte(worst_difference(gpuDist(x * 1:40, "ait"), expected), bound)
+    expect_like_dense(function(x) gpuDist(x, "aitchison"), replace(x, 7, NA))
+  }
+  expect_identical(c(gpuDist(rbind(1:2, c(NA, 1), 1:2), "aitchison")), c(NA, 0, NA))
+})
+
+test_that("aitchison refuses zeros, and names the rows and the remedy", {
+  x <- rbind(1:2, c(NA, 0), c(1, -1), c(Inf, 1))
+  expect_refused(gpuDist(x, "aitchison"), "`points`.*no zero.*rows 2, 3, 4.*pseudocount")
+  expect_refused(gpuKnn(as_csc(diag(3)), 1, method = "aitchison"), "`x`.*pseudocount")
+})
+
 test_each_device("mahalanobis takes the covariance of x, and says what it leaves out", {
   x <- as.matrix(iris[1:4])
   y <- normal_matrix(3, 4)
