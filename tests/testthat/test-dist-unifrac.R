@@ -1,3 +1,5 @@
+# phyloseq takes seconds to load, so sweep_containers() makes the comparison with it.
+
 new_phylo <- function(edge, lengths, tips, ...) {
   fields <- list(edge = edge, edge.length = lengths, tip.label = tips, ...)
   structure(c(fields, Nnode = nrow(edge) + 1L - length(tips)), class = "phylo")
@@ -30,7 +32,7 @@ unifrac <- function(x, tree, kind, ...) {
   gpuUniFrac(x, tree, kinds[[kind]][[1]], kinds[[kind]][[2]], ...)
 }
 
-# The definitions of Lozupone and others, a pair at a time. The last divides by the tips' depths.
+# The definitions, a pair at a time. The normalised distance divides by the tips' mean depths.
 by_definition <- function(x, tree, kind) {
   tips_below <- function(node) {
     children <- tree$edge[tree$edge[, 1] == node, 2]
@@ -112,32 +114,6 @@ test_each_device("the root is the last common ancestor of the columns, however d
   ladder <- new_phylo(edge, rep(1, nrow(edge)), as.character(seq_len(tips)))
   x <- cbind("1" = 1:0, "20000" = 0:1)
   expect_identical(c(unifrac(x, ladder, "weighted")), tips)
-})
-
-test_that("UniFrac is phyloseq's, for its objects either way round and for a tree with more tips", {
-  tree <- withr::with_seed(1, random_tree(40))
-  x <- withr::with_seed(1, random_counts(6, tree))
-  skip_if(system.file(package = "phyloseq") == "", "not installed: phyloseq")
-  file <- withr::local_tempfile()
-  saveRDS(list(tree = tree, x = x, kinds = kinds), file)
-  eval(bquote(expect_in_new_process("auto", "phyloseq", {
-    attach(readRDS(.(file)))
-    tree <- ape::read.tree(text = ape::write.tree(tree))
-    clade <- ape::extract.clade(tree, tree$edge[tree$edge[, 2] > 40, 2][[2]])$tip.label
-    tables <- list(phyloseq::otu_table(x, FALSE), phyloseq::otu_table(t(x[, clade] + 0:1), TRUE))
-    for (table in tables) {
-      both <- phyloseq::phyloseq(table, tree)
-      for (kind in kinds) {
-        expected <- without_call(phyloseq::UniFrac(both, kind[[1]], kind[[2]]))
-        found <- expect_no_warning(gpuUniFrac(both, NULL, kind[[1]], kind[[2]]))
-        expect_close(without_call(found), expected, 1e-14)
-        expect_close(without_call(gpuUniFrac(table, tree, kind[[1]], kind[[2]])), expected, 1e-14)
-      }
-    }
-    expect_refused(gpuUniFrac(table), "`tree` is missing")
-    both@phy_tree$edge.length <- NULL
-    expect_refused(gpuUniFrac(both), "The tree of `x` has no branch lengths")
-  })))
 })
 
 test_that("counts and names that UniFrac cannot use are named", {
