@@ -157,6 +157,10 @@ transform_sparse_rows_cpp <- function(result, points, metric, ctx) {
     .Call(`_gpustats_transform_sparse_rows_cpp`, result, points, metric, ctx)
 }
 
+to_branches_cpp <- function(starts, allocate, counts, tree, weighted, ctx) {
+    .Call(`_gpustats_to_branches_cpp`, starts, allocate, counts, tree, weighted, ctx)
+}
+
 dist_cpp <- function(result, x, y, packed, range, metric, ctx) {
     .Call(`_gpustats_dist_cpp`, result, x, y, packed, range, metric, ctx)
 }

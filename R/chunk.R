@@ -1,8 +1,9 @@
 #' Results on disk, and jobs across workers
 #'
-#' [gpuDist()], [gpuCrossDist()] and [gpuCor()] can write a result that is larger than memory to a
-#' `file`. They, [gpuKnn()] and [gpuCorPairs()] can share a job among `workers`, on this machine or
-#' on others. The values are those of the plain call, as exactly as its help page promises.
+#' [gpuDist()], [gpuCrossDist()], [gpuUniFrac()] and [gpuCor()] can write a result that is larger
+#' than memory to a `file`. They, [gpuKnn()] and [gpuCorPairs()] can share a job among `workers`, on
+#' this machine or on others. The values are those of the plain call, as exactly as its help page
+#' promises.
 #'
 #' @section On disk:
 #' The result is a file-backed `bigmemory::big.matrix` of doubles. `file` has its values, and

@@ -8,6 +8,7 @@
 #'
 #' @param points A numeric matrix or data frame with a point in each row, or a vector of points on
 #'   a line. [gpustats-package] lists the other classes that work. A sparse matrix stays sparse.
+#'   For `"gower"`, a data frame may have factors and text too.
 #' @param method One of [dist()]'s `"euclidean"`, `"maximum"`, `"manhattan"`, `"canberra"`,
 #'   `"binary"` and `"minkowski"`; or another of the [gpustats-metrics], such as `"correlation"` or
 #'   `"braycurtis"`; or the start of one.
@@ -50,25 +51,34 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
   metric <- check_metric(method, p, "`method`", call, use)
   check_flag(diag, "`diag`", call)
   check_flag(upper, "`upper`", call)
-  points <- as_points(points, "points", call, resident = is.null(chunking))
+  points <- as_points(points, "points", call, resident = is.null(chunking), metric = metric)
   metric <- resolve_pairwise(metric, list(points))
-  size <- nrow(points)
-  labels <- dimnames(points)[[1L]]
-  if (!is.null(chunking$file)) {
-    return(store_distances(list(points = points), list(labels, labels), metric, chunking, settings))
-  }
   attributes <- list(
-    Size = size, Labels = labels, Diag = diag, Upper = upper, method = metric$name,
+    Size = nrow(points), Labels = dimnames(points)[[1L]], Diag = diag, Upper = upper,
+    method = metric$name,
     p = if (metric$name == "minkowski") (if (is.object(p)) metric$power else p),
     call = match.call(), class = "dist"
   )
+  distances_within(points, "points", metric, attributes, chunking, settings)
+}
+
+# The distances between the rows of `points`: a `dist` with these attributes, or a result on disk.
+# `arg` is the name of the user's argument.
+distances_within <- function(points, arg, metric, attributes, chunking, settings) {
+  call <- settings$call
+  sets <- stats::setNames(list(points), arg)
+  size <- nrow(points)
+  labels <- attributes$Labels
+  if (!is.null(chunking$file)) {
+    return(store_distances(sets, list(labels, labels), metric, chunking, settings))
+  }
   if (!is.null(chunking)) {
-    return(gather_distances(list(points = points), attributes, metric, chunking$workers, settings))
+    return(gather_distances(sets, attributes, metric, chunking$workers, settings))
   }
 
   pairs <- size * (size - 1) / 2
-  require_room_first(pairs, list(points), call)
-  x <- prepare_points(list(points = points), metric, settings)$points
+  require_room_first(pairs, sets, call)
+  x <- prepare_points(sets, metric, settings)[[1L]]
   result <- new_result(pairs, attributes, call)
   on.exit(result <- NULL)
   native <- function(ctx) dist_cpp(result, points_for(x, ctx), NULL, TRUE, c(0, size), metric, ctx)
@@ -79,7 +89,7 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
 #' Distances between the rows of two matrices
 #'
 #' Each value is the one that [gpuDist()] gives for that pair of rows. For `"mahalanobis"` the
-#' covariance is that of `x`.
+#' covariance is that of `x`, and for `"gower"` the ranges are those of `x` and `y` together.
 #'
 #' @param x,y Numeric matrices or data frames with a point in each row, and the same columns in the
 #'   same order. A vector is points on a line, or one point if the other has a column for each of
@@ -99,7 +109,7 @@ gpuCrossDist <- function(x, y, method = "euclidean", p = 2,
   settings <- resolve_settings(device, precision, call)
   chunking <- resolve_chunking(file, overwrite, workers, call)
   metric <- check_metric(method, p, "`method`", call, use)
-  sets <- as_two_sets(x, y, c("x", "y"), call, resident = is.null(chunking))
+  sets <- as_two_sets(x, y, c("x", "y"), call, resident = is.null(chunking), metric = metric)
   metric <- resolve_pairwise(metric, sets)
   names <- list(rownames(sets$x), rownames(sets$y))
   if (!is.null(chunking$file)) {

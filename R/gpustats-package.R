@@ -7,7 +7,8 @@
 #' models ([gpuLm()], [gpuGlm()]) with base R's answers, on a GPU or on the CPU. [gpuAvailable()]
 #' says which you have, and [gpuDoctor()] why. [gpuMatrix()] keeps a matrix on the GPU between
 #' calls. [gpustats-scaling] is about results on disk, and jobs across several GPUs or machines.
-#' For single cells, see [gpuRunPCA()] and [GpuSvdParam()].
+#' For single cells, see [gpuRunPCA()] and [GpuSvdParam()]. For communities, see [gpuUniFrac()] and
+#' [gpuAdonis2()].
 #'
 #' @section Options:
 #' \describe{
@@ -34,18 +35,19 @@
 #' whatever [is.na()] calls missing is missing, such as the user-defined missing values of haven.
 #'
 #' Text, factors and complex numbers are errors, also as one column of a data frame: [dist()] would
-#' turn such a column into `NA` and inflate every distance. So is a container whose points could be
-#' either its samples or its features, such as a SummarizedExperiment; the error says what to pass.
+#' turn such a column into `NA` and inflate every distance. The metric `"gower"` does take text and
+#' factors. A container whose points could be either its samples or its features, such as a
+#' SummarizedExperiment, is an error too, which says what to pass.
 #' phyloseq's `otu_table` is read as it is stored, with a warning if its taxa are in rows. No
 #' dimension may pass `.Machine$integer.max`.
 #'
 #' @section Sparse input:
 #' A sparse matrix of the package Matrix is not made dense by [gpuDist()], [gpuCrossDist()],
 #' [gpuKnn()], [gpuSnn()], [gpuDistClust()], [gpuKmeans()], [gpuCor()], [gpuCov()], [gpuCorPairs()],
-#' [gpuPca()], [gpuSvds()] or the products. The result is that of `as.matrix(x)`, and has the same
-#' class. A call may take one more copy of the sparse matrix, and a class other than `dgCMatrix` or
-#' `dgRMatrix` is first converted. Mahalanobis distances also need a few dense matrices of
-#' `ncol(x)` by `min(dim(x))`.
+#' [gpuPca()], [gpuSvds()], [gpuUniFrac()], [gpuAdonis2()] and its kin, or the products. The result
+#' is that of `as.matrix(x)`, and has the same class. A call may take one more copy of the sparse
+#' matrix, and a class other than `dgCMatrix` or `dgRMatrix` is first converted. Mahalanobis
+#' distances also need a few dense matrices of `ncol(x)` by `min(dim(x))`.
 #'
 #' Products, components and cosine neighbours skip the zeros, and so are faster too. If fewer than
 #' one pair of points in 256 share a column, cosine neighbours are found on the CPU whatever the

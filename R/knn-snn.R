@@ -48,7 +48,7 @@ gpuSnn <- function(x, k = 20, type = "jaccard", prune = 1 / 15, method = "euclid
     return(shared_neighbour_graph(lists, type, prune, NULL, settings))
   }
   refuse_distances(x, "x", "Pass the points that they came from.", call)
-  x <- as_points(x, "x", call)
+  x <- as_points(x, "x", call, metric = metric)
   nearest <- nearest_with_self(x, k, "`k`", metric, settings)
   shared_neighbour_graph(nearest$nn.index, type, prune, rownames(x), settings)
 }

@@ -15,8 +15,8 @@
 #'
 #' For points, a method means what it means in `vegan::vegdist()`. It is one of `"bray"`,
 #' `"jaccard"`, `"euclidean"`, `"manhattan"`, `"canberra"`, `"gower"`, `"hellinger"`,
-#' `"mahalanobis"` and `"aitchison"`. So `"canberra"` and `"gower"` are not those of [gpuDist()].
-#' For another method, pass the distances themselves.
+#' `"mahalanobis"` and `"aitchison"`. So `"canberra"` is not that of [gpuDist()], and `"gower"`
+#' takes no factors. For another method, pass the distances themselves.
 #'
 #' Points are matched with their variables and groups by position. If both have the same labels in
 #' different orders, there is a warning.
@@ -46,7 +46,7 @@
 #'   and [na.omit()] leaves them out.
 #' @param strata `NULL`, or a group for each point. Points are then permuted only within groups.
 #' @param ... For points, these arguments of `vegdist()`: `binary`, `pseudocount` for
-#'   `"aitchison"`, and `na.rm` for `"bray"` and `"jaccard"`.
+#'   `"aitchison"`, and `na.rm` for `"bray"`, `"jaccard"` and `"gower"`.
 #' @param precision `"single"` computes the dissimilarities of points in float arithmetic, within
 #'   the bounds in [gpustats-metrics]. The test itself is always in double.
 #' @inheritParams gpuDist

@@ -2,7 +2,7 @@
 
 # Reads a `dist`, a symmetric matrix, a result on disk, or points with a vegdist() `method`, which
 # the user's argument `method_arg` names. Points are refused if it is NULL. Returns a list of:
-#   data     a `dist`, a big_distances_reader(), or prepared points
+#   data     a `dist`, a big_distances_reader(), or points
 #   metric   for points, as from check_metric()
 #   divisor  which turns that metric's distances into vegdist()'s
 #   size, labels, method, arg

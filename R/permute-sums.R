@@ -8,14 +8,18 @@ quadratic_forms <- function(given, squares, basis, orders, inverse, settings) {
   size <- given$size
   pairs <- choose(size, 2)
   metric <- given$metric
+  data <- given$data
+  if (!is.null(metric)) {
+    data <- prepare_points(stats::setNames(list(data), given$arg), metric, settings)[[1L]]
+  }
   vectors <- (ncol(basis) - 1) * ncol(orders)
-  per_pair <- vectors + if (is.null(metric)) 0 else ncol(given$data) * metric$cost
-  bytes <- 4 * length(orders) + 8 * if (is.null(metric)) pairs else length(given$data)
+  per_pair <- vectors + if (is.null(metric)) 0 else ncol(data) * metric$cost
+  bytes <- 4 * length(orders) + 8 * if (is.null(metric)) pairs else length(stored_values(data))
   cost <- new_cost(pairs, per_pair, c(size, size), bytes, blas = TRUE, gpu = 1e-3)
   dim <- c(ncol(orders), ncol(basis))
   forms <- new_result(prod(dim), list(dim = dim), settings$call, "The permuted statistics")
   native <- function(ctx) {
-    quadratic_forms_cpp(forms, given$data, as.list(metric), squares, basis, orders, inverse, ctx)
+    quadratic_forms_cpp(forms, data, as.list(metric), squares, basis, orders, inverse, ctx)
   }
   run_job(native, cost, settings)
   forms / given$divisor^(1 + squares)

@@ -1,9 +1,9 @@
 # The methods of vegan::vegdist(), in terms of our metrics.
 
-# Our metric for each method that we have. vegan's Canberra and Gower are means over the columns.
+# Our metric for each method that we have. vegan's Canberra is a mean over the columns, not a sum.
 vegdist_metrics <- c(
   manhattan = "manhattan", euclidean = "euclidean", canberra = "canberra", bray = "braycurtis",
-  gower = "manhattan", jaccard = "jaccard", mahalanobis = "mahalanobis", hellinger = "hellinger",
+  gower = "gower", jaccard = "jaccard", mahalanobis = "mahalanobis", hellinger = "hellinger",
   aitchison = "aitchison"
 )
 other_vegdist_methods <- c(
@@ -49,66 +49,27 @@ vegdist_points <- function(x, arg, method, options, settings) {
   x <- as_points(x, arg, call, sparse = options$pseudocount == 0)
   require_columns(x, arg, call)
   # The other metrics scale up a sum that lacks some columns, which vegdist() does not.
-  if (anyNA(x) && !(options$na_rm && method %in% c("bray", "jaccard"))) {
+  if (anyNA(x) && !(options$na_rm && method %in% c("bray", "jaccard", "gower"))) {
     stop_argument(
       call, "`%s` has missing values. Fill them in, or pass vegan::vegdist(na.rm = TRUE) of it.",
       arg
     )
   }
-  labels <- rownames(x)
-  divisor <- if (method %in% c("canberra", "gower")) ncol(x) else 1
-  if (options$binary) x <- map_stored_values(x, function(values) (values > 0) + 0)
+  if (options$binary && is_sparse(x)) x$values <- as.double(x$values > 0)
+  if (options$binary && !is_sparse(x)) x <- x > 0
   if (options$pseudocount > 0) x <- x + options$pseudocount
-  if (method == "gower" && nrow(x) > 0L) x <- divide_by_ranges(x)
-  metric <- check_metric(vegdist_metrics[[method]], 2, "", call)
   list(
-    data = prepare_points(stats::setNames(list(x), arg), metric, settings)[[1L]], metric = metric,
-    divisor = divisor, size = nrow(x), labels = labels,
+    data = x, metric = check_metric(vegdist_metrics[[method]], 2, "", call),
+    divisor = if (method == "canberra") ncol(x) else 1, size = nrow(x), labels = rownames(x),
     method = paste0(if (options$binary) "binary ", method)
   )
 }
 
-# `fun` must take 0 to 0.
-map_stored_values <- function(x, fun) {
-  if (!is_sparse(x)) {
-    return(fun(x))
-  }
-  x$values <- fun(x$values)
-  x
-}
-
-# Gives each column a range of 1, unless it is constant. A dense one also gets a minimum of 0, so
-# that its values are rounded as vegan's are.
-divide_by_ranges <- function(x) {
-  to_unit_range <- function(values, has_zeros) {
-    ends <- as.double(range(values, if (has_zeros) 0))
-    spread <- if (isTRUE(ends[[2L]] == ends[[1L]])) 1 else ends[[2L]] - ends[[1L]]
-    (if (has_zeros) values else values - ends[[1L]]) / spread
-  }
-  if (!is_sparse(x)) {
-    return(array(apply(x, 2L, to_unit_range, FALSE), dim(x)))
-  }
-  columns <- locate_entries(x, seq_along(x$values))$columns
-  x$values <- stats::ave(x$values, columns, FUN = function(values) {
-    to_unit_range(values, length(values) < nrow(x))
-  })
-  x
-}
-
 # The packed distances of vegdist_points().
 vegdist_values <- function(given, settings) {
-  pairs <- choose(given$size, 2)
-  values <- new_result(pairs, NULL, settings$call, sprintf("The distances in `%s`", given$arg))
-  native <- function(ctx) {
-    dist_cpp(values, given$data, NULL, TRUE, c(0, given$size), given$metric, ctx)
-  }
-  cost <- metric_cost(given$metric, pairs, list(given$data), settings)
-  run_metric_job(native, given$metric, cost, settings)
-  if (given$metric$name == "canberra") {
-    # dist() has scaled each mean up to a sum. Its rounding would break the ties at 1.
-    return(signif(values / given$divisor, 15L))
-  }
-  if (given$divisor == 1) values else values / given$divisor
+  values <- distances_within(given$data, given$arg, given$metric, NULL, NULL, settings)
+  # Canberra's means have been scaled up to sums, and that rounding would break the ties at 1.
+  if (given$divisor == 1) values else signif(values / given$divisor, 15L)
 }
 
 # NULL, or the name of the constant that `add` asks for.

@@ -31,6 +31,10 @@ self_test_data <- function() {
     alike = alike,
     holed = replace(round(alike, 1L), x[81:120, ] < 0.1, NA)[, 1:12],
     thin = x * (x > 0.85),
+    star = structure(class = "phylo", list(
+      edge = cbind(71L, 1:70), edge.length = rep(1, 70L), tip.label = paste0("t", 1:70),
+      Nnode = 1L, root.edge = 0
+    )),
     ties = round(stats::dist(x)),
     groups = gl(3L, 1L, nrow(x)),
     orders = t(apply(x[, 1:5], 2L, order)),
@@ -122,6 +126,15 @@ metric_cases <- function() {
     formula(
       "haversine", quote(cbind(10, 90 * x[, 1L])),
       function(a, b) abs(a - b)[[2L]] * 6371008.8 * pi / 180, 1e-13
+    ),
+    # The last two rows give every column a range of 1.
+    formula(
+      "gower", quote(rbind(gaps / 2, 0, 1)), function(a, b) mean(abs(a - b), na.rm = TRUE), 1e-14
+    ),
+    # On a star tree whose branches have length 1, each branch is one taxon.
+    case(
+      quote(c(gpuUniFrac(`colnames<-`(thin, star$tip.label), star, TRUE, FALSE))),
+      quote(c(stats::dist(prop.table(thin, 1L), "manhattan"))), 1e-13
     )
   )
 }

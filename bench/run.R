@@ -27,13 +27,17 @@ sections <- list(
   cpu = bench_cpu, "real-cells" = bench_real_cells, "many-cells" = bench_many_cells,
   "many-genes" = bench_many_genes, "sparse-cosine" = bench_sparse_cosine,
   documents = bench_documents, "sparse-product" = bench_sparse_product,
-  "few-axes" = bench_few_axes, snn = bench_snn, "sparse-memory" = bench_sparse_memory
+  "few-axes" = bench_few_axes, snn = bench_snn, "sparse-memory" = bench_sparse_memory,
+  unifrac = bench_unifrac, "real-samples" = bench_real_samples, permanova = bench_permanova,
+  "two-groups" = bench_two_groups, "large-permanova" = bench_large_permanova,
+  mantel = bench_mantel, anosim = bench_anosim
 )
 chosen <- commandArgs(trailingOnly = TRUE)
 if (length(chosen) == 0L) {
   without_gpu <- c(
     "clustering", "hard-trees", "disk", "cpu-workers", "memory", "interrupt", "cpu", "real-cells",
-    "many-cells", "many-genes", "documents", "sparse-product", "sparse-memory"
+    "many-cells", "many-genes", "documents", "sparse-product", "sparse-memory", "unifrac",
+    "real-samples", "permanova", "two-groups", "mantel", "anosim"
   )
   chosen <- if (gpuAvailable()) names(sections) else without_gpu
 }

@@ -48,7 +48,7 @@ and \code{\link[=na.omit]{na.omit()}} leaves them out.}
 \item{strata}{\code{NULL}, or a group for each point. Points are then permuted only within groups.}
 
 \item{...}{For points, these arguments of \code{vegdist()}: \code{binary}, \code{pseudocount} for
-\code{"aitchison"}, and \code{na.rm} for \code{"bray"} and \code{"jaccard"}.}
+\code{"aitchison"}, and \code{na.rm} for \code{"bray"}, \code{"jaccard"} and \code{"gower"}.}
 
 \item{device}{\code{"cuda"} runs on the GPU or fails with the reason. \code{"cpu"} never touches CUDA.
 \code{"auto"} takes the one that should be faster, going by the job, the card's speed in double
@@ -80,8 +80,8 @@ in each row.
 
 For points, a method means what it means in \code{vegan::vegdist()}. It is one of \code{"bray"},
 \code{"jaccard"}, \code{"euclidean"}, \code{"manhattan"}, \code{"canberra"}, \code{"gower"}, \code{"hellinger"},
-\code{"mahalanobis"} and \code{"aitchison"}. So \code{"canberra"} and \code{"gower"} are not those of \code{\link[=gpuDist]{gpuDist()}}.
-For another method, pass the distances themselves.
+\code{"mahalanobis"} and \code{"aitchison"}. So \code{"canberra"} is not that of \code{\link[=gpuDist]{gpuDist()}}, and \code{"gower"}
+takes no factors. For another method, pass the distances themselves.
 
 Points are matched with their variables and groups by position. If both have the same labels in
 different orders, there is a warning.

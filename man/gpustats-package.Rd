@@ -13,7 +13,8 @@ factorisations (\code{\link[=gpuQr]{gpuQr()}}, \code{\link[=gpuSolve]{gpuSolve()
 models (\code{\link[=gpuLm]{gpuLm()}}, \code{\link[=gpuGlm]{gpuGlm()}}) with base R's answers, on a GPU or on the CPU. \code{\link[=gpuAvailable]{gpuAvailable()}}
 says which you have, and \code{\link[=gpuDoctor]{gpuDoctor()}} why. \code{\link[=gpuMatrix]{gpuMatrix()}} keeps a matrix on the GPU between
 calls. \link{gpustats-scaling} is about results on disk, and jobs across several GPUs or machines.
-For single cells, see \code{\link[=gpuRunPCA]{gpuRunPCA()}} and \code{\link[=GpuSvdParam]{GpuSvdParam()}}.
+For single cells, see \code{\link[=gpuRunPCA]{gpuRunPCA()}} and \code{\link[=GpuSvdParam]{GpuSvdParam()}}. For communities, see \code{\link[=gpuUniFrac]{gpuUniFrac()}} and
+\code{\link[=gpuAdonis2]{gpuAdonis2()}}.
 }
 \section{Options}{
 
@@ -43,8 +44,9 @@ by \code{\link[=as.matrix]{as.matrix()}}, except as the next section says. 64-bi
 whatever \code{\link[=is.na]{is.na()}} calls missing is missing, such as the user-defined missing values of haven.
 
 Text, factors and complex numbers are errors, also as one column of a data frame: \code{\link[=dist]{dist()}} would
-turn such a column into \code{NA} and inflate every distance. So is a container whose points could be
-either its samples or its features, such as a SummarizedExperiment; the error says what to pass.
+turn such a column into \code{NA} and inflate every distance. The metric \code{"gower"} does take text and
+factors. A container whose points could be either its samples or its features, such as a
+SummarizedExperiment, is an error too, which says what to pass.
 phyloseq's \code{otu_table} is read as it is stored, with a warning if its taxa are in rows. No
 dimension may pass \code{.Machine$integer.max}.
 }
@@ -53,10 +55,10 @@ dimension may pass \code{.Machine$integer.max}.
 
 A sparse matrix of the package Matrix is not made dense by \code{\link[=gpuDist]{gpuDist()}}, \code{\link[=gpuCrossDist]{gpuCrossDist()}},
 \code{\link[=gpuKnn]{gpuKnn()}}, \code{\link[=gpuSnn]{gpuSnn()}}, \code{\link[=gpuDistClust]{gpuDistClust()}}, \code{\link[=gpuKmeans]{gpuKmeans()}}, \code{\link[=gpuCor]{gpuCor()}}, \code{\link[=gpuCov]{gpuCov()}}, \code{\link[=gpuCorPairs]{gpuCorPairs()}},
-\code{\link[=gpuPca]{gpuPca()}}, \code{\link[=gpuSvds]{gpuSvds()}} or the products. The result is that of \code{as.matrix(x)}, and has the same
-class. A call may take one more copy of the sparse matrix, and a class other than \code{dgCMatrix} or
-\code{dgRMatrix} is first converted. Mahalanobis distances also need a few dense matrices of
-\code{ncol(x)} by \code{min(dim(x))}.
+\code{\link[=gpuPca]{gpuPca()}}, \code{\link[=gpuSvds]{gpuSvds()}}, \code{\link[=gpuUniFrac]{gpuUniFrac()}}, \code{\link[=gpuAdonis2]{gpuAdonis2()}} and its kin, or the products. The result
+is that of \code{as.matrix(x)}, and has the same class. A call may take one more copy of the sparse
+matrix, and a class other than \code{dgCMatrix} or \code{dgRMatrix} is first converted. Mahalanobis
+distances also need a few dense matrices of \code{ncol(x)} by \code{min(dim(x))}.
 
 Products, components and cosine neighbours skip the zeros, and so are faster too. If fewer than
 one pair of points in 256 share a column, cosine neighbours are found on the CPU whatever the

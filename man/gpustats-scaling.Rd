@@ -4,9 +4,10 @@
 \alias{gpustats-scaling}
 \title{Results on disk, and jobs across workers}
 \description{
-\code{\link[=gpuDist]{gpuDist()}}, \code{\link[=gpuCrossDist]{gpuCrossDist()}} and \code{\link[=gpuCor]{gpuCor()}} can write a result that is larger than memory to a
-\code{file}. They, \code{\link[=gpuKnn]{gpuKnn()}} and \code{\link[=gpuCorPairs]{gpuCorPairs()}} can share a job among \code{workers}, on this machine or
-on others. The values are those of the plain call, as exactly as its help page promises.
+\code{\link[=gpuDist]{gpuDist()}}, \code{\link[=gpuCrossDist]{gpuCrossDist()}}, \code{\link[=gpuUniFrac]{gpuUniFrac()}} and \code{\link[=gpuCor]{gpuCor()}} can write a result that is larger
+than memory to a \code{file}. They, \code{\link[=gpuKnn]{gpuKnn()}} and \code{\link[=gpuCorPairs]{gpuCorPairs()}} can share a job among \code{workers}, on
+this machine or on others. The values are those of the plain call, as exactly as its help page
+promises.
 }
 \section{On disk}{
 

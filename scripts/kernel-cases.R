@@ -6,9 +6,10 @@ clean <- matrix(sample(0:9, 70 * 37, replace = TRUE), 70)
 with_na <- replace(clean / 4, c(5, 2000), NA)
 for (method in names(gpustats:::the$metrics)) {
   columns <- if (method == "haversine") 1:2 else TRUE
-  check(gpuDist, clean[, columns] / 4, method, 2.5)
+  pseudocount <- method == "aitchison"
+  check(gpuDist, clean[, columns] / 4 + pseudocount, method, 2.5)
   # Streamed, and in several launches a tile.
-  check(gpuDist, with_na[, columns], method, 2.5, memory = 3e4)
+  check(gpuDist, with_na[, columns] + pseudocount, method, 2.5, memory = 3e4)
 }
 check(gpuDist, clean, "minkowski", 3)
 check(gpuDist, with_na, "minkowski", 3)

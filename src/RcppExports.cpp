@@ -442,6 +442,21 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// to_branches_cpp
+Rcpp::List to_branches_cpp(SEXP starts, const Rcpp::Function& allocate, SEXP counts, const Rcpp::List& tree, bool weighted, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_to_branches_cpp(SEXP startsSEXP, SEXP allocateSEXP, SEXP countsSEXP, SEXP treeSEXP, SEXP weightedSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type starts(startsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type allocate(allocateSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type counts(countsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type tree(treeSEXP);
+    Rcpp::traits::input_parameter< bool >::type weighted(weightedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(to_branches_cpp(starts, allocate, counts, tree, weighted, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
 // dist_cpp
 Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, bool packed, const std::vector<double>& range, const Rcpp::List& metric, const Rcpp::List& ctx);
 RcppExport SEXP _gpustats_dist_cpp(SEXP resultSEXP, SEXP xSEXP, SEXP ySEXP, SEXP packedSEXP, SEXP rangeSEXP, SEXP metricSEXP, SEXP ctxSEXP) {
@@ -812,6 +827,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_metrics_cpp", (DL_FUNC) &_gpustats_metrics_cpp, 0},
     {"_gpustats_transform_rows_cpp", (DL_FUNC) &_gpustats_transform_rows_cpp, 4},
     {"_gpustats_transform_sparse_rows_cpp", (DL_FUNC) &_gpustats_transform_sparse_rows_cpp, 4},
+    {"_gpustats_to_branches_cpp", (DL_FUNC) &_gpustats_to_branches_cpp, 6},
     {"_gpustats_dist_cpp", (DL_FUNC) &_gpustats_dist_cpp, 7},
     {"_gpustats_hclust_cpp", (DL_FUNC) &_gpustats_hclust_cpp, 6},
     {"_gpustats_kmeans_cpp", (DL_FUNC) &_gpustats_kmeans_cpp, 5},

@@ -34,6 +34,24 @@ container_difference <- function(name, arguments, arg, wrap, expected) {
   utils::head(c(said, difference(numbers_in(actual$value), expected, 1e-10)), 1)
 }
 
+# How gpuUniFrac() differs from phyloseq, on its objects either way round, and on one clade of a
+# tree.
+unifrac_differences <- function() {
+  gut <- get(utils::data("esophagus", package = "phyloseq", envir = environment()))
+  tree <- phyloseq::phy_tree(gut)
+  clade <- phyloseq::t(phyloseq::otu_table(gut)[tree$tip.label[5:12], ] + 0:1)
+  unlist(lapply(list(phyloseq::otu_table(gut), clade), function(table) {
+    both <- phyloseq::phyloseq(table, tree)
+    Map(c(FALSE, TRUE, TRUE), c(TRUE, TRUE, FALSE), f = function(weighted, normalized) {
+      expected <- phyloseq::UniFrac(both, weighted, normalized)
+      c(
+        difference(gpuUniFrac(both, NULL, weighted, normalized), expected, 1e-14, "UniFrac"),
+        difference(gpuUniFrac(table, tree, weighted, normalized), expected, 1e-14, "UniFrac")
+      )
+    })
+  }))
+}
+
 # Prints each difference, and then how many cases there were.
 sweep_containers <- function(packages) {
   plain <- sapply(computing_functions(), simplify = FALSE, function(name) {
@@ -48,7 +66,7 @@ sweep_containers <- function(packages) {
   for (name in names(plain)) {
     arguments <- plain[[name]]$arguments
     is_data <- vapply(arguments, function(x) length(x) > 2 && !is.language(x), NA)
-    for (arg in names(which(is_data))) {
+    for (arg in setdiff(names(which(is_data)), "tree")) {
       # A `dist` has no container, and of the others a model takes only data frames.
       usable <- switch(arg, distances = "base", data = c("base", "bit64", "haven"), names(wraps))
       for (i in which(names(wraps) %in% usable)) {
@@ -58,5 +76,6 @@ sweep_containers <- function(packages) {
       }
     }
   }
+  if ("phyloseq" %in% packages) writeLines(as.character(unifrac_differences()))
   cat(count, "cases\n")
 }

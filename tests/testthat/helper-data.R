@@ -36,7 +36,7 @@ data_for <- function(method, rows, columns) {
   }
   x <- matrix(stats::rexp(rows * columns) * (stats::runif(rows * columns) > 0.2), rows, columns)
   x[, 1] <- x[, 1] + 1
-  x
+  if (method == "aitchison") x + 1 else x
 }
 
 letter_recognition <- function() {

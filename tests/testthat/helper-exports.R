@@ -42,6 +42,10 @@ valid_arguments <- function(name, size = 12) {
     gpuAnosim = list(x = x[, -1]),
     gpuRowTtest = list(group = 1 + (seq_len(size) %% 3 == 0), B = 9),
     gpuCorPerm = list(B = 9),
+    gpuUniFrac = list(tree = structure(class = "phylo", list(
+      edge = cbind(size + 1, seq_len(size)), edge.length = seq_len(size), tip.label = labels,
+      Nnode = 1, root.edge = 0
+    )), weighted = TRUE),
     gpuRunPCA = list(
       object = SeuratObject::pbmc_small, npcs = 3, verbose = FALSE, reduction.name = "ours",
       reduction.key = "ours_"

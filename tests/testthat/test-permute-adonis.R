@@ -106,6 +106,7 @@ test_each_device("a method means what it means in vegdist(), for dense and spars
     expect_like_adonis2(x ~ group, data$env, 9, method = method, info = method)
     expect_like_adonis2(sparse ~ group, data$env, 9, method = method, reference = x ~ group)
   }
+  expect_like_adonis2(x ~ group, data$env, 9, binary = TRUE)
   expect_like_adonis2(
     sparse ~ group, data$env, 9,
     method = "jaccard", binary = TRUE, reference = x ~ group
@@ -115,7 +116,9 @@ test_each_device("a method means what it means in vegdist(), for dense and spars
     method = "aitchison", pseudocount = 1, reference = x ~ group
   )
   x[2, 3] <- NA
-  expect_like_adonis2(x ~ group, data$env, 9, na.rm = TRUE)
+  for (method in c("bray", "gower")) {
+    expect_like_adonis2(x ~ group, data$env, 9, method = method, na.rm = TRUE)
+  }
   expect_refused(gpuAdonis2(x ~ group, data$env), "`x` has missing values")
   expect_refused(gpuAdonis2(x ~ group, data$env, method = "horn"), "horn.*vegdist")
   expect_refused(gpuAdonis2(x ~ group, data$env, upper = TRUE), "Remove argument `upper`")

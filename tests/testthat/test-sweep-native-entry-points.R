@@ -45,7 +45,13 @@ test_each_device("every entry point checks the type and length of its inputs and
   stored <- list(
     starts = nowhere, indices = nowhere, values = nowhere, shape = c(6L, 3L), entries = 3L
   )
+  by_row <- gpustats:::transpose_sparse(sparse)
+  star <- list(parents = rep(6L, 6), lengths = rep(1, 6), tips = 0:5)
   calls <- alist(
+    to_branches_cpp(integer(3), identity, by_row, star, TRUE, ctx),
+    to_branches_cpp(integer(4), identity, by_row, replace(star, "parents", list(0:5)), TRUE, ctx),
+    to_branches_cpp(integer(4), identity, by_row, replace(star, "tips", list(1:6)), TRUE, ctx),
+    to_branches_cpp(integer(4), identity, by_row, replace(star, "lengths", 1), TRUE, ctx),
     dist_cpp(double(15), cut_short, NULL, TRUE, c(0, 6), metric, ctx),
     transform_sparse_rows_cpp(list(values = 0, fills = 0, norms = NULL), sparse, "cosine", ctx),
     knn_cpp(matrix(0L, 6), double(6), x, x, c(0, 6), "absent", c(metric, terms_per_pair = 1), ctx),

@@ -20,6 +20,7 @@ test_each_device("distances from workers are those of one process", {
   expect_same_with_workers(gpuDist, x, diag = TRUE)
   expect_same_with_workers(gpuDist, x, "binary")
   expect_same_with_workers(gpuDist, points, "mahalanobis")
+  expect_same_with_workers(gpuDist, iris, "gower")
   expect_same_with_workers(gpuDist, points > 0, "hamming")
   expect_same_with_workers(gpuDist, points, "minkowski", 3, tolerance = 1e-14)
   expect_same_with_workers(gpuCrossDist, x, grid_matrix(250, 20), "spearman")
