@@ -196,4 +196,56 @@ algebra_families <- list(
   }
 )
 
-families <- c(distance_families, clustering_families, association_families, algebra_families)
+sparse_families <- list(
+  sparse = function() {
+    x <- thinned(normal(size(3, 300), size(2, 200)))
+    sparse <- gpustats:::sparse_copy(x)
+    maybe_tile(length(x) + sum(dim(x)^2), 4e4)
+    switch(sample(3, 1),
+      exactly(c(gpuDist(sparse, "manhattan")), c(dist(x, "manhattan"))),
+      near(gpuCrossprod(sparse), crossprod(x), (nrow(x) + 2) * 2^-52, crossprod(abs(x))),
+      exactly(gpuKnn(sparse, 2, method = "cosine"), gpuKnn(x, 2, method = "cosine", device = "cpu"))
+    )
+  },
+  pca = function() {
+    x <- thinned(normal(size(40, 400), size(10, 200)))
+    count <- size(1, 9)
+    given <- if (chance(0.5)) gpustats:::sparse_copy(x) else x
+    near(gpuPca(given, count)$sdev, prcomp(x)$sdev[seq_len(count)], 1e-9)
+  }
+)
+
+permutation_families <- list(
+  permanova = function() {
+    x <- normal(size(10, 500), size(1, 9))
+    groups <- gl(size(2, 5), 1, nrow(x))
+    orders <- t(replicate(size(1, 40), sample(nrow(x))))
+    given <- if (chance(0.5)) dist(x) else x
+    maybe_tile(nrow(x)^2, 4e4 + 100 * nrow(x))
+    actual <- attr(gpuAdonis2(given ~ groups, NULL, orders, "euclidean"), "F.perm")
+    expected <- apply(orders, 1, function(p) gpustats:::pooled_f(x[p, , drop = FALSE], groups))
+    near(c(actual), expected, 1e-10, 1)
+  },
+  mantel = function() {
+    x <- normal(size(5, 300), 3)
+    y <- dist(x[, 1])
+    orders <- t(replicate(size(1, 20), sample(nrow(x))))
+    maybe_tile(nrow(x)^2, 4e4)
+    actual <- gpuMantel(dist(x), y, permutations = orders)$perm
+    near(actual, apply(orders, 1, function(p) cor(dist(x[p, ]), y)), 1e-10, 1)
+  },
+  cor_perm = function() {
+    x <- variables()
+    y <- normal(nrow(x), size(1, 10))
+    maybe_tile(length(x), 4e4)
+    actual <- gpustats:::with_fixed_seed(gpuCorPerm(x, y, 19))
+    pearson <- function(order) abs(cor(x, y[order, ]))
+    expected <- gpustats:::with_fixed_seed(gpustats:::max_t_by_loop(pearson, nrow(x), 19))
+    exactly(c(actual$p.value, actual$p.adjusted), expected)
+  }
+)
+
+families <- c(
+  distance_families, clustering_families, association_families, algebra_families, sparse_families,
+  permutation_families
+)

@@ -63,6 +63,9 @@ any_points <- function(rows, columns) {
   if (chance(0.25)) with_missing(x) else x
 }
 
+# Mostly zeros, but none in the first column.
+thinned <- function(x) unname(x * (col(x) == 1 | runif(length(x)) < one_of(c(0.02, 0.3))))
+
 tree_points <- function() {
   finite_points(if (chance(0.03)) size(300, 900) else size(2, 150), size(1, 9))
 }
