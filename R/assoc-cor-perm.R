@@ -57,7 +57,8 @@ gpuCorPerm <- function(x, y = NULL, B = 1000L, method = "pearson", # nolint: obj
   if (swaps) {
     variables[c("x", "y")] <- variables[c("y", "x")]
   }
-  result <- permute_correlations(variables, method, sample_permutations(rows, count, swaps), settings)
+  orders <- sample_permutations(rows, count, swaps)
+  result <- permute_correlations(variables, method, orders, settings)
   on.exit(result <- NULL)
   if (swaps) c(lapply(result[1:3], t), result[4L]) else result
 }

@@ -102,7 +102,9 @@ numeric_names <- function(code) {
   if (!is.call(code)) {
     return(all.names(code))
   }
-  if (!is_call_of(code, grouping_functions)) unlist(lapply(as.list(code)[-1L], numeric_names))
+  # A terms object would keep its class, whose `[` drops terms.
+  arguments <- as.list(unclass(code))[-1L]
+  if (!is_call_of(code, grouping_functions)) unlist(lapply(arguments, numeric_names))
 }
 
 # Returns a function(x, name) that converts a gpuMatrix to an ordinary matrix, and 64-bit integers

@@ -8,6 +8,10 @@
 #' Time grows with the square of the number of points, times the permutations, times the degrees of
 #' freedom of the model.
 #'
+#' A model that leaves no residual has an infinite `F`. Near that, the last digits of `F` are
+#' rounding error, here and in vegan. So are those after the eighth with `add = "cailliez"`, if the
+#' dissimilarities were Euclidean already.
+#'
 #' @section Dissimilarities:
 #' They may be a `"dist"` object, a symmetric matrix or data frame, or the `big.matrix` that
 #' `gpuDist(file = )` gives. Any other matrix or data frame, dense or sparse, has a point (a sample)
@@ -30,8 +34,9 @@
 #' in each.
 #'
 #' @param formula A formula with the dissimilarities or points on the left, and any terms that
-#'   [lm()] takes on the right.
-#' @param data A data frame of the variables on the right, with a row for each point.
+#'   [lm()] takes on the right. The left side is not looked for in `data`.
+#' @param data A data frame of the variables on the right, with a row for each point. Or a phyloseq
+#'   object, or its `sample_data()`.
 #' @param permutations The number of permutations, a design from `permute::how()`, or a matrix with
 #'   a permutation in each row.
 #' @param method For points, the dissimilarity.
@@ -102,15 +107,23 @@ test_headings <- c(
   margin = "Marginal effects of terms\n", onedf = "Sequential test for contrasts\n"
 )
 
-# list(value, name) of a formula's left side. As in vegan, the caller's variables come first.
+# list(value, name) of a formula's left side. Its variables are those of the formula's environment.
+# As in vegan 2.7, the caller's own come first, unless it is a package's function such as lapply().
 formula_response <- function(formula, caller, call) {
   if (missing(formula) || !inherits(formula, "formula") || length(formula) != 3L) {
     stop_argument(call, "`formula` must be a formula such as `distances ~ group`.")
   }
   code <- formula[[2L]]
-  is_local <- all(vapply(all.vars(code), exists, NA, envir = caller))
+  has <- function(scope, inherits) {
+    vapply(all.vars(code), exists, NA, envir = scope, inherits = inherits)
+  }
+  scope <- environment(formula)
+  is_callers <- any(has(caller, FALSE)) && !isNamespace(topenv(caller))
+  if (is_callers || !is.environment(scope) || !all(has(scope, TRUE))) {
+    scope <- caller
+  }
   list(
-    value = as_argument_errors(eval(code, if (is_local) caller else environment(formula)), call),
+    value = as_argument_errors(eval(code, scope), call),
     name = if (is.language(code)) deparse(code, nlines = 1L) else "formula"
   )
 }
@@ -139,23 +152,28 @@ sums_of_squares <- function(given, roots, basis, kept, orders, settings) {
   }
   total <- forms[[1L, ncol(forms)]] / length(kept)
   if (total == 0) {
-    stop_argument(settings$call, "All distances in `%s` are zero. Pass points that differ.", given$arg)
+    stop_argument(settings$call, "All distances in `%s` are zero. Pass other points.", given$arg)
   }
   list(total = total, by_column = -forms[, -ncol(forms), drop = FALSE])
 }
 
 adonis_table <- function(squares, tests, size) {
+  # The sign of rounding error would decide the test of a perfect fit.
+  zap <- function(sums) replace(sums, abs(sums) < 8 * size * .Machine$double.eps * squares$total, 0)
   sum_over <- function(columns) base::rowSums(squares$by_column[, columns, drop = FALSE])
-  residual <- squares$total - sum_over(seq_len(tests$rank))
-  explained <- matrix(vapply(tests$columns, sum_over, residual), length(residual))
-  df <- as.double(c(lengths(tests$columns, use.names = FALSE), size - tests$rank - 1, size - 1))
-  ratios <- explained / rep(df[seq_along(tests$columns)], each = length(residual)) /
-    (residual / (size - tests$rank - 1))
+  residual <- zap(squares$total - sum_over(seq_len(tests$rank)))
+  explained <- zap(matrix(vapply(tests$columns, sum_over, residual), length(residual)))
+  df <- lengths(tests$columns, use.names = FALSE)
+  residual_df <- size - tests$rank - 1
+  ratios <- explained / rep(df, each = length(residual)) / (residual / residual_df)
+  ratios[explained == 0] <- 0
   sums <- c(explained[1L, ], residual[[1L]], squares$total)
   table <- data.frame(
-    Df = df, SumOfSqs = sums, R2 = sums / squares$total, "F" = c(ratios[1L, ], NA, NA),
-    "Pr(>F)" = c(apply(ratios, 2L, permutation_p_value), NA, NA),
+    Df = c(df, residual_df, size - 1), SumOfSqs = sums, R2 = sums / squares$total,
+    "F" = c(ratios[1L, ], NA, NA),
+    "Pr(>F)" = c(replace(apply(ratios, 2L, permutation_p_value), df == 0L, NA), NA, NA),
     row.names = make.unique(c(names(tests$columns), "Residual", "Total")), check.names = FALSE
   )
-  structure(table, F.perm = ratios[-1L, , drop = FALSE], class = c("anova.cca", "anova", class(table)))
+  class(table) <- c("anova.cca", "anova", class(table))
+  structure(table, F.perm = ratios[-1L, , drop = FALSE])
 }

@@ -7,7 +7,8 @@
 #'
 #' Dissimilarities that are equal in theory can differ in their last digit, and so in their ranks.
 #' For points, `"canberra"`, `"hellinger"`, `"mahalanobis"` and `"aitchison"` are not rounded as in
-#' vegan. With many such ties, pass `vegdist(x)` to get vegan's statistic to the last digits.
+#' vegan, and on small counts `R` can then differ in its fourth digit. For vegan's, pass
+#' `vegdist(x)`.
 #'
 #' @param x The dissimilarities, or points.
 #' @param grouping The group of each point. There must be two groups or more, and two points in one
@@ -37,13 +38,7 @@ gpuAnosim <- function(x, grouping, permutations = 999, distance = "bray", strata
   require_replicated_groups(grouping, call)
   strata <- as_strata(strata, given, call)
   given$data <- as_dist(given, settings)
-  if (!is.finite(dist_deviations(given$data, settings)[[1L]])) {
-    stop_faulty_dissimilarities(given, call)
-  }
-  ranks <- dist_ranks(given$data, settings)
-  if (.subset2(given$data, which.min(ranks)) < -sqrt(.Machine$double.eps)) {
-    warn(call, "Some dissimilarities in `x` are negative. Check that they are not similarities.")
-  }
+  ranks <- checked_ranks(given, settings)
   classes <- pair_classes(grouping)
   load_vegan_methods()
   drawn <- draw_permutations(permutations, given$size, strata, call)
@@ -61,6 +56,22 @@ gpuAnosim <- function(x, grouping, permutations = 999, distance = "bray", strata
   )
   result$dissimilarity <- given$method
   structure(c(result, list(control = drawn$control)), class = "anosim")
+}
+
+checked_ranks <- function(given, settings) {
+  call <- settings$call
+  deviations <- dist_deviations(given$data, settings)
+  if (!is.finite(deviations[[1L]])) {
+    stop_faulty_dissimilarities(given, call)
+  }
+  if (are_all_equal(deviations, length(given$data))) {
+    warn(call, "All distances in `x` are equal but for rounding, so their ranks mean nothing.")
+  }
+  ranks <- dist_ranks(given$data, settings)
+  if (.subset2(given$data, which.min(ranks)) < -sqrt(.Machine$double.eps)) {
+    warn(call, "Some dissimilarities in `x` are negative. Check that they are not similarities.")
+  }
+  ranks
 }
 
 require_replicated_groups <- function(grouping, call) {
@@ -86,7 +97,8 @@ pair_classes <- function(grouping) {
       classes[offsets[[own[[k]]]] + own[(k + 1L):length(own)]] <- group + 1L
     }
   }
-  attributes(classes) <- list(levels = make.unique(c("Between", levels(grouping))), class = "factor")
+  levels <- make.unique(c("Between", levels(grouping)))
+  attributes(classes) <- list(levels = levels, class = "factor")
   classes
 }
 

@@ -129,15 +129,15 @@ spatial_median <- function(points) {
   points <- points - centroid
   norms <- base::colSums(points^2)
   tolerance <- 1e-10 * sqrt(mean(norms))
+  is_median <- function(place) all(weiszfeld_step(points, norms, place, tolerance)$step == 0)
   centre <- double(nrow(points))
   for (iteration in seq_len(max_median_steps)) {
     move <- weiszfeld_step(points, norms, centre, tolerance)
     centre <- centre + move$step
     if (sum(move$step^2) <= tolerance^2) break
     # The iteration is slow to reach a median that is one of the points, so the nearest is tried.
-    nearest <- points[, move$nearest]
-    if (iteration %% 20L == 0L && all(weiszfeld_step(points, norms, nearest, tolerance)$step == 0)) {
-      return(centroid + nearest)
+    if (iteration %% 20L == 0L && is_median(points[, move$nearest])) {
+      return(centroid + points[, move$nearest])
     }
   }
   centroid + centre

@@ -6,6 +6,9 @@
 #   terms
 #   kept    the numbers of the points that `na_action` keeps, which are the rows of `x`
 adonis_design <- function(formula, data, na_action, given, call) {
+  if ("|" %in% all.names(formula[[3L]]) && !"I" %in% all.names(formula[[3L]])) {
+    stop_argument(call, "`formula` can have no random effect. Pass its groups as `strata`.")
+  }
   frame <- as_argument_errors(variables_frame(formula, data, given$size), call)
   where <- if (is.null(data)) "formula" else "data"
   require_same_size(nrow(frame), where, given, call)
@@ -14,7 +17,8 @@ adonis_design <- function(formula, data, na_action, given, call) {
   frame <- without_missing_variables(frame, na_action, call)
   check_model_frame(frame, call)
   require_two_levels(frame, call)
-  x <- as_argument_errors(stats::model.matrix(terms, frame), call)
+  # As in vegan, update() rewrites the formula from its terms, which can reorder an interaction.
+  x <- as_argument_errors(stats::model.matrix(stats::update(terms, ~.), frame), call)
   assign <- attr(x, "assign")
   if (!all(is.finite(base::colSums(x^2)))) {
     stop_argument(call, "The variables in `%s` are so large that they overflow. Scale them.", where)
@@ -27,6 +31,8 @@ adonis_design <- function(formula, data, na_action, given, call) {
 
 variables_frame <- function(formula, data, size) {
   if (is_gpu_matrix(data)) data <- as.data.frame(data)
+  if (is_phyloseq(data, "phyloseq")) data <- data@sam_data
+  if (is_phyloseq(data, "sample_data")) data <- methods::as(data, "data.frame")
   terms <- stats::delete.response(stats::terms(formula, data = data))
   if (length(all.vars(terms)) == 0L && is.null(data)) {
     data <- data.frame(row.names = seq_len(size))

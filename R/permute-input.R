@@ -13,14 +13,15 @@ as_dissimilarities <- function(x, arg, method, method_arg, settings, options = l
   }
   stored <- stored_dissimilarities(x, arg, call)
   given <- if (!is.null(stored)) {
+    refuse_vegdist_options(options, arg, call)
     list(
       data = stored, divisor = 1, size = as.integer(attr(stored, "Size")),
       labels = attr(stored, "Labels"), method = attr(stored, "method")
     )
   } else if (is.null(method)) {
     stop_argument(
-      call, "`%s` must be a \"dist\" object or a symmetric matrix. For points, give a `%s` too.",
-      arg, method_arg
+      call, "`%s` must be a \"dist\" object or a symmetric matrix. %s, give a `%s` too.", arg,
+      "For the lower triangle of a matrix, use as.dist(). For points", method_arg
     )
   } else {
     vegdist_points(x, arg, check_vegdist_method(method, method_arg, call), options, settings)
@@ -31,32 +32,56 @@ as_dissimilarities <- function(x, arg, method, method_arg, settings, options = l
   c(given, arg = arg)
 }
 
+refuse_vegdist_options <- function(options, arg, call) {
+  if (length(options) > 0L) {
+    stop_argument(
+      call, "`%s` holds distances, so there is no use for %s. Remove it, or check its spelling.",
+      arg, format_some(sprintf("`%s`", allNames(options)), "the argument")
+    )
+  }
+}
+
 # NULL if `x` holds points. As in vegan, a symmetric matrix holds distances.
 stored_dissimilarities <- function(x, arg, call) {
   if (inherits(x, "dist")) {
     check_dist(x, arg, call)
     return(x)
   }
-  if (is_sparse_input(x) || !has_two_dims(x) || !isTRUE(nrow(x) == ncol(x) && nrow(x) > 1L)) {
+  if (!may_hold_distances(x, arg, call)) {
     return(NULL)
   }
-  is_symmetric <- function(lower, upper) {
-    isTRUE(all.equal(lower, upper, 100 * .Machine$double.eps, check.attributes = FALSE))
-  }
-  if (is_big_matrix(x, arg, call) && is_symmetric(x[1L, ], c(0, x[-1L, 1L]))) {
+  if (is_big_matrix(x, arg, call) && is_mirrored(x[1L, ], c(0, x[-1L, 1L]))) {
     return(structure(big_distances_reader(x, arg, call), Size = nrow(x)))
   }
-  if (is.data.frame(x) && !all(vapply(x, function(v) is.numeric(v) || is.logical(v), NA))) {
-    return(NULL)
-  }
   # The points are read again, and so give their warnings then.
-  x <- suppressWarnings(as_numbers(x, arg, call), classes = "gpustats_warning")
-  if (!is_symmetric(x[1L, ], x[, 1L])) {
+  symmetric_as_dist(suppressWarnings(as_numbers(x, arg, call), "gpustats_warning"), arg, call)
+}
+
+# Whether `x` is square and numeric. A sparse one must be symmetric too, since it will be made dense.
+may_hold_distances <- function(x, arg, call) {
+  if (is_sparse(x) || !has_two_dims(x) || !isTRUE(nrow(x) == ncol(x) & nrow(x) > 1L)) {
+    return(FALSE)
+  }
+  if (is_sparse_input(x)) {
+    as_sparse(x, arg, call)
+    return(Matrix::isSymmetric(x, checkDN = FALSE))
+  }
+  !is.data.frame(x) || all(vapply(x, function(v) is.numeric(v) || is.logical(v), NA))
+}
+
+# With the tolerance of isSymmetric().
+is_mirrored <- function(lower, upper) {
+  isTRUE(all.equal(lower, upper, 100 * .Machine$double.eps, check.attributes = FALSE))
+}
+
+# NULL unless the square matrix is symmetric.
+symmetric_as_dist <- function(x, arg, call) {
+  if (!is_mirrored(x[1L, ], x[, 1L])) {
     return(NULL)
   }
   require_memory(24 * length(x), sprintf("The lower triangle of `%s`", arg), call)
   lower <- lower_triangle(x)
-  if (is_symmetric(lower, lower_triangle(t(x)))) {
+  if (is_mirrored(lower, lower_triangle(t(x)))) {
     labels <- if (is.null(rownames(x))) colnames(x) else rownames(x)
     new_dist(lower, nrow(x), labels, "user supplied square matrix")
   }
@@ -95,7 +120,8 @@ pair_at <- function(position, size) {
 }
 
 # The error for dissimilarities of which some are infinite, below `lowest`, or missing.
-stop_faulty_dissimilarities <- function(given, call, lowest = -Inf, allow_na = FALSE) {
+stop_faulty_dissimilarities <- function(given, call, lowest = -Inf, allow_na = FALSE,
+                                        remedy = "Drop one of them.") {
   first_fault <- function(values) {
     which(is.infinite(values) | values < lowest | is.na(values) & !allow_na)[1L]
   }
@@ -112,8 +138,8 @@ stop_faulty_dissimilarities <- function(given, call, lowest = -Inf, allow_na = F
   kinds <- if (lowest > -Inf) "NA, infinite or negative" else "NA or infinite"
   if (length(pair) == 2L && !anyNA(pair)) {
     stop_argument(
-      call, "In `%s`, the distance between points %d and %d is %s. Drop one of them.",
-      given$arg, pair[[1L]], pair[[2L]], kinds
+      call, "In `%s`, the distance between points %d and %d is %s. %s", given$arg, pair[[1L]],
+      pair[[2L]], kinds, remedy
     )
   }
   stop_argument(
@@ -125,6 +151,12 @@ stop_faulty_dissimilarities <- function(given, call, lowest = -Inf, allow_na = F
 # c(mean, sum of squares about it) of a `dist`, which are finite only if all of it is.
 dist_deviations <- function(values, settings) {
   run_on_host(function(ctx) deviations_cpp(values, ctx), settings)
+}
+
+# Whether `count` distances with these dist_deviations() differ only by rounding, as Mahalanobis
+# distances do if there are more columns than points.
+are_all_equal <- function(deviations, count) {
+  sqrt(deviations[[2L]] / count) <= 1e-11 * abs(deviations[[1L]])
 }
 
 # rank() of a `dist`, whose values must be finite.
@@ -167,6 +199,9 @@ warn_of_order <- function(labels, arg, given, call) {
 
 # A factor with a value for each point. Any that is NA gets an error, unless `allow_na`.
 as_point_groups <- function(groups, arg, given, call, allow_na = FALSE) {
+  if (!missing(groups) && is_string(groups)) {
+    stop_argument(call, "`%s` is one string. Pass the column itself, and not its name.", arg)
+  }
   groups <- as_factor(groups, arg, "each point", call)
   require_same_size(length(groups), arg, given, call)
   warn_of_order(names(groups), arg, given, call)

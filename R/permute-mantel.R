@@ -75,9 +75,10 @@ mantel_operand <- function(given, method, na_rm, settings) {
     return(list(values = values, deviations = c(NA_real_, NA_real_)))
   }
   if (!all(is.finite(deviations))) {
-    stop_faulty_dissimilarities(given, settings$call, allow_na = na_rm)
+    remedy <- "Drop one of them. To leave out the pairs that are NA, pass `na.rm = TRUE`."
+    stop_faulty_dissimilarities(given, settings$call, allow_na = na_rm, remedy = remedy)
   }
-  if (deviations[[2L]] == 0) {
+  if (are_all_equal(deviations, length(values))) {
     stop_argument(
       settings$call, "All distances in `%s` are equal, so they have no correlation. %s", given$arg,
       "Pass three points or more that differ."

@@ -26,7 +26,12 @@ check_vegdist_method <- function(method, arg, call) {
 
 # `given` is the list of the further arguments that the user has passed for vegdist().
 check_vegdist_options <- function(given, method, call) {
-  known <- c("binary", "na.rm", if (method == "aitchison") "pseudocount")
+  # vegan's versions differ in whether `binary` comes before a method's transformation, or after.
+  known <- switch(method,
+    aitchison = "pseudocount",
+    mahalanobis = "na.rm",
+    c("binary", "na.rm")
+  )
   unknown <- setdiff(allNames(given), known)
   if (length(unknown) > 0L) {
     stop_argument(
@@ -46,8 +51,12 @@ check_vegdist_options <- function(given, method, call) {
 vegdist_points <- function(x, arg, method, options, settings) {
   call <- settings$call
   options <- check_vegdist_options(options, method, call)
+  if (is.data.frame(x)) {
+    x <- check_columns(x, arg, call, "If it holds categories, pass its gpuDist() by \"gower\".")
+  }
   x <- as_points(x, arg, call, sparse = options$pseudocount == 0)
   require_columns(x, arg, call)
+  warn_if_nearly_distances(x, arg, call)
   # The other metrics scale up a sum that lacks some columns, which vegdist() does not.
   if (anyNA(x) && !(options$na_rm && method %in% c("bray", "jaccard", "gower"))) {
     stop_argument(
@@ -63,6 +72,15 @@ vegdist_points <- function(x, arg, method, options, settings) {
     divisor = if (method == "canberra") ncol(x) else 1, size = nrow(x), labels = rownames(x),
     method = paste0(if (options$binary) "binary ", method)
   )
+}
+
+warn_if_nearly_distances <- function(x, arg, call) {
+  if (is.matrix(x) && nrow(x) == ncol(x) && nrow(x) > 2L && isTRUE(all(base::diag(x) == 0))) {
+    warn(call, paste(
+      "`%s` is square with zeros on its diagonal, but it is not symmetric, so its rows are taken",
+      "as points. If it holds distances, pass as.dist() of it."
+    ), arg)
+  }
 }
 
 # The packed distances of vegdist_points().

@@ -22,9 +22,10 @@ gpuAdonis2(
 }
 \arguments{
 \item{formula}{A formula with the dissimilarities or points on the left, and any terms that
-\code{\link[=lm]{lm()}} takes on the right.}
+\code{\link[=lm]{lm()}} takes on the right. The left side is not looked for in \code{data}.}
 
-\item{data}{A data frame of the variables on the right, with a row for each point.}
+\item{data}{A data frame of the variables on the right, with a row for each point. Or a phyloseq
+object, or its \code{sample_data()}.}
 
 \item{permutations}{The number of permutations, a design from \code{permute::how()}, or a matrix with
 a permutation in each row.}
@@ -71,6 +72,10 @@ From points, no matrix of distances is held in the memory of R or of the GPU. Th
 
 Time grows with the square of the number of points, times the permutations, times the degrees of
 freedom of the model.
+
+A model that leaves no residual has an infinite \code{F}. Near that, the last digits of \code{F} are
+rounding error, here and in vegan. So are those after the eighth with \code{add = "cailliez"}, if the
+dissimilarities were Euclidean already.
 }
 \section{Dissimilarities}{
 

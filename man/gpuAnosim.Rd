@@ -52,7 +52,8 @@ The result holds the rank of every dissimilarity, so there may be at most 65,536
 
 Dissimilarities that are equal in theory can differ in their last digit, and so in their ranks.
 For points, \code{"canberra"}, \code{"hellinger"}, \code{"mahalanobis"} and \code{"aitchison"} are not rounded as in
-vegan. With many such ties, pass \code{vegdist(x)} to get vegan's statistic to the last digits.
+vegan, and on small counts \code{R} can then differ in its fourth digit. For vegan's, pass
+\code{vegdist(x)}.
 }
 \section{Dissimilarities}{
 

@@ -148,5 +148,6 @@ bench_real_samples <- function() {
       mantel = compare(gpuMantel, vegan::mantel, function(fun) fun(d, other, "pe", 49), "signif")
     )
   }))
-  do.call(rbind, Map(figure, paste("real samples,", names(errors)), "error", errors, at_most = 1e-10))
+  works <- paste("real samples,", names(errors))
+  do.call(rbind, Map(figure, works, "error", errors, at_most = 1e-10))
 }

@@ -52,6 +52,17 @@ unifrac_differences <- function() {
   }))
 }
 
+# How gpuAdonis2() differs when its variables are in phyloseq's classes.
+sample_data_differences <- function() {
+  x <- matrix(1:40 %% 7, 10, dimnames = list(letters[1:10], LETTERS[1:4]))
+  variables <- data.frame(group = gl(2, 5), row.names = rownames(x))
+  both <- phyloseq::phyloseq(phyloseq::otu_table(x, FALSE), phyloseq::sample_data(variables))
+  ratio <- function(data) gpuAdonis2(x ~ ., data, 0)$F
+  unlist(lapply(list(both, phyloseq::sample_data(both)), function(data) {
+    difference(ratio(data), ratio(variables), 0, "gpuAdonis2")
+  }))
+}
+
 # Prints each difference, and then how many cases there were.
 sweep_containers <- function(packages) {
   plain <- sapply(computing_functions(), simplify = FALSE, function(name) {
@@ -76,6 +87,8 @@ sweep_containers <- function(packages) {
       }
     }
   }
-  if ("phyloseq" %in% packages) writeLines(as.character(unifrac_differences()))
+  if ("phyloseq" %in% packages) {
+    writeLines(as.character(c(unifrac_differences(), sample_data_differences())))
+  }
   cat(count, "cases\n")
 }

@@ -46,7 +46,7 @@ expect_like_adonis2 <- function(formula, data, permutations = 99, by = NULL, ...
     result <- seeded(analyse, fun, formula, data, permutations, by = by, ...)
     attr(result$value, "heading") <- attr(result$value, "heading")[[1]]
     attr(result$value, "control") <- plain_design(attr(result$value, "control"))
-    attr(result$value, "F.perm") <- unname(attr(result$value, "F.perm"))
+    result$value <- structure(result$value, F.perm = unname(attr(result$value, "F.perm")))
     result
   }
   ours <- run(gpuAdonis2, formula)

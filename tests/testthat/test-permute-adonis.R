@@ -16,7 +16,8 @@ test_each_device("any formula, by any kind of test, gives vegan's table and perm
   }
   expect_like_adonis2(d ~ ., data$env, by = "terms")
   expect_like_adonis2(d ~ 0 + group, env)
-  expect_close(seeded(gpuAdonis2, d ~ env$group)$value$F, seeded(gpuAdonis2, d ~ group, env)$value$F)
+  expect_like_adonis2(d ~ group:soil + soil, env, by = "onedf")
+  expect_close(gpuAdonis2(d ~ env$group)$F, gpuAdonis2(d ~ group, env)$F)
 })
 
 test_each_device("a term that adds nothing has no test, and a large mean costs no digits", {
@@ -32,6 +33,27 @@ test_each_device("a term that adds nothing has no test, and a large mean costs n
   nothing <- gpuAdonis2(d ~ 1, permutations = 9, by = "terms")
   expect_close(nothing$SumOfSqs, c(0, 1, 1) * sum(d^2) / 30)
   expect_identical(nothing[["Pr(>F)"]], rep(NA_real_, 3))
+})
+
+test_each_device("a perfect fit has an infinite F, which only other perfect fits reach", {
+  group <- gl(2, 3)
+  for (i in 1:10) {
+    x <- matrix(runif(6), 2)[group, ]
+    table <- suppressMessages(gpuAdonis2(x ~ group))
+    expect_identical(c(table$F[[1]], table[["Pr(>F)"]][[1]]), c(Inf, 0.1))
+  }
+})
+
+test_that("the left side is the formula's own, unless the user's calling function has one", {
+  group <- gl(2, 5)
+  total <- function(table) table["Total", "SumOfSqs"]
+  # lapply() has a variable of this name.
+  X <- dist(1:10) # nolint: object_name_linter.
+  formula <- X ~ group
+  expect_equal(total(lapply(list(formula), gpuAdonis2)[[1]]), 82.5)
+  with_own <- function(formula, X) gpuAdonis2(formula) # nolint: object_name_linter.
+  environment(with_own) <- globalenv()
+  expect_equal(total(with_own(formula, 2 * X)), 330)
 })
 
 test_each_device("Euclidean distances of one variable give the analysis of variance", {
@@ -93,7 +115,7 @@ test_each_device("sqrt.dist, add and na.action are vegan's", {
     seeded(gpuAdonis2, x ~ depth, env, 99, na.action = "na.omit", strata = strata)$value
   }
   expect_close(with_strata(env$block), with_strata(env$block[-c(1, 7)]), 0)
-  expect_refused(gpuAdonis2(x ~ group + depth, env), "`group`, `depth` in rows s1, s7, s30.*na.omit")
+  expect_refused(gpuAdonis2(x ~ group + depth, env), "`depth` in rows s1, s7, s30.*na.omit")
 })
 
 test_each_device("a method means what it means in vegdist(), for dense and sparse points", {
@@ -102,7 +124,7 @@ test_each_device("a method means what it means in vegdist(), for dense and spars
   data <- community()
   x <- cbind(data$x, 0, 3)
   sparse <- Matrix::Matrix(x, sparse = TRUE)
-  for (method in c("bray", "jaccard", "euclidean", "manhattan", "canberra", "gower", "hell", "mah")) {
+  for (method in c("bray", "jaccard", "euclidean", "manhattan", "canberra", "gower", "he", "mah")) {
     expect_like_adonis2(x ~ group, data$env, 9, method = method, info = method)
     expect_like_adonis2(sparse ~ group, data$env, 9, method = method, reference = x ~ group)
   }
@@ -175,18 +197,24 @@ test_each_device("faults in the distances, the model and the permutations are na
   for (value in c(NA, Inf, -1)) {
     faulty <- replace(d, 31, value)
     for (add in c(FALSE, TRUE)) {
-      expect_refused(gpuAdonis2(faulty ~ group, env, add = add), "points 2 and 4 is NA, infinite or")
+      expect_refused(gpuAdonis2(faulty ~ group, env, add = add), "points 2 and 4 is NA, infinite")
     }
   }
   empty <- data$x * (1:30 > 2)
   expect_refused(quietly(gpuAdonis2(empty ~ group, env)), "`empty` are NA, as between two empty")
   expect_refused(gpuAdonis2(d ~ group, env, strata = 1:29), "`strata` has 29")
-  expect_refused(gpuAdonis2(d ~ group, env, strata = c(NA, 1:29)), "`strata` is missing for point 1")
+  expect_refused(gpuAdonis2(d ~ group, env, strata = c(NA, 1:29)), "`strata` is missing for point")
   expect_refused(gpuAdonis2(d ~ group, env, rbind(1:30, c(2, 2:30))), "once. Mend row 2")
   expect_refused(gpuAdonis2(d ~ group, env, rbind(1:29, 1:29)), "permutation of the 30 points")
   expect_error(
     gpuAdonis2(cbind(1:1e5) ~ gl(2, 5e4), permutations = 1e8), "100,000,000 permutations",
     class = "gpustats_error_memory"
   )
+  expect_refused(gpuAdonis2(d ~ group, env, stata = env$block), "no use for the argument `stata`")
+  expect_refused(gpuAdonis2(d ~ group, env, strata = "block"), "not its name")
+  expect_refused(gpuAdonis2(d ~ group + (1 | block), env), "`strata`")
+  expect_refused(gpuAdonis2(env ~ group, env, method = "gower"), "gpuDist")
+  expect_refused(gpuAdonis2(data$x ~ group, env, method = "mah", binary = TRUE), "`binary`")
+  expect_warning(gpuAdonis2(replace(as.matrix(d), 2, 9) ~ group, env, 9), "not symmetric")
   expect_warning(gpuAdonis2(d ~ group, env[30:1, ], 9), "same labels in different orders")
 })

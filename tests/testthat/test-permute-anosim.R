@@ -56,6 +56,7 @@ test_each_device("faults in the distances and the groups are named", {
   expect_refused(gpuAnosim(d, replace(group, 3, NA)), "`grouping` is missing for point 3")
   expect_refused(gpuAnosim(replace(d, 435, NA), group), "points 29 and 30 is NA")
   expect_refused(gpuAnosim(cbind(1:7e4), 1:7e4), "at most 65,536")
+  expect_warning(gpuAnosim(data$x[1:8, ], gl(2, 4), 9, "mahalanobis"), "but for rounding")
   expect_warning(gpuAnosim(-d, group, 9), "negative")
   expect_warning(gpuAnosim(d, rev(group), 9), "same labels in different orders")
 })

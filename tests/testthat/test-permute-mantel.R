@@ -32,7 +32,7 @@ test_each_device("every form of the distances gives one answer, in any configura
   expect_close(permuted(x, places, distance = "euclidean"), expected)
   expect_close(permuted(stored_distances(counts, "manhattan"), as.matrix(y)), expected)
   storage.mode(x) <- "integer"
-  for_each_configuration(device, function(label) expect_close(permuted(x, y), expected, info = label))
+  for_each_configuration(device, function(at) expect_close(permuted(x, y), expected, info = at))
   # There are more permutations than one task takes.
   many <- orders[rep(1:5, 60), ]
   expect_close(gpuMantel(x, y, permutations = many)$perm, rep(expected, 60))
@@ -42,7 +42,7 @@ test_each_device("faults in the distances are named", {
   x <- community()$x
   d <- dist(x)
   expect_refused(gpuMantel(d, dist(x[-1, ])), "`xdis` has 30 points, but `ydis` has 29")
-  expect_refused(gpuMantel(d, replace(d, 1, NA)), "In `ydis`.*points 1 and 2 is NA")
+  expect_refused(gpuMantel(d, replace(d, 1, NA)), "In `ydis`.*points 1 and 2 is NA.*na.rm")
   expect_refused(gpuMantel(replace(d, 1:2, c(NA, Inf)), d, na.rm = TRUE), "`xdis`.*1 and 3")
   expect_refused(gpuMantel(d, 0 * d + 0.1), "All distances in `ydis` are equal")
   expect_refused(gpuMantel(x, d), "`xdis` must be.*give a `distance`")

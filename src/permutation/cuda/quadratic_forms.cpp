@@ -28,10 +28,11 @@ constexpr FormStep kMaxFormStep{2048, 8192};
 FormStep choose_form_step(const QuadraticFormsJob& job, const DeviceContext& context,
                           std::int64_t bytes) {
   const double max_terms = context.instruction_rate(DType::float64) * kLaunchSeconds;
+  const std::int64_t max_doubles = bytes / kBytes<double>;
   FormStep step{std::min(job.distances.points, kMaxFormStep.edge),
                 std::min(job.forms.size, kMaxFormStep.vectors)};
   while (step.doubles() > kMinFormStep.doubles() &&
-         (step.doubles() * kBytes < double >> bytes ||
+         (step.doubles() > max_doubles ||
           static_cast<double>(step.edge * step.edge * step.vectors) > max_terms)) {
     std::int64_t& larger = step.vectors > step.edge ? step.vectors : step.edge;
     larger = ceil_div(larger, 2);

@@ -11,7 +11,8 @@
 namespace gpustats::cuda {
 
 // Scoped device allocations outside the Workspace, for what a job keeps on the device. They count
-// against the budget, so that tile plans get that much less, and are freed with the arena.
+// against the budget, so that tile plans get that much less, and are freed with the arena. Work
+// that an exception leaves queued may still use them, so that relies on cudaFree() waiting for it.
 class DeviceArena {
  public:
   DeviceArena(DeviceContext& context, const Resources& resources)
