@@ -20,7 +20,8 @@
 #' For points, a method means what it means in `vegan::vegdist()`. It is one of `"bray"`,
 #' `"jaccard"`, `"euclidean"`, `"manhattan"`, `"canberra"`, `"gower"`, `"hellinger"`,
 #' `"mahalanobis"` and `"aitchison"`. So `"canberra"` is not that of [gpuDist()], and `"gower"`
-#' takes no factors. For another method, pass the distances themselves.
+#' takes no factors. Constant columns count in Gower's mean, as they do in vegan 2.6 but not in 2.7.
+#' For another method, pass the distances themselves.
 #'
 #' Points are matched with their variables and groups by position. If both have the same labels in
 #' different orders, there is a warning.

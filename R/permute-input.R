@@ -57,7 +57,7 @@ stored_dissimilarities <- function(x, arg, call) {
   symmetric_as_dist(suppressWarnings(as_numbers(x, arg, call), "gpustats_warning"), arg, call)
 }
 
-# Whether `x` is square and numeric. A sparse one must be symmetric too, since it will be made dense.
+# Whether `x` is square and numeric. A sparse one must be symmetric too, before it is made dense.
 may_hold_distances <- function(x, arg, call) {
   if (is_sparse(x) || !has_two_dims(x) || !isTRUE(nrow(x) == ncol(x) & nrow(x) > 1L)) {
     return(FALSE)
@@ -71,7 +71,8 @@ may_hold_distances <- function(x, arg, call) {
 
 # With the tolerance of isSymmetric().
 is_mirrored <- function(lower, upper) {
-  isTRUE(all.equal(lower, upper, 100 * .Machine$double.eps, check.attributes = FALSE))
+  identical(lower, upper) ||
+    isTRUE(all.equal(lower, upper, 100 * .Machine$double.eps, check.attributes = FALSE))
 }
 
 # NULL unless the square matrix is symmetric.

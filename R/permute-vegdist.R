@@ -64,14 +64,17 @@ vegdist_points <- function(x, arg, method, options, settings) {
       arg
     )
   }
-  if (options$binary && is_sparse(x)) x$values <- as.double(x$values > 0)
-  if (options$binary && !is_sparse(x)) x <- x > 0
+  if (options$binary) x <- as_presences(x)
   if (options$pseudocount > 0) x <- x + options$pseudocount
   list(
     data = x, metric = check_metric(vegdist_metrics[[method]], 2, "", call),
     divisor = if (method == "canberra") ncol(x) else 1, size = nrow(x), labels = rownames(x),
     method = paste0(if (options$binary) "binary ", method)
   )
+}
+
+as_presences <- function(x) {
+  if (is_sparse(x)) replace(x, "values", list(as.double(x$values > 0))) else x > 0
 }
 
 warn_if_nearly_distances <- function(x, arg, call) {

@@ -64,7 +64,8 @@ in each row.
 For points, a method means what it means in \code{vegan::vegdist()}. It is one of \code{"bray"},
 \code{"jaccard"}, \code{"euclidean"}, \code{"manhattan"}, \code{"canberra"}, \code{"gower"}, \code{"hellinger"},
 \code{"mahalanobis"} and \code{"aitchison"}. So \code{"canberra"} is not that of \code{\link[=gpuDist]{gpuDist()}}, and \code{"gower"}
-takes no factors. For another method, pass the distances themselves.
+takes no factors. Constant columns count in Gower's mean, as they do in vegan 2.6 but not in 2.7.
+For another method, pass the distances themselves.
 
 Points are matched with their variables and groups by position. If both have the same labels in
 different orders, there is a warning.

@@ -17,9 +17,9 @@ six_degrees <- function(test, response, env, permutations, ...) {
 }
 
 # The seconds of `test(fun, permutations, ...)` with our function on each device and 999
-# permutations, and with vegan's scaled up from the difference between 1 and `few`. Stops unless
+# permutations, and with vegan's scaled up from the difference between 2 and `few`. Stops unless
 # `permuted(result)` is vegan's within 1e-10.
-race_vegan <- function(test, ours, name, permuted, few = 4) {
+race_vegan <- function(test, ours, name, permuted, few = 6) {
   seeded <- function(fun, permutations, ...) {
     set.seed(1)
     test(fun, permutations, ...)
@@ -27,9 +27,9 @@ race_vegan <- function(test, ours, name, permuted, few = 4) {
   expected <- NULL
   vegan <- if (requireNamespace("vegan", quietly = TRUE)) {
     theirs <- getExportedValue("vegan", name)
-    one <- seconds(function() seeded(theirs, 1))
+    two <- seconds(function() seeded(theirs, 2))
     more <- seconds(function() expected <<- permuted(seeded(theirs, few)))
-    one + (more - one) * 998 / (few - 1)
+    two + (more - two) * 997 / (few - 2)
   }
   times <- vapply(c(gpu = "cuda", cpu = "cpu"), FUN.VALUE = 0, function(device) {
     if (!device %in% devices()) {

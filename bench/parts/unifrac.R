@@ -1,6 +1,6 @@
 # UniFrac on the samples of Gevers et al. (2014), against phyloseq.
 
-# list(counts, tree), from the file that GPUSTATS_CROHNS_RDS names.
+# list(counts, tree, samples), from the file that GPUSTATS_CROHNS_RDS names.
 crohns_data <- function() {
   loadNamespace("Matrix")
   file <- Sys.getenv("GPUSTATS_CROHNS_RDS")

@@ -122,7 +122,8 @@ test_each_device("a method means what it means in vegdist(), for dense and spars
   skip_if_not_installed("vegan")
   skip_if_not_installed("Matrix")
   data <- community()
-  x <- cbind(data$x, 0, 3)
+  # The last column has no zero.
+  x <- cbind(data$x, 3 + 1:30 %% 2)
   sparse <- Matrix::Matrix(x, sparse = TRUE)
   for (method in c("bray", "jaccard", "euclidean", "manhattan", "canberra", "gower", "he", "mah")) {
     expect_like_adonis2(x ~ group, data$env, 9, method = method, info = method)

@@ -60,9 +60,9 @@ test_each_device("every family can be stopped, and leaves nothing behind", {
     function() gpuKnn(x, 600, x[1:2000, ]), function() gpuKmeans(x, 50, 1e4, 1e3),
     function() gpuCorPairs(t(x), top = 1), function() gpuCorPairs(t(x), threshold = 1),
     function() gpuAdonis2(x ~ I(x[, 1]), permutations = 1, method = "euclidean"),
-    function() gpuMantel(hub, hub, permutations = 2000),
+    function() gpuMantel(dist(x[1:5000, ]), dist(1:5000), permutations = 3000),
     function() gpuCorPerm(matrix(x, 3000), B = 2000),
-    function() gpuRowTtest(matrix(x, ncol = 15), rep_len(1:2, 15), B = 3e4),
+    function() gpuRowTtest(matrix(x, ncol = 15), rep_len(1:2, 15), B = 1e5),
     function() gpuMi(matrix(x, 3000), bins = 500),
     function() gpuGranger(matrix(x[1:3e5], 600), lag = 60)
   )

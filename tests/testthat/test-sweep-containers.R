@@ -70,7 +70,7 @@ test_each_device("64-bit integers are numbers in a formula too", {
   data <- data.frame(u = x, y = bit64::as.integer64(c(3, 5, 5, 6)))
   fits <- list(
     gpuLm(y ~ u, data), gpuLm(y ~ x, data), gpuLm(data$y ~ data$u), gpuGlm(y ~ u, data = data),
-    gpuLm(y ~ I(u * 0.5 * 2), data, weights = x / x)
+    gpuLm(y ~ I(u * 0.5 * 2), data, weights = x / x), gpuLm(terms(y ~ u), data)
   )
   for (fit in fits) expect_equal(unname(coef(fit)), c(8 / 3, 25 / 51))
   plain <- data.frame(u = c(2, 3, 6, 6), y = c(3, 5, 5, 6))
