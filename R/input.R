@@ -139,7 +139,8 @@ decode_values <- function(x, arg, call) {
     return(integer64_to_double(x, arg, call))
   }
   extents <- function(x) as.double(if (is.null(dim(x))) length(x) else dim(x))
-  if (!identical(extents(x), extents(stored))) {
+  # A method may fail, as proxy's dim() does on a `dist` with no size.
+  if (!identical(tryCatch(extents(x), error = identity), extents(stored))) {
     stop_argument(
       call, "`%s` is %s, whose dim() or length() differs from what it stores. %s", arg,
       describe_kind(x), "Pass a plain numeric matrix."

@@ -14,6 +14,7 @@ community <- function(sites = 30, species = 15) {
 
 # list(value, seed): what `fun(...)` gives from one seed, and the generator's state after it.
 seeded <- function(fun, ...) {
+  withr::local_options(warnPartialMatchDollar = FALSE) # vegan relies on partial matching.
   withr::with_seed(7, list(
     value = suppressMessages(fun(...)), seed = get(".Random.seed", globalenv())
   ))

@@ -203,7 +203,16 @@ test_each_device("products and solutions stay resident, in any mix", {
 
 test_each_device("every function of the package takes one", {
   x <- abs(named_matrix(40, 5))
+  group <- gl(2, 20)
+  orders <- rbind(40:1, c(2:40, 1))
+  star <- structure(class = "phylo", list(
+    edge = cbind(6, 1:5), edge.length = 1:5, tip.label = colnames(x), Nnode = 1, root.edge = 0
+  ))
   calls <- alist(
+    gpuAdonis2(x ~ group, NULL, orders), gpuAnosim(x, group, orders), gpuUniFrac(x, star, TRUE),
+    gpuMantel(x, x[, 1:2], permutations = orders, distance = "bray"), gpuRowTtest(t(x), group),
+    gpuBetadisper(x, group, "centroid", distance = "euclidean")$distances,
+    gpuCorPerm(x, B = 1)$coefficients, gpuAssoc(x[, 1:3], x[, 4:5], top = 1),
     gpuDist(x), gpuDist(x, "binary"), gpuDist(x, "cosine"), gpuDist(x / (x > 0.1), "manhattan"),
     gpuDist(x, precision = "single"), gpuDist(x, device = "cpu"), gpuCrossDist(x, x[1:3, ]),
     gpuCrossDist(x, c(1:4, NA)), gpuDistClust(x), gpuKnn(x, 3), gpuKmeans(x, x[1:2, ]), gpuCor(x),

@@ -12,17 +12,18 @@ test_each_device("a `dist` with the dim() that proxy gives it is read as distanc
   expect_identical(seen, "2 TRUE")
 })
 
-test_that("a faulty `dist`, whose dim() by proxy is an error or negative, is no response", {
+test_that("a faulty `dist`, whose dim() by proxy is an error or negative, is refused", {
   skip_if_not_installed("proxy")
   seen <- in_new_process(quote({
     loadNamespace("proxy")
     for (y in list(structure(1:3, class = "dist"), structure(1:3, class = "dist", Size = -2))) {
-      for (fit in c(gpustats::gpuLm.fit, gpustats::gpuGlm.fit)) {
+      cluster <- function(x, y) gpustats::gpuDistClust(x, members = y)
+      for (fit in c(gpustats::gpuLm.fit, gpustats::gpuGlm.fit, cluster)) {
         cat(tryCatch(fit(diag(3), y), gpustats_error_argument = function(error) "refused "))
       }
     }
   }))
-  expect_identical(tail(seen, 1), strrep("refused ", 4))
+  expect_identical(tail(seen, 1), strrep("refused ", 6))
 })
 
 test_each_device("every entry point checks the type and length of its inputs and outputs", {
