@@ -225,7 +225,8 @@ test_that("the self-test catches a GPU that multiplies wrongly", {
     gpuSelfTest()
   }))
   multiplying <- c(
-    "products", "correlation", "factorisations", "models", "gpuMatrix", "sparse data"
+    "products", "correlation", "factorisations", "models", "gpuMatrix", "sparse data",
+    "row tests", "permutation tests"
   )
   failed <- paste(results$device, results$family)[!results$passed]
   expect_setequal(failed, paste("cuda", multiplying))
