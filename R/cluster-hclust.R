@@ -122,8 +122,7 @@ big_distances_reader <- function(big, arg, call) {
     )
   }
   require_two_points(size, arg, call)
-  below_diagonal <- function(column) as.double(big[(column + 1L):size, column])
-  read <- function(from, to) unlist(lapply((from + 1):to, below_diagonal))
+  read <- function(from, to) as.double(lower_triangle(big, (from + 1):to))
   structure(read, Labels = rownames(big))
 }
 

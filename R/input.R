@@ -58,6 +58,12 @@ as_one_column <- function(x, names = base::names(x)) {
   x
 }
 
+# The values below the diagonal in some columns of a square matrix or big.matrix, as in a `dist`.
+lower_triangle <- function(x, columns = seq_len(nrow(x) - 1L)) {
+  size <- nrow(x)
+  unlist(lapply(columns, function(j) x[(j + 1L):size, j]), use.names = FALSE)
+}
+
 # Containers that are refused, since the points could be either their features or their samples.
 container_hints <- c(
   ExpressionSet = paste(

@@ -79,6 +79,7 @@ gpuAdonis2 <- function(formula, data, permutations = 999, method = "bray", sqrt.
   roots <- check_flag(sqrt.dist, "`sqrt.dist`", call)
   add <- check_add(add, call)
   by <- if (is.null(by)) "model" else check_choice(by, c("terms", "margin", "onedf"), "`by`", call)
+  # NULL would mean that points are refused, so it is made an invalid name instead.
   method <- if (is.null(method)) "" else method
   response <- formula_response(formula, parent.frame(), call)
   given <- as_dissimilarities(response$value, response$name, method, "method", settings, list(...))

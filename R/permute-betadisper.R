@@ -114,7 +114,8 @@ group_spread <- function(vectors, is_real, group, type) {
       points <- t(vectors[members, is_real == real, drop = FALSE])
       centre <- if (type == "median") spatial_median(points) else base::rowMeans(points)
       centres[level, is_real == real] <- centre
-      squares[members] <- squares[members] + (2 * real - 1) * base::colSums((points - centre)^2)
+      sign <- if (real) 1 else -1
+      squares[members] <- squares[members] + sign * base::colSums((points - centre)^2)
     }
   }
   list(centres = centres, squares = squares)
@@ -157,8 +158,8 @@ weiszfeld_step <- function(points, norms, centre, tolerance) {
   squares[near] <- base::colSums((points[, near, drop = FALSE] - centre)^2)
   apart <- squares > tolerance^2
   weights <- ifelse(apart, 1 / sqrt(squares), 0)
-  pull <- c(points %*% weights) - sum(weights) * centre
-  strength <- sqrt(sum(pull^2))
-  share <- if (strength > sum(!apart)) (1 - sum(!apart) / strength) / sum(weights) else 0
-  list(step = share * pull, nearest = which.min(squares))
+  gradient <- sum(weights) * centre - c(points %*% weights)
+  slope <- sqrt(sum(gradient^2))
+  share <- if (slope > sum(!apart)) (1 - sum(!apart) / slope) / sum(weights) else 0
+  list(step = -share * gradient, nearest = which.min(squares))
 }

@@ -81,19 +81,21 @@ adonis_tests <- function(design, by, call) {
     )
   }
   labels <- attr(design$terms, "term.labels")
-  columns <- switch(if (rank == 0L) "model" else by,
+  if (rank == 0L) by <- "model"
+  columns <- switch(by,
     model = list(Model = seq_len(rank)),
     terms = split(seq_len(rank), factor(labels, labels)[design$assign[whole$from]], drop = TRUE),
     onedf = stats::setNames(as.list(seq_len(rank)), colnames(design$x)[whole$from]),
     margin = list()
   )
   bases <- list(whole$basis)
-  for (label in if (length(columns) == 0L) intersect(labels, stats::drop.scope(design$terms))) {
+  marginal_terms <- if (by == "margin") intersect(labels, stats::drop.scope(design$terms))
+  for (label in marginal_terms) {
     own <- marginal_basis(design$x, labels[design$assign] == label)
     columns[[label]] <- sum(vapply(bases, ncol, 0L)) + seq_len(ncol(own))
     bases <- c(bases, list(own))
   }
-  # Rounding leaves the columns a small mean, which would weigh the mean squared distance.
+  # The sums of squares assume columns that sum to zero, so their rounding errors are centred too.
   list(basis = scale(do.call(cbind, bases), scale = FALSE), rank = rank, columns = columns)
 }
 

@@ -69,7 +69,7 @@ may_hold_distances <- function(x, arg, call) {
   !is.data.frame(x) || all(vapply(x, function(v) is.numeric(v) || is.logical(v), NA))
 }
 
-# With the tolerance of isSymmetric().
+# Whether values below a diagonal equal those above it, with the tolerance of isSymmetric().
 is_mirrored <- function(lower, upper) {
   identical(lower, upper) ||
     isTRUE(all.equal(lower, upper, 100 * .Machine$double.eps, check.attributes = FALSE))
@@ -86,11 +86,6 @@ symmetric_as_dist <- function(x, arg, call) {
     labels <- if (is.null(rownames(x))) colnames(x) else rownames(x)
     new_dist(lower, nrow(x), labels, "user supplied square matrix")
   }
-}
-
-lower_triangle <- function(x) {
-  size <- nrow(x)
-  unlist(lapply(seq_len(size - 1L), function(j) x[(j + 1L):size, j]), use.names = FALSE)
 }
 
 new_dist <- function(values, size, labels = NULL, method = NULL) {
@@ -187,14 +182,14 @@ require_same_size <- function(size, arg, given, call) {
   }
 }
 
-# Points are matched by position, as in vegan. The same labels in another order are surely a slip.
+# Points are matched by position, as in vegan. Labels in another order suggest a mistake.
 warn_of_order <- function(labels, arg, given, call) {
   own <- as.character(given$labels)
   if (length(own) == length(labels) && setequal(own, labels) && any(own != labels, na.rm = TRUE)) {
-    warn(
-      call, "`%1$s` and `%2$s` have the same labels in different orders, but are matched by %3$s",
-      given$arg, arg, "position. Put them in the same order."
-    )
+    warn(call, paste(
+      "`%s` and `%s` have the same labels in different orders, but are matched by position.",
+      "Put them in the same order."
+    ), given$arg, arg)
   }
 }
 

@@ -24,22 +24,22 @@ check_vegdist_method <- function(method, arg, call) {
   check_choice(method, names(vegdist_metrics), sprintf("`%s`", arg), call)
 }
 
-# `given` is the list of the further arguments that the user has passed for vegdist().
-check_vegdist_options <- function(given, method, call) {
+# `passed` is the list of the further arguments of the user's call, for vegdist().
+check_vegdist_options <- function(passed, method, call) {
   # vegan's versions differ in whether `binary` comes before a method's transformation, or after.
   known <- switch(method,
     aitchison = "pseudocount",
     mahalanobis = "na.rm",
     c("binary", "na.rm")
   )
-  unknown <- setdiff(allNames(given), known)
+  unknown <- setdiff(allNames(passed), known)
   if (length(unknown) > 0L) {
     stop_argument(
       call, "For \"%s\", gpustats takes only %s of vegdist()'s arguments. Remove %s.", method,
       toString(sprintf("`%s`", known)), format_some(sprintf("`%s`", unknown), "argument")
     )
   }
-  options <- replace(list(binary = FALSE, na.rm = FALSE, pseudocount = 0), names(given), given)
+  options <- replace(list(binary = FALSE, na.rm = FALSE, pseudocount = 0), names(passed), passed)
   list(
     binary = check_flag(options$binary, "`binary`", call),
     na_rm = check_flag(options$na.rm, "`na.rm`", call),
@@ -112,6 +112,7 @@ make_euclidean <- function(distances, add, settings) {
     if (add == "cailliez") {
       return(additive_constant(engine, square, settings$call))
     }
+    # This is twice Lingoes's constant, which is minus the least eigenvalue of the centred -d^2 / 2.
     engine$eigen(double_centre(engine, map_and_free(engine, square, "^", 2)), 0L)$values[[1L]]
   })
   if (add == "cailliez") distances + max(constant, 0) else sqrt(distances^2 + max(constant, 0))
