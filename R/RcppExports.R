@@ -21,6 +21,10 @@ count_missing_cpp <- function(x, infinite, ctx) {
     .Call(`_gpustats_count_missing_cpp`, x, infinite, ctx)
 }
 
+without_spread_cpp <- function(variables, by_row, ctx) {
+    .Call(`_gpustats_without_spread_cpp`, variables, by_row, ctx)
+}
+
 cor_cpp <- function(result, job, symmetric, range, cache, ctx) {
     .Call(`_gpustats_cor_cpp`, result, job, symmetric, range, cache, ctx)
 }
@@ -97,6 +101,14 @@ available_disk_cpp <- function(folder) {
     .Call(`_gpustats_available_disk_cpp`, folder)
 }
 
+dbscan_cpp <- function(clusters, data, metric, rules, ctx) {
+    .Call(`_gpustats_dbscan_cpp`, clusters, data, metric, rules, ctx)
+}
+
+hdbscan_cpp <- function(found, data, metric, rules, ctx) {
+    .Call(`_gpustats_hdbscan_cpp`, found, data, metric, rules, ctx)
+}
+
 ask_driver_cpp <- function() {
     .Call(`_gpustats_ask_driver_cpp`)
 }
@@ -165,6 +177,10 @@ dist_cpp <- function(result, x, y, packed, range, metric, ctx) {
     .Call(`_gpustats_dist_cpp`, result, x, y, packed, range, metric, ctx)
 }
 
+distances_from_cpp <- function(result, data, metric, points, point, range, ctx) {
+    .Call(`_gpustats_distances_from_cpp`, result, data, metric, points, point, range, ctx)
+}
+
 hclust_cpp <- function(tree, data, metric, linkage, sizes, ctx) {
     .Call(`_gpustats_hclust_cpp`, tree, data, metric, linkage, sizes, ctx)
 }
@@ -207,6 +223,22 @@ device_vector_cpp <- function(pointer) {
 
 device_location_cpp <- function(vector) {
     .Call(`_gpustats_device_location_cpp`, vector)
+}
+
+connectivity_cpp <- function(sums, network, powers, ctx) {
+    .Call(`_gpustats_connectivity_cpp`, sums, network, powers, ctx)
+}
+
+tom_cpp <- function(result, connectivities, network, rules, output, ctx) {
+    .Call(`_gpustats_tom_cpp`, result, connectivities, network, rules, output, ctx)
+}
+
+silhouette_cpp <- function(found, data, metric, labels, cluster_counts, ctx) {
+    .Call(`_gpustats_silhouette_cpp`, found, data, metric, labels, cluster_counts, ctx)
+}
+
+pam_cpp <- function(found, data, metric, starts, swaps, ctx) {
+    .Call(`_gpustats_pam_cpp`, found, data, metric, starts, swaps, ctx)
 }
 
 quadratic_forms_cpp <- function(result, data, metric, squares, basis, orders, inverse, ctx) {

@@ -1,7 +1,8 @@
 # gpuCor() and gpuCorPairs() with `file` or `workers`.
 
 identify_correlations <- function(job, settings) {
-  identify_call("gpuCor", input_matrices(job$variables), job[c("use", "method")], settings)
+  arguments <- c(job[c("use", "method")], maxPOutliers = job$max_outliers)
+  identify_call("gpuCor", input_matrices(job$variables), arguments, settings)
 }
 
 correlation_task <- function(job, triangular, settings) {
@@ -68,7 +69,10 @@ pair_panel <- function(job, range, state) {
 
 identify_pairs <- function(job, settings) {
   adjustment <- list(job$adjustment$columns, matrix(as.integer(job$adjustment$rows)))
-  arguments <- c(job["method"], job$limits[c("threshold", "top", "min_n")], job["max_pairs"])
+  arguments <- c(
+    job["method"], job$limits[c("threshold", "top", "min_n")], job["max_pairs"],
+    maxPOutliers = job$max_outliers
+  )
   identify_call("gpuCorPairs", c(input_matrices(job$variables), adjustment), arguments, settings)
 }
 

@@ -4,8 +4,8 @@
 #' all correlations is never held, so memory grows only with the data and the result.
 #'
 #' Each pair uses the rows in which both columns and all covariates are present. Its p-value is that
-#' of [cor.test()], with `exact = FALSE` for Spearman. With
-#' `covariates`, `r` is the partial correlation, and the p-value is that of `x` in
+#' of [cor.test()], with `exact = FALSE` for Spearman; for `"bicor"` it is the same t test, as in
+#' `WGCNA::bicorAndPvalue()`. With `covariates`, `r` is the partial correlation, and the p-value is that of `x` in
 #' `lm(y ~ covariates + x)`. That makes a QTL scan, with traits in `x` and markers in `y`. As in
 #' `lm()`, a covariate that repeats others in a pair's rows costs no degree of freedom.
 #'
@@ -35,7 +35,7 @@
 #' @param covariates What to adjust both columns for: a vector, matrix or data frame with a row for
 #'   each row of `x`. Factors and text are groups, as in `lm()`, and the intercept is implied. They
 #'   may come to 500 columns.
-#' @param method `"pearson"`, or without covariates `"spearman"`.
+#' @param method `"pearson"`, or without covariates `"spearman"` or `"bicor"`, as in [gpuCor()].
 #' @param min_n Leave out the pairs with fewer rows than this. Raise it where some columns are
 #'   mostly missing: on a few rows, a large `abs(r)` is mere chance, and it would crowd real pairs
 #'   out of `top`.
@@ -43,7 +43,7 @@
 #'   fit in memory at 100 bytes each.
 #' @param adjust A method of [p.adjust()] other than Hommel's, such as `"BH"` for the false
 #'   discovery rate. The result then has the column `p.adjusted`.
-#' @inheritParams gpuDist
+#' @inheritParams gpuCor
 #' @return A data frame in the order of the columns of `x`, with the strongest pair of each first:
 #'   \item{x, y}{The names of the two columns, or their numbers as text if they have none.}
 #'   \item{r}{Their correlation.}
@@ -63,18 +63,19 @@ gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = 
                         method = "pearson", min_n = 3, max_pairs = 1e8,
                         device = getOption("gpustats.device", "auto"),
                         precision = getOption("gpustats.precision", "double"), workers = NULL,
-                        adjust = "none") {
+                        adjust = "none", maxPOutliers = 1) {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
   workers <- check_workers(workers, call)
-  method <- check_choice(method, c("pearson", "spearman"), "`method`", call)
-  if (method == "spearman" && !is.null(covariates)) {
+  method <- check_choice(method, c("pearson", "spearman", "bicor"), "`method`", call)
+  if (method != "pearson" && !is.null(covariates)) {
     stop_argument(call, "`covariates` need \"pearson\". To use ranks, rank the columns first.")
   }
   adjust <- check_choice(adjust, p_adjust_methods, "`adjust`", call)
   requested <- check_pair_limits(threshold, top, max_pairs, call)
   variables <- as_variables(x, y, call, sparse = TRUE)
   job <- pair_job(variables, method, covariates, requested$max_pairs, settings)
+  job <- with_bicor_options(job, maxPOutliers, settings)
   variables <- job$variables
   min_n <- check_whole_number(min_n, 3L, count_observations(variables), "`min_n`", call)
   limits <- plan_pair_limits(job, requested$threshold, requested$top, settings)

@@ -13,11 +13,17 @@
 #' pairwise covariance. Pairwise Spearman ranks a pair anew if either column has a missing value,
 #' which takes tens of times as long.
 #'
-#' `precision = "single"` applies to Pearson and Spearman unless missing values are dropped
+#' `"bicor"` is the biweight midcorrelation, within `1e-12` of `WGCNA::bicor()`. It weighs each
+#' value by its distance from the median, so that outliers count for little or nothing. A column
+#' with a median absolute deviation (MAD) of zero is treated as Pearson's correlation treats it,
+#' with a warning. Under pairwise deletion, medians and MADs are those of the rows that a pair
+#' shares. A column with no correlations has `NA` on the diagonal too. There is no covariance.
+#'
+#' `precision = "single"` applies to all but Kendall, unless missing values are dropped
 #' pairwise. With `n` rows, the bounds are then `(n + 2) * 2^-24`.
 #'
 #' Beside the result, the call holds a copy of dense data in doubles: twice that for Kendall, and up
-#' to three times if missing values are dropped pairwise. In those two cases the GPU needs room for
+#' to four times if missing values are dropped pairwise. In those two cases the GPU needs room for
 #' 15 whole columns, and is no faster than the CPU on a few of them, so `"auto"` takes it from 2,000
 #' pairs.
 #'
@@ -25,7 +31,10 @@
 #'   is one variable. With `y = NULL`, the columns of `x` are paired with each other.
 #' @param use What to do about `NA` and `NaN`, as in [cor()]: `"everything"`, `"all.obs"`,
 #'   `"complete.obs"`, `"na.or.complete"` or `"pairwise.complete.obs"`, or a prefix of one.
-#' @param method `"pearson"`, `"spearman"` or `"kendall"`, or a prefix of one.
+#' @param method `"pearson"`, `"spearman"`, `"kendall"` or `"bicor"`, or a prefix of one.
+#' @param maxPOutliers For `"bicor"`, the largest share of a column's values that may count as
+#'   outliers on each side of its median. `1` sets no limit. WGCNA advises 0.05 or 0.1 if a column
+#'   may have two modes.
 #' @param simplify Whether to return only what `cor()` does. That saves two thirds of the memory.
 #' @inheritParams gpuDist
 #' @return `gpuCov()`, and `gpuCor()` with `simplify = TRUE`, give a matrix with a row for each
@@ -46,12 +55,13 @@
 gpuCor <- function(x, y = NULL, use = "everything", method = "pearson", simplify = FALSE,
                    device = getOption("gpustats.device", "auto"),
                    precision = getOption("gpustats.precision", "double"),
-                   file = NULL, overwrite = FALSE, workers = NULL) {
+                   file = NULL, overwrite = FALSE, workers = NULL, maxPOutliers = 1) {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
   chunking <- resolve_chunking(file, overwrite, workers, call)
   simplify <- check_flag(simplify, "`simplify`", call)
   job <- correlation_job(x, y, use, method, settings, simplify = simplify)
+  job <- with_bicor_options(job, maxPOutliers, settings)
   if (!is.null(chunking$file)) {
     return(store_correlations(job, chunking, settings))
   }
@@ -83,6 +93,9 @@ gpuCov <- function(x, y = NULL, use = "everything", method = "pearson",
                    precision = getOption("gpustats.precision", "double")) {
   settings <- resolve_settings(device, precision, sys.call())
   job <- correlation_job(x, y, use, method, settings, simplify = TRUE)
+  if (job$method == "bicor") {
+    stop_argument(settings$call, "`method = \"bicor\"` has no covariance. Use gpuCor().")
+  }
   if (job$pairwise && job$method != "pearson") {
     stop_argument(
       settings$call,
@@ -92,7 +105,7 @@ gpuCov <- function(x, y = NULL, use = "everything", method = "pearson",
   correlate(replace(job, "covariance", TRUE), settings)
 }
 
-correlation_methods <- c("pearson", "spearman", "kendall")
+correlation_methods <- c("pearson", "spearman", "kendall", "bicor")
 
 use_modes <- c("everything", "all.obs", "complete.obs", "na.or.complete", "pairwise.complete.obs")
 
@@ -116,7 +129,9 @@ correlation_job <- function(x, y, use, method, settings, simplify) {
   variables["rows"] <- list(rows_to_use(variables, use, max_missing, call))
   pairwise <- use == "pairwise.complete.obs"
   list(
-    variables = variables, method = method, use = use, pairwise = pairwise, simplify = simplify,
+    variables = variables, method = method, use = use, simplify = simplify,
+    # As under pairwise deletion, WGCNA leaves NA on the diagonal for a column with no correlations.
+    pairwise = pairwise || method == "bicor",
     max_missing = if (pairwise) max_missing else 0L, covariance = FALSE,
     attributes = if (!scalar) pair_attributes(variables),
     size = prod(ncol(variables$x), ncol(partners(variables)))
@@ -154,8 +169,14 @@ correlation_copies <- function(job) {
   if (job$method == "kendall") {
     return(2)
   }
-  with_missing <- if (job$method == "spearman") 3 else 2 + job$max_missing / nrow(job$variables$x)
-  if (job$max_missing == 0L) 1 else with_missing
+  if (job$max_missing == 0L) {
+    return(1)
+  }
+  switch(job$method,
+    pearson = 2 + job$max_missing / nrow(job$variables$x),
+    spearman = 3,
+    bicor = 4
+  )
 }
 
 correlation_cost <- function(job, settings) {
@@ -168,7 +189,8 @@ correlation_cost <- function(job, settings) {
   if (job$method == "pearson") {
     return(per_pair_cost(variables, 3, blas = TRUE))
   }
-  per_pair_cost(variables, 50, "integer", blas = job$method == "spearman")
+  unit <- if (job$method == "bicor") "double" else "integer"
+  per_pair_cost(variables, 50, unit, blas = job$method != "kendall")
 }
 
 # Computes the coefficients. Without `simplify`, the memory check includes `ts` and `pairs` too.

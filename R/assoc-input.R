@@ -97,3 +97,10 @@ require_finite_columns <- function(x, arg, remedy, settings) {
     )
   }
 }
+
+# list(constant, zero_mad): the columns, or the rows, that have no two different values, and the
+# others whose median absolute deviation is zero.
+find_without_spread <- function(x, observations, settings, by_row = FALSE) {
+  variables <- list(x = x, y = NULL, rows = observations)
+  run_on_host(function(ctx) without_spread_cpp(variables, by_row, ctx), settings)
+}

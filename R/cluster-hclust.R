@@ -110,22 +110,6 @@ check_linkage <- function(method, beta, what, call) {
   list(name = name, method = method, squares = name == "ward.D2", beta = beta)
 }
 
-# A function(from, to) with which native code reads columns of a square big.matrix as those of a
-# "dist" object. Like one, it has the attribute `Labels`.
-big_distances_reader <- function(big, arg, call) {
-  size <- nrow(big)
-  first_row <- unname(big[1L, ])
-  if (!isTRUE(all.equal(first_row, c(0, unname(big[, 1L])[-1L])))) {
-    stop_argument(
-      call, "`%s` is a big.matrix, but not a symmetric one with zeros on its diagonal. %s", arg,
-      "For points, use gpuDistClust()."
-    )
-  }
-  require_two_points(size, arg, call)
-  read <- function(from, to) as.double(lower_triangle(big, (from + 1):to))
-  structure(read, Labels = rownames(big))
-}
-
 # Returns the number of points. As in hclust(), only the `Size` attribute is needed, not the class.
 check_distances <- function(distances, call) {
   size <- if (!missing(distances)) attr(distances, "Size")
@@ -184,7 +168,7 @@ run_hclust <- function(data, metric, linkage, sizes, settings) {
   call <- settings$call
   size <- length(sizes)
   pairs <- size * (size - 1) / 2
-  tree <- list(merge = matrix(0L, size - 1L, 2L), height = double(size - 1L), order = integer(size))
+  tree <- new_tree(size)
   native <- function(ctx) {
     copies <- (ctx$device == "cpu") + isTRUE(metric$pairwise)
     require_memory(8 * pairs * copies, sprintf("Clustering %s points", format_count(size)), call)
@@ -193,6 +177,10 @@ run_hclust <- function(data, metric, linkage, sizes, settings) {
   run_stats <- run_metric_job(native, metric, hclust_cost(data, metric, size, settings), settings)
   stop_if_not_finite(run_stats$failure, metric, linkage, call)
   tree
+}
+
+new_tree <- function(size) {
+  list(merge = matrix(0L, size - 1L, 2L), height = double(size - 1L), order = integer(size))
 }
 
 stop_if_not_finite <- function(failure, metric, linkage, call) {

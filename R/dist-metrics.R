@@ -1,8 +1,9 @@
 #' The metrics
 #'
-#' What `method` can be in [gpuDist()], [gpuCrossDist()] and [gpuKnn()], and `distmethod` in
-#' [gpuDistClust()]. The start of a name is enough. Base R's six are matched first, so `"c"` is
-#' Canberra and `"b"` is binary.
+#' What `method` can be in [gpuDist()], [gpuCrossDist()], [gpuKnn()], [gpuSilhouette()],
+#' [gpuDbscan()] and [gpuHdbscan()], `distmethod` in [gpuDistClust()], and `metric` in [gpuPam()].
+#' The start of a name is enough. Base R's six are matched first, so `"c"` is Canberra and `"b"` is
+#' binary.
 #'
 #' Below, `a` and `b` are two rows and `P` is the number of columns. "Identical" holds in double
 #' precision on x86-64, whatever the device, the threads and the memory budget. Builds of R that
@@ -52,11 +53,11 @@
 #'
 #' @section Metrics of whole rows:
 #' Every distance of a row with an `NA` or `NaN` is `NA`. An infinity does the same in cosine,
-#' correlation and Mahalanobis; Spearman ranks it, and the others refuse it. A row of zeros, or a
-#' constant row for the two correlations, gets `NA` with a warning, except in Aitchison, Mahalanobis
+#' Mahalanobis and the correlations, but Spearman ranks it; the others refuse it. A row of zeros, or
+#' a constant row for the correlations, gets `NA` with a warning, except in Aitchison, Mahalanobis
 #' and haversine. These metrics work on a copy of the data.
 #'
-#' The two correlations warn of a missing value, and `use = "pairwise.complete.obs"` takes each pair
+#' The correlations warn of a missing value, and `use = "pairwise.complete.obs"` takes each pair
 #' of rows over the columns that both have. If there is a missing value, that is `1 - gpuCor(t(x))`
 #' with this `use`: within `1e-12` of [cor()], in last digits that can depend on the device.
 #'
@@ -65,6 +66,8 @@
 #' | `"cosine"` | `1 - sum(a * b) / sqrt(sum(a^2) * sum(b^2))` | Absolute `(P + 8) * 2^-51` |
 #' | `"correlation"`, or `"pearson"` | `1 - cor(t(x))` | Absolute `(P + 8) * 2^-51` |
 #' | `"spearman"` | `1 - cor(t(x), method = "spearman")` | Identical; 1e-15 if `P > 2000` |
+#' | `"abscorrelation"` | `1 - abs(cor(t(x)))` | Absolute `(P + 8) * 2^-51` |
+#' | `"bicor"` | `1 - gpuCor(t(x), method = "bicor")`: see [gpuCor()] | WGCNA, absolute 1e-12 |
 #' | `"hellinger"` | Euclidean, between `sqrt(a / sum(a))` and the same of `b` | vegan, see below |
 #' | `"aitchison"` | Euclidean, between `log(a) - mean(log(a))` and that of `b` | vegan, see below |
 #' | `"mahalanobis"` | `sqrt(mahalanobis(a, b, cov(x)))` | vegan, see below |
@@ -110,7 +113,7 @@
 #' | Minkowski | `(P + 270) * 2^-24 + 1e-5` | The distance of rows `e` apart |
 #' | Canberra | `(P + 8) * 2^-24` | `P * 2^-44` |
 #' | Bray-Curtis, Jaccard | `(P + 8) * 2^-23` | `2^-43` |
-#' | Cosine, correlation | | `(P + 8) * 2^-23` |
+#' | Cosine, and the correlations but Spearman's | | `(P + 8) * 2^-23` |
 #'
 #' Here `e` is `2^-45` times the largest finite absolute value in the data, and the rows differ by
 #' it in every column. Hellinger, Aitchison and Mahalanobis have the Euclidean bound on their
@@ -158,7 +161,7 @@ check_power <- function(p, name, call) {
   power
 }
 
-correlation_metrics <- c("correlation", "spearman")
+correlation_metrics <- c("correlation", "spearman", "abscorrelation", "bicor")
 
 # Whether `use` asks for a correlation metric with pairwise deletion of missing values.
 check_use <- function(use, metric, call) {
@@ -180,7 +183,7 @@ check_use <- function(use, metric, call) {
 resolve_pairwise <- function(metric, sets) {
   metric$pairwise <- metric$pairwise && ncol(sets[[1L]]) > 1L && any(vapply(sets, anyNA, NA))
   if (metric$pairwise) {
-    metric$cost <- if (metric$name == "spearman") 300 else 18
+    metric$cost <- if (metric$name %in% c("spearman", "bicor")) 300 else 18
     metric[c("checks", "transforms", "single", "has_prefilter")] <- FALSE
   }
   metric

@@ -8,6 +8,7 @@ prepare_points <- function(sets, metric, settings) {
     }
   }
   warn_of_underflow(sets, metric$power, settings$call)
+  if (metric$name == "bicor") warn_of_zero_mad_rows(sets, settings)
   if (metric$pairwise) {
     dense <- Filter(Negate(is_sparse), sets)
     require_memory(24 * sum(lengths(dense)), "A working copy of the data", settings$call)

@@ -40,7 +40,7 @@ gpuAnosim <- function(x, grouping, permutations = 999, distance = "bray", strata
   given$data <- as_dist(given, settings)
   ranks <- checked_ranks(given, settings)
   classes <- pair_classes(grouping)
-  load_vegan_methods()
+  load_methods_of("vegan")
   drawn <- draw_permutations(permutations, given$size, strata, call)
 
   # R is the mean rank between groups, less that within them, over half the number of pairs.

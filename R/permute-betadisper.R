@@ -60,7 +60,7 @@ gpuBetadisper <- function(d, group, type = c("median", "centroid"), bias.adjust 
   }
   dimnames(axes$vectors) <- list(labels, names(axes$eig))
   dimnames(spread$centres) <- list(levels(group), names(axes$eig))
-  load_vegan_methods()
+  load_methods_of("vegan")
   result <- c(axes, list(
     distances = stats::setNames(distances, labels), group = group, centroids = spread$centres,
     group.distances = tapply(distances, group, mean), call = match.call()

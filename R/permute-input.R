@@ -41,58 +41,6 @@ refuse_vegdist_options <- function(options, arg, call) {
   }
 }
 
-# NULL if `x` holds points. As in vegan, a symmetric matrix holds distances.
-stored_dissimilarities <- function(x, arg, call) {
-  if (inherits(x, "dist")) {
-    check_dist(x, arg, call)
-    return(x)
-  }
-  if (!may_hold_distances(x, arg, call)) {
-    return(NULL)
-  }
-  if (is_big_matrix(x, arg, call) && is_mirrored(x[1L, ], c(0, x[-1L, 1L]))) {
-    return(structure(big_distances_reader(x, arg, call), Size = nrow(x)))
-  }
-  # The points are read again, and so give their warnings then.
-  symmetric_as_dist(suppressWarnings(as_numbers(x, arg, call), "gpustats_warning"), arg, call)
-}
-
-# Whether `x` is square and numeric. A sparse one must be symmetric too, before it is made dense.
-may_hold_distances <- function(x, arg, call) {
-  if (is_sparse(x) || !has_two_dims(x) || !isTRUE(nrow(x) == ncol(x) & nrow(x) > 1L)) {
-    return(FALSE)
-  }
-  if (is_sparse_input(x)) {
-    as_sparse(x, arg, call)
-    return(Matrix::isSymmetric(x, checkDN = FALSE))
-  }
-  !is.data.frame(x) || all(vapply(x, function(v) is.numeric(v) || is.logical(v), NA))
-}
-
-# Whether values below a diagonal equal those above it, with the tolerance of isSymmetric().
-is_mirrored <- function(lower, upper) {
-  identical(lower, upper) ||
-    isTRUE(all.equal(lower, upper, 100 * .Machine$double.eps, check.attributes = FALSE))
-}
-
-# NULL unless the square matrix is symmetric.
-symmetric_as_dist <- function(x, arg, call) {
-  if (!is_mirrored(x[1L, ], x[, 1L])) {
-    return(NULL)
-  }
-  require_memory(24 * length(x), sprintf("The lower triangle of `%s`", arg), call)
-  lower <- lower_triangle(x)
-  if (is_mirrored(lower, lower_triangle(t(x)))) {
-    labels <- if (is.null(rownames(x))) colnames(x) else rownames(x)
-    new_dist(lower, nrow(x), labels, "user supplied square matrix")
-  }
-}
-
-new_dist <- function(values, size, labels = NULL, method = NULL) {
-  attributes(values) <- list(Size = size, Labels = labels, method = method, class = "dist")
-  values
-}
-
 # The dissimilarities as a `dist` in memory.
 as_dist <- function(given, settings) {
   if (inherits(given$data, "dist")) {
@@ -212,9 +160,4 @@ as_point_groups <- function(groups, arg, given, call, allow_na = FALSE) {
 
 as_strata <- function(strata, given, call) {
   if (!is.null(strata)) as_point_groups(strata, "strata", given, call)
-}
-
-# Loads vegan if it is installed, since it has the methods of the classes that we return.
-load_vegan_methods <- function() {
-  suppressPackageStartupMessages(requireNamespace("vegan", quietly = TRUE))
 }

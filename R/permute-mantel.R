@@ -40,7 +40,7 @@ gpuMantel <- function(xdis, ydis, method = "pearson", permutations = 999, strata
   if (method == "spearman") require_rankable(x, call)
   strata <- as_strata(strata, x, call)
   sets <- lapply(list(x, y), mantel_operand, method, na_rm, settings)
-  load_vegan_methods()
+  load_methods_of("vegan")
   drawn <- draw_permutations(permutations, x$size, strata, call)
 
   deviations <- vapply(sets, `[[`, double(2L), "deviations")

@@ -12,7 +12,7 @@ correlation_cases <- function() {
     ours <- call("gpuCor", input, use = use, method = method, simplify = TRUE)
     case(ours, bquote(stats::cor(.(input), NULL, .(use), .(method))), 1e-12, ...)
   }
-  pairwise <- lapply(correlation_methods, function(method) {
+  pairwise <- lapply(setdiff(correlation_methods, "bicor"), function(method) {
     like_cor(quote(holed), "pairwise", method, gpustats.memory = 2 * tiny_budget)
   })
   c(pairwise, list(

@@ -5,7 +5,7 @@ self_test_cases <- function() {
   c(
     distance_cases(), metric_cases(), neighbour_cases(), clustering_cases(), product_cases(),
     association_cases(), algebra_cases(), model_cases(), resident_cases(), sparse_cases(),
-    permutation_cases()
+    permutation_cases(), partition_cases(), network_cases()
   )
 }
 
@@ -37,6 +37,8 @@ self_test_data <- function() {
     )),
     ties = round(stats::dist(x)),
     groups = gl(3L, 1L, nrow(x)),
+    # Three groups, which no list of neighbours joins.
+    apart = x[, 1:2] + 9 * rep_len(1:3, nrow(x)),
     orders = t(apply(x[, 1:5], 2L, order)),
     # Values that floats hold exactly, as the bound for single precision assumes.
     floats = round(x * 2^20) / 2^20

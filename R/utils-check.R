@@ -70,6 +70,20 @@ warn_of_dots <- function(.call, ...) {
   }
 }
 
+# Refuses the arguments of a namesake that we lack. `given` is named by them, and TRUE for each that
+# the user has set.
+refuse_unsupported <- function(given, call, remedy = "Leave it out.") {
+  if (any(given)) {
+    stop_argument(call, "`%s` is not supported. %s", names(which(given))[[1L]], remedy)
+  }
+}
+
+# Loads a namesake's package if it is installed, since it has the methods of the classes that we
+# return.
+load_methods_of <- function(package) {
+  suppressPackageStartupMessages(requireNamespace(package, quietly = TRUE))
+}
+
 require_package <- function(name, version, arg, call) {
   if (!requireNamespace(name, quietly = TRUE) || utils::packageVersion(name) < version) {
     stop_argument(

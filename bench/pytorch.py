@@ -1,6 +1,6 @@
 """Prints the median seconds of PyTorch's fastest way, from host matrix to host result.
 
-Usage: pytorch.py euclidean|manhattan|product|neighbours|correlation FILE ROWS CALLS
+Usage: pytorch.py euclidean|manhattan|product|neighbours|correlation|overlap FILE ROWS CALLS
 FILE holds doubles row by row. CALLS are timed together, in a loop.
 
 Or: pytorch.py components FILE, for a sparse matrix.
@@ -40,11 +40,22 @@ def neighbours(x: torch.Tensor, chunk_rows: int) -> list[torch.Tensor]:
     return [torch.cat(part).cpu() for part in zip(*found)]
 
 
+def overlap(x: torch.Tensor) -> torch.Tensor:
+    """The signed topological overlap of the columns, in an unsigned network of the power 6."""
+    r = torch.corrcoef(x.cuda().T).fill_diagonal_(0)
+    a = r.sign() * r.pow(6)
+    k = a.abs().sum(0)
+    denominators = torch.minimum(k[:, None], k) + 1 - a.abs()
+    return (torch.addmm(a, a, a).abs_() / denominators).fill_diagonal_(1).cpu()
+
+
 def ways(operation: str, x: torch.Tensor) -> list[Way]:
     if operation == "neighbours":
         return [partial(neighbours, x, rows) for rows in (1024, 4096, 16384)]
     if operation == "correlation":
         return [lambda: torch.corrcoef(x.cuda().T).cpu()]
+    if operation == "overlap":
+        return [partial(overlap, x)]
     if operation == "product":
         y = x.clone()
         return [lambda: (x.cuda() @ y.cuda()).cpu()]

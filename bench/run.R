@@ -30,14 +30,18 @@ sections <- list(
   "few-axes" = bench_few_axes, snn = bench_snn, "sparse-memory" = bench_sparse_memory,
   unifrac = bench_unifrac, "real-samples" = bench_real_samples, permanova = bench_permanova,
   "two-groups" = bench_two_groups, "large-permanova" = bench_large_permanova,
-  mantel = bench_mantel, anosim = bench_anosim
+  mantel = bench_mantel, anosim = bench_anosim, silhouette = bench_silhouette,
+  "large-silhouette" = bench_large_silhouette, pam = bench_pam, "large-pam" = bench_large_pam,
+  dbscan = bench_dbscan, hdbscan = bench_hdbscan, "large-hdbscan" = bench_large_hdbscan,
+  wgcna = bench_wgcna, networks = bench_networks
 )
 chosen <- commandArgs(trailingOnly = TRUE)
 if (length(chosen) == 0L) {
   without_gpu <- c(
     "clustering", "hard-trees", "disk", "cpu-workers", "memory", "interrupt", "cpu", "real-cells",
     "many-cells", "many-genes", "documents", "sparse-product", "sparse-memory", "unifrac",
-    "real-samples", "permanova", "two-groups", "mantel", "anosim"
+    "real-samples", "permanova", "two-groups", "mantel", "anosim", "silhouette", "pam", "dbscan",
+    "hdbscan", "wgcna"
   )
   chosen <- if (gpuAvailable()) names(sections) else without_gpu
 }

@@ -15,7 +15,8 @@ gpuCor(
   precision = getOption("gpustats.precision", "double"),
   file = NULL,
   overwrite = FALSE,
-  workers = NULL
+  workers = NULL,
+  maxPOutliers = 1
 )
 
 gpuCov(
@@ -34,7 +35,7 @@ is one variable. With \code{y = NULL}, the columns of \code{x} are paired with e
 \item{use}{What to do about \code{NA} and \code{NaN}, as in \code{\link[=cor]{cor()}}: \code{"everything"}, \code{"all.obs"},
 \code{"complete.obs"}, \code{"na.or.complete"} or \code{"pairwise.complete.obs"}, or a prefix of one.}
 
-\item{method}{\code{"pearson"}, \code{"spearman"} or \code{"kendall"}, or a prefix of one.}
+\item{method}{\code{"pearson"}, \code{"spearman"}, \code{"kendall"} or \code{"bicor"}, or a prefix of one.}
 
 \item{simplify}{Whether to return only what \code{cor()} does. That saves two thirds of the memory.}
 
@@ -54,6 +55,10 @@ is resumed. See \link{gpustats-scaling}.}
 
 \item{workers}{The name of a mirai compute profile, such as \code{"default"}, whose daemons are to do
 the work. See \link{gpustats-scaling}.}
+
+\item{maxPOutliers}{For \code{"bicor"}, the largest share of a column's values that may count as
+outliers on each side of its median. \code{1} sets no limit. WGCNA advises 0.05 or 0.1 if a column
+may have two modes.}
 }
 \value{
 \code{gpuCov()}, and \code{gpuCor()} with \code{simplify = TRUE}, give a matrix with a row for each
@@ -81,11 +86,17 @@ its covariance is twice the concordant less the discordant pairs, and neither ra
 pairwise covariance. Pairwise Spearman ranks a pair anew if either column has a missing value,
 which takes tens of times as long.
 
-\code{precision = "single"} applies to Pearson and Spearman unless missing values are dropped
+\code{"bicor"} is the biweight midcorrelation, within \code{1e-12} of \code{WGCNA::bicor()}. It weighs each
+value by its distance from the median, so that outliers count for little or nothing. A column
+with a median absolute deviation (MAD) of zero is treated as Pearson's correlation treats it,
+with a warning. Under pairwise deletion, medians and MADs are those of the rows that a pair
+shares. A column with no correlations has \code{NA} on the diagonal too. There is no covariance.
+
+\code{precision = "single"} applies to all but Kendall, unless missing values are dropped
 pairwise. With \code{n} rows, the bounds are then \code{(n + 2) * 2^-24}.
 
 Beside the result, the call holds a copy of dense data in doubles: twice that for Kendall, and up
-to three times if missing values are dropped pairwise. In those two cases the GPU needs room for
+to four times if missing values are dropped pairwise. In those two cases the GPU needs room for
 15 whole columns, and is no faster than the CPU on a few of them, so \code{"auto"} takes it from 2,000
 pairs.
 }

@@ -16,7 +16,8 @@ gpuCorPairs(
   device = getOption("gpustats.device", "auto"),
   precision = getOption("gpustats.precision", "double"),
   workers = NULL,
-  adjust = "none"
+  adjust = "none",
+  maxPOutliers = 1
 )
 }
 \arguments{
@@ -33,7 +34,7 @@ a pair can then appear under both its columns. Give \code{threshold}, \code{top}
 each row of \code{x}. Factors and text are groups, as in \code{lm()}, and the intercept is implied. They
 may come to 500 columns.}
 
-\item{method}{\code{"pearson"}, or without covariates \code{"spearman"}.}
+\item{method}{\code{"pearson"}, or without covariates \code{"spearman"} or \code{"bicor"}, as in \code{\link[=gpuCor]{gpuCor()}}.}
 
 \item{min_n}{Leave out the pairs with fewer rows than this. Raise it where some columns are
 mostly missing: on a few rows, a large \code{abs(r)} is mere chance, and it would crowd real pairs
@@ -56,6 +57,10 @@ the work. See \link{gpustats-scaling}.}
 
 \item{adjust}{A method of \code{\link[=p.adjust]{p.adjust()}} other than Hommel's, such as \code{"BH"} for the false
 discovery rate. The result then has the column \code{p.adjusted}.}
+
+\item{maxPOutliers}{For \code{"bicor"}, the largest share of a column's values that may count as
+outliers on each side of its median. \code{1} sets no limit. WGCNA advises 0.05 or 0.1 if a column
+may have two modes.}
 }
 \value{
 A data frame in the order of the columns of \code{x}, with the strongest pair of each first:
@@ -74,8 +79,8 @@ all correlations is never held, so memory grows only with the data and the resul
 }
 \details{
 Each pair uses the rows in which both columns and all covariates are present. Its p-value is that
-of \code{\link[=cor.test]{cor.test()}}, with \code{exact = FALSE} for Spearman. With
-\code{covariates}, \code{r} is the partial correlation, and the p-value is that of \code{x} in
+of \code{\link[=cor.test]{cor.test()}}, with \code{exact = FALSE} for Spearman; for \code{"bicor"} it is the same t test, as in
+\code{WGCNA::bicorAndPvalue()}. With \code{covariates}, \code{r} is the partial correlation, and the p-value is that of \code{x} in
 \code{lm(y ~ covariates + x)}. That makes a QTL scan, with traits in \code{x} and markers in \code{y}. As in
 \code{lm()}, a covariate that repeats others in a pair's rows costs no degree of freedom.
 

@@ -49,7 +49,7 @@ is resumed. See \link{gpustats-scaling}.}
 \item{workers}{The name of a mirai compute profile, such as \code{"default"}, whose daemons are to do
 the work. See \link{gpustats-scaling}.}
 
-\item{use}{For the metrics \code{"correlation"} and \code{"spearman"}: \code{"everything"} makes every distance
+\item{use}{For the \link[=gpustats-metrics]{metrics} that are correlations: \code{"everything"} makes every distance
 of a row with a missing value \code{NA}, with a warning. \code{"pairwise.complete.obs"} correlates each
 pair of rows over the columns in which both are present, as \code{\link[=cor]{cor()}} does.}
 }

@@ -54,7 +54,7 @@ For \code{"gower"}, a data frame may have factors and text too.}
 
 \item{p}{The power of the Minkowski distance.}
 
-\item{use}{For the metrics \code{"correlation"} and \code{"spearman"}: \code{"everything"} makes every distance
+\item{use}{For the \link[=gpustats-metrics]{metrics} that are correlations: \code{"everything"} makes every distance
 of a row with a missing value \code{NA}, with a warning. \code{"pairwise.complete.obs"} correlates each
 pair of rows over the columns in which both are present, as \code{\link[=cor]{cor()}} does.}
 }

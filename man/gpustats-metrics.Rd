@@ -4,9 +4,10 @@
 \alias{gpustats-metrics}
 \title{The metrics}
 \description{
-What \code{method} can be in \code{\link[=gpuDist]{gpuDist()}}, \code{\link[=gpuCrossDist]{gpuCrossDist()}} and \code{\link[=gpuKnn]{gpuKnn()}}, and \code{distmethod} in
-\code{\link[=gpuDistClust]{gpuDistClust()}}. The start of a name is enough. Base R's six are matched first, so \code{"c"} is
-Canberra and \code{"b"} is binary.
+What \code{method} can be in \code{\link[=gpuDist]{gpuDist()}}, \code{\link[=gpuCrossDist]{gpuCrossDist()}}, \code{\link[=gpuKnn]{gpuKnn()}}, \code{\link[=gpuSilhouette]{gpuSilhouette()}},
+\code{\link[=gpuDbscan]{gpuDbscan()}} and \code{\link[=gpuHdbscan]{gpuHdbscan()}}, \code{distmethod} in \code{\link[=gpuDistClust]{gpuDistClust()}}, and \code{metric} in \code{\link[=gpuPam]{gpuPam()}}.
+The start of a name is enough. Base R's six are matched first, so \code{"c"} is Canberra and \code{"b"} is
+binary.
 }
 \details{
 Below, \code{a} and \code{b} are two rows and \code{P} is the number of columns. "Identical" holds in double
@@ -62,17 +63,19 @@ levels of an ordered factor.
 \section{Metrics of whole rows}{
 
 Every distance of a row with an \code{NA} or \code{NaN} is \code{NA}. An infinity does the same in cosine,
-correlation and Mahalanobis; Spearman ranks it, and the others refuse it. A row of zeros, or a
-constant row for the two correlations, gets \code{NA} with a warning, except in Aitchison, Mahalanobis
+Mahalanobis and the correlations, but Spearman ranks it; the others refuse it. A row of zeros, or
+a constant row for the correlations, gets \code{NA} with a warning, except in Aitchison, Mahalanobis
 and haversine. These metrics work on a copy of the data.
 
-The two correlations warn of a missing value, and \code{use = "pairwise.complete.obs"} takes each pair
+The correlations warn of a missing value, and \code{use = "pairwise.complete.obs"} takes each pair
 of rows over the columns that both have. If there is a missing value, that is \code{1 - gpuCor(t(x))}
 with this \code{use}: within \code{1e-12} of \code{\link[=cor]{cor()}}, in last digits that can depend on the device.\tabular{lll}{
    Metric \tab Formula \tab Agreement \cr
    \code{"cosine"} \tab \code{1 - sum(a * b) / sqrt(sum(a^2) * sum(b^2))} \tab Absolute \code{(P + 8) * 2^-51} \cr
    \code{"correlation"}, or \code{"pearson"} \tab \code{1 - cor(t(x))} \tab Absolute \code{(P + 8) * 2^-51} \cr
    \code{"spearman"} \tab \code{1 - cor(t(x), method = "spearman")} \tab Identical; 1e-15 if \code{P > 2000} \cr
+   \code{"abscorrelation"} \tab \code{1 - abs(cor(t(x)))} \tab Absolute \code{(P + 8) * 2^-51} \cr
+   \code{"bicor"} \tab \code{1 - gpuCor(t(x), method = "bicor")}: see \code{\link[=gpuCor]{gpuCor()}} \tab WGCNA, absolute 1e-12 \cr
    \code{"hellinger"} \tab Euclidean, between \code{sqrt(a / sum(a))} and the same of \code{b} \tab vegan, see below \cr
    \code{"aitchison"} \tab Euclidean, between \code{log(a) - mean(log(a))} and that of \code{b} \tab vegan, see below \cr
    \code{"mahalanobis"} \tab \code{sqrt(mahalanobis(a, b, cov(x)))} \tab vegan, see below \cr
@@ -123,7 +126,7 @@ Within them, the result may depend on the device, the threads and the memory bud
    Minkowski \tab \code{(P + 270) * 2^-24 + 1e-5} \tab The distance of rows \code{e} apart \cr
    Canberra \tab \code{(P + 8) * 2^-24} \tab \code{P * 2^-44} \cr
    Bray-Curtis, Jaccard \tab \code{(P + 8) * 2^-23} \tab \code{2^-43} \cr
-   Cosine, correlation \tab  \tab \code{(P + 8) * 2^-23} \cr
+   Cosine, and the correlations but Spearman's \tab  \tab \code{(P + 8) * 2^-23} \cr
 }
 
 

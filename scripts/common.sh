@@ -59,9 +59,9 @@ user_library() {
 # The packages that some tests use, as oracles or for their classes.
 # shellcheck disable=SC2034
 test_packages=(
-  ALL bigmemory bit64 broom cluster data.table DelayedArray FNN haven MASS Matrix mlbench phyloseq
-  proxy sandwich SeuratObject SummarizedExperiment tibble vegan xts
-  BiocNeighbors BiocSingular bluster HDF5Array scater scran Seurat
+  ALL bigmemory bit64 broom cluster data.table dbscan DelayedArray FNN haven MASS Matrix mlbench
+  phyloseq proxy sandwich SeuratObject SummarizedExperiment tibble vegan xts
+  BiocNeighbors BiocSingular bluster HDF5Array scater scran Seurat WGCNA
 )
 from_bioconductor='all|bioc.*|bluster|delayedarray|hdf5array|phyloseq|scater|scran|summarizedexperiment'
 

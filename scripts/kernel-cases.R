@@ -38,7 +38,7 @@ for (memory in c(Inf, 3e4)) {
   check(gpuCrossprod, 100L * clean, memory = memory)
 }
 incomplete <- replace(grid[1:45, rep(1:11, 6)] + rnorm(45 * 66), c(1:40, 50, 999), NA)
-for (method in c("pearson", "spearman", "kendall")) {
+for (method in c("pearson", "spearman", "kendall", "bicor")) {
   check(gpuCor, incomplete, incomplete[, 1:3], "pairwise", method, simplify = TRUE, memory = 3e4)
 }
 check(gpuCov, t(grid))
@@ -74,6 +74,22 @@ orders <- t(replicate(5, sample(70)))
 for (memory in c(Inf, 4e4)) {
   check(function(...) gpuAdonis2(clean ~ gl(7, 10), NULL, orders, ...)$F[[1]], memory = memory)
   check(function(...) gpuMantel(dist(clean), dist(1:70), "p", orders, ...)$perm, memory = memory)
+}
+# Clusters from points and from stored distances, and networks, in one tile and in many.
+apart <- clean[, 1:3] + 20 * rep_len(1:3, 70)
+for (memory in c(Inf, 1e5)) {
+  for (input in list(apart, dist(apart))) {
+    check(gpuSilhouette, rep_len(1:3, 70), input, memory = memory)
+    check(gpuPam, input, 4, memory = memory / 4)
+    check(gpuDbscan, input, 9, memory = memory / 4)
+    check(gpuHdbscan, input, 3, memory = memory / 4)
+  }
+  check(gpuTom, t(clean), memory = memory)
+  check(gpuTom, t(clean), output = "dist", memory = memory)
+  check(function(...) {
+    capture.output(picked <- gpuPickSoftThreshold(t(clean), powerVector = c(1, 2.5), ...))
+    picked$fitIndices$mean.k.
+  }, memory = memory)
 }
 # Sparse factors in two bands of rows, and the truncated SVD by panels and by the entries alone.
 thin <- gpustats:::sparse_copy(matrix(runif(1100 * 290) * (runif(1100 * 290) < 0.1), 1100))

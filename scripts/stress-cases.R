@@ -234,6 +234,26 @@ permutation_families <- list(
     actual <- gpuMantel(dist(x), y, permutations = orders)$perm
     near(actual, apply(orders, 1, function(p) cor(dist(x[p, ]), y)), 1e-10, 1)
   },
+  silhouette = function() {
+    x <- normal(size(9, 400), size(2, 8))
+    groups <- factor(rep_len(seq_len(size(2, 4)), nrow(x)))
+    given <- if (chance(0.5)) dist(x) else x
+    maybe_tile(nrow(x)^2, 4e4)
+    near(gpuSilhouette(groups, given)[, 3], gpustats:::widths_by_formula(dist(x), groups), 1e-10, 1)
+  },
+  density = function() {
+    x <- normal(size(3, 400), 2)
+    x <- x + 20 * rep_len(1:3, nrow(x))
+    maybe_tile(nrow(x)^2, 4e4)
+    tree <- hclust(dist(x), "single")
+    actual <- c(gpuHdbscan(x, 2)$hc$height, gpuDbscan(x, 0.3, 1)$cluster)
+    near(actual, c(tree$height, cutree(tree, h = 0.3)), 1e-14, 1)
+  },
+  overlap = function() {
+    x <- normal(size(20, 40), size(3, 200))
+    x <- x + 9 * rnorm(nrow(x))
+    near(gpuTom(x), gpustats:::overlaps_by_formula(x), 1e-12, 1)
+  },
   cor_perm = function() {
     x <- variables()
     y <- normal(nrow(x), size(1, 10))

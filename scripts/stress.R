@@ -32,10 +32,11 @@ families <- c(load_part("cases")$families, faults$families)
 
 # Every round has the same mix, so that a leak shows in each. The slow families are the rare ones.
 calls_in_round <- c(
-  dist = 140, dist_whole = 160, dist_single = 70, dist_other = 50, cross_dist = 70, knn = 60,
+  dist = 140, dist_whole = 140, dist_single = 70, dist_other = 50, cross_dist = 70, knn = 60,
   hclust = 35, dist_clust = 35, kmeans = 25, product = 90, cor = 45, cov = 20, cor_pairs = 20,
   qr = 10, solve = 10, chol = 10, svd = 7, eigen = 8, prcomp = 5, lm = 10, glm = 4, matrix = 36,
   sparse = 25, pca = 10, permanova = 10, mantel = 10, cor_perm = 5,
+  silhouette = 8, density = 7, overlap = 5,
   interrupt = 6, interrupt_algebra = 2, time_limit = 2,
   small_budget = 6, card_too_small = 2, host_too_small = 2
 )

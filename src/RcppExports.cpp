@@ -64,6 +64,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// without_spread_cpp
+Rcpp::List without_spread_cpp(const Rcpp::List& variables, bool by_row, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_without_spread_cpp(SEXP variablesSEXP, SEXP by_rowSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type variables(variablesSEXP);
+    Rcpp::traits::input_parameter< bool >::type by_row(by_rowSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(without_spread_cpp(variables, by_row, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cor_cpp
 Rcpp::List cor_cpp(SEXP result, const Rcpp::List& job, bool symmetric, const std::vector<double>& range, SEXP cache, const Rcpp::List& ctx);
 RcppExport SEXP _gpustats_cor_cpp(SEXP resultSEXP, SEXP jobSEXP, SEXP symmetricSEXP, SEXP rangeSEXP, SEXP cacheSEXP, SEXP ctxSEXP) {
@@ -296,6 +308,34 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// dbscan_cpp
+Rcpp::List dbscan_cpp(SEXP clusters, SEXP data, const Rcpp::List& metric, const Rcpp::List& rules, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_dbscan_cpp(SEXP clustersSEXP, SEXP dataSEXP, SEXP metricSEXP, SEXP rulesSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type clusters(clustersSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type rules(rulesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(dbscan_cpp(clusters, data, metric, rules, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// hdbscan_cpp
+Rcpp::List hdbscan_cpp(const Rcpp::List& found, SEXP data, const Rcpp::List& metric, const Rcpp::List& rules, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_hdbscan_cpp(SEXP foundSEXP, SEXP dataSEXP, SEXP metricSEXP, SEXP rulesSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type found(foundSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type rules(rulesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(hdbscan_cpp(found, data, metric, rules, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
 // ask_driver_cpp
 Rcpp::List ask_driver_cpp();
 RcppExport SEXP _gpustats_ask_driver_cpp() {
@@ -473,6 +513,22 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// distances_from_cpp
+Rcpp::List distances_from_cpp(SEXP result, SEXP data, const Rcpp::List& metric, int points, int point, const std::vector<double>& range, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_distances_from_cpp(SEXP resultSEXP, SEXP dataSEXP, SEXP metricSEXP, SEXP pointsSEXP, SEXP pointSEXP, SEXP rangeSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
+    Rcpp::traits::input_parameter< int >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< int >::type point(pointSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type range(rangeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(distances_from_cpp(result, data, metric, points, point, range, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
 // hclust_cpp
 Rcpp::List hclust_cpp(const Rcpp::List& tree, SEXP data, const Rcpp::List& metric, const Rcpp::List& linkage, const std::vector<double>& sizes, const Rcpp::List& ctx);
 RcppExport SEXP _gpustats_hclust_cpp(SEXP treeSEXP, SEXP dataSEXP, SEXP metricSEXP, SEXP linkageSEXP, SEXP sizesSEXP, SEXP ctxSEXP) {
@@ -609,6 +665,64 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type vector(vectorSEXP);
     rcpp_result_gen = Rcpp::wrap(device_location_cpp(vector));
+    return rcpp_result_gen;
+END_RCPP
+}
+// connectivity_cpp
+Rcpp::List connectivity_cpp(SEXP sums, const Rcpp::List& network, const std::vector<double>& powers, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_connectivity_cpp(SEXP sumsSEXP, SEXP networkSEXP, SEXP powersSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type sums(sumsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type network(networkSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type powers(powersSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(connectivity_cpp(sums, network, powers, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// tom_cpp
+Rcpp::List tom_cpp(SEXP result, SEXP connectivities, const Rcpp::List& network, const Rcpp::List& rules, const std::string& output, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_tom_cpp(SEXP resultSEXP, SEXP connectivitiesSEXP, SEXP networkSEXP, SEXP rulesSEXP, SEXP outputSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type connectivities(connectivitiesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type network(networkSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type rules(rulesSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type output(outputSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(tom_cpp(result, connectivities, network, rules, output, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// silhouette_cpp
+Rcpp::List silhouette_cpp(const Rcpp::List& found, SEXP data, const Rcpp::List& metric, SEXP labels, const std::vector<int>& cluster_counts, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_silhouette_cpp(SEXP foundSEXP, SEXP dataSEXP, SEXP metricSEXP, SEXP labelsSEXP, SEXP cluster_countsSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type found(foundSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type labels(labelsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type cluster_counts(cluster_countsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(silhouette_cpp(found, data, metric, labels, cluster_counts, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// pam_cpp
+Rcpp::List pam_cpp(const Rcpp::List& found, SEXP data, const Rcpp::List& metric, SEXP starts, bool swaps, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_pam_cpp(SEXP foundSEXP, SEXP dataSEXP, SEXP metricSEXP, SEXP startsSEXP, SEXP swapsSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type found(foundSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type metric(metricSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type starts(startsSEXP);
+    Rcpp::traits::input_parameter< bool >::type swaps(swapsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(pam_cpp(found, data, metric, starts, swaps, ctx));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -793,6 +907,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_new_cache_cpp", (DL_FUNC) &_gpustats_new_cache_cpp, 0},
     {"_gpustats_clear_cache_cpp", (DL_FUNC) &_gpustats_clear_cache_cpp, 1},
     {"_gpustats_count_missing_cpp", (DL_FUNC) &_gpustats_count_missing_cpp, 3},
+    {"_gpustats_without_spread_cpp", (DL_FUNC) &_gpustats_without_spread_cpp, 3},
     {"_gpustats_cor_cpp", (DL_FUNC) &_gpustats_cor_cpp, 6},
     {"_gpustats_covariate_basis_cpp", (DL_FUNC) &_gpustats_covariate_basis_cpp, 3},
     {"_gpustats_cor_pairs_cpp", (DL_FUNC) &_gpustats_cor_pairs_cpp, 5},
@@ -812,6 +927,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_unlock_file_cpp", (DL_FUNC) &_gpustats_unlock_file_cpp, 1},
     {"_gpustats_stored_bytes_cpp", (DL_FUNC) &_gpustats_stored_bytes_cpp, 1},
     {"_gpustats_available_disk_cpp", (DL_FUNC) &_gpustats_available_disk_cpp, 1},
+    {"_gpustats_dbscan_cpp", (DL_FUNC) &_gpustats_dbscan_cpp, 5},
+    {"_gpustats_hdbscan_cpp", (DL_FUNC) &_gpustats_hdbscan_cpp, 5},
     {"_gpustats_ask_driver_cpp", (DL_FUNC) &_gpustats_ask_driver_cpp, 0},
     {"_gpustats_open_cuda_library_cpp", (DL_FUNC) &_gpustats_open_cuda_library_cpp, 3},
     {"_gpustats_load_toolkit_cpp", (DL_FUNC) &_gpustats_load_toolkit_cpp, 0},
@@ -829,6 +946,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_transform_sparse_rows_cpp", (DL_FUNC) &_gpustats_transform_sparse_rows_cpp, 4},
     {"_gpustats_to_branches_cpp", (DL_FUNC) &_gpustats_to_branches_cpp, 6},
     {"_gpustats_dist_cpp", (DL_FUNC) &_gpustats_dist_cpp, 7},
+    {"_gpustats_distances_from_cpp", (DL_FUNC) &_gpustats_distances_from_cpp, 7},
     {"_gpustats_hclust_cpp", (DL_FUNC) &_gpustats_hclust_cpp, 6},
     {"_gpustats_kmeans_cpp", (DL_FUNC) &_gpustats_kmeans_cpp, 5},
     {"_gpustats_knn_cpp", (DL_FUNC) &_gpustats_knn_cpp, 8},
@@ -840,6 +958,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_array_op_cpp", (DL_FUNC) &_gpustats_array_op_cpp, 4},
     {"_gpustats_device_vector_cpp", (DL_FUNC) &_gpustats_device_vector_cpp, 1},
     {"_gpustats_device_location_cpp", (DL_FUNC) &_gpustats_device_location_cpp, 1},
+    {"_gpustats_connectivity_cpp", (DL_FUNC) &_gpustats_connectivity_cpp, 4},
+    {"_gpustats_tom_cpp", (DL_FUNC) &_gpustats_tom_cpp, 6},
+    {"_gpustats_silhouette_cpp", (DL_FUNC) &_gpustats_silhouette_cpp, 6},
+    {"_gpustats_pam_cpp", (DL_FUNC) &_gpustats_pam_cpp, 6},
     {"_gpustats_quadratic_forms_cpp", (DL_FUNC) &_gpustats_quadratic_forms_cpp, 8},
     {"_gpustats_permuted_products_cpp", (DL_FUNC) &_gpustats_permuted_products_cpp, 6},
     {"_gpustats_deviations_cpp", (DL_FUNC) &_gpustats_deviations_cpp, 2},

@@ -1,3 +1,5 @@
+#include "r_association.h"
+
 #include <algorithm>
 #include <cstdint>
 #include <memory>
@@ -11,15 +13,14 @@
 #include "association/mutual_information.h"
 #include "association/p_values.h"
 #include "association/row_t_tests.h"
+#include "association/spread.h"
 #include "matrix/inspect.h"
 #include "r_distance.h"
 
 // The entry points for statistics of pairs of columns.
 
 namespace gpustats::r {
-namespace {
 
-// `variables` is list(x, y, rows), as R/assoc-input.R describes it.
 Inputs inputs_of(const Rcpp::List& variables) {
   const MatrixView x = matrix_of(variables["x"]);
   SEXP y = variables["y"];
@@ -37,15 +38,21 @@ Inputs inputs_of(const Rcpp::List& variables) {
   return inputs;
 }
 
-// `args` has `variables`, `method` and `max_missing`.
 Correlations correlations_of(const Rcpp::List& args, const Rcpp::List& ctx) {
   const Inputs inputs = inputs_of(args["variables"]);
   const auto method = enum_named<CorMethod>(args["method"], {{"pearson", CorMethod::pearson},
                                                              {"spearman", CorMethod::spearman},
-                                                             {"kendall", CorMethod::kendall}});
-  return {inputs, method, plain_params(NA_REAL, inputs.observations),
-          Rcpp::as<int>(args["max_missing"]), arithmetic_of(ctx)};
+                                                             {"kendall", CorMethod::kendall},
+                                                             {"bicor", CorMethod::bicor}});
+  StatParams params = plain_params(NA_REAL, inputs.observations);
+  if (method == CorMethod::bicor) {
+    params.max_outliers = Rcpp::as<double>(args["max_outliers"]);
+    require_input(params.max_outliers >= 0 && params.max_outliers <= 1, "a share of outliers");
+  }
+  return {inputs, method, params, Rcpp::as<int>(args["max_missing"]), arithmetic_of(ctx)};
 }
+
+namespace {
 
 using Cache = Rcpp::XPtr<std::unique_ptr<CorrelationColumns>>;
 
@@ -82,6 +89,21 @@ std::vector<int> count_missing_cpp(SEXP x, bool infinite, const Rcpp::List& ctx)
   r::on_host(ctx,
              [&](const CallContext& call) { counts = count_missing(columns, infinite, call); });
   return counts;
+}
+
+// list(constant, zero_mad): the numbers of the `variables` with each Spread. With `by_row`, they
+// are the rows.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List without_spread_cpp(const Rcpp::List& variables, bool by_row, const Rcpp::List& ctx) {
+  using namespace gpustats;
+  Inputs inputs = r::inputs_of(variables);
+  if (by_row)
+    inputs = {
+        inputs.x.transposed(), {}, true, nullptr, static_cast<std::int32_t>(inputs.x.columns)};
+  std::vector<Spread> spreads;
+  r::on_host(ctx, [&](const CallContext& call) { spreads = find_spreads(inputs, call); });
+  return Rcpp::List::create(Rcpp::Named("constant") = r::positions_of(spreads, Spread::none),
+                            Rcpp::Named("zero_mad") = r::positions_of(spreads, Spread::zero_mad));
 }
 
 // Computes a range of the columns of a correlation or covariance matrix. `job` is from

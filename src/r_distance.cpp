@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "distance/columns.h"
 #include "distance/distance.h"
 #include "distance/metrics.h"
 #include "distance/transform_rows.h"
@@ -49,16 +50,10 @@ void Distances::operator()(const Range& columns, double* packed) const {
 }
 
 Rcpp::List positions_by_status(const std::vector<RowStatus>& statuses) {
-  const auto positions_of = [&](RowStatus wanted) {
-    std::vector<int> positions;
-    for (std::size_t i = 0; i < statuses.size(); ++i) {
-      if (statuses[i] == wanted) positions.push_back(static_cast<int>(i + 1));
-    }
-    return positions;
-  };
-  return Rcpp::List::create(Rcpp::Named("missing") = positions_of(RowStatus::missing),
-                            Rcpp::Named("degenerate") = positions_of(RowStatus::degenerate),
-                            Rcpp::Named("invalid") = positions_of(RowStatus::invalid));
+  return Rcpp::List::create(
+      Rcpp::Named("missing") = positions_of(statuses, RowStatus::missing),
+      Rcpp::Named("degenerate") = positions_of(statuses, RowStatus::degenerate),
+      Rcpp::Named("invalid") = positions_of(statuses, RowStatus::invalid));
 }
 
 }  // namespace gpustats::r
@@ -184,5 +179,20 @@ Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, bool packed, const std::vector<
       sink.values()[j * job.problem.left.rows + columns.first + j] = 0;
     }
     return stats;
+  });
+}
+
+// Writes the distances from `point`, counted from 1, to a range of the `points`. `data` and
+// `metric` are as for r::Distances.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List distances_from_cpp(SEXP result, SEXP data, const Rcpp::List& metric, int points,
+                              int point, const std::vector<double>& range, const Rcpp::List& ctx) {
+  using namespace gpustats;
+  const Range others = r::range_of(range, points);
+  r::require_input(point >= 1 && point <= points && others.count > 0, "some of the points");
+  const r::Distances distances(data, points, metric, ctx);
+  const auto to = r::output_of<double>(result, others.count);
+  return r::run_on_device(ctx, [&](const Device& device, const CallContext& call) {
+    return distances_from(device, distances.source(), point - 1, others, to.data, call);
   });
 }

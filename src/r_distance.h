@@ -47,6 +47,16 @@ Rcpp::List run_for_metric(const Rcpp::List& metric, const Rcpp::List& ctx, Compu
   });
 }
 
+// The positions, from 1, at which `values` has the one `wanted`.
+template <class T>
+std::vector<int> positions_of(const std::vector<T>& values, T wanted) {
+  std::vector<int> positions;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (values[i] == wanted) positions.push_back(static_cast<int>(i + 1));
+  }
+  return positions;
+}
+
 // list(missing, degenerate, invalid): the positions, from 1, that have each status but `ok`.
 Rcpp::List positions_by_status(const std::vector<RowStatus>& statuses);
 

@@ -1,7 +1,8 @@
+#include "r_hclust.h"
+
 #include <string>
 #include <vector>
 
-#include "hclust/hclust.h"
 #include "r_distance.h"
 
 // The entry point for hierarchical clustering.
@@ -35,12 +36,9 @@ Rcpp::List hclust_cpp(const Rcpp::List& tree, SEXP data, const Rcpp::List& metri
                       const Rcpp::List& ctx) {
   using namespace gpustats;
   const auto points = static_cast<std::int64_t>(sizes.size());
-  r::require_input(points >= 2, "two points or more");
+  const Tree outputs = r::tree_of(tree, points);
   const r::Distances distances(data, points, metric, ctx);
   const Linkage chosen = r::linkage_of(linkage);
-  const Tree outputs{r::output_of<std::int32_t>(tree["merge"], 2 * (points - 1)),
-                     r::output_of<double>(tree["height"], points - 1),
-                     r::output_of<std::int32_t>(tree["order"], points)};
   HclustResult found{};
   Rcpp::List stats =
       r::run_for_metric(metric, ctx, [&](const auto& device, const CallContext& call) {

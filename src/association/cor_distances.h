@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <string_view>
 
 #include "association/correlation_columns.h"
 #include "hclust/job.h"
@@ -9,10 +10,10 @@
 
 namespace gpustats {
 
-// Runs jobs in the metrics "correlation" and "spearman" with use = "pairwise.complete.obs", in
-// place of a Device. Each distance is 1 - r over the columns in which both rows are present, and an
-// AssociationJob finds r. The operands are on the host, are not transformed, and have at least two
-// columns.
+// Runs jobs in the correlation metrics with use = "pairwise.complete.obs", in
+// place of a Device. Each distance is 1 - r, or 1 - |r|, over the columns in which both rows are
+// present, and an AssociationJob finds r. The operands are on the host, are not transformed, and
+// have at least two columns.
 class CorDistances {
  public:
   explicit CorDistances(const Device& device) : device_(device) {}
@@ -25,9 +26,9 @@ class CorDistances {
   RunStats run(const HclustJob& job, Sink& sink, const CallContext& call) const;
 
  private:
-  // Sends 1 - r to the sink. The distances of a symmetric job are packed.
-  RunStats one_minus(const CorrelationColumns& prepared, const AssociationJob& job, Sink& sink,
-                     const CallContext& call) const;
+  // Sends the metric's distances to the sink. Those of a symmetric job are packed.
+  RunStats one_minus(std::string_view metric, const CorrelationColumns& prepared,
+                     const AssociationJob& job, Sink& sink, const CallContext& call) const;
 
   const Device& device_;
   mutable std::atomic<bool> no_deviation_{false};

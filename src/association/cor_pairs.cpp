@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
-#include <exception>
 #include <memory>
-#include <mutex>
 #include <numeric>
 
 #include "association/cor_test.h"
 #include "knn/neighbour.h"
+#include "runtime/offset_sink.h"
 
 // The job only finds candidates. Each is computed again on the host, so that its results, and
 // whether it reaches the threshold, depend on neither the device nor the precision.
@@ -32,36 +30,6 @@ struct CandidatePairs {
 
   std::vector<std::int64_t> starts;
   std::unique_ptr<Pair[]> pairs;
-};
-
-class TooMany : public std::exception {};
-
-// Collects the offsets that a CorPairsJob sends, and throws TooMany beyond `max_count` of them.
-class OffsetSink final : public UnpagedSink {
- public:
-  explicit OffsetSink(std::int64_t max_count) : max_count_(max_count) {}
-
-  void store(Range run, const double* values) override {
-    if (run.end() > max_count_) throw TooMany();
-    const std::lock_guard lock(mutex_);
-    offsets_.insert(offsets_.end(), values, values + run.count);
-  }
-
-  // Calls `visit(column, row)` for each offset, on the calling thread.
-  template <class Visit>
-  void for_each(std::int64_t rows, TaskGroup& tasks, Visit visit) const {
-    std::int64_t visited = 0;
-    for (const double stored : offsets_) {
-      const auto offset = static_cast<std::int64_t>(stored);
-      visit(static_cast<std::int32_t>(offset / rows), static_cast<std::int32_t>(offset % rows));
-      if (++visited % kPageValues == 0) tasks.checkpoint();
-    }
-  }
-
- private:
-  std::int64_t max_count_;
-  std::mutex mutex_;
-  std::deque<double> offsets_;
 };
 
 RunStats candidates_by_threshold(const Device& device, const CorrelationColumns& prepared,

@@ -6,6 +6,7 @@
 #include "association/host_statistic.h"
 #include "association/job.h"
 #include "association/p_values.h"
+#include "association/stat_bicor.h"
 #include "association/stat_partial.h"
 #include "association/stat_ranks.h"
 #include "base/sums.h"
@@ -24,15 +25,16 @@ struct TestResult {
 class PairTest {
  public:
   PairTest(const AssociationJob& job, TaskGroup& tasks)
-      : job_(job), partial_(job.params, tasks), spearman_(job.params, tasks) {}
+      : job_(job),
+        partial_(job.params, tasks),
+        spearman_(job.params, tasks),
+        bicor_(job.params, tasks) {}
 
   TestResult run(const double* x, const double* y) {
     const std::int32_t rows = job_.params.observations;
     const double r = dot(x, y, rows);
-    if (job_.statistic == PairStatistic::spearman) {
-      const PairwiseSpearman found = spearman_.run(x, y, r);
-      return tested(found.value(), (1 - found.value()) * (1 + found.value()), found.state.rows, 1);
-    }
+    if (job_.statistic == PairStatistic::spearman) return tested(spearman_.run(x, y, r));
+    if (job_.statistic == PairStatistic::bicor) return tested(bicor_.run(x, y, r));
     if (job_.statistic != PairStatistic::inner_product) {
       const PartialCorrelation::State found = partial_.run(x, y, r).state;
       return tested(found.value, found.unexplained, found.complete.rows, found.rank);
@@ -54,9 +56,15 @@ class PairTest {
     return {r, upper_tail_of_f(r * r / unexplained * df, 1, df), rows};
   }
 
+  template <class Stat>
+  static TestResult tested(const Stat& found) {
+    return tested(found.value(), (1 - found.value()) * (1 + found.value()), found.state.rows, 1);
+  }
+
   const AssociationJob& job_;
   HostStatistic<PartialCorrelation> partial_;
   HostStatistic<PairwiseSpearman> spearman_;
+  HostStatistic<PairwiseBicor> bicor_;
 };
 
 }  // namespace gpustats

@@ -23,7 +23,10 @@ class CorrelationColumns {
   void rebind(const Correlations& wanted) { wanted_ = wanted; }
   [[nodiscard]] const Correlations& wanted() const { return wanted_; }
 
-  // Operands with a row for each variable. Only run() and column() may read them.
+  // Whether the prepared columns are held, so that any job can take x() and y().
+  [[nodiscard]] bool is_held() const { return panel_width_ == 0; }
+
+  // Operands with a row for each variable. Unless is_held(), only run() and column() may read them.
   [[nodiscard]] MatrixView x() const { return operand(x_, wanted_.inputs.x); }
   [[nodiscard]] MatrixView y() const {
     return wanted_.inputs.within_x ? x() : operand(y_, wanted_.inputs.y);

@@ -74,7 +74,7 @@ struct ExceedanceJob {
   [[nodiscard]] bool is_ratio() const { return left.columns > permutations.size; }
 };
 
-static_assert(has_abi_size<AssociationJob>(192) && has_abi_size<CorPairsJob>(208) &&
+static_assert(has_abi_size<AssociationJob>(200) && has_abi_size<CorPairsJob>(216) &&
               has_abi_size<ExceedanceJob>(192));
 
 RunStats run_on_cpu(const AssociationJob& job, Sink& sink, const CallContext& call);

@@ -8,6 +8,7 @@
 #include "association/stat_pearson.h"
 #include "association/stat_ranks.h"
 #include "base/sums.h"
+#include "distance/row_transforms.h"
 #include "matrix/ranking.h"
 
 namespace gpustats {
@@ -41,6 +42,16 @@ ColumnInfo write_unit(const StatParams& params, const Row& values, double* prepa
                       (info.status == RowStatus::degenerate && params.covariance != 0);
   if (!usable) std::fill_n(prepared_column, params.observations, kNotANumber<double>);
   return info;
+}
+
+// write_unit() for the biweight midcorrelation, which is Pearson's if the MAD is zero.
+ColumnInfo write_biweights(const StatParams& params, const Ranking& ranking, const Row& values,
+                           double* prepared_column, TaskGroup& tasks) {
+  Row weighted = values;
+  if (!to_weighted_deviations(weighted, ranking, params.max_outliers))
+    return write_unit(params, values, prepared_column, tasks);
+  std::copy(weighted.begin(), weighted.end(), prepared_column);
+  return {RowStatus::ok, normalise(prepared_column, params.observations, 0)};
 }
 
 // Writes an IncompleteColumn.
@@ -86,7 +97,7 @@ ColumnInfo write_ranks(PairStatistic statistic, bool allows_missing, const Ranki
     std::memcpy(reinterpret_cast<char*>(prepared_column + rows) + half * sizeof(entry), &entry,
                 sizeof(entry));
   };
-  if (statistic == PairStatistic::spearman) {
+  if (statistic != PairStatistic::kendall) {
     for (std::int64_t row = 0, missing_count = 0; row < rows; ++row) {
       if (std::isnan(values[row])) put(2 * missing_count++ + 1, static_cast<std::int32_t>(row));
     }
@@ -130,6 +141,7 @@ PairStatistic Correlations::statistic() const {
   if (method == CorMethod::kendall) return PairStatistic::kendall;
   if (max_missing == 0) return PairStatistic::inner_product;
   if (method == CorMethod::spearman) return PairStatistic::spearman;
+  if (method == CorMethod::bicor) return PairStatistic::bicor;
   return params.terms > 1 ? PairStatistic::partial : PairStatistic::pearson;
 }
 
@@ -137,7 +149,8 @@ std::int64_t Correlations::prepared_size() const {
   const std::int64_t rows = params.observations;
   if (statistic() == PairStatistic::inner_product) return rows;
   if (method == CorMethod::pearson) return IncompleteColumn<double*>::size(params, max_missing);
-  return method == CorMethod::kendall ? 2 * rows : 3 * rows + 1;
+  if (method == CorMethod::kendall) return 2 * rows;
+  return (method == CorMethod::bicor ? 4 : 3) * rows + 1;
 }
 
 ColumnInfo Correlations::prepare(Row& values, double* prepared_column, TaskGroup& tasks) const {
@@ -150,9 +163,14 @@ ColumnInfo Correlations::prepare(Row& values, double* prepared_column, TaskGroup
   const Ranking ranking(values, &tasks);
   if (kind == PairStatistic::kendall)
     return write_ranks(kind, max_missing > 0, ranking, values, prepared_column);
-  if (ranking.size() == rows) ranking.put_centred_ranks(values);
-  const ColumnInfo whole = write_unit(params, values, prepared_column, tasks);
+  if (method == CorMethod::spearman && ranking.size() == rows) ranking.put_centred_ranks(values);
+  const ColumnInfo whole = method == CorMethod::bicor
+                               ? write_biweights(params, ranking, values, prepared_column, tasks)
+                               : write_unit(params, values, prepared_column, tasks);
   if (kind == PairStatistic::inner_product) return whole;
+  for (std::int64_t i = 0; kind == PairStatistic::bicor && i < rows; ++i) {
+    prepared_column[3 * rows + 1 + i] = i < ranking.size() ? values[ranking.index_at(i)] : 0;
+  }
   prepared_column[rows] = static_cast<double>(rows - ranking.size());
   return write_ranks(kind, true, ranking, values, prepared_column + rows + 1);
 }

@@ -9,7 +9,7 @@
 
 namespace gpustats {
 
-enum class CorMethod : std::int32_t { pearson, spearman, kendall };
+enum class CorMethod : std::int32_t { pearson, spearman, kendall, bicor };
 
 // Writes StatParams::basis for covariates that are finite doubles, and returns its number of
 // columns. `basis` must have space for one more column than `covariates` has.

@@ -148,25 +148,16 @@ struct Kendall : PairOfRanks {
   }
 };
 
-// Pearson's correlation of the average ranks within the complete rows. Here the marks are on the
-// positions of the rows in which the other variable is missing.
+// The base of the statistics that need the order of a pair's complete rows. Their first three
+// passes mark the positions of the rows in which the other variable is missing, and count the
+// marks.
 //
 // In entry i of the second table, `first` is a sorted position in row i's tie range that no other
-// row has, and `second` is the row of the i-th missing value. Before the two tables come the
-// standardised ranks, which are NaN if any value is missing, and the number of missing values.
-struct PairwiseSpearman : PairOfRanks {
+// row has, and `second` is the row of the i-th missing value. Before the two tables come values of
+// norm 1, whose products serve if they are not NaN, and the number of missing values.
+struct MarkedPair : PairOfRanks {
   static constexpr bool kNeedsProduct = true;
   enum Pass { kMarkX, kMarkY, kCount, kMultiply };
-
-  struct Sums {
-    double products;
-    double x_squares;
-    double y_squares;
-  };
-  struct State {
-    Sums sums;
-    std::int32_t rows;
-  } state;
 
   // The scratch has, for x and then y, the words and the number of marks before each word.
   GPUSTATS_INLINE static std::int64_t scratch_size(const StatParams& params) {
@@ -174,55 +165,34 @@ struct PairwiseSpearman : PairOfRanks {
   }
   GPUSTATS_INLINE static std::int64_t step_cost(const StatParams& /*params*/) { return 10; }
 
-  GPUSTATS_INLINE int start(double product) {
-    if (is_number(product)) {
-      state = {{product, 1, 1}, params.observations};
-      return kDone;
-    }
-    state = {{}, params.observations - missing_count(x)};
-    clear(scratch_size(params));
-    return kMarkX;
-  }
   [[nodiscard]] GPUSTATS_INLINE int steps(int pass) const {
     if (pass == kMarkX || pass == kMarkY) return missing_count(pass == kMarkX ? y : x);
     return pass == kCount ? words(params) - 1 : params.observations;
   }
-  GPUSTATS_INLINE static int next_pass(int pass) { return pass == kMultiply ? kDone : pass + 1; }
 
-  GPUSTATS_INLINE void run_steps(int pass, int from, int to) {
+ protected:
+  // Returns the number of rows in which x is present.
+  [[nodiscard]] GPUSTATS_INLINE int start_marking() const {
+    clear(scratch_size(params));
+    return params.observations - missing_count(x);
+  }
+
+  // Runs steps of a pass before kMultiply. Returns the number of x's rows that y was found to lack.
+  [[nodiscard]] GPUSTATS_INLINE int run_marking(int pass, int from, int to) const {
+    if (pass == kMarkX) return mark_missing(x_bits(), x, y, from, to);
+    if (pass == kMarkY) mark_missing(y_bits(), y, x, from, to);
     const int count = words(params);
-    const Strided<Scratch> x_bits = scratch;
-    const Strided<Scratch> y_bits = scratch + 2 * count;
-    if (pass == kMarkX) {
-      state.rows -= mark_missing(x_bits, x, y, from, to);
-    } else if (pass == kMarkY) {
-      mark_missing(y_bits, y, x, from, to);
-    } else if (pass == kCount) {
-      for (int word = from; word < to; ++word) {
-        x_bits[count + word + 1] = x_bits[count + word] + count_bits(x_bits[word]);
-        y_bits[count + word + 1] = y_bits[count + word] + count_bits(y_bits[word]);
-      }
-    } else {
-      Sums slice{};
-      for (int row = from; row < to; ++row) {
-        const IntPair x_ties = int_pair(tie_ranges(x), row);
-        const IntPair y_ties = int_pair(tie_ranges(y), row);
-        const int present = x_ties.second != 0 && y_ties.second != 0 ? 1 : 0;
-        const double a = present * twice_centred_rank(x_bits, x_ties);
-        const double b = present * twice_centred_rank(y_bits, y_ties);
-        slice = {slice.products + a * b, slice.x_squares + a * a, slice.y_squares + b * b};
-      }
-      const Sums& all = state.sums;
-      state.sums = {all.products + slice.products, all.x_squares + slice.x_squares,
-                    all.y_squares + slice.y_squares};
+    for (int word = from; word < to && pass == kCount; ++word) {
+      x_bits()[count + word + 1] = x_bits()[count + word] + count_bits(x_bits()[word]);
+      y_bits()[count + word + 1] = y_bits()[count + word] + count_bits(y_bits()[word]);
     }
+    return 0;
   }
 
-  [[nodiscard]] GPUSTATS_INLINE double value() const {
-    return correlation(state.rows, state.sums.products, state.sums.x_squares, state.sums.y_squares);
+  [[nodiscard]] GPUSTATS_INLINE Strided<Scratch> x_bits() const { return scratch; }
+  [[nodiscard]] GPUSTATS_INLINE Strided<Scratch> y_bits() const {
+    return scratch + 2 * words(params);
   }
-
- private:
   [[nodiscard]] GPUSTATS_INLINE int missing_count(PreparedColumn prepared_column) const {
     return static_cast<int>(prepared_column[params.observations]);
   }
@@ -230,6 +200,13 @@ struct PairwiseSpearman : PairOfRanks {
     return prepared_column + params.observations + 1;
   }
 
+  // The number of complete rows before a sorted position.
+  [[nodiscard]] GPUSTATS_INLINE int rows_before(Strided<Scratch> bits, int position) const {
+    return position - static_cast<int>(bits[words(params) + (position >> 5)] +
+                                       marks_in_word_before(bits, position));
+  }
+
+ private:
   // Marks in the order of `own` the rows in which `other` is missing. Returns the number of marks.
   GPUSTATS_INLINE int mark_missing(Strided<Scratch> bits, PreparedColumn own, PreparedColumn other,
                                    int from, int to) const {
@@ -243,12 +220,54 @@ struct PairwiseSpearman : PairOfRanks {
     }
     return marks;
   }
+};
 
-  [[nodiscard]] GPUSTATS_INLINE int rows_before(Strided<Scratch> bits, int position) const {
-    return position - static_cast<int>(bits[words(params) + (position >> 5)] +
-                                       marks_in_word_before(bits, position));
+// Pearson's correlation of the average ranks within the complete rows.
+struct PairwiseSpearman : MarkedPair {
+  struct Sums {
+    double products;
+    double x_squares;
+    double y_squares;
+  };
+  struct State {
+    Sums sums;
+    std::int32_t rows;
+  } state;
+
+  GPUSTATS_INLINE int start(double product) {
+    if (is_number(product)) {
+      state = {{product, 1, 1}, params.observations};
+      return kDone;
+    }
+    state = {{}, start_marking()};
+    return kMarkX;
+  }
+  GPUSTATS_INLINE static int next_pass(int pass) { return pass == kMultiply ? kDone : pass + 1; }
+
+  GPUSTATS_INLINE void run_steps(int pass, int from, int to) {
+    if (pass != kMultiply) {
+      state.rows -= run_marking(pass, from, to);
+      return;
+    }
+    Sums slice{};
+    for (int row = from; row < to; ++row) {
+      const IntPair x_ties = int_pair(tie_ranges(x), row);
+      const IntPair y_ties = int_pair(tie_ranges(y), row);
+      const int present = x_ties.second != 0 && y_ties.second != 0 ? 1 : 0;
+      const double a = present * twice_centred_rank(x_bits(), x_ties);
+      const double b = present * twice_centred_rank(y_bits(), y_ties);
+      slice = {slice.products + a * b, slice.x_squares + a * a, slice.y_squares + b * b};
+    }
+    const Sums& all = state.sums;
+    state.sums = {all.products + slice.products, all.x_squares + slice.x_squares,
+                  all.y_squares + slice.y_squares};
   }
 
+  [[nodiscard]] GPUSTATS_INLINE double value() const {
+    return correlation(state.rows, state.sums.products, state.sums.x_squares, state.sums.y_squares);
+  }
+
+ private:
   // The number of complete rows below a tie range, less the number above it.
   [[nodiscard]] GPUSTATS_INLINE int twice_centred_rank(Strided<Scratch> bits, IntPair ties) const {
     const int below = rows_before(bits, ties.first);

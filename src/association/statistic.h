@@ -18,6 +18,7 @@ enum class PairStatistic : std::int32_t {
   pearson,
   partial,
   spearman,
+  bicor,
   kendall,
   mutual_information,
   granger
@@ -36,6 +37,7 @@ struct StatParams {
   std::int32_t bins = 0;
   std::int32_t covariance = 0;  // whether to give the covariance, not the correlation
   std::int32_t min_rows = 2;    // a pair with fewer complete rows has no correlation
+  double max_outliers = 1;      // for the Biweight
 };
 
 inline StatParams plain_params(double missing, std::int32_t observations) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "association/stat_bicor.h"
 #include "association/stat_granger.h"
 #include "association/stat_mutual_information.h"
 #include "association/stat_partial.h"
@@ -27,6 +28,8 @@ auto with_statistic(PairStatistic statistic, Visit visit) {
       return visit(Kind<PartialCorrelation>{});
     case PairStatistic::spearman:
       return visit(Kind<PairwiseSpearman>{});
+    case PairStatistic::bicor:
+      return visit(Kind<PairwiseBicor>{});
     case PairStatistic::kendall:
       return visit(Kind<Kendall>{});
     case PairStatistic::mutual_information:

@@ -27,6 +27,13 @@
 #define GPUSTATS_UNROLL _Pragma("GCC unroll 16")
 #endif
 
+// Unrolls a long loop on the GPU, so that a thread has several loads under way at once.
+#ifdef __CUDA_ARCH__
+#define GPUSTATS_OVERLAP_LOADS _Pragma("unroll 8")
+#else
+#define GPUSTATS_OVERLAP_LOADS
+#endif
+
 // Exports a function that is looked up in its library by name.
 #ifdef _WIN32
 #define GPUSTATS_EXPORT extern "C" __declspec(dllexport)

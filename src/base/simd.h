@@ -65,6 +65,12 @@ GPUSTATS_INLINE V larger(V a, V b) {
   }
 }
 
+// The minimum of two values that are not NaN.
+template <class V>
+GPUSTATS_INLINE V smaller(V a, V b) {
+  return a < b ? a : b;
+}
+
 // sum + a * b. Doubles round the product first, as R does. A GPU's floats need not match R, and use
 // the faster fused multiply-add.
 template <class V>

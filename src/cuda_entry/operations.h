@@ -7,12 +7,16 @@
 #include "association/cuda/cor_pairs.h"
 #include "association/cuda/exceedances.h"
 #include "base/error.h"
+#include "density/cuda/passes.h"
 #include "distance/cuda/distances.h"
+#include "distance/cuda/for_each_tile.h"
 #include "hclust/cuda/hclust.h"
 #include "knn/cuda/knn.h"
 #include "linalg/cuda/array_ops.h"
+#include "network/cuda/network.h"
 #include "pairwise/cuda/product.h"
 #include "pairwise/cuda/sparse_product.h"
+#include "partition/cuda/fold_rows.h"
 #include "permutation/cuda/permutation.h"
 #include "runtime/cuda/download.h"
 #include "runtime/cuda/upload.h"
@@ -37,9 +41,11 @@ struct OperationTable {
 };
 
 // Every job that runs on a GPU. A new one goes here.
-using Operations = OperationTable<UploadJob, DownloadJob, ProductJob, SparseProductJob, DistanceJob,
-                                  NeighbourJob, SparseNeighbourJob, HclustJob, AssociationJob,
-                                  CorPairsJob, ExceedanceJob, ArrayOpJob, LoadSparseJob,
-                                  SparseOperatorJob, QuadraticFormsJob, PermutedProductsJob>;
+using Operations =
+    OperationTable<UploadJob, DownloadJob, ProductJob, SparseProductJob, DistanceJob, NeighbourJob,
+                   SparseNeighbourJob, HclustJob, AssociationJob, CorPairsJob, ExceedanceJob,
+                   ArrayOpJob, LoadSparseJob, SparseOperatorJob, QuadraticFormsJob,
+                   PermutedProductsJob, KeepDistancesJob, FoldJob<ClusterFold>, FoldJob<SwapFold>,
+                   RadiusJob, LightestEdgesJob, ConnectivityJob, TomJob>;
 
 }  // namespace gpustats::cuda

@@ -46,6 +46,6 @@ struct MetricTable {
 using Metrics =
     MetricTable<Euclidean, Maximum, Manhattan, Canberra, Binary, Minkowski, SquaredEuclidean,
                 Cosine, Correlation, Spearman, Hamming, BrayCurtis, Jaccard, Hellinger, Mahalanobis,
-                JensenShannon, Haversine, Aitchison, Gower>;
+                JensenShannon, Haversine, Aitchison, Gower, AbsCorrelation, Bicor>;
 
 }  // namespace gpustats

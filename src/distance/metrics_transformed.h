@@ -84,6 +84,30 @@ struct Correlation : Cosine {
   }
 };
 
+// 1 - |cor(a, b)|
+struct AbsCorrelation : Correlation {
+  using Kernel = void;
+  static constexpr const char* kName = "abscorrelation";
+  static constexpr bool kHasPrefilter = false;
+
+  template <class Real>
+  GPUSTATS_INLINE Real finish(const Real* sums, const PairInfo<Real>& pair) const {
+    const Real abs_sum = magnitude(sums[0]);
+    return Cosine::finish(&abs_sum, pair);
+  }
+};
+
+// 1 - the biweight midcorrelation of matrix/biweight.h. A row whose MAD is zero is only centred.
+struct Bicor : Correlation {
+  static constexpr const char* kName = "bicor";
+
+  static RowStatus transform(Row& row, TaskGroup& tasks) {
+    if (!scale_to_unit_range(row)) return RowStatus::missing;
+    if (!to_weighted_deviations(row, Ranking(row, &tasks), 1)) centre_times_length(row);
+    return Cosine::transform(row, tasks);
+  }
+};
+
 // 1 - cor(rank(a), rank(b)). The row norm is the standard deviation of the ranks. The sum is exact
 // up to 300,000 columns, and finish() repeats cor()'s operations, so the last bit agrees too.
 struct Spearman : Angular {

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "base/numeric.h"
-#include "matrix/ranking.h"
+#include "matrix/biweight.h"
 
 namespace gpustats {
 
@@ -68,6 +68,18 @@ bool to_centred_ranks(Row& row, TaskGroup& tasks) {
   const Ranking ranking(row, &tasks);
   if (ranking.size() < static_cast<std::int64_t>(row.size())) return false;
   ranking.put_centred_ranks(row);
+  return true;
+}
+
+bool to_weighted_deviations(Row& row, const Ranking& ranking, double max_outliers) {
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  if (row.empty() || !std::all_of(row.begin(), row.end(), is_finite)) return false;
+  const auto sorted = [&](std::int32_t rank) { return row[ranking.index_at(rank)]; };
+  const Biweight biweight =
+      Biweight::of(OrderStatistics<decltype(sorted)>{sorted, static_cast<std::int32_t>(row.size())},
+                   max_outliers);
+  if (biweight.has_zero_mad()) return false;
+  for (double& value : row) value = biweight.weighted_deviation(value);
   return true;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "distance/metric.h"
+#include "matrix/ranking.h"
 
 // The operations on one row from which metrics compose their transform().
 
@@ -24,6 +25,9 @@ bool scale_to_unit_range(Row& row);
 void centre_times_length(Row& row);
 // Replaces the values by their average ranks, less the mean rank. Returns false if one is missing.
 bool to_centred_ranks(Row& row, TaskGroup& tasks);
+// Replaces the values, which `ranking` has sorted, by their Biweight::weighted_deviation(). Returns
+// false, and changes nothing, if one is not finite or if their MAD is zero.
+bool to_weighted_deviations(Row& row, const Ranking& ranking, double max_outliers);
 // Appends the row's sum of squares, and returns `degenerate` if that is zero.
 RowStatus append_sum_of_squares(Row& row);
 

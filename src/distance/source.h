@@ -30,7 +30,8 @@ struct DistanceSource {
   static DistanceSource from_points(const DistanceJob& distances) {
     return {Kind::points, distances.problem.left.rows, distances, {}, {}};
   }
-  // `packed` is R's `dist`, of doubles or integers, as one column in host memory.
+  // `packed` is R's `dist` as one column: of doubles or integers in host memory, or of doubles in
+  // the memory of the GPU that is to read it.
   static DistanceSource from_dist(std::int64_t count, const MatrixView& packed) {
     return {Kind::dist, count, {}, packed, {}};
   }
@@ -64,5 +65,14 @@ struct DistanceSource {
   }
 };
 static_assert(has_abi_size<DistanceSource>(272));
+
+// Writes all the distances to device memory, packed as in R's `dist`.
+struct KeepDistancesJob {
+  static constexpr const char* kName = "keep_distances";
+  static constexpr RunsOn kRunsOn = RunsOn::gpu;
+  DistanceSource distances;
+  double* packed;
+};
+static_assert(has_abi_size<KeepDistancesJob>(280));
 
 }  // namespace gpustats

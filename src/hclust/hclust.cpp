@@ -28,8 +28,10 @@ void write_merges(const Merge* merges, const HclustJob& job, const Tree& tree) {
   }
 }
 
-// Writes `order`: the leaves from left to right.
-void write_order(std::int64_t merge_count, const Tree& tree) {
+}  // namespace
+
+void write_leaf_order(const Tree& tree) {
+  const std::int64_t merge_count = tree.height.size;
   std::int64_t next = 0;
   std::vector<std::int32_t> waiting{static_cast<std::int32_t>(merge_count)};
   while (!waiting.empty()) {
@@ -43,8 +45,6 @@ void write_order(std::int64_t merge_count, const Tree& tree) {
   }
 }
 
-}  // namespace
-
 HclustResult compute_hclust(const JobRunner<HclustJob>& device, HclustJob job, const Tree& tree,
                             const CallContext& call) {
   const std::int64_t merge_count = job.distances.points - 1;
@@ -55,7 +55,7 @@ HclustResult compute_hclust(const JobRunner<HclustJob>& device, HclustJob job, c
     if (!std::isfinite(merges.data()[index].height)) return {stats, index, merges.data()[index]};
   }
   write_merges(merges.data(), job, tree);
-  write_order(merge_count, tree);
+  write_leaf_order(tree);
   return {stats, -1, {}};
 }
 

@@ -18,6 +18,9 @@ struct Tree {
   OutputView<std::int32_t> order;  // n
 };
 
+// Writes tree.order from tree.merge: the leaves from left to right.
+void write_leaf_order(const Tree& tree);
+
 struct HclustResult {
   RunStats stats;
   // The index of the first merge whose height is not finite, or -1. If there is one, no tree is

@@ -12,7 +12,7 @@ namespace gpustats::cuda {
 void launch_transpose(const MatrixView& from, double* rows, cudaStream_t /*stream*/) {
   for (std::int64_t i = 0; i < from.rows * from.columns; ++i) {
     rows[i] =
-        static_cast<const double*>(from.data)[i % from.columns * from.rows + i / from.columns];
+        static_cast<const double*>(from.data)[i % from.columns * from.stride + i / from.columns];
   }
 }
 

@@ -27,7 +27,8 @@ valid_arguments <- function(name, size = 12) {
     x = x, points = x, a = x, b = x, y = x[, size:1] %% 7, d = as.matrix(stats::dist(x)) %/% 1,
     distances = stats::dist(x), k = 3, centers = 3, lag = 1, top = 2, goodPairs = 9,
     coeffs = c(0.1, -0.5), formula = v1 ~ v2 + v3, data = as.data.frame(x), largest = 32,
-    seconds = 1e-3, permutations = 19, group = rep_len(1:2, size), grouping = rep_len(1:3, size)
+    seconds = 1e-3, permutations = 19, group = rep_len(1:2, size), grouping = rep_len(1:3, size),
+    datExpr = x
   )
   by_name[c("xdis", "ydis")] <- list(by_name$d, by_name$d %% 7)
   colnames(by_name$y) <- labels
@@ -42,6 +43,9 @@ valid_arguments <- function(name, size = 12) {
     gpuAnosim = list(x = x[, -1]),
     gpuRowTtest = list(group = 1 + (seq_len(size) %% 3 == 0), B = 9),
     gpuCorPerm = list(B = 9),
+    gpuSilhouette = list(x = by_name$grouping, dist = x[, -1]),
+    gpuDbscan = list(eps = min(stats::dist(x)) * 1.5, minPts = 2),
+    gpuHdbscan = list(minPts = 2),
     gpuUniFrac = list(tree = structure(class = "phylo", list(
       edge = cbind(size + 1, seq_len(size)), edge.length = seq_len(size), tip.label = labels,
       Nnode = 1, root.edge = 0

@@ -213,6 +213,8 @@ test_each_device("every function of the package takes one", {
     gpuMantel(x, x[, 1:2], permutations = orders, distance = "bray"), gpuRowTtest(t(x), group),
     gpuBetadisper(x, group, "centroid", distance = "euclidean")$distances,
     gpuCorPerm(x, B = 1)$coefficients, gpuAssoc(x[, 1:3], x[, 4:5], top = 1),
+    gpuSilhouette(group, x), gpuPam(x, 2), gpuDbscan(x, 1), gpuHdbscan(x, 3), gpuTom(x),
+    capture.output(gpuPickSoftThreshold(x)),
     gpuDist(x), gpuDist(x, "binary"), gpuDist(x, "cosine"), gpuDist(x / (x > 0.1), "manhattan"),
     gpuDist(x, precision = "single"), gpuDist(x, device = "cpu"), gpuCrossDist(x, x[1:3, ]),
     gpuCrossDist(x, c(1:4, NA)), gpuDistClust(x), gpuKnn(x, 3), gpuKmeans(x, x[1:2, ]), gpuCor(x),

@@ -22,6 +22,8 @@ budget_cases <- function(size) {
     with("gpuPrcomp", scale. = TRUE), with("gpuSolve", x = x[, 1:9], y = NULL),
     with("gpuLm.fit", w = rep(0:1, size / 2)), with("gpuMatMult", a = bquote(gpuMatrix(.(x)))),
     with("gpuAnosim", x = rbind(x, x + 1), grouping = rep(seq_len(size), 2)),
+    with("gpuPam", x = dist(x)), with("gpuHdbscan", x = dist(x)), with("gpuTom", output = "tree"),
+    with("gpuTom", datExpr = with_na, corType = "bicor", output = "dist"),
     with("gpuKmeans", init = "greedy"), with("gpuChol", precision = "single")
   )
 }

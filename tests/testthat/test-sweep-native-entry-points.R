@@ -48,7 +48,32 @@ test_each_device("every entry point checks the type and length of its inputs and
   )
   by_row <- gpustats:::transpose_sparse(sparse)
   star <- list(parents = rep(6L, 6), lengths = rep(1, 6), tips = 0:5)
+  silhouettes <- function(n) list(within = double(n), between = double(n), neighbour = integer(n))
+  pam <- list(
+    medoids = 1:2, clusters = integer(6), distances = double(6), objectives = double(2),
+    silhouettes = NULL
+  )
+  radius <- list(radius = 1, min_weight = 1, weights = 1, takes_border_points = TRUE, max_pairs = 9)
+  network <- c(job, type = "signed")
+  overlap <- list(exponent = 1, keeps_sign = TRUE, takes_mean = TRUE, replaces_missing = TRUE)
   calls <- alist(
+    silhouette_cpp(silhouettes(5), x, metric, matrix(rep(1:2, 3)), 2L, ctx),
+    silhouette_cpp(silhouettes(6), x, metric, matrix(rep(1:3, 2)), 2L, ctx),
+    pam_cpp(pam, double(14), list(), matrix(1:2), TRUE, ctx),
+    pam_cpp(pam, x, metric, matrix(c(1L, 1L)), TRUE, ctx),
+    pam_cpp(pam, x, metric, matrix(6:7), TRUE, ctx),
+    dbscan_cpp(integer(6), x, metric, radius, ctx),
+    hdbscan_cpp(
+      list(core_distances = double(6), tree = tree(5)), x, metric,
+      list(min_size = 2, selection_height = 0), ctx
+    ),
+    distances_from_cpp(double(5), x, metric, 6L, 1L, c(0, 6), ctx),
+    distances_from_cpp(double(6), x, metric, 6L, 7L, c(0, 6), ctx),
+    connectivity_cpp(double(5), network, 1, ctx),
+    connectivity_cpp(double(9), network, 2:1, ctx),
+    tom_cpp(double(8), double(3), network, overlap, "similarity", ctx),
+    tom_cpp(tree(2), double(3), network, overlap, "tree", ctx),
+    without_spread_cpp(with_rows$variables, FALSE, ctx),
     to_branches_cpp(integer(3), identity, by_row, star, TRUE, ctx),
     to_branches_cpp(integer(4), identity, by_row, replace(star, "parents", list(0:5)), TRUE, ctx),
     to_branches_cpp(integer(4), identity, by_row, replace(star, "tips", list(1:6)), TRUE, ctx),

@@ -60,7 +60,7 @@ test_each_device("a number may be a 64-bit integer, and may not be a logical", {
   for (name in computing_functions()) {
     arguments <- valid_arguments(name)
     if ("p" %in% argument_names(name)) {
-      arguments[[if (name == "gpuDistClust") "distmethod" else "method"]] <- "minkowski"
+      arguments[intersect(c("distmethod", "metric", "method"), argument_names(name))] <- "minkowski"
     }
     for (arg in intersect(argument_names(name), names(numbers))) {
       outcome <- function(value) try_export(name, replace(arguments, arg, list(value)))$value

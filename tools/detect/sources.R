@@ -4,7 +4,7 @@
 # The folders of src, lowest first. A file may include only from its own and from earlier ones.
 layers <- c(
   "base", "platform", "runtime", "matrix", "pairwise", "distance", "knn", "hclust", "kmeans",
-  "association", "linalg", "svd", "permutation", "cuda_entry"
+  "partition", "density", "association", "network", "linalg", "svd", "permutation", "cuda_entry"
 )
 
 loader_sources <- c("platform/shared_library_posix.cpp", "platform/shared_library_windows.cpp")

@@ -8,6 +8,7 @@
 #include "base/portability.h"
 #include "base/tile.h"
 #include "runtime/cuda/for_each_index.h"
+#include "runtime/cuda/offset_buffer.h"
 
 // The kernels of the association jobs. For the statistic's kernel this has the launcher, and the
 // loop that each thread runs, which the fake CUDA runs too. A launch ends by the clock, whatever a
@@ -112,28 +113,19 @@ struct ClampCorrelations {
   }
 };
 
-// Collects the offsets, in the whole result, of the correlations that reach a threshold.
-struct CompactionBuffer {
-  double* offsets;
-  std::uint32_t* count;
-  double threshold;
-  bool below_diagonal;  // whether to collect only elements below the diagonal
-};
-
-// A functor that appends one tile's offsets to the buffer, in any order. The buffer must have space
-// for all of the tile's elements.
+// Appends to a list the offsets of a tile's correlations that reach the threshold.
 struct CompactPairs {
   Tile tile;
   const double* values;
-  CompactionBuffer buffer;
+  double threshold;
+  bool below_diagonal;  // whether to take only those
+  OffsetList list;
 
   GPUSTATS_INLINE void operator()(std::int64_t i) const {
-    if (!reaches(values[i], buffer.threshold)) return;
+    if (!reaches(values[i], threshold)) return;
     const std::int64_t row = tile.first_row + i % tile.shape.rows;
     const std::int64_t column = tile.first_column + i / tile.shape.rows;
-    if (buffer.below_diagonal && row <= column) return;
-    buffer.offsets[fetch_and_increment(buffer.count)] =
-        static_cast<double>(tile.whole.offset(row, column));
+    if (!below_diagonal || row > column) list.append(tile.whole.offset(row, column));
   }
 };
 

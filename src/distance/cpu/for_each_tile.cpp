@@ -24,17 +24,17 @@ class TileCollector final : public UnpagedSink {
 };
 
 RunStats for_each_computed_block(const DistanceJob& job, const BlockConsumer& consumer,
-                                 const CallContext& call) {
+                                 const CallContext& call, TileOrder order) {
   const DistanceKernel kernel(job, call);
   std::vector<std::vector<double>> buffers(call.resources.threads);
+  const auto compute = [&](const TileWork& work) {
+    TileCollector collector(buffers[work.thread]);
+    const bool finite = kernel(work.with_sink(collector));
+    consumer(work, buffers[work.thread].data());
+    return finite;
+  };
   NoSink none;
-  return kernel.with_path(
-      run_tiles(job.problem, kTileLoopEdges, none, call, [&](const TileWork& work) {
-        TileCollector collector(buffers[work.thread]);
-        const bool finite = kernel(work.with_sink(collector));
-        consumer(work, buffers[work.thread].data());
-        return finite;
-      }));
+  return kernel.with_path(run_tiles(job.problem, kTileLoopEdges, none, call, compute, order));
 }
 
 const double* as_doubles(const MatrixView& column, std::vector<double>& buffer) {
@@ -68,13 +68,13 @@ RunStats for_each_stored_tile(const DistanceSource& source, const TileConsumer& 
 
 // Cuts a strip of stored distances into blocks.
 RunStats for_each_block_of_strip(const Tile& strip, const MatrixView& stored,
-                                 const BlockConsumer& consumer, const CallContext& call) {
+                                 const BlockConsumer& consumer, const CallContext& call,
+                                 TileOrder order) {
   const PairwiseProblem shape_only{host_matrix(nullptr, strip.shape.rows, 1),
                                    host_matrix(nullptr, strip.shape.columns, 1), Layout::packed,
                                    DType::float64};
   std::vector<std::vector<double>> buffers(call.resources.threads);
-  NoSink none;
-  return run_tiles(shape_only, kTileLoopEdges, none, call, [&](TileWork work) {
+  const auto copy = [&](TileWork work) {
     std::vector<double>& block = buffers[work.thread];
     block.resize(work.tile.shape.size());
     with_values(stored, [&](const auto* values) {
@@ -88,11 +88,13 @@ RunStats for_each_block_of_strip(const Tile& strip, const MatrixView& stored,
                  strip.first_column + work.tile.first_column};
     consumer(work, block.data());
     return true;
-  });
+  };
+  NoSink none;
+  return run_tiles(shape_only, kTileLoopEdges, none, call, copy, order);
 }
 
 RunStats for_each_stored_block(const DistanceSource& source, const BlockConsumer& consumer,
-                               const CallContext& call) {
+                               const CallContext& call, TileOrder order) {
   // A file is read in strips that are at least half a block wide.
   const std::int64_t max_size = source.kind == DistanceSource::Kind::file
                                     ? source.points * kTileLoopEdges.max / 2
@@ -100,7 +102,7 @@ RunStats for_each_stored_block(const DistanceSource& source, const BlockConsumer
   RunStats stats;
   std::vector<double> buffer;
   for (const Tile& strip : source.strips({0, source.points - 1}, max_size)) {
-    stats.add(for_each_block_of_strip(strip, source.read(strip, buffer), consumer, call));
+    stats.add(for_each_block_of_strip(strip, source.read(strip, buffer), consumer, call, order));
   }
   return stats;
 }
@@ -130,11 +132,11 @@ RunStats for_each_tile(const DistanceSource& source, const TileConsumer& consume
   const auto consume = [&](const TileWork& work, const double* values) {
     consumer(work.tile, values, work.thread);
   };
-  return for_each_computed_block(source.job, consume, call);
+  return for_each_computed_block(source.job, consume, call, TileOrder::any);
 }
 
 RunStats for_each_block(const DistanceSource& source, const BlockConsumer& consumer,
-                        const CallContext& call) {
+                        const CallContext& call, TileOrder order) {
   ConsumedShare progress(call.progress, source.shape().size());
   const CallContext counted{call.resources, progress, call.instruction_set};
   const auto consume = [&](const TileWork& work, const double* values) {
@@ -142,8 +144,8 @@ RunStats for_each_block(const DistanceSource& source, const BlockConsumer& consu
     progress.add(work.tile.shape.size());
   };
   return source.kind == DistanceSource::Kind::points
-             ? for_each_computed_block(source.job, consume, counted)
-             : for_each_stored_block(source, consume, counted);
+             ? for_each_computed_block(source.job, consume, counted, order)
+             : for_each_stored_block(source, consume, counted, order);
 }
 
 }  // namespace gpustats::cpu

@@ -25,6 +25,6 @@ using BlockConsumer = std::function<void(const TileWork& work, const double* val
 // for_each_tile() for a consumer that does much more than read the distances, such as a matrix
 // product. Its tiles are the square blocks of run_tiles(), so stored distances are copied.
 RunStats for_each_block(const DistanceSource& source, const BlockConsumer& consumer,
-                        const CallContext& call);
+                        const CallContext& call, TileOrder order = TileOrder::any);
 
 }  // namespace gpustats::cpu

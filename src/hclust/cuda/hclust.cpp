@@ -50,18 +50,6 @@ void require_memory(const DeviceContext& context, const HclustJob& job,
                                    "Use `device = \"cpu\"`, or fewer points.");
 }
 
-RunStats fill_distances(DeviceContext& context, const DistanceSource& source, double* distances,
-                        const CallContext& call) {
-  const TileConsumer keep = [&](const Tile& tile, const double* values) {
-    tile.for_each_run({0, tile.shape.size()}, [&](std::int64_t offset, Range run) {
-      check(cudaMemcpyAsync(distances + offset, values + run.first, run.count * sizeof(double),
-                            cudaMemcpyDeviceToDevice, context.compute_stream()),
-            "keep distances on the GPU");
-    });
-  };
-  return for_each_tile(source, keep, context, call);
-}
-
 // Returns the number of merges made.
 std::int64_t merge_all(const DeviceContext& context, const HclustState& state, LaunchQueue& queue,
                        TaskGroup& tasks) {
@@ -96,7 +84,7 @@ RunStats run(const HclustJob& job, DeviceContext& context, Sink& sink, const Cal
   RunStats stats{};
   stats.setup = stopwatch.seconds();
 
-  stats.add(fill_distances(context, job.distances, state.distances,
+  stats.add(fill_distances(job.distances, state.distances, context,
                            SubProgress(call, 0, job.distances_share()).call()));
   SubProgress merging(call, job.distances_share(), 1);
   TaskGroup tasks(merging.call(), static_cast<double>(job.distances.points));

@@ -46,7 +46,8 @@ class ScratchSpace {
 
 // The largest square tiles that still give every thread several, and keep the scratch memory within
 // kMaxScratchBytes.
-Tiling choose_tiling(const PairwiseProblem& problem, TileEdges edges, int threads) {
+Tiling choose_tiling(const PairwiseProblem& problem, TileEdges edges, TileOrder order,
+                     int threads) {
   const std::int64_t rows = problem.left.rows;
   const std::int64_t columns = problem.right.rows;
   std::int64_t edge = std::min(edges.max, round_up(std::max(rows, columns), kEdgeStep));
@@ -54,19 +55,35 @@ Tiling choose_tiling(const PairwiseProblem& problem, TileEdges edges, int thread
     const std::int64_t down = ceil_div(rows, edge);
     const std::int64_t tiles =
         problem.layout == Layout::dense ? down * ceil_div(columns, edge) : down * (down + 1) / 2;
-    const bool balanced = threads == 1 || tiles >= kTilesPerThread * threads;
+    const std::int64_t at_once = order == TileOrder::wavefront ? down / 2 : tiles;
+    const bool balanced = threads == 1 || at_once >= kTilesPerThread * threads;
     if (balanced && threads * ScratchSpace::bytes_per_thread(edge) <= kMaxScratchBytes) break;
   }
   return {rows, columns, problem.layout, edge, edge};
 }
 
+// Calls `task` with the number of each tile of a lower triangle, in TileOrder::wavefront. Tile (i,
+// j) is on antidiagonal i + j.
+void run_antidiagonals(const Tiling& tiling, TaskGroup& tasks, const Task& task) {
+  const std::int64_t down = ceil_div(tiling.rows, tiling.tile_rows);
+  const std::int64_t across = ceil_div(tiling.columns, tiling.tile_columns);
+  for (std::int64_t sum = 0; sum < down + across - 1; ++sum) {
+    const std::int64_t first = std::max<std::int64_t>(sum - (down - 1), 0);
+    tasks.run(std::min(sum / 2 + 1, across) - first, [&](std::int64_t index, int thread) {
+      const std::int64_t j = first + index;
+      task(j * down + (sum - j) - j, thread);
+    });
+  }
+}
+
 }  // namespace
 
 RunStats run_tiles(const PairwiseProblem& problem, TileEdges edges, Sink& sink,
-                   const CallContext& call, const std::function<bool(const TileWork&)>& kernel) {
+                   const CallContext& call, const std::function<bool(const TileWork&)>& kernel,
+                   TileOrder order) {
   require_host_values(problem.left);
   require_host_values(problem.right);
-  const Tiling tiling = choose_tiling(problem, edges, call.resources.threads);
+  const Tiling tiling = choose_tiling(problem, edges, order, call.resources.threads);
   TaskGroup tasks(call,
                   static_cast<double>(tiling.size()) * static_cast<double>(problem.inner_dim()));
   RunStats stats{};
@@ -83,12 +100,17 @@ RunStats run_tiles(const PairwiseProblem& problem, TileEdges edges, Sink& sink,
 
   stopwatch.restart();
   std::atomic<bool> saw_non_finite{false};
-  tasks.run(tiling.count(), [&](std::int64_t index, int thread) {
+  const Task compute = [&](std::int64_t index, int thread) {
     const Tile tile = tiling.at(index);
     if (tile.shape.size() == 0) return;
     if (!kernel(TileWork{tile, scratch.of(thread), sink, tasks, thread, call.instruction_set}))
       saw_non_finite = true;
-  });
+  };
+  if (order == TileOrder::wavefront) {
+    run_antidiagonals(tiling, tasks, compute);
+  } else {
+    tasks.run(tiling.count(), compute);
+  }
   stats.compute = stopwatch.seconds();
   stats.saw_non_finite = saw_non_finite ? 1 : 0;
   return stats;

@@ -59,9 +59,15 @@ struct TileEdges {
 // they spill from the caches.
 constexpr TileEdges kTileLoopEdges{kEdgeStep, 8 * kEdgeStep};
 
+// The order in which run_tiles() takes its tiles. `wavefront` is for a lower triangle: it takes one
+// antidiagonal of tiles at a time, from the top left. No two tiles of one have an index in common,
+// as a row or as a column, and every index meets the others in increasing order.
+enum class TileOrder { any, wavefront };
+
 // Calls `kernel` on every tile, from several threads. It computes the tile, stores it in the sink,
 // and returns whether every value that it read was finite.
 RunStats run_tiles(const PairwiseProblem& problem, TileEdges edges, Sink& sink,
-                   const CallContext& call, const std::function<bool(const TileWork&)>& kernel);
+                   const CallContext& call, const std::function<bool(const TileWork&)>& kernel,
+                   TileOrder order = TileOrder::any);
 
 }  // namespace gpustats::cpu

@@ -24,7 +24,7 @@ __global__ void transpose(const MatrixView from, double* to, bool lower_only) {
   for (int k = warp(); k < kWarp; k += kThreads / kWarp) {
     if (row + lane() >= from.rows || column + k >= from.columns) continue;
     square[k][lane()] =
-        static_cast<const double*>(from.data)[(column + k) * from.rows + row + lane()];
+        static_cast<const double*>(from.data)[(column + k) * from.stride + row + lane()];
   }
   __syncthreads();
   for (int i = warp(); i < kWarp; i += kThreads / kWarp) {

@@ -55,7 +55,8 @@ inline void launch_widen(const MatrixView& from, const MatrixView& to, cudaStrea
   launch(from, to, stream);
 }
 
-// Copies a contiguous matrix of doubles, stored by column, to `rows`, where it is stored by row.
+// Copies a matrix of doubles, stored by column, to `rows`, where it is contiguous and stored by
+// row.
 void launch_transpose(const MatrixView& from, double* rows, cudaStream_t stream);
 // Copies the lower triangle of a square matrix to the upper.
 void launch_mirror(double* values, std::int64_t order, cudaStream_t stream);

@@ -32,6 +32,13 @@ class DeviceArena {
     return static_cast<T*>(buffers_.emplace_back(make_device_memory(count * kBytes<T>)).get());
   }
 
+  // allocate() after DeviceContext::require_memory().
+  template <class T>
+  T* allocate_or_throw(std::int64_t count) {
+    context_.require_memory(count * kBytes<T>, resources_);
+    return allocate<T>(count);
+  }
+
   // Allocates the arena's one cached buffer, which the workspace keeps between calls, since a short
   // job would not repay cudaMalloc(). Null if it would leave tile plans under a quarter of the
   // available memory.

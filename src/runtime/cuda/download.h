@@ -5,6 +5,7 @@
 
 #include "base/tile.h"
 #include "runtime/cuda/device_context.h"
+#include "runtime/output.h"
 #include "runtime/sink.h"
 #include "runtime/task_group.h"
 #include "runtime/transfer_jobs.h"
@@ -75,6 +76,17 @@ void read_back(const DeviceContext& context, const T* from, std::int64_t count, 
   check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDeviceToHost, stream),
         "copy from the GPU");
   check(cudaStreamSynchronize(stream), "copy from the GPU");
+}
+
+// read_back() for any number of values, with a checkpoint between its copies.
+template <class T>
+void read_back(const DeviceContext& context, TaskGroup& tasks, const T* from, OutputView<T> to) {
+  const Chunks chunks(to.size, 16 * kMiB / kBytes<T>);
+  for (std::int64_t i = 0; i < chunks.count(); ++i) {
+    const Range chunk = chunks.at(i);
+    read_back(context, from + chunk.first, chunk.count, to.data + chunk.first);
+    tasks.checkpoint();
+  }
 }
 
 }  // namespace gpustats::cuda

@@ -30,6 +30,18 @@ GPUSTATS_INLINE std::uint32_t fetch_and_increment(std::uint32_t* counter) {
 #endif
 }
 
+// Lowers a minimum that a functor's calls share to at most `value`, and returns what it was before.
+// It is atomic only on the GPU.
+GPUSTATS_INLINE std::uint64_t fetch_and_lower(std::uint64_t* minimum, std::uint64_t value) {
+#ifdef __CUDA_ARCH__
+  return atomicMin(reinterpret_cast<unsigned long long*>(minimum), value);
+#else
+  const std::uint64_t before = *minimum;
+  *minimum = std::min(before, value);
+  return before;
+#endif
+}
+
 #ifdef __CUDACC__
 
 template <class Functor>

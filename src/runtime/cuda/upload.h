@@ -8,6 +8,7 @@
 
 #include "base/chunks.h"
 #include "base/matrix_view.h"
+#include "runtime/cuda/device_arena.h"
 #include "runtime/cuda/device_context.h"
 #include "runtime/task_group.h"
 #include "runtime/transfer_jobs.h"
@@ -35,6 +36,16 @@ class Uploader {
   }
   // Copies integers as they are, such as the indices of a sparse matrix.
   void copy_integers(const std::int32_t* from, std::int64_t count, std::int32_t* to);
+  // Copies an array to new memory of `arena`, or throws Failure::memory.
+  const double* copy_array(const double* from, std::int64_t count, DeviceArena& arena) {
+    return static_cast<const double*>(
+        copy(host_matrix(from, count, 1), arena.allocate_or_throw<double>(count)).data);
+  }
+  const std::int32_t* copy_array(const std::int32_t* from, std::int64_t count, DeviceArena& arena) {
+    auto* to = arena.allocate_or_throw<std::int32_t>(count);
+    copy_integers(from, count, to);
+    return to;
+  }
 
   // Writes one chunk of values into a staging buffer, with its columns `stride` apart. Returns the
   // type that it has written, or nothing to abandon the transfer.

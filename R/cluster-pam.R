@@ -1,0 +1,228 @@
+#' Partitioning around medoids
+#'
+#' Divides points into `k` clusters, each represented by one of its points, as `cluster::pam()` does
+#' by default. It has no limit on the number of points.
+#'
+#' The medoids and clusters are those of `cluster::pam(gpuDist(x, metric), k)`, ties included, on
+#' either device. The means in the result agree to `1e-14`. From points with missing values,
+#' `cluster::pam(x)` scales its distances with another rounding than [dist()], which can break a tie
+#' the other way.
+#'
+#' Each medoid that is added or swapped takes one pass over the distances. A GPU keeps them if they
+#' fit, at 8 bytes for each pair, and the CPU keeps those of up to 8,000 points. Otherwise each pass
+#' computes them again. So for more points than that with hundreds of columns, the CPU is faster
+#' from a `"dist"`.
+#'
+#' @param x Points: a dense or sparse matrix or a data frame, with a row for each. Or distances: a
+#'   `"dist"` object, a result of [gpuDist()] on disk, or with `diss = TRUE` a square matrix or the
+#'   vector of its lower triangle. No distance may be `NA` or infinite.
+#' @param k The number of clusters, from 1 to one less than the number of points.
+#' @param diss Whether `x` holds distances.
+#' @param metric The [metric][gpustats-metrics], for points.
+#' @param medoids `NULL` to choose the first medoids by the algorithm's BUILD step, or `k` numbers
+#'   of points to start from, or `"random"`.
+#' @param nstart With `medoids = "random"`, the number of starts, of which the best is kept.
+#' @param stand Whether to centre each column, and divide it by its mean absolute deviation. That
+#'   makes a sparse matrix dense.
+#' @param cluster.only Whether to return only the cluster of each point.
+#' @param do.swap Whether to improve the first medoids by swaps.
+#' @param keep.diss,keep.data Whether the result is to hold the distances, and the points.
+#' @param variant,pamonce Only the original algorithm is supported. The others are faster ways for a
+#'   single thread, and can give other medoids.
+#' @param trace.lev Has no effect.
+#' @param precision Has no effect: the distances are in double precision, since a swap can turn on
+#'   their last digits.
+#' @inheritParams gpuDist
+#' @return A list of class `"pam"`, as `cluster::pam.object` describes it. The package cluster has
+#'   its `print()`, `summary()` and `plot()`.
+#' @seealso [gpuSilhouette()] to choose `k`.
+#' @examples
+#' fit <- gpuPam(iris[1:4], 3)
+#' fit$medoids
+#' table(fit$clustering, iris$Species)
+#' @export
+gpuPam <- function(x, k, diss = inherits(x, "dist"), metric = "euclidean",
+                   medoids = if (is.numeric(nstart)) "random", nstart = NA, stand = FALSE,
+                   cluster.only = FALSE, do.swap = TRUE,
+                   keep.diss = !diss && !cluster.only && n < 100,
+                   keep.data = !diss && !cluster.only, variant = "original", pamonce = FALSE,
+                   trace.lev = 0, device = getOption("gpustats.device", "auto"),
+                   precision = getOption("gpustats.precision", "double"), p = 2) {
+  call <- sys.call()
+  settings <- replace(resolve_settings(device, precision, call), "precision", "double")
+  refuse_unsupported(
+    c(variant = !identical(variant, "original"), pamonce = check_flag(pamonce, "`pamonce`", call)),
+    call, "Leave it out, for the medoids of the original algorithm."
+  )
+  diss <- if (missing(diss)) is_stored(x, "x", call) else check_flag(diss, "`diss`", call)
+  stand <- check_flag(stand, "`stand`", call)
+  cluster.only <- check_flag(cluster.only, "`cluster.only`", call)
+  do.swap <- check_flag(do.swap, "`do.swap`", call)
+  source <- if (diss) {
+    refuse_metric(!missing(metric), "x", "metric", call)
+    refuse_metric(stand, "x", "stand", call)
+    stored_source(pam_distances(x, call), "x")
+  } else {
+    pam_points(x, check_metric(metric, p, "`metric`", call), stand, settings)
+  }
+  n <- source$size
+  require_two_points(n, "x", call)
+  keep.diss <- check_flag(keep.diss, "`keep.diss`", call)
+  keep.data <- check_flag(keep.data, "`keep.data`", call)
+  refuse_metric(diss && keep.data, "x", "keep.data", call)
+  starts <- pam_starts(k, medoids, nstart, n, call)
+  found <- find_medoids(source, starts, do.swap, !cluster.only, settings)
+  clustering <- stats::setNames(found$clusters, source$labels)
+  if (cluster.only) {
+    return(clustering)
+  }
+  load_methods_of("cluster")
+  result <- c(
+    list(
+      medoids = describe_medoids(found$medoids, x, source), id.med = found$medoids,
+      clustering = clustering, objective = stats::setNames(found$objectives, c("build", "swap"))
+    ),
+    summarise_clusters(found, source),
+    list(diss = if (keep.diss) as_dissimilarity(source, settings), call = match.call()),
+    if (keep.data) list(data = if (is_sparse(source$points)) x else source$kept)
+  )
+  structure(result, class = c("pam", "partition"))
+}
+
+# As in cluster::pam(), a matrix gives its lower triangle, and a vector is one.
+pam_distances <- function(x, call) {
+  if (is_stored(x, "x", call)) {
+    return(stored_dissimilarities(x, "x", call))
+  }
+  x <- as_numbers(x, "x", call)
+  size <- if (has_two_dims(x)) nrow(x) else (1 + sqrt(1 + 8 * length(x))) / 2
+  if (size != round(size) || has_two_dims(x) && ncol(x) != size) {
+    stop_argument(
+      call, "`x` is %s, and so not distances. For points, use `diss = FALSE`.", format_shape(x)
+    )
+  }
+  require_two_points(size, "x", call)
+  labels <- if (has_two_dims(x)) (if (is.null(rownames(x))) colnames(x) else rownames(x))
+  new_dist(if (has_two_dims(x)) lower_triangle(x) else x, as.integer(size), labels)
+}
+
+# The source, with the user's `points`, and those that the result is to have `kept`.
+pam_points <- function(x, metric, stand, settings) {
+  call <- settings$call
+  refuse_distances(x, "x", "Use `diss = TRUE`.", call)
+  points <- as_points(x, "x", call, sparse = !stand, metric = metric)
+  used <- points
+  if (stand) {
+    refuse_unsupported(c(stand = metric$name == "gower"), call, "\"gower\" scales by itself.")
+    deviations <- apply(points, 2L, function(v) mean(abs(v - mean(v, na.rm = TRUE)), na.rm = TRUE))
+    used <- scale(points, scale = deviations)
+  }
+  source <- point_source(used, "x", metric, settings)
+  if (!is_sparse(used) && !is.double(used)) storage.mode(used) <- "double"
+  c(source, list(points = points, kept = used))
+}
+
+# A matrix with k rows, and a column for each set of medoids to start from. It has none for BUILD.
+pam_starts <- function(k, medoids, nstart, size, call) {
+  if (missing(k)) {
+    stop_argument(call, "`k` is missing. Pass the number of clusters.")
+  }
+  k <- check_whole_number(k, 1L, size - 1L, "`k`, the number of clusters,", call)
+  has_starts <- !identical(nstart, NA)
+  nstart <- if (has_starts) check_whole_number(nstart, 1L, 100000L, "`nstart`", call) else 1L
+  if (identical(medoids, "random")) {
+    return(matrix(replicate(nstart, sample.int(size, k)), k))
+  }
+  if (nstart > 1L) {
+    stop_argument(call, "`nstart` is for `medoids = \"random\"`. Leave out one of them.")
+  }
+  given <- as_doubles(medoids)
+  is_valid <- length(given) == k && all(given %in% seq_len(size), !duplicated(given))
+  if (!is.null(medoids) && !is_valid) {
+    stop_argument(
+      call, "`medoids` must be NULL, \"random\", or %d different numbers from 1 to %d.", k, size
+    )
+  }
+  matrix(as.integer(given), k)
+}
+
+# The fields of PamOutputs in src/partition/pam.h.
+find_medoids <- function(source, starts, swaps, with_silhouettes, settings) {
+  call <- settings$call
+  size <- source$size
+  k <- nrow(starts)
+  what <- sprintf("Finding %s medoids of %s points", format_count(k), format_count(size))
+  require_memory(48 * size * (k + 2) + min(4 * size^2, 2^28), what, call)
+  fault <- distance_faults$not_finite
+  check_distances_from(source, 1L, fault, settings)
+  found <- list(
+    medoids = integer(k), clusters = integer(size), distances = double(size),
+    objectives = double(2L),
+    silhouettes = if (with_silhouettes) new_silhouettes(size, call, has_extremes = TRUE)
+  )
+  native <- function(data, metric, ctx) pam_cpp(found, data, metric, starts, swaps, ctx)
+  passes <- 2 + k * (1 + swaps) * max(ncol(starts), 1)
+  run_stats <- run_on_source(native, source, settings, passes, passes * (10 + 4 * k), TRUE)
+  stop_if_faulty(source, run_stats$faulty_point, fault, settings)
+  found
+}
+
+describe_medoids <- function(ids, x, source) {
+  if (is.null(source$metric)) {
+    return(if (length(source$labels) > 0L) source$labels[ids] else ids)
+  }
+  if (is_sparse(source$points)) {
+    return(as.matrix(x[ids, , drop = FALSE]))
+  }
+  # The points of a data frame for Gower's distance have numbers for its levels.
+  is_mixed <- !is.null(attr(source$points, "gpustats_columns"))
+  (if (is_mixed) x else source$points)[ids, , drop = FALSE]
+}
+
+# The fields `isolation`, `clusinfo` and `silinfo` of the result.
+summarise_clusters <- function(found, source) {
+  k <- length(found$medoids)
+  clusters <- found$clusters
+  by_cluster <- function(values, summary) unname(vapply(split(values, clusters), summary, 0))
+  points <- lapply(found$silhouettes, as.vector)
+  sizes <- tabulate(clusters)
+  info <- cbind(
+    size = sizes, max_diss = by_cluster(found$distances, max),
+    av_diss = by_cluster(found$distances, mean), diameter = by_cluster(points$farthest_within, max),
+    separation = if (k == 1L) 0 else by_cluster(points$nearest_outside, min)
+  )
+  is_isolated <- by_cluster(points$farthest_within < points$nearest_outside, min) == 1
+  kind <- (is_isolated & sizes > 1L & k > 1L) * (1 + (info[, "diameter"] < info[, "separation"]))
+  list(
+    isolation = stats::setNames(factor(kind, 0:2, c("no", "L", "L*")), seq_len(k)), clusinfo = info,
+    silinfo = if (k > 1L) summarise_widths(points, clusters, sizes, source$labels)
+  )
+}
+
+# The widths are sorted, so they are rounded as in cluster::pam(), which differs from silhouette().
+summarise_widths <- function(points, clusters, sizes, labels) {
+  within <- pmax(points$within, 0)
+  between <- pmax(points$between, 0)
+  widths <- ifelse(between > within, 1 - within / between, between / within - 1)
+  widths[within == between | sizes[clusters] == 1L] <- 0
+  rows <- order(clusters, -widths)
+  table <- cbind(cluster = clusters, neighbor = points$neighbour, sil_width = widths)[rows, ]
+  rownames(table) <- if (length(labels) > 0L) labels[rows] else rows
+  list(
+    widths = table, clus.avg.widths = unname(vapply(split(widths, clusters), mean, 0)),
+    avg.width = mean(widths)
+  )
+}
+
+# The distances in the class of cluster::daisy().
+as_dissimilarity <- function(source, settings) {
+  values <- source$data
+  size <- source$size
+  if (!inherits(values, "dist")) {
+    require_memory(16 * choose(size, 2), "The distances that `keep.diss` asks for", settings$call)
+    values <- all_distances(source, settings)
+    attributes(values) <- list(Size = size, Metric = source$metric$name, Labels = source$labels)
+  }
+  metric <- c(attr(values, "Metric"), "unspecified")[[1L]]
+  structure(values, Metric = metric, class = c("dissimilarity", "dist"))
+}

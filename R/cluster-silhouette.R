@@ -1,0 +1,186 @@
+#' Silhouettes
+#'
+#' How well each point lies within its cluster, as `cluster::silhouette()` gives it. From points,
+#' the distances are never stored, so a million points are in reach.
+#'
+#' In double precision the result is identical to `cluster::silhouette(x, gpuDist(points, method))`,
+#' whatever the device. The metrics whose last digits [depend on the device][gpustats-metrics] are
+#' the exception.
+#'
+#' To choose the number of clusters, pass all the candidates at once, as in `cutree(tree, 2:10)`.
+#' The distances are then computed once. The call holds 8 bytes for each point and each cluster of
+#' all the clusterings.
+#'
+#' Where `cluster::silhouette()` returns `NA`, for one cluster or as many as points, this gives an
+#' error. So does a distance that is `NA` or infinite.
+#'
+#' @param x The cluster of each point, as whole numbers, a factor or text; or a result with an
+#'   element `clustering` or `cluster`, such as that of [gpuPam()] or [gpuKmeans()]; or a matrix or
+#'   data frame with a clustering in each column. Factors and text are numbered by their levels.
+#'   Noise, which [gpuDbscan()] labels 0, counts as a cluster.
+#' @param dist A `"dist"` object, a symmetric matrix of distances, a result of [gpuDist()] on disk,
+#'   or points: a dense or sparse matrix or a data frame, with a row for each. With a `method`, even
+#'   a symmetric matrix is taken as points. A result of [gpuPam()] needs no `dist`.
+#' @param method The [metric][gpustats-metrics], for points.
+#' @param dmatrix A symmetric matrix of distances, in place of `dist`.
+#' @inheritParams gpuDist
+#' @return A matrix of class `"silhouette"`, with a row for each point and the columns `cluster`,
+#'   `neighbor` and `sil_width`. The package cluster has its `plot()` and `summary()`. For two or
+#'   more clusterings, a list of these, named as the columns of `x`.
+#' @examples
+#' tree <- gpuDistClust(iris[1:4], clustmethod = "average")
+#' widths <- gpuSilhouette(cutree(tree, 2:6), iris[1:4])
+#' sapply(widths, function(one) mean(one[, "sil_width"]))
+#' @export
+gpuSilhouette <- function(x, dist, method = "euclidean",
+                          device = getOption("gpustats.device", "auto"),
+                          precision = getOption("gpustats.precision", "double"), p = 2, dmatrix) {
+  call <- sys.call()
+  settings <- resolve_settings(device, precision, call)
+  metric <- check_metric(method, p, "`method`", call)
+  load_methods_of("cluster")
+  if (missing(dist) && missing(dmatrix)) {
+    return(silhouette_of_partition(x, call))
+  }
+  clusterings <- as_clusterings(x, call)
+  source <- if (missing(dmatrix)) {
+    silhouette_source(dist, metric, !missing(method), settings)
+  } else {
+    refuse_unsupported(c(dmatrix = !missing(dist)), call, "Pass it or `dist`, but not both.")
+    refuse_metric(!missing(method), "dmatrix", "method", call)
+    stored_source(read_dmatrix(dmatrix, call), "dmatrix")
+  }
+  check_clusterings(clusterings, source, call)
+  found <- find_silhouettes(clusterings, source, settings)
+  matched <- match.call()
+  results <- lapply(seq_along(clusterings), function(i) {
+    as_silhouette(clusterings[[i]], lapply(found, function(values) values[, i]), matched)
+  })
+  if (length(results) == 1L) results[[1L]] else stats::setNames(results, names(clusterings))
+}
+
+silhouette_of_partition <- function(x, call) {
+  if (missing(x) || !inherits(x, "partition") || !is.list(x) || !is.matrix(x$silinfo$widths)) {
+    stop_argument(call, "`dist` is missing. Pass the distances, or the points.")
+  }
+  structure(x$silinfo$widths, Ordered = TRUE, call = x$call, class = "silhouette")
+}
+
+read_dmatrix <- function(dmatrix, call) {
+  stored <- stored_dissimilarities(dmatrix, "dmatrix", call)
+  if (is.null(stored)) {
+    stop_argument(call, "`dmatrix` must be a symmetric matrix. Pass points as `dist`.")
+  }
+  stored
+}
+
+silhouette_source <- function(dist, metric, has_method, settings) {
+  call <- settings$call
+  stored <- if (!has_method || is_stored(dist, "dist", call)) {
+    stored_dissimilarities(dist, "dist", call)
+  }
+  if (!is.null(stored)) {
+    refuse_metric(has_method, "dist", "method", call)
+    return(stored_source(stored, "dist"))
+  }
+  points <- as_points(dist, "dist", call, metric = metric)
+  is_square <- !has_method && !is_sparse(points) && nrow(points) == ncol(points)
+  if (is_square && nrow(points) > 1L && isTRUE(all(diag(points) == 0))) {
+    stop_argument(call, paste(
+      "`dist` has zeros on its diagonal, as distances do, but is not symmetric.",
+      "For its lower triangle, use as.dist(). If it holds points, give a `method`."
+    ))
+  }
+  point_source(points, "dist", metric, settings)
+}
+
+# A list with, for each clustering, its `labels` from 1, the user's `codes` for those, and the
+# `names` of its points.
+as_clusterings <- function(x, call) {
+  if (missing(x)) {
+    stop_argument(call, "`x` is missing. Pass the cluster of each point.")
+  }
+  if (is.list(x) && !is.data.frame(x)) {
+    x <- x[[c(intersect(c("clustering", "cluster"), names(x)), NA)[[1L]]]]
+  }
+  if (!has_two_dims(x)) {
+    return(list(as_clustering(x, call)))
+  }
+  if (!is.data.frame(x) && !is.character(x)) {
+    x <- as_numbers(x, "x", call)
+  }
+  if (ncol(x) == 0L) {
+    stop_argument(call, "`x` has no columns. Pass the cluster of each point.")
+  }
+  column <- function(j) if (is.data.frame(x)) x[[j]] else x[, j]
+  stats::setNames(lapply(seq_len(ncol(x)), function(j) as_clustering(column(j), call)), colnames(x))
+}
+
+as_clustering <- function(x, call) {
+  is_labelled <- is.factor(x) || is.character(x) || is.null(x) || is.list(x)
+  values <- if (is_labelled) as_factor(x, "x", "each point", call) else as_numbers(x, "x", call)
+  if (anyNA(values)) {
+    stop_argument(
+      call, "`x` is missing for %s. Drop such points, or give them a cluster.",
+      format_some(which(is.na(values)), "point")
+    )
+  }
+  if (!is_labelled && any(values != round(values) | abs(values) > .Machine$integer.max)) {
+    stop_argument(call, "`x` must hold whole numbers, the clusters. Pass the points as `dist`.")
+  }
+  codes <- sort(unique(as.integer(values)))
+  list(labels = match(as.integer(values), codes), codes = codes, names = names(values))
+}
+
+check_clusterings <- function(clusterings, source, call) {
+  for (i in seq_along(clusterings)) {
+    require_same_size(length(clusterings[[i]]$labels), "x", source, call)
+    count <- length(clusterings[[i]]$codes)
+    if (count < 2L || count == source$size) {
+      stop_argument(
+        call, "%s`x` has %s. Silhouettes need at least two clusters, and fewer than the points.",
+        if (length(clusterings) > 1L) sprintf("Column %d of ", i) else "",
+        if (count == 1L) "only one cluster" else sprintf("%d clusters of %1$d points", count)
+      )
+    }
+  }
+  warn_of_order(clusterings[[1L]]$names, "x", source, call)
+}
+
+# The outputs that src/partition/silhouette.h describes, each with this `dim`.
+new_silhouettes <- function(dim, call, has_extremes = FALSE) {
+  is_integer <- c(within = FALSE, between = FALSE, neighbour = TRUE)
+  if (has_extremes) is_integer[c("farthest_within", "nearest_outside")] <- FALSE
+  lapply(is_integer, function(is) new_result(prod(dim), list(dim = dim), call, integer = is))
+}
+
+find_silhouettes <- function(clusterings, source, settings) {
+  call <- settings$call
+  size <- source$size
+  counts <- vapply(clusterings, function(one) length(one$codes), 0L)
+  require_memory(
+    size * (8 * sum(counts) + 60 * length(counts)),
+    sprintf("The sums of %s points by %s clusters", format_count(size), format_count(sum(counts))),
+    call
+  )
+  fault <- distance_faults$not_finite
+  check_distances_from(source, 1L, fault, settings)
+  labels <- vapply(clusterings, function(one) one$labels, integer(size))
+  found <- new_silhouettes(dim(labels), call)
+  native <- function(data, metric, ctx) silhouette_cpp(found, data, metric, labels, counts, ctx)
+  run_on_source(native, source, settings, per_pair = 30 + 10 * length(counts))
+  stop_if_faulty(source, (which(!is.finite(found$within))[1L] - 1L) %% size + 1L, fault, settings)
+  found
+}
+
+as_silhouette <- function(clustering, found, call) {
+  labels <- clustering$labels
+  codes <- clustering$codes
+  widths <- (found$between - found$within) / pmax(found$within, found$between)
+  widths[found$within == found$between | tabulate(labels)[labels] == 1L] <- 0
+  structure(
+    cbind(cluster = codes[labels], neighbor = codes[found$neighbour], sil_width = widths),
+    codes = if (!identical(codes, seq_along(codes))) codes, Ordered = FALSE, call = call,
+    class = "silhouette"
+  )
+}
