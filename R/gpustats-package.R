@@ -8,7 +8,8 @@
 #' says which you have, and [gpuDoctor()] why. [gpuMatrix()] keeps a matrix on the GPU between
 #' calls. [gpustats-scaling] is about results on disk, and jobs across several GPUs or machines.
 #' For single cells, see [gpuRunPCA()] and [GpuSvdParam()]. For communities, see [gpuUniFrac()] and
-#' [gpuAdonis2()].
+#' [gpuAdonis2()]. For other clusters, see [gpuPam()], [gpuHdbscan()] and [gpuSilhouette()], and for
+#' networks of genes [gpuTom()].
 #'
 #' @section Options:
 #' \describe{
@@ -18,7 +19,8 @@
 #'     forked child always takes one, and `R CMD check` gets at most two.}
 #'   \item{`gpustats.memory`}{The bytes of GPU memory that a call may use, beside CUDA's and
 #'     cuBLAS's own; at least 1024. The default is all that is free. Larger jobs are cut to fit,
-#'     except that hierarchical clustering needs all its distances, the statistics that take pairs
+#'     except that hierarchical clustering needs all its distances, [gpuTom()] its network,
+#'     silhouettes and PAM a sum for each point and cluster, the statistics that take pairs
 #'     of columns one by one need room for about five of their rewritten columns, and
 #'     factorisations and models need their whole matrix (see [gpuQr()]). A `gpuMatrix` counts only
 #'     in the call that makes it. With `file` or `workers`, it also limits each part of the result.}
@@ -44,7 +46,9 @@
 #' @section Sparse input:
 #' A sparse matrix of the package Matrix is not made dense by [gpuDist()], [gpuCrossDist()],
 #' [gpuKnn()], [gpuSnn()], [gpuDistClust()], [gpuKmeans()], [gpuCor()], [gpuCov()], [gpuCorPairs()],
-#' [gpuPca()], [gpuSvds()], [gpuUniFrac()], [gpuAdonis2()] and its kin, or the products. The result
+#' [gpuPca()], [gpuSvds()], [gpuUniFrac()], [gpuAdonis2()] and its kin, [gpuSilhouette()],
+#' [gpuPam()], [gpuDbscan()], [gpuHdbscan()], or the products; nor, unless it has missing values, by
+#' [gpuPickSoftThreshold()] or [gpuTom()]. The result
 #' is that of `as.matrix(x)`, and has the same class. A call may take one more copy of the sparse
 #' matrix, and a class other than `dgCMatrix` or `dgRMatrix` is first converted. Mahalanobis
 #' distances also need a few dense matrices of `ncol(x)` by `min(dim(x))`.

@@ -60,7 +60,7 @@ gpuTom <- function(datExpr, weights = NULL, corType = "pearson", networkType = "
   output <- check_choice(if (missing(output)) outputs[[1L]] else output, outputs, "`output`", call)
   method <- check_choice(corType, c("pearson", "bicor"), "`corType`", call)
   rules <- list(
-    exponent = check_number(power, function(x) x >= 1 && x <= 30, "`power`", "from 1 to 30", call),
+    exponent = check_number(power, function(x) x >= 1 && x <= 30, "`power`", power_rule, call),
     keeps_sign = check_choice(TOMType, c("signed", "unsigned"), "`TOMType`", call) == "signed",
     takes_mean = check_choice(TOMDenom, c("min", "mean"), "`TOMDenom`", call) == "mean",
     replaces_missing = check_flag(replaceMissingAdjacencies, "`replaceMissingAdjacencies`", call)
@@ -76,6 +76,8 @@ gpuTom <- function(datExpr, weights = NULL, corType = "pearson", networkType = "
   }
   as_hclust(result, colnames(network$variables$x), list(name = "average"), match.call(), "1 - TOM")
 }
+
+power_rule <- "from 1 to 30. If `powerEstimate` is NA, choose a power by its `fitIndices`"
 
 find_overlaps <- function(network, rules, output, settings) {
   call <- settings$call

@@ -62,7 +62,7 @@ without_output <- function(code) {
 
 # For genes whose correlations are all positive.
 overlaps_by_formula <- function(x) {
-  a <- stats::cor(x)^6 - diag(ncol(x))
+  a <- unname(stats::cor(x))^6 - diag(ncol(x))
   k <- rowSums(a)
   replace((a %*% a + a) / (outer(k, k, pmin) + 1 - a), row(a) == col(a), 1)
 }

@@ -14,7 +14,8 @@ models (\code{\link[=gpuLm]{gpuLm()}}, \code{\link[=gpuGlm]{gpuGlm()}}) with bas
 says which you have, and \code{\link[=gpuDoctor]{gpuDoctor()}} why. \code{\link[=gpuMatrix]{gpuMatrix()}} keeps a matrix on the GPU between
 calls. \link{gpustats-scaling} is about results on disk, and jobs across several GPUs or machines.
 For single cells, see \code{\link[=gpuRunPCA]{gpuRunPCA()}} and \code{\link[=GpuSvdParam]{GpuSvdParam()}}. For communities, see \code{\link[=gpuUniFrac]{gpuUniFrac()}} and
-\code{\link[=gpuAdonis2]{gpuAdonis2()}}.
+\code{\link[=gpuAdonis2]{gpuAdonis2()}}. For other clusters, see \code{\link[=gpuPam]{gpuPam()}}, \code{\link[=gpuHdbscan]{gpuHdbscan()}} and \code{\link[=gpuSilhouette]{gpuSilhouette()}}, and for
+networks of genes \code{\link[=gpuTom]{gpuTom()}}.
 }
 \section{Options}{
 
@@ -25,7 +26,8 @@ GPU. The default is what the process may use, going by its CPU affinity and cgro
 forked child always takes one, and \verb{R CMD check} gets at most two.}
 \item{\code{gpustats.memory}}{The bytes of GPU memory that a call may use, beside CUDA's and
 cuBLAS's own; at least 1024. The default is all that is free. Larger jobs are cut to fit,
-except that hierarchical clustering needs all its distances, the statistics that take pairs
+except that hierarchical clustering needs all its distances, \code{\link[=gpuTom]{gpuTom()}} its network,
+silhouettes and PAM a sum for each point and cluster, the statistics that take pairs
 of columns one by one need room for about five of their rewritten columns, and
 factorisations and models need their whole matrix (see \code{\link[=gpuQr]{gpuQr()}}). A \code{gpuMatrix} counts only
 in the call that makes it. With \code{file} or \code{workers}, it also limits each part of the result.}
@@ -55,7 +57,9 @@ dimension may pass \code{.Machine$integer.max}.
 
 A sparse matrix of the package Matrix is not made dense by \code{\link[=gpuDist]{gpuDist()}}, \code{\link[=gpuCrossDist]{gpuCrossDist()}},
 \code{\link[=gpuKnn]{gpuKnn()}}, \code{\link[=gpuSnn]{gpuSnn()}}, \code{\link[=gpuDistClust]{gpuDistClust()}}, \code{\link[=gpuKmeans]{gpuKmeans()}}, \code{\link[=gpuCor]{gpuCor()}}, \code{\link[=gpuCov]{gpuCov()}}, \code{\link[=gpuCorPairs]{gpuCorPairs()}},
-\code{\link[=gpuPca]{gpuPca()}}, \code{\link[=gpuSvds]{gpuSvds()}}, \code{\link[=gpuUniFrac]{gpuUniFrac()}}, \code{\link[=gpuAdonis2]{gpuAdonis2()}} and its kin, or the products. The result
+\code{\link[=gpuPca]{gpuPca()}}, \code{\link[=gpuSvds]{gpuSvds()}}, \code{\link[=gpuUniFrac]{gpuUniFrac()}}, \code{\link[=gpuAdonis2]{gpuAdonis2()}} and its kin, \code{\link[=gpuSilhouette]{gpuSilhouette()}},
+\code{\link[=gpuPam]{gpuPam()}}, \code{\link[=gpuDbscan]{gpuDbscan()}}, \code{\link[=gpuHdbscan]{gpuHdbscan()}}, or the products; nor, unless it has missing values, by
+\code{\link[=gpuPickSoftThreshold]{gpuPickSoftThreshold()}} or \code{\link[=gpuTom]{gpuTom()}}. The result
 is that of \code{as.matrix(x)}, and has the same class. A call may take one more copy of the sparse
 matrix, and a class other than \code{dgCMatrix} or \code{dgRMatrix} is first converted. Mahalanobis
 distances also need a few dense matrices of \code{ncol(x)} by \code{min(dim(x))}.

@@ -247,7 +247,7 @@ permutation_families <- list(
     maybe_tile(nrow(x)^2, 4e4)
     tree <- hclust(dist(x), "single")
     actual <- c(gpuHdbscan(x, 2)$hc$height, gpuDbscan(x, 0.3, 1)$cluster)
-    near(actual, c(tree$height, cutree(tree, h = 0.3)), 1e-14, 1)
+    near(actual, c(tree$height, unname(cutree(tree, h = 0.3))), 1e-14, 1)
   },
   overlap = function() {
     x <- normal(size(20, 40), size(3, 200))
