@@ -1,7 +1,7 @@
 # The options and the warning of the biweight midcorrelation.
 
-# Adds `max_outliers` to a job of that `method`, and warns of its variables whose MAD is zero. `args`
-# are the user's names for x and y.
+# Adds `max_outliers` to a job of that `method`, and warns of its variables whose MAD is zero.
+# `args` are the user's names for x and y.
 with_bicor_options <- function(job, max_outliers, settings, args = c("x", "y")) {
   call <- settings$call
   is_share <- function(x) x >= 0 && x <= 1

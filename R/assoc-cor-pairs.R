@@ -5,9 +5,9 @@
 #'
 #' Each pair uses the rows in which both columns and all covariates are present. Its p-value is that
 #' of [cor.test()], with `exact = FALSE` for Spearman; for `"bicor"` it is the same t test, as in
-#' `WGCNA::bicorAndPvalue()`. With `covariates`, `r` is the partial correlation, and the p-value is that of `x` in
-#' `lm(y ~ covariates + x)`. That makes a QTL scan, with traits in `x` and markers in `y`. As in
-#' `lm()`, a covariate that repeats others in a pair's rows costs no degree of freedom.
+#' `WGCNA::bicorAndPvalue()`. With `covariates`, `r` is the partial correlation, and the p-value is
+#' that of `x` in `lm(y ~ covariates + x)`. That makes a QTL scan, with traits in `x` and markers in
+#' `y`. As in `lm()`, a covariate that repeats others in a pair's rows costs no degree of freedom.
 #'
 #' **Do not pass `p.value` alone to [p.adjust()].** These pairs were picked from many more for their
 #' strength, so all of them would look significant. `adjust` counts every test that was made, as

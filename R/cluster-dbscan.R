@@ -2,13 +2,13 @@
 #'
 #' Finds clusters of points that lie densely, and leaves the others as noise, as `dbscan::dbscan()`
 #' does. It compares every pair, and so keeps its speed with many columns, where a k-d tree does
-#' not.
+#' not. With only a few columns and no GPU, the dbscan package's tree is the faster.
 #'
 #' In double precision the labels are those of `dbscan::dbscan(gpuDist(x, method), ...)`, those of
 #' border points too. `dbscan::dbscan(x)` compares squared distances, and so can differ for a pair
 #' that is exactly `eps` apart.
 #'
-#' The call holds 8 bytes for each pair within `eps`. With over 8,000 points, an `eps` that takes in
+#' The call holds 8 bytes for each pair within `eps`. With over 8,192 points, an `eps` that takes in
 #' nine pairs of ten gives an error at once, as does one whose pairs would not fit in memory. No
 #' distance may be `NA`.
 #'
@@ -35,8 +35,10 @@ gpuDbscan <- function(x, eps, minPts = 5, weights = NULL, borderPoints = TRUE, .
                       precision = getOption("gpustats.precision", "double"), p = 2) {
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
-  extra <- sub("^$", "...", allNames(match.call(expand.dots = FALSE)$...))
-  refuse_unsupported(stats::setNames(nzchar(extra), extra), call, "Remove it, or check its name.")
+  refuse_dots(call, "Leave it out. The metric is `method`.", ...)
+  if (!missing(x) && inherits(x, "frNN")) {
+    stop_argument(call, "`x` is an frNN object, which is not supported. Pass the points and `eps`.")
+  }
   if (missing(eps)) {
     stop_argument(call, "`eps` is missing. Pass the radius of a neighbourhood.")
   }
@@ -108,13 +110,15 @@ estimate_share_within <- function(source, radius, settings) {
 }
 
 stop_radius_too_large <- function(rules, share, call) {
-  message <- sprintf(
-    "`eps = %s` joins %s. Lower it: the distances of gpuKnn() show how near the neighbours are.",
-    format(rules$radius), if (share >= 0.9) {
-      "nearly every pair of points"
-    } else {
-      sprintf("more pairs than the %s that fit in memory", format_count(round(rules$max_pairs)))
-    }
+  pairs <- if (share >= 0.9) {
+    "nearly every pair of points"
+  } else {
+    sprintf("more pairs than the %s that fit in memory", format_count(round(rules$max_pairs)))
+  }
+  message <- paste0(
+    sprintf("`eps = %s` joins %s. ", format(rules$radius), pairs),
+    if (rules$radius > 0) "Lower it: the distances of gpuKnn() show how near the neighbours are. ",
+    "If many points are equal, pass each distinct point once, with its count in `weights`."
   )
   stop_gpustats(message, if (share >= 0.9) "argument" else "memory", call)
 }

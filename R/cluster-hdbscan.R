@@ -14,6 +14,9 @@
 #' never split, and a cluster that has so many has an infinite score. If it has no others, their
 #' `membership_prob` is 1.
 #'
+#' If no cluster is found, every point is noise. As in the dbscan package, `cluster_scores` and
+#' `membership_prob` then describe all the points as one cluster, whose name is `NA`.
+#'
 #' No distance may be `NA`, infinite or negative.
 #'
 #' @inheritParams gpuDbscan
@@ -42,7 +45,7 @@ gpuHdbscan <- function(x, minPts, cluster_selection_epsilon = 0, gen_hdbscan_tre
                        precision = getOption("gpustats.precision", "double"), p = 2) {
   call <- sys.call()
   settings <- replace(resolve_settings(device, precision, call), "precision", "double")
-  selection_height <- check_tolerance(cluster_selection_epsilon, "`cluster_selection_epsilon`", call)
+  min_height <- check_tolerance(cluster_selection_epsilon, "`cluster_selection_epsilon`", call)
   gen_hdbscan_tree <- check_flag(gen_hdbscan_tree, "`gen_hdbscan_tree`", call)
   gen_simplified_tree <- check_flag(gen_simplified_tree, "`gen_simplified_tree`", call)
   if (missing(minPts)) {
@@ -51,7 +54,7 @@ gpuHdbscan <- function(x, minPts, cluster_selection_epsilon = 0, gen_hdbscan_tre
   source <- as_source(x, check_metric(method, p, "`method`", call), !missing(method), settings)
   require_two_points(source$size, "x", call)
   min_size <- check_whole_number(minPts, 2L, source$size, "`minPts`", call)
-  found <- find_condensed_tree(source, min_size, selection_height, settings)
+  found <- find_condensed_tree(source, min_size, min_height, settings)
   load_methods_of("dbscan")
   result <- as_hdbscan(found, as_number(minPts), source$labels, match.call())
   if (gen_hdbscan_tree) result$hdbscan_tree <- stats::as.dendrogram(result$hc)

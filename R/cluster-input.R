@@ -63,7 +63,10 @@ distances_from <- function(source, point, settings, from = 0, to = source$size) 
 distance_faults <- list(
   missing = list(test = is.na, words = "NA"),
   not_finite = list(test = function(d) !is.finite(d), words = "NA or infinite"),
-  not_a_length = list(test = function(d) !is.finite(d) | d < 0, words = "NA, infinite or negative")
+  not_a_length = list(
+    test = function(d) !is.finite(d) | d < 0, words = "NA, infinite or negative",
+    stored_remedy = " If rounding has made some negative, set those to 0: `x[x < 0] <- 0`."
+  )
 )
 
 # An error if a distance of `point` has the fault. A row with no usable value is at distance NA from
@@ -73,15 +76,31 @@ check_distances_from <- function(source, point, fault, settings) {
   if (length(other) == 0L) {
     return()
   }
-  remedy <- if (is.null(source$metric)) {
-    "Drop one of them."
+  pair <- sort(c(point, other[[1L]]))
+  is_hopeless <- function(one) all(fault$test(distances_from(source, one, settings)[-one]))
+  hopeless <- if (source$size > 2L) Filter(is_hopeless, pair)
+  where <- if (length(hopeless) == 1L) {
+    sprintf("every distance of point %d", hopeless)
   } else {
-    "Drop such points, fill in their missing values, or scale down values that overflow."
+    sprintf("the distance between points %d and %d", pair[[1L]], pair[[2L]])
   }
   stop_argument(
-    settings$call, "In `%s`, the distance between points %d and %d is %s. %s", source$arg,
-    min(point, other[[1L]]), max(point, other[[1L]]), fault$words, remedy
+    settings$call, "In `%s`, %s is %s. %s", source$arg, where, fault$words,
+    remedy_for_distances(source$metric, fault)
   )
+}
+
+remedy_for_distances <- function(metric, fault) {
+  if (is.null(metric)) {
+    return(paste0("Drop such points.", fault$stored_remedy))
+  }
+  if (metric$name %in% correlation_metrics) {
+    return(paste(
+      "A row that is constant has no correlation, and must go. For missing values, pass the",
+      "distances from gpuDist() with `use = \"pairwise.complete.obs\"`."
+    ))
+  }
+  "Drop such points, fill in their missing values, or scale down values that overflow."
 }
 
 # The error for a `point` that native code has found faulty. It is 0 or NA if there is none.

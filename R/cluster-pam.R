@@ -26,7 +26,8 @@
 #'   makes a sparse matrix dense.
 #' @param cluster.only Whether to return only the cluster of each point.
 #' @param do.swap Whether to improve the first medoids by swaps.
-#' @param keep.diss,keep.data Whether the result is to hold the distances, and the points.
+#' @param keep.diss,keep.data Whether the result is to hold the distances, and the points. It holds
+#'   them dense, so by default it leaves out sparse points of over a million values.
 #' @param variant,pamonce Only the original algorithm is supported. The others are faster ways for a
 #'   single thread, and can give other medoids.
 #' @param trace.lev Has no effect.
@@ -50,16 +51,15 @@ gpuPam <- function(x, k, diss = inherits(x, "dist"), metric = "euclidean",
                    precision = getOption("gpustats.precision", "double"), p = 2) {
   call <- sys.call()
   settings <- replace(resolve_settings(device, precision, call), "precision", "double")
-  refuse_unsupported(
-    c(variant = !identical(variant, "original"), pamonce = check_flag(pamonce, "`pamonce`", call)),
-    call, "Leave it out, for the medoids of the original algorithm."
-  )
+  refuse_unsupported(call = call, remedy = "Leave it out, for the original algorithm.", c(
+    variant = !is_prefix_of(variant, "original"), pamonce = check_flag(pamonce, "`pamonce`", call)
+  ))
   diss <- if (missing(diss)) is_stored(x, "x", call) else check_flag(diss, "`diss`", call)
   stand <- check_flag(stand, "`stand`", call)
   cluster.only <- check_flag(cluster.only, "`cluster.only`", call)
   do.swap <- check_flag(do.swap, "`do.swap`", call)
   source <- if (diss) {
-    refuse_metric(!missing(metric), "x", "metric", call)
+    refuse_metric(!identical(metric, "euclidean"), "x", "metric", call)
     refuse_metric(stand, "x", "stand", call)
     stored_source(pam_distances(x, call), "x")
   } else {
@@ -68,7 +68,8 @@ gpuPam <- function(x, k, diss = inherits(x, "dist"), metric = "euclidean",
   n <- source$size
   require_two_points(n, "x", call)
   keep.diss <- check_flag(keep.diss, "`keep.diss`", call)
-  keep.data <- check_flag(keep.data, "`keep.data`", call)
+  too_large <- missing(keep.data) && is_sparse(source$points) && length(source$points) > 1e6
+  keep.data <- check_flag(keep.data, "`keep.data`", call) && !too_large
   refuse_metric(diss && keep.data, "x", "keep.data", call)
   starts <- pam_starts(k, medoids, nstart, n, call)
   found <- find_medoids(source, starts, do.swap, !cluster.only, settings)
@@ -84,7 +85,7 @@ gpuPam <- function(x, k, diss = inherits(x, "dist"), metric = "euclidean",
     ),
     summarise_clusters(found, source),
     list(diss = if (keep.diss) as_dissimilarity(source, settings), call = match.call()),
-    if (keep.data) list(data = if (is_sparse(source$points)) x else source$kept)
+    if (keep.data) list(data = kept_points(x, source, call))
   )
   structure(result, class = c("pam", "partition"))
 }
@@ -106,7 +107,7 @@ pam_distances <- function(x, call) {
   new_dist(if (has_two_dims(x)) lower_triangle(x) else x, as.integer(size), labels)
 }
 
-# The source, with the user's `points`, and those that the result is to have `kept`.
+# The source, with the user's `points`, and the same `standardised` if that is asked for.
 pam_points <- function(x, metric, stand, settings) {
   call <- settings$call
   refuse_distances(x, "x", "Use `diss = TRUE`.", call)
@@ -117,9 +118,14 @@ pam_points <- function(x, metric, stand, settings) {
     deviations <- apply(points, 2L, function(v) mean(abs(v - mean(v, na.rm = TRUE)), na.rm = TRUE))
     used <- scale(points, scale = deviations)
   }
-  source <- point_source(used, "x", metric, settings)
-  if (!is_sparse(used) && !is.double(used)) storage.mode(used) <- "double"
-  c(source, list(points = points, kept = used))
+  c(point_source(used, "x", metric, settings), list(points = points, standardised = used))
+}
+
+# The result's `data`: a dense matrix of doubles, as cluster's plot() needs it.
+kept_points <- function(x, source, call) {
+  points <- if (is_sparse(source$points)) as_numbers(x, "x", call) else source$standardised
+  if (!is.double(points)) storage.mode(points) <- "double"
+  points
 }
 
 # A matrix with k rows, and a column for each set of medoids to start from. It has none for BUILD.

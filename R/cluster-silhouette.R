@@ -16,13 +16,16 @@
 #'
 #' @param x The cluster of each point, as whole numbers, a factor or text; or a result with an
 #'   element `clustering` or `cluster`, such as that of [gpuPam()] or [gpuKmeans()]; or a matrix or
-#'   data frame with a clustering in each column. Factors and text are numbered by their levels.
-#'   Noise, which [gpuDbscan()] labels 0, counts as a cluster.
+#'   data frame with a clustering in each column, or a list of clusterings. Factors and text are
+#'   numbered by their levels. Noise, which [gpuDbscan()] labels 0, counts as a cluster.
 #' @param dist A `"dist"` object, a symmetric matrix of distances, a result of [gpuDist()] on disk,
 #'   or points: a dense or sparse matrix or a data frame, with a row for each. With a `method`, even
-#'   a symmetric matrix is taken as points. A result of [gpuPam()] needs no `dist`.
+#'   a symmetric matrix is taken as points. A result of [gpuPam()] needs no `dist`, and then gives
+#'   the widths that it holds, which are sorted. With a `dist` they are computed, in the order of
+#'   the points.
 #' @param method The [metric][gpustats-metrics], for points.
 #' @param dmatrix A symmetric matrix of distances, in place of `dist`.
+#' @param ... Not used. The options of `cluster::silhouette()` for `clara()` are refused.
 #' @inheritParams gpuDist
 #' @return A matrix of class `"silhouette"`, with a row for each point and the columns `cluster`,
 #'   `neighbor` and `sil_width`. The package cluster has its `plot()` and `summary()`. For two or
@@ -34,8 +37,10 @@
 #' @export
 gpuSilhouette <- function(x, dist, method = "euclidean",
                           device = getOption("gpustats.device", "auto"),
-                          precision = getOption("gpustats.precision", "double"), p = 2, dmatrix) {
+                          precision = getOption("gpustats.precision", "double"), p = 2, dmatrix,
+                          ...) {
   call <- sys.call()
+  refuse_dots(call, "Leave it out.", ...)
   settings <- resolve_settings(device, precision, call)
   metric <- check_metric(method, p, "`method`", call)
   load_methods_of("cluster")
@@ -61,7 +66,10 @@ gpuSilhouette <- function(x, dist, method = "euclidean",
 
 silhouette_of_partition <- function(x, call) {
   if (missing(x) || !inherits(x, "partition") || !is.list(x) || !is.matrix(x$silinfo$widths)) {
-    stop_argument(call, "`dist` is missing. Pass the distances, or the points.")
+    stop_argument(call, paste(
+      "`dist` is missing. Pass the distances or the points, unless `x` is from gpuPam() with",
+      "two clusters or more."
+    ))
   }
   structure(x$silinfo$widths, Ordered = TRUE, call = x$call, class = "silhouette")
 }
@@ -69,7 +77,10 @@ silhouette_of_partition <- function(x, call) {
 read_dmatrix <- function(dmatrix, call) {
   stored <- stored_dissimilarities(dmatrix, "dmatrix", call)
   if (is.null(stored)) {
-    stop_argument(call, "`dmatrix` must be a symmetric matrix. Pass points as `dist`.")
+    stop_argument(call, paste(
+      "`dmatrix` must be a symmetric matrix.",
+      "For its lower triangle, pass as.dist() of it as `dist`, where points go too."
+    ))
   }
   stored
 }
@@ -100,20 +111,29 @@ as_clusterings <- function(x, call) {
   if (missing(x)) {
     stop_argument(call, "`x` is missing. Pass the cluster of each point.")
   }
-  if (is.list(x) && !is.data.frame(x)) {
-    x <- x[[c(intersect(c("clustering", "cluster"), names(x)), NA)[[1L]]]]
+  if (inherits(x, "hclust")) {
+    stop_argument(call, "`x` is a tree. Pass cutree() of it, for one `k` or for several.")
+  }
+  columns <- clustering_columns(x, call)
+  if (length(columns) == 0L) {
+    stop_argument(call, "`x` has no clustering. Pass the cluster of each point.")
+  }
+  lapply(columns, as_clustering, call)
+}
+
+# The one or more clusterings in `x`, as a list.
+clustering_columns <- function(x, call) {
+  if (is.list(x)) {
+    field <- if (!is.data.frame(x)) intersect(c("clustering", "cluster"), names(x))
+    return(if (length(field) > 0L) list(x[[field[[1L]]]]) else as.list(x))
   }
   if (!has_two_dims(x)) {
-    return(list(as_clustering(x, call)))
+    return(list(x))
   }
-  if (!is.data.frame(x) && !is.character(x)) {
+  if (!is.character(x)) {
     x <- as_numbers(x, "x", call)
   }
-  if (ncol(x) == 0L) {
-    stop_argument(call, "`x` has no columns. Pass the cluster of each point.")
-  }
-  column <- function(j) if (is.data.frame(x)) x[[j]] else x[, j]
-  stats::setNames(lapply(seq_len(ncol(x)), function(j) as_clustering(column(j), call)), colnames(x))
+  stats::setNames(lapply(seq_len(ncol(x)), function(j) x[, j]), colnames(x))
 }
 
 as_clustering <- function(x, call) {

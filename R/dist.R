@@ -27,9 +27,9 @@
 #' @param overwrite Whether to replace a result that is at `file` already.
 #' @param workers The name of a mirai compute profile, such as `"default"`, whose daemons are to do
 #'   the work. See [gpustats-scaling].
-#' @param use For the [metrics][gpustats-metrics] that are correlations: `"everything"` makes every distance
-#'   of a row with a missing value `NA`, with a warning. `"pairwise.complete.obs"` correlates each
-#'   pair of rows over the columns in which both are present, as [cor()] does.
+#' @param use For the [metrics][gpustats-metrics] that are correlations: `"everything"` makes every
+#'   distance of a row with a missing value `NA`, with a warning. `"pairwise.complete.obs"`
+#'   correlates each pair of rows over the columns in which both are present, as [cor()] does.
 #' @return An object of class `"dist"`. With `file`, the square matrix of distances as a
 #'   `big.matrix`, with zeros on its diagonal and the row names of `points`.
 #' @seealso [gpuDistClust()] and [gpuKnn()], which never bring all the distances into R.

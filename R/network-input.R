@@ -37,7 +37,7 @@ describe_missing_correlations <- function(network, suspects, settings) {
   x <- network$variables$x
   constant <- find_without_spread(x, NULL, settings)$constant
   if (length(constant) > 0L) {
-    sprintf("`%s` does not vary in %s", network$arg, format_genes(x, constant))
+    sprintf("`%s` is constant or missing in %s", network$arg, format_genes(x, constant))
   } else {
     sprintf(
       "In `%s`, %s share too few samples with another gene, or do not vary in those",
@@ -53,5 +53,6 @@ network_cost <- function(network, per_pair, returned, settings) {
   genes <- ncol(network$variables$x)
   own <- if (is.null(cost$elements)) 0 else cost$per_element
   bytes <- 8 * (returned + count_values(network$variables))
-  new_cost(genes^2 / 2, own + per_pair, c(genes, genes), bytes, settings$precision, TRUE, gpu = 1e-3)
+  dim <- c(genes, genes)
+  new_cost(prod(dim) / 2, own + per_pair, dim, bytes, settings$precision, blas = TRUE, gpu = 1e-3)
 }

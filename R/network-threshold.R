@@ -33,7 +33,8 @@
 #' expression <- factors[, sample(3, 200, TRUE)] + noise
 #' gpuPickSoftThreshold(expression, powerVector = c(2, 4, 6, 8))$powerEstimate
 #' @export
-gpuPickSoftThreshold <- function(data, dataIsExpr = TRUE, weights = NULL, RsquaredCut = 0.85,
+gpuPickSoftThreshold <- function(data, dataIsExpr = TRUE, weights = NULL,
+                                 RsquaredCut = 0.85, # nolint: object_name_linter.
                                  powerVector = c(seq(1, 10, by = 1), seq(12, 20, by = 2)),
                                  removeFirst = FALSE, nBreaks = 10, blockSize = NULL,
                                  corFnc = "cor", corOptions = list(use = "p"),
@@ -44,7 +45,9 @@ gpuPickSoftThreshold <- function(data, dataIsExpr = TRUE, weights = NULL, Rsquar
   call <- sys.call()
   settings <- resolve_settings(device, precision, call)
   is_expression <- check_flag(dataIsExpr, "`dataIsExpr`", call)
-  refuse_unsupported(c("dataIsExpr = FALSE" = !is_expression, weights = !is.null(weights)), call)
+  remedy <- "Pass the expression data, and not their similarities."
+  refuse_unsupported(c("dataIsExpr = FALSE" = !is_expression), call, remedy)
+  refuse_unsupported(c(weights = !is.null(weights)), call)
   least_fit <- check_number(RsquaredCut, is.finite, "`RsquaredCut`", "a number", call)
   powers <- check_powers(powerVector, call)
   remove_first <- check_flag(removeFirst, "`removeFirst`", call)
@@ -74,11 +77,11 @@ check_powers <- function(powers, call) {
   sort(if (is.integer(powers)) as.integer(values) else values)
 }
 
-# list(use, method, maxPOutliers)
+# The `use`, `method` and `maxPOutliers` that `corFnc` and `corOptions` come to.
 check_cor_options <- function(fun, options, call) {
   name <- check_choice(name_of_cor(fun), c("cor", "bicor", "gpuCor"), "`corFnc`", call)
-  if (!is.null(options) && !is.list(options)) {
-    stop_argument(call, "`corOptions` must be a list, such as list(use = \"p\").")
+  if (!is.null(options) && !(is.list(options) && all(nzchar(allNames(options))))) {
+    stop_argument(call, "`corOptions` must be a list with names, such as list(use = \"p\").")
   }
   checked <- list(use = "p", method = if (name == "bicor") "bicor" else "pearson", maxPOutliers = 1)
   known <- c("use", "maxPOutliers", if (name != "bicor") "method")
@@ -138,7 +141,8 @@ scale_free_fit <- function(k, bins, remove_first) {
   truncated <- stats::lm.fit(design, y)
   unexplained <- function(model) sum(model$residuals^2) / sum((y - mean(y))^2)
   adjustment <- (length(y) - 1) / truncated$df.residual
-  fit[] <- c(1 - unexplained(line), line$coefficients[[2L]], 1 - unexplained(truncated) * adjustment)
+  slope <- line$coefficients[[2L]]
+  fit[] <- c(1 - unexplained(line), slope, 1 - unexplained(truncated) * adjustment)
   fit
 }
 

@@ -41,7 +41,8 @@
 #' table(cutree(tree, 3), rep(1:3, each = 30))
 #' @export
 gpuTom <- function(datExpr, weights = NULL, corType = "pearson", networkType = "unsigned",
-                   power = 6, TOMType = "signed", TOMDenom = "min", maxPOutliers = 1, quickCor = 0,
+                   power = 6, TOMType = "signed", TOMDenom = "min", # nolint: object_name_linter.
+                   maxPOutliers = 1, quickCor = 0,
                    pearsonFallback = "individual", cosineCorrelation = FALSE,
                    replaceMissingAdjacencies = FALSE, suppressTOMForZeroAdjacencies = FALSE,
                    suppressNegativeTOM = FALSE, useInternalMatrixAlgebra = FALSE, nThreads = 0,
@@ -52,7 +53,7 @@ gpuTom <- function(datExpr, weights = NULL, corType = "pearson", networkType = "
   settings <- resolve_settings(device, precision, call)
   refuse_unsupported(call = call, c(
     weights = !is.null(weights), quickCor = !identical(as_number(quickCor), 0),
-    pearsonFallback = !identical(pearsonFallback, "individual"),
+    pearsonFallback = !is_prefix_of(pearsonFallback, "individual"),
     cosineCorrelation = !isFALSE(cosineCorrelation),
     suppressTOMForZeroAdjacencies = !isFALSE(suppressTOMForZeroAdjacencies)
   ))

@@ -78,6 +78,17 @@ refuse_unsupported <- function(given, call, remedy = "Leave it out.") {
   }
 }
 
+# Refuses any argument in `...`. The dots in the other names keep users' names from matching them.
+refuse_dots <- function(.call, .remedy, ...) {
+  extra <- sub("^$", "...", allNames(match.call(expand.dots = FALSE)$...))
+  refuse_unsupported(stats::setNames(nzchar(extra), extra), .call, .remedy)
+}
+
+# Whether `x` is the start of `name`, as an argument that R matches may be.
+is_prefix_of <- function(x, name) {
+  is_string(x) && nzchar(x) && startsWith(name, x)
+}
+
 # Loads a namesake's package if it is installed, since it has the methods of the classes that we
 # return.
 load_methods_of <- function(package) {

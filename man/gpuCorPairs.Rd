@@ -80,9 +80,9 @@ all correlations is never held, so memory grows only with the data and the resul
 \details{
 Each pair uses the rows in which both columns and all covariates are present. Its p-value is that
 of \code{\link[=cor.test]{cor.test()}}, with \code{exact = FALSE} for Spearman; for \code{"bicor"} it is the same t test, as in
-\code{WGCNA::bicorAndPvalue()}. With \code{covariates}, \code{r} is the partial correlation, and the p-value is that of \code{x} in
-\code{lm(y ~ covariates + x)}. That makes a QTL scan, with traits in \code{x} and markers in \code{y}. As in
-\code{lm()}, a covariate that repeats others in a pair's rows costs no degree of freedom.
+\code{WGCNA::bicorAndPvalue()}. With \code{covariates}, \code{r} is the partial correlation, and the p-value is
+that of \code{x} in \code{lm(y ~ covariates + x)}. That makes a QTL scan, with traits in \code{x} and markers in
+\code{y}. As in \code{lm()}, a covariate that repeats others in a pair's rows costs no degree of freedom.
 
 \strong{Do not pass \code{p.value} alone to \code{\link[=p.adjust]{p.adjust()}}.} These pairs were picked from many more for their
 strength, so all of them would look significant. \code{adjust} counts every test that was made, as

@@ -53,14 +53,14 @@ noise. The package dbscan has its \code{print()} and \code{predict()}.
 \description{
 Finds clusters of points that lie densely, and leaves the others as noise, as \code{dbscan::dbscan()}
 does. It compares every pair, and so keeps its speed with many columns, where a k-d tree does
-not.
+not. With only a few columns and no GPU, the dbscan package's tree is the faster.
 }
 \details{
 In double precision the labels are those of \code{dbscan::dbscan(gpuDist(x, method), ...)}, those of
 border points too. \code{dbscan::dbscan(x)} compares squared distances, and so can differ for a pair
 that is exactly \code{eps} apart.
 
-The call holds 8 bytes for each pair within \code{eps}. With over 8,000 points, an \code{eps} that takes in
+The call holds 8 bytes for each pair within \code{eps}. With over 8,192 points, an \code{eps} that takes in
 nine pairs of ten gives an error at once, as does one whose pairs would not fit in memory. No
 distance may be \code{NA}.
 }

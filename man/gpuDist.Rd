@@ -49,9 +49,9 @@ is resumed. See \link{gpustats-scaling}.}
 \item{workers}{The name of a mirai compute profile, such as \code{"default"}, whose daemons are to do
 the work. See \link{gpustats-scaling}.}
 
-\item{use}{For the \link[=gpustats-metrics]{metrics} that are correlations: \code{"everything"} makes every distance
-of a row with a missing value \code{NA}, with a warning. \code{"pairwise.complete.obs"} correlates each
-pair of rows over the columns in which both are present, as \code{\link[=cor]{cor()}} does.}
+\item{use}{For the \link[=gpustats-metrics]{metrics} that are correlations: \code{"everything"} makes every
+distance of a row with a missing value \code{NA}, with a warning. \code{"pairwise.complete.obs"}
+correlates each pair of rows over the columns in which both are present, as \code{\link[=cor]{cor()}} does.}
 }
 \value{
 An object of class \code{"dist"}. With \code{file}, the square matrix of distances as a

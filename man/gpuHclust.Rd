@@ -54,9 +54,9 @@ For \code{"gower"}, a data frame may have factors and text too.}
 
 \item{p}{The power of the Minkowski distance.}
 
-\item{use}{For the \link[=gpustats-metrics]{metrics} that are correlations: \code{"everything"} makes every distance
-of a row with a missing value \code{NA}, with a warning. \code{"pairwise.complete.obs"} correlates each
-pair of rows over the columns in which both are present, as \code{\link[=cor]{cor()}} does.}
+\item{use}{For the \link[=gpustats-metrics]{metrics} that are correlations: \code{"everything"} makes every
+distance of a row with a missing value \code{NA}, with a warning. \code{"pairwise.complete.obs"}
+correlates each pair of rows over the columns in which both are present, as \code{\link[=cor]{cor()}} does.}
 }
 \value{
 An object of class \code{"hclust"}, for \code{\link[=plot]{plot()}}, \code{\link[=cutree]{cutree()}}, \code{\link[=as.dendrogram]{as.dendrogram()}} and so on.

@@ -68,6 +68,9 @@ Where \code{minPts} or more points are equal, the dbscan package gives \code{NaN
 never split, and a cluster that has so many has an infinite score. If it has no others, their
 \code{membership_prob} is 1.
 
+If no cluster is found, every point is noise. As in the dbscan package, \code{cluster_scores} and
+\code{membership_prob} then describe all the points as one cluster, whose name is \code{NA}.
+
 No distance may be \code{NA}, infinite or negative.
 }
 \examples{

@@ -47,7 +47,8 @@ makes a sparse matrix dense.}
 
 \item{do.swap}{Whether to improve the first medoids by swaps.}
 
-\item{keep.diss, keep.data}{Whether the result is to hold the distances, and the points.}
+\item{keep.diss, keep.data}{Whether the result is to hold the distances, and the points. It holds
+them dense, so by default it leaves out sparse points of over a million values.}
 
 \item{variant, pamonce}{Only the original algorithm is supported. The others are faster ways for a
 single thread, and can give other medoids.}

@@ -11,18 +11,21 @@ gpuSilhouette(
   device = getOption("gpustats.device", "auto"),
   precision = getOption("gpustats.precision", "double"),
   p = 2,
-  dmatrix
+  dmatrix,
+  ...
 )
 }
 \arguments{
 \item{x}{The cluster of each point, as whole numbers, a factor or text; or a result with an
 element \code{clustering} or \code{cluster}, such as that of \code{\link[=gpuPam]{gpuPam()}} or \code{\link[=gpuKmeans]{gpuKmeans()}}; or a matrix or
-data frame with a clustering in each column. Factors and text are numbered by their levels.
-Noise, which \code{\link[=gpuDbscan]{gpuDbscan()}} labels 0, counts as a cluster.}
+data frame with a clustering in each column, or a list of clusterings. Factors and text are
+numbered by their levels. Noise, which \code{\link[=gpuDbscan]{gpuDbscan()}} labels 0, counts as a cluster.}
 
 \item{dist}{A \code{"dist"} object, a symmetric matrix of distances, a result of \code{\link[=gpuDist]{gpuDist()}} on disk,
 or points: a dense or sparse matrix or a data frame, with a row for each. With a \code{method}, even
-a symmetric matrix is taken as points. A result of \code{\link[=gpuPam]{gpuPam()}} needs no \code{dist}.}
+a symmetric matrix is taken as points. A result of \code{\link[=gpuPam]{gpuPam()}} needs no \code{dist}, and then gives
+the widths that it holds, which are sorted. With a \code{dist} they are computed, in the order of
+the points.}
 
 \item{method}{The \link[=gpustats-metrics]{metric}, for points.}
 
@@ -38,6 +41,8 @@ result is always stored as double.}
 \item{p}{The power of the Minkowski distance.}
 
 \item{dmatrix}{A symmetric matrix of distances, in place of \code{dist}.}
+
+\item{...}{Not used. The options of \code{cluster::silhouette()} for \code{clara()} are refused.}
 }
 \value{
 A matrix of class \code{"silhouette"}, with a row for each point and the columns \code{cluster},

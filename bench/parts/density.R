@@ -11,8 +11,8 @@ bench_dbscan <- function() {
     one <- time_once(search(some[1, , drop = FALSE]), "dbscan")
     many <- time_once(search(some), "dbscan")
     check <- function(fit) {
-      is_core <- lengths(many$value) >= 10
-      stopifnot(fit$cluster[1:1000][is_core] > 0, fit$cluster[1:1000][lengths(many$value) == 1] == 0)
+      labels <- fit$cluster[1:1000]
+      stopifnot(labels[lengths(many$value) >= 10] > 0, labels[lengths(many$value) == 1] == 0)
     }
     c(
       seconds_on_devices(function(device) gpuDbscan(x, eps, 10, device = device), check),
@@ -42,10 +42,14 @@ bench_hdbscan <- function() {
 bench_large_hdbscan <- function() {
   found <- in_new_process(quote({
     data <- simulated_blobs(1e6, 10)
-    # No cluster may mix centres, but for stray points.
+    # Centres that lie near each other may share a cluster, but none may be divided.
     check <- function(fit) {
       counts <- table(fit$cluster, data$centre)[-1, ]
-      stopifnot(apply(counts, 1, max) >= 0.99 * rowSums(counts))
+      core <- sort(sqrt(colSums((t(data$x) - data$x[1e6, ])^2)))[[10]]
+      stopifnot(
+        all.equal(fit$coredist[[1e6]], core), nrow(counts) >= 5,
+        apply(counts, 2, max) >= 0.99 * colSums(counts)
+      )
     }
     time_large(function(x, rows) gpuHdbscan(x, 10, device = "cuda"), data$x, check)
   }))

@@ -2,6 +2,7 @@
 
 # 200 samples of genes that follow one of 20 factors, some strongly and many hardly.
 simulated_expression <- function(genes) {
+  set.seed(1)
   factors <- normal_matrix(200, 20)
   factors[, sample(20, genes, TRUE)] * rep(stats::rnorm(genes), each = 200) +
     stats::rnorm(200 * genes)

@@ -2,12 +2,14 @@
 
 # list(x, centre): points about ten centres, in no order, and the number of each one's centre.
 simulated_blobs <- function(rows, columns) {
+  set.seed(1)
   centres <- 3 * normal_matrix(10, columns)
   centre <- sample(10L, rows, TRUE)
   list(x = centres[centre, ] + stats::rnorm(rows * columns), centre = centre)
 }
 
-# c(gpu, cpu) for `ours(device)`, after `check()` of each device's result. A slow call is timed once.
+# c(gpu, cpu) for `ours(device)`, after `check()` of each device's result. A slow call is timed
+# once.
 seconds_on_devices <- function(ours, check) {
   vapply(c(gpu = "cuda", cpu = "cpu"), FUN.VALUE = 0, function(device) {
     if (!device %in% devices()) {

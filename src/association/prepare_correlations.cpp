@@ -44,6 +44,17 @@ ColumnInfo write_unit(const StatParams& params, const Row& values, double* prepa
   return info;
 }
 
+// Scales values by a power of two so that the largest finite one is near 2^500. Then no difference
+// overflows, and neither does the reciprocal of a MAD that is 2^1500 times smaller.
+void scale_for_biweight(Row& values) {
+  double largest = 0;
+  for (const double value : values) {
+    if (std::isfinite(value)) largest = std::max(largest, std::fabs(value));
+  }
+  const int exponent = largest == 0 ? 0 : 500 - std::ilogb(largest);
+  for (double& value : values) value = std::ldexp(value, exponent);
+}
+
 // write_unit() for the biweight midcorrelation, which is Pearson's if the MAD is zero.
 ColumnInfo write_biweights(const StatParams& params, const Ranking& ranking, const Row& values,
                            double* prepared_column, TaskGroup& tasks) {
@@ -160,6 +171,7 @@ ColumnInfo Correlations::prepare(Row& values, double* prepared_column, TaskGroup
   }
   const PairStatistic kind = statistic();
   const std::int64_t rows = params.observations;
+  if (method == CorMethod::bicor) scale_for_biweight(values);
   const Ranking ranking(values, &tasks);
   if (kind == PairStatistic::kendall)
     return write_ranks(kind, max_missing > 0, ranking, values, prepared_column);

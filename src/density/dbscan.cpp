@@ -1,7 +1,5 @@
 #include "density/dbscan.h"
 
-#include <algorithm>
-#include <cmath>
 #include <vector>
 
 #include "density/disjoint_sets.h"
@@ -11,29 +9,22 @@
 namespace gpustats {
 namespace {
 
-// The pairs come in any order, so the weights are added as integers, in units of about 2^-60 times
-// their total. A point may lack a share of 1e-12 of the weight, lest ten weights of 0.1 fall short
-// of 1.
+// The pairs come in any order, and so their sums have any rounding. A point may therefore lack a
+// share of 1e-12 of the weight, lest ten weights of 0.1 fall short of 1.
 std::vector<bool> find_core_points(const DbscanProblem& problem, const OffsetSink& pairs,
                                    TaskGroup& tasks) {
   const std::int64_t points = problem.distances.points;
   const auto weight_of = [&](std::int64_t i) {
     return problem.weights == nullptr ? 1 : problem.weights[i];
   };
-  double total = 0;
-  for (std::int64_t i = 0; i < points; ++i) total += std::fabs(weight_of(i));
-  const double scale = unit_scale(std::max(total, 1.0)) * 0x1p60;
-  std::vector<std::int64_t> weights(points);
-  for (std::int64_t i = 0; i < points; ++i) weights[i] = std::llround(weight_of(i) * scale);
-
-  std::vector<std::int64_t> sums = weights;
+  std::vector<long double> sums(points);
   pairs.for_each(points, tasks, [&](std::int32_t i, std::int32_t j) {
-    sums[i] += weights[j];
-    sums[j] += weights[i];
+    sums[i] += weight_of(j);
+    sums[j] += weight_of(i);
   });
   std::vector<bool> is_core(points);
   for (std::int64_t i = 0; i < points; ++i) {
-    is_core[i] = static_cast<double>(sums[i]) / scale >= problem.min_weight * (1 - 1e-12);
+    is_core[i] = sums[i] + weight_of(i) >= problem.min_weight * (1 - 1e-12);
   }
   return is_core;
 }

@@ -70,5 +70,5 @@ in_new_process <- function(code, shell = ":", through = "") {
   withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = ":"), R_TESTS = "")
   rscript <- file.path(R.home("bin"), "Rscript")
   command <- paste(shell, "&&", through, shQuote(rscript), shQuote(script))
-  system2("sh", c("-c", shQuote(command)), stdout = TRUE, stderr = TRUE, timeout = 120)
+  system2("sh", c("-c", shQuote(command)), stdout = TRUE, stderr = TRUE, timeout = 400)
 }

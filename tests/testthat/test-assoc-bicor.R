@@ -27,7 +27,7 @@ test_each_device("bicor follows its definition, with any limit on outliers", {
   for_each_configuration(device, function(label) {
     expect_close(bicor_matrix(holed, x[, 1:3], "pairwise"), expected, 1e-12, label)
   })
-  for (scale in c(1e-200, 1e200)) {
+  for (scale in c(1e-310, 1e-200, 1e200, 3e306)) {
     expect_close(bicor_matrix(holed * scale, x[, 1:3], "pairwise"), expected, 1e-12)
     expect_close(bicor_matrix(x * scale), bicor_of_columns(x), 1e-12)
   }

@@ -29,7 +29,10 @@ test_each_device("border points, pairs at exactly eps, and weights follow dbscan
   }
   # Point 5 is within reach of both clusters.
   expect_identical(gpuDbscan(c(9, 8.5, 8.2, 8, 7, 6, 5.8, 5.5, 5), 1, 4)$cluster, rep(1:2, 5:4))
-  expect_identical(gpuDbscan(rep(0, 10), 0, 1, weights = rep(0.1, 10))$cluster, rep(1L, 10))
+  for (far in c(1, 1e8, 1e19)) {
+    fit <- gpuDbscan(c(rep(0, 10), 9), 0, 1, weights = c(rep(0.1, 10), far))
+    expect_identical(fit$cluster, rep(1:2, c(10, 1)))
+  }
   expect_identical(c(gpuDbscan(1, 1, 1)$cluster, gpuDbscan(1, 1, 2)$cluster), 1:0)
 })
 
@@ -57,13 +60,15 @@ test_each_device("faulty arguments, NA and a radius that is too large get errors
   expect_refused(gpuDbscan(x, 1, weights = 1:8), "`x` has 9 points, but `weights` has 8")
   expect_refused(gpuDbscan(x, 1, weights = c(1:8, NA)), "`weights` must be finite")
   expect_refused(gpuDbscan(x, 1, search = "linear"), "`search` is not supported")
+  expect_refused(gpuDbscan(structure(list(), class = "frNN")), "`x` is an frNN object")
   expect_refused(gpuDbscan(dist(x), 1, method = "cosine"), "no use for `method`")
   expect_refused(gpuDbscan(replace(dist(x), 20, NA), 1), "points 3 and 8 is NA")
   expect_refused(gpuDbscan(replace(x, c(5, 15), NA), 1), "points 5 and 6 is NA")
   # Neither of these could be computed in the time of a test.
   many <- seq_len(2e6) / 2e6
   expect_refused(gpuDbscan(many, 0.9), "`eps = 0.9` joins nearly every pair")
-  expect_error(gpuDbscan(many, 0.4), "`eps = 0.4` joins more pairs", class = "gpustats_error_memory")
+  expect_error(gpuDbscan(many, 0.4), "0.4` joins more pairs", class = "gpustats_error_memory")
+  expect_refused(gpuDbscan(0 * many, 0), "each distinct point once")
 })
 
 test_each_device("the search stops at more pairs than it may hold", {

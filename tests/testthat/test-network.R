@@ -64,9 +64,9 @@ test_each_device("a gene that has no correlations is named", {
   x <- module_expression(12, 9)
   flat <- replace(x, col(x) == 4, 7)
   for (output in c("similarity", "tree")) {
-    expect_refused(gpuTom(flat, output = output), "does not vary in gene 4 [(]`c4`[)]")
+    expect_refused(gpuTom(flat, output = output), "constant or missing in gene 4 [(]`c4`[)]")
   }
-  expect_warning(found <- pick_quietly(flat), "does not vary in gene 4 [(]`c4`[)]")
+  expect_warning(found <- pick_quietly(flat), "constant or missing in gene 4 [(]`c4`[)]")
   expect_equal(found$fitIndices$max.k., pick_quietly(x[, -4])$fitIndices$max.k.)
   replaced <- gpuTom(flat, networkType = "signed", replaceMissingAdjacencies = TRUE)
   expect_close(replaced[-4, -4], gpuTom(x[, -4], networkType = "signed"), 1e-13)
