@@ -68,9 +68,7 @@ gpuPam <- function(x, k, diss = inherits(x, "dist"), metric = "euclidean",
   n <- source$size
   require_two_points(n, "x", call)
   keep.diss <- check_flag(keep.diss, "`keep.diss`", call)
-  too_large <- missing(keep.data) && is_sparse(source$points) && length(source$points) > 1e6
-  keep.data <- check_flag(keep.data, "`keep.data`", call) && !too_large
-  refuse_metric(diss && keep.data, "x", "keep.data", call)
+  keep.data <- check_keep_data(keep.data, !missing(keep.data), source, call)
   starts <- pam_starts(k, medoids, nstart, n, call)
   found <- find_medoids(source, starts, do.swap, !cluster.only, settings)
   clustering <- stats::setNames(found$clusters, source$labels)
@@ -119,6 +117,13 @@ pam_points <- function(x, metric, stand, settings) {
     used <- scale(points, scale = deviations)
   }
   c(point_source(used, "x", metric, settings), list(points = points, standardised = used))
+}
+
+# Many sparse points are kept only if the user `has_asked`, since that makes them dense.
+check_keep_data <- function(keep, has_asked, source, call) {
+  keep <- check_flag(keep, "`keep.data`", call)
+  refuse_metric(keep && is.null(source$metric), "x", "keep.data", call)
+  keep && (has_asked || !is_sparse(source$points) || length(source$points) <= 1e6)
 }
 
 # The result's `data`: a dense matrix of doubles, as cluster's plot() needs it.
