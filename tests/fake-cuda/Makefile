@@ -37,7 +37,8 @@ all: $(LIBRARY) $(DRIVER) $(BLAS) $(SOLVER)
 $(LIBRARY): $(OUT)/host.o $(OUT)/kernels.o $(call objects,$(SYSTEM))
 $(OUT)/host.o: $(HERE)/for_each_index.h $(HOST_CODE)
 $(OUT)/kernels.o: $(KERNELS)
-$(OUT)/kernels.o $(call objects,$(HERE)/cublas.cpp): CXXFLAGS += -O1
+$(OUT)/kernels.o: CXXFLAGS += -O1
+$(call objects,$(HERE)/cublas.cpp): CXXFLAGS += -O3
 $(DRIVER): $(call objects,$(HERE)/driver.cpp)
 $(BLAS_LT): $(call objects,$(HERE)/cublas_lt.cpp)
 $(BLAS): $(call objects,$(HERE)/cublas.cpp) $(BLAS_LT)

@@ -226,7 +226,7 @@ test_that("the self-test catches a GPU that multiplies wrongly", {
   }))
   multiplying <- c(
     "products", "correlation", "factorisations", "models", "gpuMatrix", "sparse data",
-    "row tests", "permutation tests"
+    "row tests", "permutation tests", "networks"
   )
   failed <- paste(results$device, results$family)[!results$passed]
   expect_setequal(failed, paste("cuda", multiplying))

@@ -5,6 +5,16 @@ container_packages <- c(
   "Matrix", "proxy", "DelayedArray", "bit64", "haven", "xts", "phyloseq", "bigmemory", "data.table"
 )
 
+# `wrap`, called once for each distinct value. Making a big.matrix takes a full garbage collection.
+remembering <- function(wrap) {
+  made <- list()
+  function(x) {
+    key <- paste(deparse(x), collapse = "")
+    if (is.null(made[[key]])) made[[key]] <<- wrap(x)
+    made[[key]]
+  }
+}
+
 # By package, functions that put the values of a matrix, or of a vector, in one of its classes.
 containers <- function() {
   by_column <- function(x, wrap) {
@@ -20,7 +30,7 @@ containers <- function() {
     haven = function(x) by_column(x, function(v) haven::labelled_spss(v, na_values = -99)),
     xts = function(x) xts::xts(x, as.Date("2020-01-01") + seq_len(NROW(x))),
     phyloseq = function(x) phyloseq::otu_table(as.matrix(x), taxa_are_rows = FALSE),
-    bigmemory = function(x) bigmemory::as.big.matrix(as.matrix(x)),
+    bigmemory = remembering(function(x) bigmemory::as.big.matrix(as.matrix(x))),
     data.table = function(x) data.table::as.data.table(x)
   )
 }
