@@ -74,8 +74,7 @@ gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = 
   adjust <- check_choice(adjust, p_adjust_methods, "`adjust`", call)
   requested <- check_pair_limits(threshold, top, max_pairs, call)
   variables <- as_variables(x, y, call, sparse = TRUE)
-  job <- pair_job(variables, method, covariates, requested$max_pairs, settings)
-  job <- with_bicor_options(job, maxPOutliers, settings)
+  job <- pair_job(variables, method, covariates, requested$max_pairs, settings, maxPOutliers)
   variables <- job$variables
   min_n <- check_whole_number(min_n, 3L, count_observations(variables), "`min_n`", call)
   limits <- plan_pair_limits(job, requested$threshold, requested$top, settings)
@@ -97,13 +96,14 @@ gpuCorPairs <- function(x, y = NULL, threshold = NULL, top = NULL, covariates = 
 }
 
 # What cor_pairs_cpp() takes, but for the `limits`.
-pair_job <- function(variables, method, covariates, max_pairs, settings) {
+pair_job <- function(variables, method, covariates, max_pairs, settings, max_outliers = 1) {
   adjustment <- covariate_adjustment(covariates, nrow(variables$x), settings)
   variables["rows"] <- list(adjustment$rows)
-  list(
+  job <- list(
     variables = variables, method = method, adjustment = adjustment,
     max_missing = max_missing_per_column(variables, settings), max_pairs = max_pairs
   )
+  with_bicor_options(job, max_outliers, settings)
 }
 
 # Hommel's method would need a p-value for every test.

@@ -60,8 +60,7 @@ gpuCor <- function(x, y = NULL, use = "everything", method = "pearson", simplify
   settings <- resolve_settings(device, precision, call)
   chunking <- resolve_chunking(file, overwrite, workers, call)
   simplify <- check_flag(simplify, "`simplify`", call)
-  job <- correlation_job(x, y, use, method, settings, simplify = simplify)
-  job <- with_bicor_options(job, maxPOutliers, settings)
+  job <- correlation_job(x, y, use, method, settings, simplify, maxPOutliers)
   if (!is.null(chunking$file)) {
     return(store_correlations(job, chunking, settings))
   }
@@ -92,10 +91,10 @@ gpuCov <- function(x, y = NULL, use = "everything", method = "pearson",
                    device = getOption("gpustats.device", "auto"),
                    precision = getOption("gpustats.precision", "double")) {
   settings <- resolve_settings(device, precision, sys.call())
-  job <- correlation_job(x, y, use, method, settings, simplify = TRUE)
-  if (job$method == "bicor") {
+  if (is_prefix_of(method, "bicor")) {
     stop_argument(settings$call, "`method = \"bicor\"` has no covariance. Use gpuCor().")
   }
+  job <- correlation_job(x, y, use, method, settings, simplify = TRUE)
   if (job$pairwise && job$method != "pearson") {
     stop_argument(
       settings$call,
@@ -111,8 +110,9 @@ use_modes <- c("everything", "all.obs", "complete.obs", "na.or.complete", "pairw
 
 # The checked arguments of gpuCor() or gpuCov(), as native code takes them. With `simplify`, the
 # result has the shape of cor()'s. The field `max_missing` is the most missing values in a
-# column under pairwise deletion, and otherwise 0.
-correlation_job <- function(x, y, use, method, settings, simplify) {
+# column under pairwise deletion, and otherwise 0. `args` are the user's names for x and y.
+correlation_job <- function(x, y, use, method, settings, simplify, max_outliers = 1,
+                            args = c("x", "y")) {
   call <- settings$call
   use <- check_choice(use, use_modes, "`use`", call)
   # Code written for cor() may pass on its whole default, c("pearson", "kendall", "spearman").
@@ -128,14 +128,13 @@ correlation_job <- function(x, y, use, method, settings, simplify) {
   max_missing <- if (use == "everything") 0L else max_missing_per_column(variables, settings)
   variables["rows"] <- list(rows_to_use(variables, use, max_missing, call))
   pairwise <- use == "pairwise.complete.obs"
-  list(
-    variables = variables, method = method, use = use, simplify = simplify,
-    # As under pairwise deletion, WGCNA leaves NA on the diagonal for a column with no correlations.
-    pairwise = pairwise || method == "bicor",
+  job <- list(
+    variables = variables, method = method, use = use, simplify = simplify, pairwise = pairwise,
     max_missing = if (pairwise) max_missing else 0L, covariance = FALSE,
     attributes = if (!scalar) pair_attributes(variables),
     size = prod(ncol(variables$x), ncol(partners(variables)))
   )
+  with_bicor_options(job, max_outliers, settings, args)
 }
 
 rows_to_use <- function(variables, use, max_missing, call) {

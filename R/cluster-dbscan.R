@@ -73,7 +73,7 @@ check_point_weights <- function(weights, source, call) {
   weights
 }
 
-# So few pairs are held whatever their share.
+# With no more pairs than this, a radius is not refused however many of them it joins.
 min_refused_pairs <- 2^25
 
 find_dense_clusters <- function(source, rules, settings) {

@@ -67,7 +67,7 @@ find_condensed_tree <- function(source, min_size, selection_height, settings) {
   size <- source$size
   what <- sprintf("The %s nearest neighbours of each point", format_count(min_size))
   require_memory(48 * size * (min_size + 20), what, settings$call)
-  fault <- distance_faults$not_a_length
+  fault <- distance_faults$negative_or_not_finite
   check_distances_from(source, 1L, fault, settings)
   columns <- function(...) lapply(c(...), vector, size)
   found <- list(

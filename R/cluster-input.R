@@ -3,14 +3,6 @@
 #   metric  for points, as from check_metric()
 #   size, labels, method, arg
 
-# `stored` is from stored_dissimilarities().
-stored_source <- function(stored, arg) {
-  list(
-    data = stored, size = as.integer(attr(stored, "Size")), labels = attr(stored, "Labels"),
-    method = attr(stored, "method"), arg = arg
-  )
-}
-
 # `points` is from as_points().
 point_source <- function(points, arg, metric, settings) {
   require_columns(points, arg, settings$call)
@@ -20,15 +12,6 @@ point_source <- function(points, arg, metric, settings) {
   )
 }
 
-# Whether `x` is a `dist`, or has the first row and column of our result on disk.
-is_stored <- function(x, arg, call) {
-  if (missing(x)) {
-    return(FALSE)
-  }
-  inherits(x, "dist") || is_big_matrix(x, arg, call) && nrow(x) == ncol(x) && nrow(x) > 1L &&
-    is_mirrored(x[1L, ], c(0, x[-1L, 1L]))
-}
-
 # The source of a function for which any matrix in memory holds points. `has_method` says whether
 # the user gave a metric.
 as_source <- function(x, metric, has_method, settings) {
@@ -36,17 +19,8 @@ as_source <- function(x, metric, has_method, settings) {
   if (!is_stored(x, "x", call)) {
     return(point_source(as_points(x, "x", call, metric = metric), "x", metric, settings))
   }
-  refuse_metric(has_method, "x", "method", call)
+  refuse_with_distances(has_method, "x", "method", call)
   stored_source(stored_dissimilarities(x, "x", call), "x")
-}
-
-refuse_metric <- function(is_given, arg, metric_arg, call) {
-  if (is_given) {
-    stop_argument(
-      call, "`%s` holds distances, so there is no use for `%s`. Leave it out, or pass the points.",
-      arg, metric_arg
-    )
-  }
 }
 
 # The distances from one point to those after the first `from`, up to `to`.
@@ -63,7 +37,7 @@ distances_from <- function(source, point, settings, from = 0, to = source$size) 
 distance_faults <- list(
   missing = list(test = is.na, words = "NA"),
   not_finite = list(test = function(d) !is.finite(d), words = "NA or infinite"),
-  not_a_length = list(
+  negative_or_not_finite = list(
     test = function(d) !is.finite(d) | d < 0, words = "NA, infinite or negative",
     stored_remedy = " If rounding has made some negative, set those to 0: `x[x < 0] <- 0`."
   )
@@ -77,10 +51,10 @@ check_distances_from <- function(source, point, fault, settings) {
     return()
   }
   pair <- sort(c(point, other[[1L]]))
-  is_hopeless <- function(one) all(fault$test(distances_from(source, one, settings)[-one]))
-  hopeless <- if (source$size > 2L) Filter(is_hopeless, pair)
-  where <- if (length(hopeless) == 1L) {
-    sprintf("every distance of point %d", hopeless)
+  all_faulty <- function(one) all(fault$test(distances_from(source, one, settings)[-one]))
+  unusable <- if (source$size > 2L) Filter(all_faulty, pair)
+  where <- if (length(unusable) == 1L) {
+    sprintf("every distance of point %d", unusable)
   } else {
     sprintf("the distance between points %d and %d", pair[[1L]], pair[[2L]])
   }

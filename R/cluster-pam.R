@@ -59,8 +59,8 @@ gpuPam <- function(x, k, diss = inherits(x, "dist"), metric = "euclidean",
   cluster.only <- check_flag(cluster.only, "`cluster.only`", call)
   do.swap <- check_flag(do.swap, "`do.swap`", call)
   source <- if (diss) {
-    refuse_metric(!identical(metric, "euclidean"), "x", "metric", call)
-    refuse_metric(stand, "x", "stand", call)
+    refuse_with_distances(!identical(metric, "euclidean"), "x", "metric", call)
+    refuse_with_distances(stand, "x", "stand", call)
     stored_source(pam_distances(x, call), "x")
   } else {
     pam_points(x, check_metric(metric, p, "`metric`", call), stand, settings)
@@ -122,7 +122,7 @@ pam_points <- function(x, metric, stand, settings) {
 # Many sparse points are kept only if the user `has_asked`, since that makes them dense.
 check_keep_data <- function(keep, has_asked, source, call) {
   keep <- check_flag(keep, "`keep.data`", call)
-  refuse_metric(keep && is.null(source$metric), "x", "keep.data", call)
+  refuse_with_distances(keep && is.null(source$metric), "x", "keep.data", call)
   keep && (has_asked || !is_sparse(source$points) || length(source$points) <= 1e6)
 }
 

@@ -52,7 +52,7 @@ gpuSilhouette <- function(x, dist, method = "euclidean",
     silhouette_source(dist, metric, !missing(method), settings)
   } else {
     refuse_unsupported(c(dmatrix = !missing(dist)), call, "Pass it or `dist`, but not both.")
-    refuse_metric(!missing(method), "dmatrix", "method", call)
+    refuse_with_distances(!missing(method), "dmatrix", "method", call)
     stored_source(read_dmatrix(dmatrix, call), "dmatrix")
   }
   check_clusterings(clusterings, source, call)
@@ -91,7 +91,7 @@ silhouette_source <- function(dist, metric, has_method, settings) {
     stored_dissimilarities(dist, "dist", call)
   }
   if (!is.null(stored)) {
-    refuse_metric(has_method, "dist", "method", call)
+    refuse_with_distances(has_method, "dist", "method", call)
     return(stored_source(stored, "dist"))
   }
   points <- as_points(dist, "dist", call, metric = metric)

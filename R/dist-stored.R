@@ -9,11 +9,22 @@ stored_dissimilarities <- function(x, arg, call) {
   if (!may_hold_distances(x, arg, call)) {
     return(NULL)
   }
-  if (is_big_matrix(x, arg, call) && is_mirrored(x[1L, ], c(0, x[-1L, 1L]))) {
+  if (is_stored(x, arg, call)) {
     return(structure(big_distances_reader(x, arg, call), Size = nrow(x)))
   }
   # The points are read again, and so give their warnings then.
   symmetric_as_dist(suppressWarnings(as_numbers(x, arg, call), "gpustats_warning"), arg, call)
+}
+
+# Whether `x` is a `dist`, or our result on disk.
+is_stored <- function(x, arg, call) {
+  !missing(x) &&
+    (inherits(x, "dist") || is_big_matrix(x, arg, call) && nrow(x) > 1L && begins_as_distances(x))
+}
+
+# Whether a big.matrix is square, with the first row and column of a matrix of distances.
+begins_as_distances <- function(big, ...) {
+  nrow(big) == ncol(big) && is_mirrored(big[1L, ], c(0, big[, 1L][-1L]), ...)
 }
 
 # Whether `x` is square and numeric. A sparse one must be symmetric too, before it is made dense.
@@ -28,10 +39,9 @@ may_hold_distances <- function(x, arg, call) {
   !is.data.frame(x) || all(vapply(x, function(v) is.numeric(v) || is.logical(v), NA))
 }
 
-# Whether values below a diagonal equal those above it, with the tolerance of isSymmetric().
-is_mirrored <- function(lower, upper) {
-  identical(lower, upper) ||
-    isTRUE(all.equal(lower, upper, 100 * .Machine$double.eps, check.attributes = FALSE))
+# Whether values below a diagonal equal those above it, by default as isSymmetric() judges.
+is_mirrored <- function(lower, upper, tolerance = 100 * .Machine$double.eps) {
+  identical(lower, upper) || isTRUE(all.equal(lower, upper, tolerance, check.attributes = FALSE))
 }
 
 # NULL unless the square matrix is symmetric.
@@ -56,8 +66,7 @@ new_dist <- function(values, size, labels = NULL, method = NULL) {
 # "dist" object. Like one, it has the attribute `Labels`.
 big_distances_reader <- function(big, arg, call) {
   size <- nrow(big)
-  first_row <- unname(big[1L, ])
-  if (!isTRUE(all.equal(first_row, c(0, unname(big[, 1L])[-1L])))) {
+  if (!begins_as_distances(big, tolerance = sqrt(.Machine$double.eps))) {
     stop_argument(
       call, "`%s` is a big.matrix, but not a symmetric one with zeros on its diagonal. %s", arg,
       "For points, use gpuDistClust()."
@@ -66,4 +75,22 @@ big_distances_reader <- function(big, arg, call) {
   require_two_points(size, arg, call)
   read <- function(from, to) as.double(lower_triangle(big, (from + 1):to))
   structure(read, Labels = rownames(big))
+}
+
+# The source, as R/cluster-input.R describes it, of distances from stored_dissimilarities().
+stored_source <- function(stored, arg) {
+  list(
+    data = stored, size = as.integer(attr(stored, "Size")), labels = attr(stored, "Labels"),
+    method = attr(stored, "method"), arg = arg
+  )
+}
+
+# An error if the user gave the argument `other`, which is for points, with distances in `arg`.
+refuse_with_distances <- function(is_given, arg, other, call) {
+  if (is_given) {
+    stop_argument(
+      call, "`%s` holds distances, so there is no use for `%s`. Leave it out, or pass the points.",
+      arg, other
+    )
+  }
 }

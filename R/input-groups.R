@@ -22,3 +22,24 @@ as_factor <- function(x, arg, members, call) {
   }
   as.factor(x)
 }
+
+# An error unless `arg`, of this size, has a value for each of the points in `given`.
+require_same_size <- function(size, arg, given, call) {
+  if (size != given$size) {
+    stop_argument(
+      call, "`%s` has %s points, but `%s` has %s. Give both the same points, in the same order.",
+      given$arg, format_count(given$size), arg, format_count(size)
+    )
+  }
+}
+
+# Points are matched by position, as in vegan. Labels in another order suggest a mistake.
+warn_of_order <- function(labels, arg, given, call) {
+  own <- as.character(given$labels)
+  if (length(own) == length(labels) && setequal(own, labels) && any(own != labels, na.rm = TRUE)) {
+    warn(call, paste(
+      "`%s` and `%s` have the same labels in different orders, but are matched by position.",
+      "Put them in the same order."
+    ), given$arg, arg)
+  }
+}

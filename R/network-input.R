@@ -17,23 +17,25 @@ network_job <- function(x, arg, method, max_outliers, type, settings) {
       format_shape(genes), "a column for each of 3 genes or more"
     )
   }
-  job <- correlation_job(genes, NULL, "pairwise.complete.obs", method, settings, simplify = TRUE)
-  infinite <- which(count_missing(genes, TRUE, settings) > count_missing(genes, FALSE, settings))
+  not_finite <- count_missing(genes, TRUE, settings)
+  infinite <- if (any(not_finite > 0L)) which(not_finite > count_missing(genes, FALSE, settings))
   if (length(infinite) > 0L) {
     stop_argument(
       call, "`%s` has an infinite value in %s. Make it NA, or add a constant before taking logs.",
       arg, format_genes(genes, infinite)
     )
   }
-  c(with_bicor_options(job, max_outliers, settings, arg), type = type, arg = arg)
+  use <- "pairwise.complete.obs"
+  job <- correlation_job(genes, NULL, use, method, settings, TRUE, max_outliers, arg)
+  c(job, type = type, arg = arg)
 }
 
 format_genes <- function(x, columns) {
   sub("^column", "gene", format_columns(x, columns))
 }
 
-# Says why some genes lack correlations. `suspects` are those that lack any.
-describe_missing_correlations <- function(network, suspects, settings) {
+# Says why some genes lack correlations. `incomplete` numbers those that lack any.
+describe_missing_correlations <- function(network, incomplete, settings) {
   x <- network$variables$x
   constant <- find_without_spread(x, NULL, settings)$constant
   if (length(constant) > 0L) {
@@ -41,7 +43,7 @@ describe_missing_correlations <- function(network, suspects, settings) {
   } else {
     sprintf(
       "In `%s`, %s share too few samples with another gene, or do not vary in those",
-      network$arg, format_genes(x, suspects)
+      network$arg, format_genes(x, incomplete)
     )
   }
 }

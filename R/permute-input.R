@@ -14,10 +14,7 @@ as_dissimilarities <- function(x, arg, method, method_arg, settings, options = l
   stored <- stored_dissimilarities(x, arg, call)
   given <- if (!is.null(stored)) {
     refuse_vegdist_options(options, arg, call)
-    list(
-      data = stored, divisor = 1, size = as.integer(attr(stored, "Size")),
-      labels = attr(stored, "Labels"), method = attr(stored, "method")
-    )
+    c(stored_source(stored, arg), divisor = 1)
   } else if (is.null(method)) {
     stop_argument(
       call, "`%s` must be a \"dist\" object or a symmetric matrix. %s, give a `%s` too.", arg,
@@ -29,7 +26,7 @@ as_dissimilarities <- function(x, arg, method, method_arg, settings, options = l
   if (given$size < 2L) {
     stop_argument(call, "`%s` must have at least two points, not %d.", arg, given$size)
   }
-  c(given, arg = arg)
+  replace(given, "arg", arg)
 }
 
 refuse_vegdist_options <- function(options, arg, call) {
@@ -118,26 +115,6 @@ require_rankable <- function(given, call) {
       call, "`%s` has %s points, and the distances of at most 65,536 can be ranked. %s", given$arg,
       format_count(given$size), "Use a part of them, or gpuAdonis2()."
     )
-  }
-}
-
-require_same_size <- function(size, arg, given, call) {
-  if (size != given$size) {
-    stop_argument(
-      call, "`%s` has %s points, but `%s` has %s. Give both the same points, in the same order.",
-      given$arg, format_count(given$size), arg, format_count(size)
-    )
-  }
-}
-
-# Points are matched by position, as in vegan. Labels in another order suggest a mistake.
-warn_of_order <- function(labels, arg, given, call) {
-  own <- as.character(given$labels)
-  if (length(own) == length(labels) && setequal(own, labels) && any(own != labels, na.rm = TRUE)) {
-    warn(call, paste(
-      "`%s` and `%s` have the same labels in different orders, but are matched by position.",
-      "Put them in the same order."
-    ), given$arg, arg)
   }
 }
 

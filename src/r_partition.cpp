@@ -85,6 +85,6 @@ Rcpp::List pam_cpp(const Rcpp::List& found, SEXP data, const Rcpp::List& metric,
       return result.stats;
     });
   });
-  stats["faulty_point"] = result.faulty_point + 1;
+  stats["faulty_point"] = result.faulty_point;
   return stats;
 }

@@ -8,10 +8,7 @@ simulated_expression <- function(genes) {
     stats::rnorm(200 * genes)
 }
 
-without_output <- function(code) {
-  utils::capture.output(invisible(code))
-  code
-}
+without_output <- gpustats:::without_output
 
 # The adjacencies of some genes with all, at the power 6 and with their signs.
 adjacencies_of <- function(x, genes) {

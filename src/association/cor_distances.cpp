@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <string_view>
-#include <vector>
 
 #include "distance/metrics_transformed.h"
 #include "knn/top_k.h"
@@ -24,19 +23,10 @@ class OneMinus final : public UnpagedSink {
         no_deviation_(no_deviation) {}
 
   void store(Range run, const double* values) override {
-    std::vector<double> distances;
-    for_each_column(
-        run, values, shape_.rows, [&](std::int64_t column, Range rows, const double* r) {
-          const std::int64_t first = std::max(rows.first, shape_.top(column));
-          if (first >= rows.end()) return;
-          distances.assign(r + (first - rows.first), r + rows.count);
-          for (double& element : distances) {
-            if (element == kNoDeviationFound && !no_deviation_) no_deviation_ = true;
-            if (absolute_) element = std::fabs(element);
-            element = std::isfinite(element) ? Angular::from_correlation(element) : missing_;
-          }
-          target_.store({shape_.offset(first, column), rows.end() - first}, distances.data());
-        });
+    store_converted(target_, shape_, run, values, [&](auto /*i*/, auto /*j*/, double r) {
+      if (r == kNoDeviationFound && !no_deviation_) no_deviation_ = true;
+      return std::isfinite(r) ? Angular::from_correlation(absolute_ ? std::fabs(r) : r) : missing_;
+    });
   }
 
  private:

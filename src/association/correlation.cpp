@@ -20,7 +20,7 @@ class Finisher final : public ForwardingSink {
         wanted_(prepared.wanted()),
         rows_(rows),
         first_column_(selection.columns.first),
-        pairwise_(selection.pairwise),
+        pairwise_rules_(selection.pairwise || wanted_.method == CorMethod::bicor),
         prepared_(prepared),
         values_(result.values()),
         correlates_(wanted_.params.covariance == 0) {
@@ -41,7 +41,7 @@ class Finisher final : public ForwardingSink {
             copy_complete(j, rows, elements, out);
           }
           const bool has_diagonal = wanted_.inputs.within_x && j >= rows.first && j < rows.end();
-          if (has_diagonal && correlates_ && (!pairwise_ || is_number(out[j - rows.first])))
+          if (has_diagonal && correlates_ && (!pairwise_rules_ || is_number(out[j - rows.first])))
             out[j - rows.first] = 1;
         });
   }
@@ -57,7 +57,7 @@ class Finisher final : public ForwardingSink {
   // Whether element (i, j) may cause the warning. Within x, one above the diagonal may be
   // arbitrary.
   [[nodiscard]] bool may_warn(std::int64_t i, std::int64_t j) const {
-    return !wanted_.inputs.within_x || i > j || (i == j && pairwise_);
+    return !wanted_.inputs.within_x || i > j || (i == j && pairwise_rules_);
   }
 
   void copy_pairwise(std::int64_t j, Range rows, const double* elements, double* out) {
@@ -112,7 +112,9 @@ class Finisher final : public ForwardingSink {
   const Correlations& wanted_;
   Range rows_;
   std::int64_t first_column_;
-  bool pairwise_;
+  // Whether the diagonal is as under pairwise deletion: NA for a variable with no correlations.
+  // WGCNA's bicor() has that rule for every `use`.
+  bool pairwise_rules_;
   const CorrelationColumns& prepared_;
   double* values_;
   bool correlates_;

@@ -37,9 +37,12 @@ struct PairwiseBicor : MarkedPair {
 
   GPUSTATS_INLINE int next_pass(int pass) {
     if (pass == kMultiply || state.rows < params.min_rows) return kDone;
-    for (int side = 0; side < 2 && pass == kCount; ++side) {
-      (side == 0 ? state.x : state.y) =
-          biweight_of(side == 0 ? x : y, side == 0 ? x_bits() : y_bits());
+    if (pass == kCount) {
+      // A loop, so that biweight_of() is inlined once.
+      for (int side = 0; side < 2; ++side) {
+        (side == 0 ? state.x : state.y) =
+            biweight_of(side == 0 ? x : y, side == 0 ? x_bits() : y_bits());
+      }
     }
     return pass + 1;
   }

@@ -181,8 +181,9 @@ struct MarkedPair : PairOfRanks {
   [[nodiscard]] GPUSTATS_INLINE int run_marking(int pass, int from, int to) const {
     if (pass == kMarkX) return mark_missing(x_bits(), x, y, from, to);
     if (pass == kMarkY) mark_missing(y_bits(), y, x, from, to);
+    if (pass != kCount) return 0;
     const int count = words(params);
-    for (int word = from; word < to && pass == kCount; ++word) {
+    for (int word = from; word < to; ++word) {
       x_bits()[count + word + 1] = x_bits()[count + word] + count_bits(x_bits()[word]);
       y_bits()[count + word + 1] = y_bits()[count + word] + count_bits(y_bits()[word]);
     }

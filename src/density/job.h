@@ -43,6 +43,8 @@ struct EdgeKey {
   [[nodiscard]] std::int32_t second() const { return static_cast<std::int32_t>(ends & INT32_MAX); }
 };
 
+constexpr EdgeKey kNoEdge{EdgeKey::kNone, EdgeKey::kNone};
+
 // The complete graph whose weights are the mutual reachability distances, and a partition of it.
 struct ReachabilityGraph {
   const double* core_distances;

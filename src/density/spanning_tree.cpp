@@ -18,7 +18,6 @@ namespace {
 // A point's list has this many neighbours beyond its core distance. With fewer, more components
 // would be left for the passes over all distances.
 constexpr std::int64_t kSpareNeighbours = 16;
-constexpr EdgeKey kNoEdgeFound{EdgeKey::kNone, EdgeKey::kNone};
 
 // The part of the spanning tree that is known.
 class Forest {
@@ -30,7 +29,7 @@ class Forest {
   [[nodiscard]] const std::vector<EdgeKey>& edges() const { return edges_; }
 
   // Takes each edge that closes no cycle, and numbers the components anew. Each edge must be a
-  // lightest one out of some component, or kNoEdgeFound.
+  // lightest one out of some component, or kNoEdge.
   void join(const std::vector<EdgeKey>& lightest) {
     for (const EdgeKey& edge : lightest) {
       if (edge.ends != EdgeKey::kNone && sets_.unite(edge.first(), edge.second()))
@@ -93,7 +92,7 @@ class NeighbourLists {
           update_lightest(graph, point, listed[point]);
         }
       });
-      std::vector<EdgeKey> lightest(before, kNoEdgeFound);
+      std::vector<EdgeKey> lightest(before, kNoEdge);
       std::vector<double> least_unlisted(before, kInfinity);
       for (std::int64_t point = 0; point < points_; ++point) {
         const std::int32_t own = graph.components[point];
@@ -101,8 +100,7 @@ class NeighbourLists {
         least_unlisted[own] = std::min(least_unlisted[own], list_of(point)[length_ - 1].distance);
       }
       for (std::int32_t own = 0; own < before; ++own) {
-        if (bit_cast<double>(lightest[own].weight) > least_unlisted[own])
-          lightest[own] = kNoEdgeFound;
+        if (bit_cast<double>(lightest[own].weight) > least_unlisted[own]) lightest[own] = kNoEdge;
       }
       forest.join(lightest);
     }
@@ -146,7 +144,7 @@ class NeighbourLists {
         graph.components[lightest.first()] != graph.components[lightest.second()]) {
       return;
     }
-    lightest = kNoEdgeFound;
+    lightest = kNoEdge;
     for (const Neighbour* one = list_of(point); one < list_of(point + 1); ++one) {
       const auto other = static_cast<std::int64_t>(one->index);
       if (graph.components[other] == graph.components[point]) continue;

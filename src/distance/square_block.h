@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "base/tile.h"
@@ -20,6 +21,11 @@ struct SquareBlock {
   // The block's part of a column of the matrix.
   [[nodiscard]] GPUSTATS_INLINE const double* column(std::int64_t j) const {
     return values + (j - columns.first) * stride;
+  }
+  // The rows below all of the block's columns. Their transpose is a block above the diagonal.
+  [[nodiscard]] Range rows_below_columns() const {
+    const std::int64_t first = std::max(rows.first, columns.end());
+    return {first, std::max<std::int64_t>(rows.end() - first, 0)};
   }
 };
 

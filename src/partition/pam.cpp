@@ -62,8 +62,8 @@ class MedoidSearch {
 
   [[nodiscard]] const RunStats& stats() const { return stats_; }
 
-  // The first pass, which finds the largest distance. Returns PamResult::faulty_point.
-  std::int64_t survey() {
+  // The first pass, which sets `far_`. Returns PamResult::faulty_point.
+  std::int64_t find_largest_distance() {
     const std::vector<std::int32_t> starts{0, static_cast<std::int32_t>(points_)};
     std::vector<std::int32_t> members(points_);
     std::iota(members.begin(), members.end(), 0);
@@ -71,11 +71,13 @@ class MedoidSearch {
     double largest = 0;
     for (std::int64_t point = 0; point < points_; ++point) {
       largest = std::max(largest, folded[ClusterFold::kLargest * points_ + point]);
-      if (!std::isfinite(folded[point] + 2 * largest * static_cast<double>(points_))) return point;
+      if (!std::isfinite(folded[point] + 2 * largest * static_cast<double>(points_)))
+        return point + 1;
     }
-    // BUILD's first sums are rounded as in cluster::pam() only with its value.
+    // `far_` is a term of BUILD's first sums. cluster::pam() uses this value, and any other would
+    // round them differently.
     far_ = largest * 1.1 + 1;
-    return -1;
+    return 0;
   }
 
   // Starts from the given medoids, or from those of BUILD if `start` is null.
@@ -198,8 +200,8 @@ class MedoidSearch {
 PamResult compute_pam(const Device& device, const PamProblem& problem, const PamOutputs& to,
                       const CallContext& call) {
   MedoidSearch search(device, problem, call);
-  const std::int64_t faulty_point = search.survey();
-  if (faulty_point >= 0) return {search.stats(), faulty_point};
+  const std::int64_t faulty_point = search.find_largest_distance();
+  if (faulty_point != 0) return {search.stats(), faulty_point};
   Solution best = search.solve(problem.start_count > 0 ? problem.starts : nullptr);
   const auto points = static_cast<double>(problem.distances.points);
   for (std::int64_t start = 1; start < problem.start_count; ++start) {
@@ -207,7 +209,7 @@ PamResult compute_pam(const Device& device, const PamProblem& problem, const Pam
     if (other.total / points < best.total / points) best = std::move(other);
   }
   search.write(best, to);
-  return {search.stats(), -1};
+  return {search.stats(), 0};
 }
 
 }  // namespace gpustats

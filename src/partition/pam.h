@@ -28,7 +28,8 @@ struct PamOutputs {
 
 struct PamResult {
   RunStats stats;
-  // A point with a distance that is not finite, or -1. If there is one, nothing is written.
+  // A point with a distance that is not finite, counted from 1, or 0. If there is one, nothing is
+  // written.
   std::int64_t faulty_point;
 };
 

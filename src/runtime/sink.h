@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "base/chunks.h"
 #include "base/error.h"
 #include "base/matrix_view.h"
 #include "base/numeric.h"
+#include "base/tile.h"
 
 // Sink, the interface through which a job delivers its result as ranges of doubles.
 namespace gpustats {
@@ -82,6 +84,23 @@ void for_each_column(Range run, const double* values, std::int64_t rows, Visit v
     visit(offset / rows, Range{row, count}, values + (offset - run.first));
     offset += count;
   }
+}
+
+// Stores `convert(i, j, value)` for those elements of a dense result's run that `target`, which has
+// this shape, keeps.
+template <class Convert>
+void store_converted(Sink& target, TileShape shape, Range run, const double* values,
+                     Convert convert) {
+  std::vector<double> converted;
+  for_each_column(run, values, shape.rows, [&](std::int64_t j, Range rows, const double* own) {
+    const std::int64_t first = std::max(rows.first, shape.top(j));
+    if (first >= rows.end()) return;
+    converted.resize(rows.end() - first);
+    for (std::int64_t i = first; i < rows.end(); ++i) {
+      converted[i - first] = convert(i, j, own[i - rows.first]);
+    }
+    target.store({shape.offset(first, j), rows.end() - first}, converted.data());
+  });
 }
 
 // The number of values that one thread pre-faults or fills at a time: a huge page, or less if the

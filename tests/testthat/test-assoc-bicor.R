@@ -84,8 +84,8 @@ test_that("a result on disk is not resumed under another limit on outliers", {
   x <- withr::with_seed(1, normal_matrix(20, 5))
   identity_at <- function(share) {
     settings <- gpustats:::resolve_settings("cpu", "double", NULL)
-    job <- gpustats:::correlation_job(x, NULL, "everything", "bicor", settings, TRUE)
-    gpustats:::identify_correlations(gpustats:::with_bicor_options(job, share, settings), settings)
+    job <- gpustats:::correlation_job(x, NULL, "everything", "bicor", settings, TRUE, share)
+    gpustats:::identify_correlations(job, settings)
   }
   expect_false(identical(identity_at(1), identity_at(0.1)))
   stored <- gpuCor(x, method = "bicor", maxPOutliers = 0.1, file = local_result_file())

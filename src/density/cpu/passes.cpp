@@ -46,7 +46,6 @@ RunStats run_on_cpu(const RadiusJob& job, Sink& sink, const CallContext& call) {
 
 // Each thread keeps its own lightest edges.
 RunStats run_on_cpu(const LightestEdgesJob& job, Sink& /*sink*/, const CallContext& call) {
-  constexpr EdgeKey kNoEdge{EdgeKey::kNone, EdgeKey::kNone};
   std::vector<std::vector<EdgeKey>> found(call.resources.threads);
   std::atomic<std::int64_t> faulty_point{0};
   const auto search = [&](const Tile& tile, const double* values, int thread) {

@@ -9,7 +9,7 @@
 // The functors of DBSCAN and HDBSCAN.
 namespace gpustats::cuda {
 
-// Deals out the pairs of a tile among a functor's indices, of which there are under 2^32. Each
+// Divides the pairs of a tile among a functor's indices, of which there are under 2^32. Each
 // index takes kColumns neighbouring pairs of one row, whose loads then overlap.
 struct TilePairs {
   static constexpr int kColumns = 8;
@@ -84,8 +84,8 @@ struct EdgeSearch {
   }
 };
 
-// Lowers each component's weight to the least in the tile. A component whose weight falls forgets
-// its ends.
+// Lowers each component's weight to the least in the tile. Where the weight falls, the ends are
+// reset to kNone.
 struct LowerWeights {
   TilePairs pairs;
   std::uint32_t tile_number;

@@ -8,7 +8,7 @@ namespace gpustats::cuda {
 namespace {
 
 // With few columns, a tile of the default size takes little longer than its launches. This gives
-// tiles of 32 Mi elements, about as many as TilePairs deals out in one launch.
+// tiles of 32 Mi elements, about as many as TilePairs covers in one launch.
 constexpr std::int64_t kEdgeSearchWidth = 5760;
 
 std::uint32_t* new_counter(const DeviceContext& context, DeviceArena& arena) {

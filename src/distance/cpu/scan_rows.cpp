@@ -1,6 +1,5 @@
 #include "distance/cpu/scan_rows.h"
 
-#include <algorithm>
 #include <atomic>
 #include <vector>
 
@@ -54,8 +53,7 @@ RunStats scan_rows(const DistanceSource& source, const SquareConsumer& consumer,
     const SquareBlock block = as_square_block(work.tile, values, buffers[work.thread].dense);
     consumer(block, work.tasks);
     if (block.columns.end() == source.points) has_last_column = true;
-    const std::int64_t first = std::max(block.rows.first, block.columns.end());
-    const Range below{first, block.rows.end() - first};
+    const Range below = block.rows_below_columns();
     if (below.count > 0)
       consumer(transpose_rows(block, below, buffers[work.thread].transposed), work.tasks);
     work.tasks.checkpoint();

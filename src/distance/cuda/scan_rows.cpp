@@ -52,12 +52,12 @@ struct TileSplitter {
 
   void consume_with_transpose(const SquareBlock& block) const {
     consumer(block);
-    const std::int64_t first = std::max(block.rows.first, block.columns.end());
-    const Range below{first, block.rows.end() - first};
+    const Range below = block.rows_below_columns();
     if (below.count == 0) return;
-    launch_transpose({block.values + (first - block.rows.first), below.count, block.columns.count,
-                      block.stride, DType::float64, Order::by_column, MemorySpace::device},
-                     transposed, stream);
+    launch_transpose(
+        {block.values + (below.first - block.rows.first), below.count, block.columns.count,
+         block.stride, DType::float64, Order::by_column, MemorySpace::device},
+        transposed, stream);
     consumer({block.columns, below, transposed, block.columns.count});
   }
 };

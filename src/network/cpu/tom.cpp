@@ -15,7 +15,7 @@ namespace {
 
 // Takes a symmetric result. For the elements below the diagonal, it stores
 // `convert(i, j, value)` in `target`, which has this shape. If that is square, its diagonal gets
-// `diagonal`.
+// `diagonal`, and the elements above it are left for mirror().
 template <class Convert>
 class LowerTriangleSink final : public Sink {
  public:
@@ -29,15 +29,8 @@ class LowerTriangleSink final : public Sink {
   }
 
   void store(Range run, const double* values) override {
-    std::vector<double> converted;
-    for_each_column(run, values, shape_.rows, [&](std::int64_t j, Range rows, const double* own) {
-      const std::int64_t first = std::max({rows.first, j, shape_.top(j)});
-      if (first >= rows.end()) return;
-      converted.resize(rows.end() - first);
-      for (std::int64_t i = first; i < rows.end(); ++i) {
-        converted[i - first] = i == j ? diagonal_ : convert_(i, j, own[i - rows.first]);
-      }
-      target_.store({shape_.offset(first, j), rows.end() - first}, converted.data());
+    store_converted(target_, shape_, run, values, [&](auto i, auto j, double value) {
+      return i > j ? convert_(i, j, value) : diagonal_;
     });
   }
 
