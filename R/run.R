@@ -133,12 +133,19 @@ run_on <- function(device, native, settings) {
 describe_run <- function(run_stats, settings, elapsed) {
   on_gpu <- settings$device == "cuda"
   seconds <- c(run_stats$seconds[if (on_gpu) TRUE else c("setup", "compute")], total = elapsed)
-  prefiltered <- sprintf(" The filter settled %s queries.", format_count(run_stats$prefiltered))
   sprintf(
     "ran on %s, %s precision%s: %s.%s", describe_device(settings), run_stats$precision,
     if (isTRUE(run_stats$integers)) ", by integer arithmetic" else "",
     toString(sprintf("%s %.2f ms", names(seconds), 1000 * seconds)),
-    if (run_stats$prefiltered > 0L) prefiltered else ""
+    if (run_stats$prefiltered > 0L) describe_prefilter(run_stats) else ""
+  )
+}
+
+describe_prefilter <- function(run_stats) {
+  halves <- sprintf(", %s of them in half precision", format_count(run_stats$in_halves))
+  sprintf(
+    " The filter settled %s queries%s.", format_count(run_stats$prefiltered),
+    if (run_stats$in_halves > 0L) halves else ""
   )
 }
 

@@ -26,6 +26,8 @@ grid <- matrix(sample(0:5, 1100 * 11, replace = TRUE), 1100)
 for (method in c("euclidean", "sqeuclidean", "cosine", "spearman", "manhattan")) {
   check(gpuKnn, grid, 35, grid[1:131, ], method)
 }
+# The prefilter in floats, and in halves with more columns than its stages hold.
+for (columns in c(3, 140)) check(gpuKnn, matrix(runif(1100 * columns), 1100), 5)
 # Candidate lists that overflow.
 check(gpuKnn, grid[rep(1:2, 1500), ], 3, grid[1:131, ])
 check(function(...) suppressWarnings(gpuKmeans(grid, grid[1:5, ], 1, ...)))

@@ -60,7 +60,8 @@ Rcpp::List run_on_device(
           Named("compute") = stats.compute, Named("download") = stats.download),
       Named("precision") = single ? "single" : "double",
       Named("integers") = stats.path == ComputePath::integers,
-      Named("prefiltered") = stats.prefiltered, Named("warns") = stats.warns != 0);
+      Named("prefiltered") = stats.prefiltered, Named("in_halves") = stats.in_halves,
+      Named("warns") = stats.warns != 0);
 }
 
 Rcpp::List on_host(const Rcpp::List& ctx, const std::function<void(const CallContext&)>& body) {

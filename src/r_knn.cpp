@@ -1,14 +1,17 @@
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "knn/knn.h"
+#include "knn/search.h"
 #include "knn/shared_neighbours.h"
 #include "r_distance.h"
 
 // The entry points for nearest neighbours and their graph.
 
 // Finds the neighbours of a range of the queries: as many for each as `indices` has columns. A
-// `metric` that has `terms_per_pair` asks for a SparseNeighbourJob.
+// `metric` that has `terms_per_pair` asks for a SparseNeighbourJob. Tests give it a `cell_size`,
+// for NeighbourSearch.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List knn_cpp(SEXP indices, SEXP distances, SEXP x, SEXP query,
                    const std::vector<double>& range, const std::string& self,
@@ -36,8 +39,15 @@ Rcpp::List knn_cpp(SEXP indices, SEXP distances, SEXP x, SEXP query,
       return compute_neighbours(SparseSearch{device, terms}, job, queries, role, table, call);
     });
   }
+  const int cell_size =
+      metric.containsElementNamed("cell_size") ? Rcpp::as<int>(metric["cell_size"]) : 0;
   return r::run_for_metric(metric, ctx, [&](const auto& device, const CallContext& call) {
-    return compute_neighbours(device, job, queries, role, table, call);
+    if constexpr (std::is_same_v<decltype(device), const Device&>) {
+      return compute_neighbours(NeighbourSearch{device, cell_size}, job, queries, role, table,
+                                call);
+    } else {
+      return compute_neighbours(device, job, queries, role, table, call);
+    }
   });
 }
 

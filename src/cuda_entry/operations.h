@@ -43,8 +43,8 @@ struct OperationTable {
 // Every job that runs on a GPU. A new one goes here.
 using Operations =
     OperationTable<UploadJob, DownloadJob, ProductJob, SparseProductJob, DistanceJob, NeighbourJob,
-                   SparseNeighbourJob, HclustJob, AssociationJob, CorPairsJob, ExceedanceJob,
-                   ArrayOpJob, LoadSparseJob, SparseOperatorJob, QuadraticFormsJob,
+                   PrefilterJob, SparseNeighbourJob, HclustJob, AssociationJob, CorPairsJob,
+                   ExceedanceJob, ArrayOpJob, LoadSparseJob, SparseOperatorJob, QuadraticFormsJob,
                    PermutedProductsJob, KeepDistancesJob, FoldJob<ClusterFold>, FoldJob<SwapFold>,
                    RadiusJob, LightestEdgesJob, ConnectivityJob, TomJob>;
 

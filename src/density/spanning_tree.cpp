@@ -8,7 +8,7 @@
 #include "density/disjoint_sets.h"
 #include "density/job.h"
 #include "density/single_linkage.h"
-#include "knn/job.h"
+#include "knn/search.h"
 #include "runtime/memory_sink.h"
 #include "runtime/task_group.h"
 
@@ -59,7 +59,7 @@ class NeighbourLists {
     NeighbourJob search{problem.distances.job, length_};
     search.distances.problem.layout = Layout::dense;
     stats_ = problem.distances.kind == DistanceSource::Kind::points
-                 ? device.run(search, lists_.sink(), call)
+                 ? NeighbourSearch{device}.run(search, lists_.sink(), call)
                  : device.run(StoredNeighbourJob{problem.distances, length_}, lists_.sink(), call);
   }
 

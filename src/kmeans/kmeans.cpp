@@ -14,8 +14,8 @@
 #include "distance/metrics_elementwise.h"
 #include "kmeans/empty_clusters.h"
 #include "kmeans/plus_plus.h"
-#include "knn/job.h"
 #include "knn/neighbour.h"
+#include "knn/search.h"
 #include "matrix/inspect.h"
 #include "runtime/device_buffer.h"
 #include "runtime/memory_sink.h"
@@ -187,7 +187,9 @@ class Lloyd {
   // Assigns each point to its nearest centre. Returns whether any has changed its cluster.
   bool assign(Clustering& fit) {
     const NeighbourJob job{squared_distances(view(fit.centres), cached_.view()), 1};
-    pass([&](const CallContext& call) { return device_.run(job, nearest_.sink(), call); });
+    pass([&](const CallContext& call) {
+      return NeighbourSearch{device_}.run(job, nearest_.sink(), call);
+    });
     std::atomic<bool> changed{false};
     const Chunks chunks(points_.rows, kTermsPerTask);
     tasks_.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {

@@ -27,7 +27,9 @@ struct RunStats {
   double download = 0;
   std::int32_t saw_non_finite = 0;  // whether an operand holds NA, NaN or an infinity
   std::int32_t prefiltered = 0;     // the number of queries that the kNN prefilter has answered
-  std::int32_t mirrored = 0;        // whether the upper half of a symmetric result was written too
+  std::int32_t in_halves = 0;       // how many of those it answered in half precision
+  std::int32_t padding = 0;
+  std::int32_t mirrored = 0;  // whether the upper half of a symmetric result was written too
   ComputePath path = ComputePath::as_requested;
   // The compute_*() functions set the last two, for the whole call.
   DType arithmetic = DType::float64;  // float64 even where float32 was requested, if data need it
@@ -42,6 +44,7 @@ struct RunStats {
     download += other.download;
     saw_non_finite |= other.saw_non_finite;
     prefiltered += other.prefiltered;
+    in_halves += other.in_halves;
     mirrored |= other.mirrored;
     if (other.path != ComputePath::as_requested) path = other.path;
   }

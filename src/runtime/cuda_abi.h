@@ -43,7 +43,7 @@ struct AbiCall {
   Callback<const Range&, const double*> store;
   Callback<double> poll;
 };
-static_assert(has_abi_size<AbiCall>(96) && has_abi_size<RunStats>(56));
+static_assert(has_abi_size<AbiCall>(96) && has_abi_size<RunStats>(64));
 
 extern "C" {
 

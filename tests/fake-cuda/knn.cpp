@@ -1,12 +1,14 @@
 // The kernels that find neighbours, as plain loops over the same bound.
 
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "distance/metrics.h"
 #include "knn/cuda/kernels.h"
-#include "knn/prefilter_bound.h"
+#include "knn/cuda/prefilter_kernels.h"
+#include "settings.h"
 
 namespace gpustats::cuda {
 namespace {
@@ -30,24 +32,60 @@ void push(const TopKLists& lists, std::int64_t query, double distance, std::int6
 
 template <class Metric>
 void refine(const Metric& metric, const Search& search, std::int64_t query) {
-  const Candidates& candidates = search.candidates;
-  if (candidates.counts[query] > candidates.capacity) {
-    candidates.thresholds[query] = kNotANumber<float>;
-    return;
-  }
-  const int length = search.queries.columns + Metric::kRowNorms;
-  for (int i = 0; i < candidates.counts[query]; ++i) {
-    const auto row =
-        search.references.row_at(candidates.positions[query * candidates.capacity + i]);
-    push(search.lists, query,
+  const int length = search.frame.columns + Metric::kRowNorms;
+  const std::int64_t own_row = search.queries.row_at[query];
+  for (int i = 0; i < search.states.counts[query]; ++i) {
+    const std::int64_t row = search.references.row_at[search.shortlist(query)[i].position];
+    push(search.lists, own_row,
          distance_between(metric, search.references.rows + row * length,
-                          search.queries.rows + query * length, length, search.lists.missing),
+                          search.queries.rows + own_row * length, length, search.lists.missing),
          row);
   }
-  candidates.counts[query] = 0;
-  candidates.thresholds[query] =
-      pass_threshold<Metric>(search.queries.half_squares[query],
-                             list_of(search.lists, query + 1)[-1].distance, search.queries.columns);
+  search.finish_refining<Metric>(query, list_of(search.lists, own_row + 1)[-1].distance);
+}
+
+float decode(std::uint16_t half) {
+  const std::uint32_t rest = half & 0x7fffU;
+  const std::uint32_t bits = rest == 0 ? 0 : (rest + ((127U - 15U) << 10)) << 13;
+  return bit_cast<float>((half & 0x8000U) << 16 | bits);
+}
+
+// The u of consecutive positions, one after another.
+std::vector<float> read_points(const PrefilterPoints& points, Range positions) {
+  std::vector<float> values;
+  for (std::int64_t position = positions.first; position < positions.end(); ++position) {
+    for (int k = 0; k < points.terms; ++k) {
+      values.push_back(points.in_halves ? decode(points.half_at(position, k))
+                                        : points.float_at(position, k));
+    }
+  }
+  return values;
+}
+
+// Adds the terms in order, and after each addition keeps only the bits of `mask`.
+void filter(const Search& search, const Round& round, std::uint32_t mask) {
+  const int terms = search.queries.terms;
+  for (std::int64_t block = 0; block < search.queries.count / kBlockQueries; ++block) {
+    const auto queries = read_points(search.queries, {block * kBlockQueries, kBlockQueries});
+    for (int slot = 0; slot < round.counts[block]; ++slot) {
+      const std::int32_t first = round.tiles_of(block)[slot] * kTilePoints;
+      const auto references = read_points(search.references, {first, kTilePoints});
+      for (std::int64_t j = 0, query = block * kBlockQueries; j < kBlockQueries; ++j, ++query) {
+        const float threshold = search.states.thresholds[query];
+        const float* a = &queries[j * terms];
+        for (std::int32_t i = 0; i < kTilePoints && is_number(threshold); ++i) {
+          const float* b = &references[std::int64_t{i} * terms];
+          float sum = -search.references.half_squares[first + i];
+          for (int k = 0; k < search.frame.columns; ++k) {
+            sum = bit_cast<float>(bit_cast<std::uint32_t>(sum + a[k] * b[k]) & mask);
+          }
+          std::int32_t& count = search.states.counts[query];
+          if (sum >= threshold && count++ < search.states.capacity)
+            search.shortlist(query)[count - 1] = {sum, first + i};
+        }
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -61,28 +99,24 @@ void launch_top_k(const Tile& tile, const double* values, Scores scores, const T
   }
 }
 
-void launch_prefilter(const Search& search, Range positions, cudaStream_t /*stream*/) {
-  const auto& [references, queries, candidates, lists] = search;
-  for (std::int64_t query = 0; query < queries.count; ++query) {
-    for (auto position = positions.first; position < std::min(positions.end(), references.count);
-         ++position) {
-      float sum = -references.half_squares[position];
-      for (int k = 0; k < queries.columns; ++k) {
-        sum = std::fma(references.values[k * references.padded + position],
-                       queries.values[k * queries.padded + query], sum);
-      }
-      if (sum >= candidates.thresholds[query] && candidates.counts[query]++ < candidates.capacity) {
-        candidates.positions[query * candidates.capacity + candidates.counts[query] - 1] =
-            static_cast<std::int32_t>(position);
-      }
-    }
-  }
+void launch_float_prefilter(const Search& search, const Round& round, cudaStream_t /*stream*/) {
+  filter(search, round, ~0U);
 }
 
-void launch_refine(const DistanceJob& job, const Search& search, cudaStream_t /*stream*/) {
+// FAKE_CUDA_TENSOR_CORES is "none", or the number of low bits that their additions lose.
+bool prepare_half_prefilter() { return setting("FAKE_CUDA_TENSOR_CORES", "") != "none"; }
+
+void launch_half_prefilter(const Search& search, const Round& round, cudaStream_t /*stream*/) {
+  filter(search, round, ~0U << std::stoi(setting("FAKE_CUDA_TENSOR_CORES", "1")));
+}
+
+void launch_refine(const DistanceJob& job, const Search& search, int min_candidates,
+                   cudaStream_t /*stream*/) {
   Metrics::with_prefilter(job.metric, [&](const auto& metric) {
-    for (std::int64_t query = 0; query < search.queries.count; ++query)
-      refine(metric, search, query);
+    for (std::int64_t query = 0; query < search.queries.count; ++query) {
+      const int count = search.states.counts[query];
+      if (count >= min_candidates && count <= search.states.capacity) refine(metric, search, query);
+    }
   });
 }
 

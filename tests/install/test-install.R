@@ -194,6 +194,20 @@ test_that("cuSOLVER 12's refusal of a size is named, and its silent failure in p
   expect_match(silent, "not positive definite .the leading minor of order 2")
 })
 
+test_that("tensor cores that round worse than the bound allows are not used", {
+  search <- quote({
+    x <- matrix(sin(seq_len(11000)^2), 1100)
+    options(gpustats.verbose = TRUE)
+    said <- capture.output(found <- gpuKnn(x, 3, device = "cuda"), type = "message")
+    c(grepl("half", said), grepl("1,100", said), identical(found, gpuKnn(x, 3, device = "cpu")))
+  })
+  with_cores <- function(kind) eval(bquote(on_fake_cuda(.(search), FAKE_CUDA_TENSOR_CORES = .(kind))))
+  # Each addition loses this many bits. The bound allows for one.
+  expect_identical(with_cores("1"), c(TRUE, TRUE, TRUE))
+  expect_identical(with_cores("3"), c(FALSE, TRUE, TRUE))
+  expect_identical(with_cores("none"), c(FALSE, TRUE, TRUE))
+})
+
 test_that("a build with no cuSOLVER says how to add it, and that is no fault", {
   expect_length(list.files(toolkit, "^cusolverDn[.]h$", recursive = TRUE), 0)
   findings <- in_r(library, quote(gpuDoctor()))

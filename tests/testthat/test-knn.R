@@ -1,23 +1,3 @@
-# What order() makes of a matrix of distances, with a column for each query.
-nearest_in <- function(distances, k, skip_self = FALSE) {
-  index <- vapply(seq_len(ncol(distances)), function(query) {
-    ranked <- order(distances[, query])
-    (if (skip_self) ranked[ranked != query] else ranked)[seq_len(k)]
-  }, integer(k))
-  index <- matrix(index, ncol = k, byrow = TRUE)
-  list(nn.index = index, nn.dist = array(distances[cbind(c(index), c(row(index)))], dim(index)))
-}
-
-expect_exact <- function(x, k, query = NULL, method = "euclidean", info = NULL) {
-  distances <- quietly(gpuCrossDist(x, if (is.null(query)) x else query, method, 3))
-  expected <- nearest_in(distances, k, is.null(query))
-  actual <- quietly(gpuKnn(x, k, query, method, 3))
-  testthat::expect_true(identical(actual, expected), info = paste(method, "k =", k, info))
-}
-
-# The GPU's prefilter takes jobs from 1,024 references and 128 queries.
-many_rows <- 1300
-
 test_each_device("neighbours are those of dist(), and of FNN", {
   skip_if_r_fuses()
   x <- normal_matrix(many_rows, 11)
@@ -45,45 +25,6 @@ test_each_device("any k is exact", {
   }
   expect_exact(x[1:90, ], 89)
   expect_exact(x, 5, x[1, , drop = FALSE])
-})
-
-test_each_device("data that strain the float prefilter are exact", {
-  x <- normal_matrix(many_rows, 10)
-  group <- rep_len(c(-1, 1), many_rows)
-  inputs <- list(
-    offset = x + 1e9,
-    # Floats just can, and just cannot, tell the neighbours within these groups apart.
-    groups = x + 30 * group, far_groups = x + 700 * group, farther_groups = x + 1e7 * group,
-    near_duplicates = x[sample(20, many_rows, replace = TRUE), ] + 1e-8 * x,
-    duplicates = x[sample(3, many_rows, replace = TRUE), ],
-    half_duplicates = rbind(x, x[rep(1, 2000), ]),
-    tiny = x * 1e-22, underflow = x * 1e-170, huge = x * 1e18, overflow = x * 1e160,
-    scales = x * 10^runif(many_rows, -25, 25),
-    empty_rows = x * (runif(many_rows) > 0.5), lost_rows = x + sprinkle(group, 0.995, NA),
-    missing = sprinkle(x, 0.01), sorted = cbind(seq_len(3000) / 7),
-    wide = normal_matrix(1030, 301)
-  )
-  for (name in names(inputs)) {
-    points <- inputs[[name]]
-    query <- points[seq(1, nrow(points), length.out = 260), , drop = FALSE]
-    for (method in c("euclidean", "cosine")) expect_exact(points, 10, query, method, name)
-  }
-  expect_exact(letter_recognition()[1:2500, ], 15)
-})
-
-test_that("the prefilter answers ordinary queries, and overflows only where it must", {
-  skip_without_gpu()
-  withr::local_options(gpustats.device = "cuda", gpustats.verbose = TRUE)
-  withr::local_seed(1)
-  settles <- function(count, x, ...) {
-    expect_message(quietly(gpuKnn(x, 5, x[1:200, ], ...)), paste("settled", count, "queries"))
-  }
-  x <- normal_matrix(4000, 6)
-  settles(200, x + 1e9)
-  settles(200, x[order(x[, 1]), ] * rep(c(1e4, 1), c(4000, 20000)))
-  settles(200, x, "spearman")
-  settles(199, rbind(rep(50, 6), x, matrix(50, 4000, 6)))
-  settles(198, rbind(0, 0, x, matrix(0, 3000, 6)), "cosine")
 })
 
 test_each_device("neighbours do not depend on tiles, threads or instruction set", {

@@ -13,7 +13,7 @@ system_sources <- c(loader_sources, "platform/system_limits.cpp")
 # The files outside cuda/ folders of which the CUDA library needs its own copy.
 shared_sources <- c(
   loader_sources, "runtime/task_group.cpp", "runtime/thread_pool.cpp", "runtime/tile_plan.cpp",
-  "matrix/compress.cpp", "matrix/integer_range.cpp", "knn/top_k.cpp"
+  "matrix/compress.cpp", "matrix/integer_range.cpp", "knn/frame.cpp", "knn/top_k.cpp"
 )
 
 native_files <- function(pattern) {

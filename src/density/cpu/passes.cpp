@@ -5,7 +5,9 @@
 #include "density/job.h"
 #include "distance/cpu/for_each_tile.h"
 #include "distance/cpu/scan_rows.h"
+#include "knn/cpu/prefilter.h"
 #include "knn/top_k.h"
+#include "matrix/inspect.h"
 
 // The jobs of density/job.h on the CPU.
 namespace gpustats {
@@ -21,9 +23,44 @@ void for_each_pair(const Tile& tile, const double* values, Visit visit) {
   }
 }
 
+// A RadiusJob with the prefilter of the neighbour search, for points whose values are all finite.
+RunStats select_with_prefilter(const RadiusJob& job, Sink& sink, const CallContext& call) {
+  const Stopwatch stopwatch;
+  const OwnedCells cells(job.distances.job, kCpuCellSize, SubProgress(call, 0, 0).call());
+  const cpu::Prefilter prefilter(job.distances.job, cells.get(), call);
+  const std::int64_t points = job.distances.points;
+  std::atomic<std::int64_t> sent{0};
+  prefilter.for_each_block(points, [&](cpu::QueryBlock& block, TaskGroup& tasks, int /*thread*/) {
+    for (std::int64_t query = 0; query < block.size(); ++query) {
+      block.lower_radius(query, prefilter.radius_of(job.radius));
+    }
+    std::vector<double> offsets;
+    const auto send = [&] {
+      const auto count = static_cast<std::int64_t>(offsets.size());
+      if (count > 0) sink.store({sent.fetch_add(count), count}, offsets.data());
+      offsets.clear();
+    };
+    prefilter.scan(block, tasks, [&](std::int64_t query, const Candidate& candidate) {
+      const std::int64_t i = prefilter.row_at(candidate.position);
+      const std::int64_t j = block.row(query);
+      if (i <= j || prefilter.distance(block, query, candidate.position) > job.radius) return;
+      offsets.push_back(static_cast<double>(j * points + i));
+      if (static_cast<std::int64_t>(offsets.size()) == kPageValues) send();
+    });
+    send();
+  });
+  job.faulty_point[0] = 0;
+  return {0, 0, stopwatch.seconds()};
+}
+
 }  // namespace
 
 RunStats run_on_cpu(const RadiusJob& job, Sink& sink, const CallContext& call) {
+  if (job.distances.kind == DistanceSource::Kind::points &&
+      cpu::Prefilter::suits(job.distances.job) &&
+      all_finite(job.distances.job.problem.left, call)) {
+    return select_with_prefilter(job, sink, call);
+  }
   std::atomic<std::int64_t> sent{0};
   std::atomic<std::int64_t> faulty_point{0};
   const auto select = [&](const Tile& tile, const double* values, int /*thread*/) {

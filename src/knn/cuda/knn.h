@@ -17,9 +17,8 @@ constexpr std::int64_t kStripQueries = 2048;
 RunStats find_top_k(DeviceContext& context, const TopK& top_k, const PairwiseProblem& problem,
                     TileKernel kernel, Sink& sink, const CallContext& call);
 
-// Finds neighbours by the fastest path that the job and the memory allow: the prefilter, or else
-// all distances with find_top_k().
 RunStats run(const NeighbourJob& job, DeviceContext& context, Sink& sink, const CallContext& call);
+RunStats run(const PrefilterJob& job, DeviceContext& context, Sink& sink, const CallContext& call);
 
 // If the compressed operands do not fit in the GPU's memory, it runs the NeighbourJob instead.
 RunStats run(const SparseNeighbourJob& job, DeviceContext& context, Sink& sink,

@@ -2,21 +2,21 @@
 
 #include "base/numeric.h"
 #include "distance/metrics.h"
-#include "knn/cuda/kernels.h"
-#include "knn/prefilter_bound.h"
+#include "knn/cuda/append.h"
+#include "knn/cuda/prefilter_kernels.h"
 #include "runtime/cuda/check.h"
 #include "runtime/cuda/for_each_index.h"
 #include "runtime/cuda/warp.h"
 
-// The prefilter's kernel: the float matrix product of knn/prefilter_bound.h. It compares each
-// element with its query's threshold in registers, and never stores the product. The functors of
-// knn/cuda/kernels.h are instantiated here too.
+// The prefilter's kernel in floats. It compares each score with its query's threshold in registers,
+// and stores only those that pass. The functors of knn/cuda/prefilter_kernels.h are instantiated
+// here too.
 
 namespace gpustats::cuda {
 namespace {
 
 constexpr int kThreads = 256;
-constexpr int kEdge = kPrefilterEdge;
+constexpr int kEdge = kTilePoints;
 constexpr int kKTileSize = 8;
 // A thread takes 8 references by 8 queries. Each 8 is two runs of four, half a block apart.
 constexpr int kRun = 4;
@@ -44,12 +44,12 @@ struct Side {
 class Fetcher {
  public:
   __device__ Fetcher(const PrefilterPoints& points, std::int64_t first)
-      : next_(points.values + warp() * points.padded + first + std::int64_t{lane()} * kRun),
-        fetch_stride_(kKTileSize * points.padded) {}
+      : next_(static_cast<const float*>(points.values) + first * points.terms + warp() * kEdge +
+              lane() * kRun) {}
 
   __device__ void fetch(int columns_left) {
     if (warp() < columns_left) held_ = *reinterpret_cast<const Run*>(next_);
-    next_ += fetch_stride_;
+    next_ += std::int64_t{kKTileSize} * kEdge;
   }
   __device__ void store(float (*k_tile)[kEdge]) const {
     reinterpret_cast<Run*>(k_tile[warp()])[lane()] = held_;
@@ -57,23 +57,24 @@ class Fetcher {
 
  private:
   const float* next_;
-  std::int64_t fetch_stride_;
   Run held_{};
 };
 
 __global__ void __launch_bounds__(kThreads, 2)
-    prefilter_kernel(const Search search, std::int64_t first_position) {
+    float_prefilter_kernel(const Search search, const Round round) {
   alignas(16) __shared__ float reference_k_tiles[2][kKTileSize][kEdge];
   alignas(16) __shared__ float query_k_tiles[2][kKTileSize][kEdge];
-  const std::int64_t position = first_position + std::int64_t{blockIdx.y} * kEdge;
   const std::int64_t query = std::int64_t{blockIdx.x} * kEdge;
+  if (blockIdx.y >= static_cast<unsigned>(round.counts[query / kBlockQueries])) return;
+  const std::int64_t position =
+      std::int64_t{round.tiles_of(query / kBlockQueries)[blockIdx.y]} * kEdge;
   // A warp is 8 by 4 threads, so that each of its reads from a k-tile is one shared-memory access.
   const int down = warp() % 2 * 8 + lane() % 8;
   const int across = warp() / 2 * 4 + lane() / 8;
 
   Fetcher references(search.references, position);
   Fetcher queries(search.queries, query);
-  int columns_left = search.queries.columns;
+  int columns_left = search.queries.terms;
   references.fetch(columns_left);
   queries.fetch(columns_left);
   float sums[kSide][kSide];
@@ -107,25 +108,11 @@ __global__ void __launch_bounds__(kThreads, 2)
     }
   }
 
-  const Candidates& candidates = search.candidates;
-  const Side thresholds(candidates.thresholds + query, across);
-#pragma unroll
-  for (int j = 0; j < kSide; ++j) {
-    float best = sums[j][0];
-#pragma unroll
-    for (int i = 1; i < kSide; ++i) best = fmaxf(best, sums[j][i]);
-    if (!(best >= thresholds[j])) continue;
-    unsigned passed = 0;
-#pragma unroll
-    for (int i = 0; i < kSide; ++i) passed |= sums[j][i] >= thresholds[j] ? 1U << i : 0;
-    const std::int64_t own = query + Side::offset(across, j);
-    int at = atomicAdd(candidates.counts + own, __popc(passed));
-    for (; passed != 0 && at < candidates.capacity; passed &= passed - 1, ++at) {
-      candidates.positions[own * candidates.capacity + at] =
-          static_cast<std::int32_t>(position) +
-          Side::offset(down, __ffs(static_cast<int>(passed)) - 1);
-    }
-  }
+  const Side thresholds(search.states.thresholds + query, across);
+  append_passing<kSide, kSide>(
+      search, [&](int j, int i) { return sums[j][i]; }, [&](int j) { return thresholds[j]; },
+      [&](int j) { return query + Side::offset(across, j); },
+      [&](int i) { return static_cast<std::int32_t>(position) + Side::offset(down, i); });
 }
 
 }  // namespace
@@ -135,13 +122,16 @@ GPUSTATS_KERNEL(MakePrefilterPoints<SquaredEuclidean>);
 GPUSTATS_KERNEL(MakePrefilterPoints<Euclidean>);
 GPUSTATS_KERNEL(MakePrefilterPoints<Cosine>);
 GPUSTATS_KERNEL(MakePrefilterPoints<Spearman>);
-GPUSTATS_KERNEL(ResetSearch);
-GPUSTATS_KERNEL(CosineFromProducts);
+GPUSTATS_KERNEL(ClearLists);
+GPUSTATS_KERNEL(StartQueries);
+GPUSTATS_KERNEL(CountTiles);
+GPUSTATS_KERNEL(ListTiles);
+GPUSTATS_KERNEL(PruneCandidates);
 
-void launch_prefilter(const Search& search, Range positions, cudaStream_t stream) {
-  const dim3 grid(static_cast<unsigned>(search.queries.padded / kEdge),
-                  static_cast<unsigned>(positions.count / kEdge));
-  prefilter_kernel<<<grid, kThreads, 0, stream>>>(search, positions.first);
+void launch_float_prefilter(const Search& search, const Round& round, cudaStream_t stream) {
+  const dim3 grid(static_cast<unsigned>(search.queries.count / kEdge),
+                  static_cast<unsigned>(round.ranks.count));
+  float_prefilter_kernel<<<grid, kThreads, 0, stream>>>(search, round);
   check(cudaGetLastError(), "start the filter kernel");
 }
 

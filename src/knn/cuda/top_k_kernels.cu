@@ -4,8 +4,9 @@
 #include "base/numeric.h"
 #include "distance/metrics.h"
 #include "knn/cuda/kernels.h"
-#include "knn/prefilter_bound.h"
+#include "knn/cuda/prefilter_kernels.h"
 #include "runtime/cuda/check.h"
+#include "runtime/cuda/for_each_index.h"
 #include "runtime/cuda/warp.h"
 
 // The kernels that update top-k lists, from a tile of scores or from the prefilter's candidates.
@@ -111,35 +112,30 @@ __global__ void __launch_bounds__(kThreads)
 
 template <class Metric>
 __global__ void __launch_bounds__(kThreads)
-    refine_kernel(const Metric metric, const Search search) {
+    refine_kernel(const Metric metric, const Search search, int min_candidates) {
   const std::int64_t query = own_query();
   if (query >= search.queries.count) return;
-  const Candidates& candidates = search.candidates;
-  const int count = candidates.counts[query];
-  if (count > candidates.capacity) candidates.thresholds[query] = kNotANumber<float>;
-  if (count > candidates.capacity || count == 0) return;
+  const int count = search.states.counts[query];
+  if (count < min_candidates || count > search.states.capacity) return;
 
-  const int columns = search.queries.columns;
-  const int length = columns + Metric::kRowNorms;
-  WarpList list(search.lists, query, false);
+  const int length = search.frame.columns + Metric::kRowNorms;
+  const std::int64_t own_row = search.queries.row_at[query];
+  const Shortlist candidates = search.shortlist(query);
+  WarpList list(search.lists, own_row, false);
   for (int first = 0; first < count; first += kWarp) {
     const bool has_one = first + lane() < count;
     std::int64_t row = 0;
     double distance = 0;
     if (has_one) {
-      row = search.references.row_at(
-          candidates.positions[query * candidates.capacity + first + lane()]);
+      row = search.references.row_at[candidates[first + lane()].position];
       distance =
           distance_between(metric, search.references.rows + row * length,
-                           search.queries.rows + query * length, length, search.lists.missing);
+                           search.queries.rows + own_row * length, length, search.lists.missing);
     }
     list.push(has_one, distance, row);
   }
   list.store();
-  if (lane() != 0) return;
-  candidates.counts[query] = 0;
-  candidates.thresholds[query] =
-      pass_threshold<Metric>(search.queries.half_squares[query], list.last_distance(), columns);
+  if (lane() == 0) search.finish_refining<Metric>(query, list.last_distance());
 }
 
 unsigned blocks_for(std::int64_t queries) {
@@ -152,6 +148,8 @@ std::size_t shared_bytes(const TopKLists& lists) {
 
 }  // namespace
 
+GPUSTATS_KERNEL(CosineFromProducts);
+
 void launch_top_k(const Tile& tile, const double* values, Scores scores, const TopKLists& lists,
                   cudaStream_t stream) {
   top_k_kernel<<<blocks_for(tile.shape.columns), kThreads, shared_bytes(lists), stream>>>(
@@ -159,10 +157,11 @@ void launch_top_k(const Tile& tile, const double* values, Scores scores, const T
   check(cudaGetLastError(), "select neighbours");
 }
 
-void launch_refine(const DistanceJob& job, const Search& search, cudaStream_t stream) {
+void launch_refine(const DistanceJob& job, const Search& search, int min_candidates,
+                   cudaStream_t stream) {
   Metrics::with_prefilter(job.metric, [&](const auto& metric) {
     refine_kernel<<<blocks_for(search.queries.count), kThreads, shared_bytes(search.lists),
-                    stream>>>(metric, search);
+                    stream>>>(metric, search, min_candidates);
   });
   check(cudaGetLastError(), "refine neighbours");
 }

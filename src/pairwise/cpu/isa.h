@@ -48,6 +48,11 @@ struct Portable {
   static V multiply_add(V a, V b, V c) {
     return a * b + c;
   }
+  // A bit for each lane in which a >= b.
+  static unsigned at_least(Floats a, Floats b) {
+    const auto mask = a >= b;
+    return (mask[0] & 1) | (mask[1] & 2) | (mask[2] & 4) | (mask[3] & 8);
+  }
 };
 
 #ifdef GPUSTATS_X86_KERNELS
@@ -59,6 +64,9 @@ struct Avx2 {
 
   static Doubles multiply_add(Doubles a, Doubles b, Doubles c) { return _mm256_fmadd_pd(a, b, c); }
   static Floats multiply_add(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+  static unsigned at_least(Floats a, Floats b) {
+    return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GE_OQ));
+  }
 };
 GPUSTATS_END_TARGET
 
@@ -70,6 +78,7 @@ struct Avx512 {
 
   static Doubles multiply_add(Doubles a, Doubles b, Doubles c) { return _mm512_fmadd_pd(a, b, c); }
   static Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+  static unsigned at_least(Floats a, Floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_GE_OQ); }
 };
 GPUSTATS_END_TARGET
 #endif

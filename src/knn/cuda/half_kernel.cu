@@ -1,0 +1,237 @@
+#include <algorithm>
+#include <cstdint>
+
+#include "knn/cuda/append.h"
+#include "knn/cuda/prefilter_kernels.h"
+#include "runtime/cuda/check.h"
+#include "runtime/cuda/warp.h"
+
+// The prefilter's kernel in half precision, on the tensor cores of compute capability 8.0 and
+// later. A thread block takes one block of queries through a part of its tiles. Each of its warps
+// has 64 queries by 64 references.
+
+namespace gpustats::cuda {
+namespace {
+
+constexpr int kMinCapability = 80;
+constexpr int kThreads = 8 * kWarp;
+constexpr int kStages = 4;
+// A thread block's tiles must repay the filling of its pipeline. Beyond that they are divided into
+// this many parts, whose thread blocks run together, and so share the queries in the cache.
+constexpr int kMinTilesPerPart = 16;
+constexpr int kMaxParts = 16;
+
+// kHalfTermsStep columns of one tile of points, as they lie in global memory.
+struct KTile {
+  uint4 elements[kHalfTermsStep / 8][kTilePoints];
+};
+
+// With 98 KiB this fits on every card of those capabilities.
+struct Stages {
+  KTile queries[kStages][kBlockQueries / kTilePoints];
+  KTile references[kStages];
+  float half_squares[kStages][kTilePoints];
+};
+
+#if __CUDA_ARCH__ >= 800
+
+// A thread's scores, in the layout of mma.m16n8k16: for each 16 queries by 8 references, two
+// neighbouring references of two queries that are 8 apart.
+using Scores = float[4][8][4];
+
+__device__ unsigned shared_address(const void* pointer) {
+  return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
+}
+
+__device__ void copy_async(uint4* to, const uint4* from) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from));
+}
+
+__device__ void copy_async(KTile& to, const KTile& from) {
+#pragma unroll
+  for (int i = 0; i < sizeof(KTile) / sizeof(uint4); i += kThreads) {
+    copy_async(to.elements[0] + i + thread_in_block(), from.elements[0] + i + thread_in_block());
+  }
+}
+
+// Loads four 8 x 8 matrices. Each lane names one of their 32 rows.
+__device__ void load_matrices(unsigned (&to)[4], const uint4& row) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+               : "r"(shared_address(&row))
+               : "memory");
+}
+
+// to = a b + c
+__device__ void multiply_add(float (&to)[4], const unsigned (&a)[4], const unsigned* b,
+                             const float* c) {
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%10, %11, %12, %13};"
+      : "=f"(to[0]), "=f"(to[1]), "=f"(to[2]), "=f"(to[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]), "f"(c[0]), "f"(c[1]),
+        "f"(c[2]), "f"(c[3]));
+}
+
+__device__ int first_query_of_warp() { return warp() / 2 * 64; }
+__device__ int first_reference_of_warp() { return warp() % 2 * 64; }
+
+// Copies k-tiles to the stages, ahead of the arithmetic: all those of one tile of references, and
+// then of the next. If the queries have no more k-tiles than there are stages, they are copied
+// once.
+class Pipeline {
+ public:
+  __device__ Pipeline(const Search& search, Stages& stages, const std::int32_t* tiles, int count)
+      : stages_(stages),
+        k_tiles_(search.queries.terms / kHalfTermsStep),
+        queries_(static_cast<const KTile*>(search.queries.values) +
+                 std::int64_t{blockIdx.y} * (kBlockQueries / kTilePoints) * k_tiles_),
+        references_(static_cast<const KTile*>(search.references.values)),
+        half_squares_(search.references.half_squares),
+        tiles_(tiles),
+        count_(count),
+        tile_(tiles[0]),
+        next_tile_(tiles[count > 1 ? 1 : 0]) {
+    for (int i = 0; i < kStages - 1; ++i) start_copy();
+  }
+
+  [[nodiscard]] __device__ int k_tiles() const { return k_tiles_; }
+  [[nodiscard]] __device__ int query_stage(int stage, int k_tile) const {
+    return k_tiles_ <= kStages ? k_tile : stage;
+  }
+
+  // Waits for the next stage, and returns its number. All threads must be done with the one before.
+  __device__ int advance() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(kStages - 2) : "memory");
+    __syncthreads();
+    start_copy();
+    return stage_;
+  }
+
+ private:
+  __device__ void start_copy() {
+    if (slot_ < count_) {
+      copy_async(stages_.references[stage_], references_[tile_ * k_tiles_ + k_tile_]);
+      if (slot_ == 0 || k_tiles_ > kStages) {
+        KTile* to = stages_.queries[query_stage(stage_, k_tile_)];
+        copy_async(to[0], queries_[k_tile_]);
+        copy_async(to[1], queries_[k_tiles_ + k_tile_]);
+      }
+      if (k_tile_ == 0 && warp() == 0) {
+        copy_async(reinterpret_cast<uint4*>(stages_.half_squares[stage_]) + lane(),
+                   reinterpret_cast<const uint4*>(half_squares_ + tile_ * kTilePoints) + lane());
+      }
+      if (++k_tile_ == k_tiles_) {
+        k_tile_ = 0;
+        tile_ = next_tile_;
+        if (++slot_ + 1 < count_) next_tile_ = tiles_[slot_ + 1];
+      }
+    }
+    asm volatile("cp.async.commit_group;");
+    stage_ = (stage_ + 1) % kStages;
+  }
+
+  Stages& stages_;
+  int k_tiles_;
+  const KTile* queries_;
+  const KTile* references_;
+  const float* half_squares_;
+  const std::int32_t* tiles_;
+  int count_;
+  std::int64_t tile_;
+  int next_tile_;  // read a tile ahead, so that no copy waits for it
+  int slot_ = 0;
+  int k_tile_ = 0;
+  int stage_ = 0;
+};
+
+// Adds the next k-tile to the scores, or with kStarts to the references' -h.
+template <bool kStarts>
+__device__ __forceinline__ void add_k_tile(Scores& scores, const Stages& stages, Pipeline& pipeline,
+                                           int k_tile) {
+  const int stage = pipeline.advance();
+  const KTile& queries =
+      stages.queries[pipeline.query_stage(stage, k_tile)][first_query_of_warp() / kTilePoints];
+  const int query = first_query_of_warp() % kTilePoints + lane() % 16;
+  const int reference = first_reference_of_warp() + lane() / 16 * 8 + lane() % 8;
+  const auto* half_squares =
+      reinterpret_cast<const float2*>(stages.half_squares[stage] + first_reference_of_warp());
+#pragma unroll
+  for (int step = 0; step < kHalfTermsStep / 16; ++step) {
+    unsigned a[4][4];
+    unsigned b[4][4];
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      load_matrices(a[i], queries.elements[2 * step + lane() / 16][query + 16 * i]);
+      load_matrices(
+          b[i], stages.references[stage].elements[2 * step + lane() / 8 % 2][reference + 16 * i]);
+    }
+#pragma unroll
+    for (int n = 0; n < 8; ++n) {
+      const float2 h = kStarts && step == 0 ? half_squares[4 * n + lane() % 4] : float2{};
+      const float starts[4] = {-h.x, -h.y, -h.x, -h.y};
+#pragma unroll
+      for (int m = 0; m < 4; ++m) {
+        multiply_add(scores[m][n], a[m], b[n / 2] + n % 2 * 2,
+                     kStarts && step == 0 ? starts : scores[m][n]);
+      }
+    }
+  }
+}
+
+#endif
+
+__global__ void __launch_bounds__(kThreads, 1)
+    half_prefilter_kernel(const Search search, const Round round, int tiles_per_part) {
+#if __CUDA_ARCH__ >= 800
+  extern __shared__ uint4 shared_memory[];
+  auto& stages = *reinterpret_cast<Stages*>(shared_memory);
+  const int first_slot = static_cast<int>(blockIdx.x) * tiles_per_part;
+  const int count = smaller(round.counts[blockIdx.y] - first_slot, tiles_per_part);
+  if (count <= 0) return;
+  const std::int32_t* tiles = round.tiles_of(blockIdx.y) + first_slot;
+  Pipeline pipeline(search, stages, tiles, count);
+
+  const int first_query =
+      static_cast<int>(blockIdx.y) * kBlockQueries + first_query_of_warp() + lane() / 4;
+  float thresholds[8];
+#pragma unroll
+  for (int j = 0; j < 8; ++j) thresholds[j] = search.states.thresholds[first_query + 8 * j];
+
+  for (int slot = 0; slot < count; ++slot) {
+    const int first = tiles[slot] * kTilePoints + first_reference_of_warp() + lane() % 4 * 2;
+    Scores scores;
+    add_k_tile<true>(scores, stages, pipeline, 0);
+    for (int k_tile = 1; k_tile < pipeline.k_tiles(); ++k_tile) {
+      add_k_tile<false>(scores, stages, pipeline, k_tile);
+    }
+    append_passing<8, 16>(
+        search, [&](int j, int i) { return scores[j / 2][i / 2][j % 2 * 2 + i % 2]; },
+        [&](int j) { return thresholds[j]; }, [&](int j) { return first_query + 8 * j; },
+        [&](int i) { return first + i / 2 * 8 + i % 2; });
+  }
+#endif
+}
+
+}  // namespace
+
+bool prepare_half_prefilter() {
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, half_prefilter_kernel), "load the GPU code");
+  // A newer card may be running code that was compiled for an older one.
+  if (attributes.ptxVersion < kMinCapability) return false;
+  check(cudaFuncSetAttribute(half_prefilter_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             sizeof(Stages)),
+        "load the GPU code");
+  return true;
+}
+
+void launch_half_prefilter(const Search& search, const Round& round, cudaStream_t stream) {
+  const auto tiles_per_part =
+      std::max(kMinTilesPerPart, static_cast<int>(ceil_div(round.ranks.count, kMaxParts)));
+  const dim3 grid(static_cast<unsigned>(ceil_div(round.ranks.count, tiles_per_part)),
+                  static_cast<unsigned>(search.queries.count / kBlockQueries));
+  half_prefilter_kernel<<<grid, kThreads, sizeof(Stages), stream>>>(search, round, tiles_per_part);
+  check(cudaGetLastError(), "start the filter kernel");
+}
+
+}  // namespace gpustats::cuda
