@@ -29,6 +29,10 @@ cor_cpp <- function(result, job, symmetric, range, cache, ctx) {
     .Call(`_gpustats_cor_cpp`, result, job, symmetric, range, cache, ctx)
 }
 
+cor_of_units_cpp <- function(result, x, y, ctx) {
+    .Call(`_gpustats_cor_of_units_cpp`, result, x, y, ctx)
+}
+
 covariate_basis_cpp <- function(basis, covariates, ctx) {
     .Call(`_gpustats_covariate_basis_cpp`, basis, covariates, ctx)
 }
@@ -145,6 +149,10 @@ allowed_processors_cpp <- function() {
     .Call(`_gpustats_allowed_processors_cpp`)
 }
 
+settings_inputs_cpp <- function() {
+    .Call(`_gpustats_settings_inputs_cpp`)
+}
+
 processor_quota_cpp <- function(root = "") {
     .Call(`_gpustats_processor_quota_cpp`, root)
 }
@@ -179,6 +187,10 @@ dist_cpp <- function(result, x, y, packed, range, metric, ctx) {
 
 distances_from_cpp <- function(result, data, metric, points, point, range, ctx) {
     .Call(`_gpustats_distances_from_cpp`, result, data, metric, points, point, range, ctx)
+}
+
+frame_matrix_cpp <- function(columns, dimnames) {
+    .Call(`_gpustats_frame_matrix_cpp`, columns, dimnames)
 }
 
 hclust_cpp <- function(tree, data, metric, linkage, sizes, ctx) {
@@ -219,6 +231,14 @@ array_op_cpp <- function(routine, variant, arrays, ctx) {
 
 device_vector_cpp <- function(pointer) {
     .Call(`_gpustats_device_vector_cpp`, pointer)
+}
+
+direct_op_cpp <- function(routine, variant, x, y, shapes, fetch, gpu, limits) {
+    .Call(`_gpustats_direct_op_cpp`, routine, variant, x, y, shapes, fetch, gpu, limits)
+}
+
+max_abs_cpp <- function(x, ctx) {
+    .Call(`_gpustats_max_abs_cpp`, x, ctx)
 }
 
 device_location_cpp <- function(vector) {

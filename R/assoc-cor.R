@@ -22,6 +22,9 @@
 #' `precision = "single"` applies to all but Kendall, unless missing values are dropped
 #' pairwise. With `n` rows, the bounds are then `(n + 2) * 2^-24`.
 #'
+#' Pearson's correlations of a [gpuMatrix] are computed where it lies, in double precision, unless
+#' it has a value that is not finite or a constant column.
+#'
 #' Beside the result, the call holds a copy of dense data in doubles: twice that for Kendall, and up
 #' to four times if missing values are dropped pairwise. In those two cases the GPU needs room for
 #' 15 whole columns, and is no faster than the CPU on a few of them, so `"auto"` takes it from 2,000
@@ -60,7 +63,8 @@ gpuCor <- function(x, y = NULL, use = "everything", method = "pearson", simplify
   settings <- resolve_settings(device, precision, call)
   chunking <- resolve_chunking(file, overwrite, workers, call)
   simplify <- check_flag(simplify, "`simplify`", call)
-  job <- correlation_job(x, y, use, method, settings, simplify, maxPOutliers)
+  resident <- is.null(chunking) && correlates_on_gpu(x, y, method, settings)
+  job <- correlation_job(x, y, use, method, settings, simplify, maxPOutliers, resident = resident)
   if (!is.null(chunking$file)) {
     return(store_correlations(job, chunking, settings))
   }
@@ -111,21 +115,22 @@ use_modes <- c("everything", "all.obs", "complete.obs", "na.or.complete", "pairw
 # The checked arguments of gpuCor() or gpuCov(), as native code takes them. With `simplify`, the
 # result has the shape of cor()'s. The field `max_missing` is the most missing values in a
 # column under pairwise deletion, and otherwise 0. `args` are the user's names for x and y.
+# `resident` is from correlates_on_gpu().
 correlation_job <- function(x, y, use, method, settings, simplify, max_outliers = 1,
-                            args = c("x", "y")) {
+                            args = c("x", "y"), resident = FALSE) {
   call <- settings$call
   use <- check_choice(use, use_modes, "`use`", call)
   # Code written for cor() may pass on its whole default, c("pearson", "kendall", "spearman").
-  if (identical(method, eval(formals(stats::cor)$method))) {
+  if (length(method) > 1L && identical(method, eval(formals(stats::cor)$method))) {
     method <- "pearson"
   }
   method <- check_choice(method, correlation_methods, "`method`", call)
-  variables <- as_variables(x, y, call, sparse = TRUE)
+  variables <- as_variables(x, y, call, sparse = TRUE, resident = resident)
   scalar <- simplify && variables$vectors
   if (scalar && is.null(y)) {
     stop_argument(call, "`x` is one variable. Supply both `x` and `y`, or a matrix-like `x`.")
   }
-  max_missing <- if (use == "everything") 0L else max_missing_per_column(variables, settings)
+  max_missing <- if (use == "everything" || resident) 0L else max_missing_per_column(variables, settings)
   variables["rows"] <- list(rows_to_use(variables, use, max_missing, call))
   pairwise <- use == "pairwise.complete.obs"
   job <- list(
@@ -194,6 +199,9 @@ correlation_cost <- function(job, settings) {
 
 # Computes the coefficients. Without `simplify`, the memory check includes `ts` and `pairs` too.
 correlate <- function(job, settings, workers = NULL) {
+  if (is_gpu_matrix(job$variables$x)) {
+    return(correlate_on_gpu(job, settings))
+  }
   copies <- if (is.null(workers)) correlation_copies(job) else 0
   require_assoc_memory(job$variables, copies, job$size * if (job$simplify) 8 else 24, settings)
   if (!is.null(workers)) {

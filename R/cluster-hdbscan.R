@@ -65,7 +65,7 @@ gpuHdbscan <- function(x, minPts, cluster_selection_epsilon = 0, gen_hdbscan_tre
 # The outputs that src/density/condensed_tree.h describes, with the `tree` and `core_distances`.
 find_condensed_tree <- function(source, min_size, selection_height, settings) {
   size <- source$size
-  what <- sprintf("The %s nearest neighbours of each point", format_count(min_size))
+  delayedAssign("what", sprintf("The %s nearest neighbours of each point", format_count(min_size)))
   require_memory(48 * size * (min_size + 20), what, settings$call)
   fault <- distance_faults$negative_or_not_finite
   check_distances_from(source, 1L, fault, settings)

@@ -2,19 +2,28 @@
 
 # `x` as a matrix with a point in each row. A vector is points on a line. A function that lets the
 # user choose the `metric` passes it, since that decides which columns a data frame may have.
-as_points <- function(x, arg, call, resident = FALSE, sparse = TRUE, metric = NULL) {
-  x <- as_labelled_numbers(x, arg, call, resident, sparse, metric)
+as_points <- function(x, arg, call, resident = FALSE, sparse = TRUE, metric = NULL,
+                      in_place = FALSE) {
+  x <- as_labelled_numbers(x, arg, call, resident, sparse, metric, in_place)
   if (has_two_dims(x)) x else as_one_column(x)
 }
 
 # As in dist(), the times of a zoo or xts series name its rows.
-as_labelled_numbers <- function(x, arg, call, resident, sparse = TRUE, metric = NULL) {
-  if (!missing(x) && inherits(x, "zoo")) {
+as_labelled_numbers <- function(x, arg, call, resident, sparse = TRUE, metric = NULL,
+                                in_place = FALSE) {
+  if (missing(x) || !is.object(x)) {
+    return(as_numbers(x, arg, call))
+  }
+  if (inherits(x, "zoo")) {
     x <- as.matrix(x)[, , drop = !is.matrix(x)]
   }
-  if (!missing(x) && !is.null(metric) && is.data.frame(x)) {
+  if (!is.null(metric) && is.data.frame(x)) {
     if (metric$name == "gower") {
       return(as_mixed_points(x, arg, call))
+    }
+    viewed <- if (in_place) view_columns(x)
+    if (!is.null(viewed)) {
+      return(viewed)
     }
     x <- check_columns(x, arg, call, "If it holds categories, use Gower's metric, \"gower\".")
   }
@@ -23,10 +32,10 @@ as_labelled_numbers <- function(x, arg, call, resident, sparse = TRUE, metric = 
 
 # Two sets of points with the same columns, in a list named by `args`. Beside a matrix that has as
 # many columns as it has values, a vector is one point, as `x[1, ]` is.
-as_two_sets <- function(x, y, args, call, resident = FALSE, metric = NULL) {
+as_two_sets <- function(x, y, args, call, resident = FALSE, metric = NULL, in_place = FALSE) {
   sets <- list(
-    as_labelled_numbers(x, args[[1L]], call, resident, metric = metric),
-    as_labelled_numbers(y, args[[2L]], call, resident, metric = metric)
+    as_labelled_numbers(x, args[[1L]], call, resident, TRUE, metric, in_place),
+    as_labelled_numbers(y, args[[2L]], call, resident, TRUE, metric, in_place)
   )
   sets <- Map(function(own, other) {
     if (has_two_dims(own)) {

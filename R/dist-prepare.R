@@ -59,7 +59,7 @@ reads_in_place <- function(x, metric, settings) {
   }
   settings$verbose <- FALSE
   max_abs <- function(engine) engine$max_abs(x)
-  identical(device_location_cpp(x@values)$gpu, the$gpu) &&
+  is_on_current_gpu(x) &&
     is.finite(run_algebra(list(x), Inf, settings, max_abs, uses = "kernels")) &&
     !prefers_integer_kernels(x, metric)
 }

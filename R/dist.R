@@ -51,7 +51,8 @@ gpuDist <- function(points, method = "euclidean", p = 2, diag = FALSE, upper = F
   metric <- check_metric(method, p, "`method`", call, use)
   check_flag(diag, "`diag`", call)
   check_flag(upper, "`upper`", call)
-  points <- as_points(points, "points", call, resident = is.null(chunking), metric = metric)
+  in_memory <- is.null(chunking)
+  points <- as_points(points, "points", call, in_memory, metric = metric, in_place = in_memory)
   metric <- resolve_pairwise(metric, list(points))
   attributes <- list(
     Size = nrow(points), Labels = dimnames(points)[[1L]], Diag = diag, Upper = upper,
@@ -109,7 +110,8 @@ gpuCrossDist <- function(x, y, method = "euclidean", p = 2,
   settings <- resolve_settings(device, precision, call)
   chunking <- resolve_chunking(file, overwrite, workers, call)
   metric <- check_metric(method, p, "`method`", call, use)
-  sets <- as_two_sets(x, y, c("x", "y"), call, resident = is.null(chunking), metric = metric)
+  in_memory <- is.null(chunking)
+  sets <- as_two_sets(x, y, c("x", "y"), call, in_memory, metric, in_place = in_memory)
   metric <- resolve_pairwise(metric, sets)
   names <- list(rownames(sets$x), rownames(sets$y))
   if (!is.null(chunking$file)) {

@@ -5,55 +5,57 @@ cpu_engine <- function(ctx, uses) {
   cpu <- new_engine_state(ctx)
   # Factorisations on the CPU are always in double, and so are the products in the same job.
   cpu$product_precision <- if (uses == "cuSOLVER") "double" else ctx$precision
-  bind_operations(state = cpu, list(
-    load = function(cpu, x) as_plain(x),
-    fetch = cpu_fetch,
-    keep = cpu_keep,
-    free = function(cpu, x) NULL,
-    zeros = cpu_zeros,
-    set_block = cpu_set_block,
-    map = cpu_map,
-    subset = cpu_subset,
-    elements = function(cpu, x, positions) as.double(as_plain(x)[positions]),
-    transpose = function(cpu, x) {
-      require_result_memory(cpu, length(x))
-      t(as_plain(x))
-    },
-    mirror = function(cpu, to) mirror_cpp(to, cpu$ctx),
-    unpack = function(cpu, d) {
-      require_memory(64 * length(d), "The square matrix of distances", cpu$ctx$call)
-      unname(as.matrix(d))
-    },
-    sums = cpu_sums,
-    reduce_summary = function(cpu, x, generic) as_plain(x),
-    max_abs = function(cpu, x) max(-min(as_plain(x), 0), as_plain(x)),
-    product = cpu_product,
-    add_product = cpu_add_product,
-    matvec = function(cpu, x, vector) c(as_plain(x) %*% vector),
-    qr = cpu_qr,
-    linpack = function(cpu, qr, attributes) {
-      list(qr = cpu_fetch(cpu, qr$factors, attributes), qraux = qr$qraux)
-    },
-    least_squares = cpu_least_squares,
-    pseudo_inverse = function(cpu, qr) {
-      cpu_factorise(cpu, qr$factors, 5, backsolve(qr.R(qr$base_qr), t(qr.Q(qr$base_qr))))
-    },
-    solve = cpu_solve,
-    cholesky = function(cpu, x) {
-      cpu_factorise(cpu, x, 1, chol(x), stop_not_positive)
-    },
-    eigen = cpu_eigen,
-    svd = function(cpu, x, nu, nv) {
-      copies <- 7 + (prod(nrow(x), nu) + prod(ncol(x), nv)) * 2 / length(x)
-      cpu_factorise(cpu, x, copies, svd(x, nu, nv))
-    },
-    close = function(cpu) NULL,
-    timings = function(cpu) {
-      cpu$seconds[["compute"]] <- steady_seconds_cpp() - cpu$started
-      timings_of(cpu)
-    }
-  ))
+  bind_cpu_operations(cpu)
 }
+
+bind_cpu_operations <- engine_maker(alist(
+  load = function(cpu, x) as_plain(x),
+  fetch = cpu_fetch,
+  keep = cpu_keep,
+  free = function(cpu, x) NULL,
+  zeros = cpu_zeros,
+  set_block = cpu_set_block,
+  map = cpu_map,
+  subset = cpu_subset,
+  elements = function(cpu, x, positions) as.double(as_plain(x)[positions]),
+  transpose = function(cpu, x) {
+    require_result_memory(cpu, length(x))
+    t(as_plain(x))
+  },
+  mirror = function(cpu, to) mirror_cpp(to, cpu$ctx),
+  unpack = function(cpu, d) {
+    require_memory(64 * length(d), "The square matrix of distances", cpu$ctx$call)
+    unname(as.matrix(d))
+  },
+  sums = cpu_sums,
+  reduce_summary = function(cpu, x, generic) values_of(x),
+  max_abs = function(cpu, x) max_abs_cpp(values_of(x), cpu$ctx),
+  product = cpu_product,
+  add_product = cpu_add_product,
+  matvec = function(cpu, x, vector) c(as_plain(x) %*% vector),
+  qr = cpu_qr,
+  linpack = function(cpu, qr, attributes) {
+    list(qr = cpu_fetch(cpu, qr$factors, attributes), qraux = qr$qraux)
+  },
+  least_squares = cpu_least_squares,
+  pseudo_inverse = function(cpu, qr) {
+    cpu_factorise(cpu, qr$factors, 5, backsolve(qr.R(qr$base_qr), t(qr.Q(qr$base_qr))))
+  },
+  solve = cpu_solve,
+  cholesky = function(cpu, x) {
+    cpu_factorise(cpu, x, 1, chol(x), stop_not_positive)
+  },
+  eigen = cpu_eigen,
+  svd = function(cpu, x, nu, nv) {
+    copies <- 7 + (prod(nrow(x), nu) + prod(ncol(x), nv)) * 2 / length(x)
+    cpu_factorise(cpu, x, copies, svd(x, nu, nv))
+  },
+  close = function(cpu) NULL,
+  timings = function(cpu) {
+    cpu$seconds[["compute"]] <- steady_seconds_cpp() - cpu$started
+    timings_of(cpu)
+  }
+))
 
 require_result_memory <- function(cpu, values) {
   require_memory(8 * values, "The result", cpu$ctx$call)
@@ -63,7 +65,8 @@ cpu_fetch <- function(cpu, x, attributes = NULL) {
   require_result_memory(cpu, if (is.double(x)) 0 else length(x))
   x <- as_plain(x)
   if (!is.double(x)) storage.mode(x) <- "double"
-  attributes(x) <- attributes
+  # Setting them would copy a matrix that the caller still holds.
+  if (!identical(attributes(x), Filter(length, attributes))) attributes(x) <- attributes
   x
 }
 
@@ -78,12 +81,17 @@ cpu_keep <- function(cpu, x, type, dimnames) {
 cpu_map <- function(cpu, operator, x, y = NULL, dim = base::dim(x)) {
   require_result_memory(cpu, 2 * prod(dim))
   recycle <- function(operand) {
-    operand <- as_plain(operand)
-    if (identical(nrow(operand), 1L)) rep(c(operand), each = dim[[1L]]) else as.vector(operand)
+    values <- values_of(operand)
+    if (identical(nrow(operand), 1L)) {
+      return(rep(c(values), each = dim[[1L]]))
+    }
+    # A matrix of the result's shape needs no copy to lose its attributes.
+    is_bare <- identical(attributes(values), list(dim = as.integer(dim)))
+    if (is_bare) values else as.vector(values)
   }
   fun <- get(operator, baseenv())
   result <- if (is.null(y)) fun(recycle(x)) else fun(recycle(x), recycle(y))
-  dim(result) <- dim
+  if (is.null(base::dim(result))) dim(result) <- dim
   result
 }
 
@@ -96,12 +104,12 @@ cpu_subset <- function(cpu, x, rows = NULL, columns = NULL) {
 }
 
 cpu_sums <- function(cpu, x, margin, mean = FALSE, na_rm = FALSE) {
-  add <- if (mean) list(base::rowMeans, base::colMeans) else list(base::rowSums, base::colSums)
-  unname(add[[margin]](as_plain(x), na_rm))
+  add <- if (mean) list(.rowMeans, .colMeans) else list(.rowSums, .colSums)
+  add[[margin]](values_of(x), nrow(x), ncol(x), na_rm)
 }
 
 cpu_product <- function(cpu, a, b, form, dims = list(a = dim(a), b = dim(b))) {
-  factors <- product_factors(as_plain(a), as_plain(b), form, dims)
+  factors <- product_factors(values_of(a), values_of(b), form, dims)
   result <- new_result(prod(factors$dim), list(dim = factors$dim), cpu$ctx$call)
   # A job for the GPU also runs on this engine if an operand is empty.
   ctx <- replace(cpu$ctx, c("device", "precision"), list("cpu", cpu$product_precision))

@@ -138,9 +138,11 @@ gc_trigger_share <- 1 / 8
 collect_if_due <- function() {
   usage <- gpu_usage_cpp()
   the$live_bytes <- min(the$live_bytes, usage[["arrays"]])
-  if (usage[["arrays"]] - the$live_bytes > gc_trigger_share * usage[["total"]]) {
+  growth <- gc_trigger_share * usage[["total"]]
+  if (usage[["arrays"]] > the$live_bytes + growth) {
     collect_arrays(full = FALSE)
   }
+  the$collect_at_bytes <- the$live_bytes + growth
 }
 
 # Runs the garbage collector, and returns whether that freed any GPU memory.

@@ -11,21 +11,23 @@ gpu_engine <- function(ctx, uses) {
   if (uses != "kernels") {
     gpu_op(gpu, "start", uses)
   }
-  bind_operations(state = gpu, list(
-    load = gpu_load, fetch = gpu_fetch, keep = gpu_keep, free = gpu_free, map = gpu_map,
-    subset = gpu_subset, elements = gpu_elements, transpose = gpu_transpose, unpack = gpu_unpack,
-    sums = gpu_sums, reduce_summary = gpu_reduce_summary, max_abs = gpu_max_abs,
-    product = gpu_product, matvec = gpu_matvec, qr = gpu_qr, linpack = gpu_linpack,
-    least_squares = gpu_least_squares, pseudo_inverse = gpu_pseudo_inverse, solve = gpu_solve,
-    cholesky = gpu_cholesky, eigen = gpu_eigen, svd = gpu_svd,
-    zeros = gpu_zeros, mirror = function(gpu, to) gpu_op(gpu, "mirror", "", to),
-    set_block = function(gpu, to, x, row, column) {
-      gpu_op(gpu, "set_block", sprintf("%.0f", column * nrow(to) + row), to, x)
-    },
-    add_product = function(gpu, to, a, b, form) gpu_op(gpu, "add_product", form, to, a, b),
-    close = function(gpu) free_arrays(gpu, rep(TRUE, length(gpu$ids))), timings = timings_of
-  ))
+  bind_gpu_operations(gpu)
 }
+
+bind_gpu_operations <- engine_maker(alist(
+  load = gpu_load, fetch = gpu_fetch, keep = gpu_keep, free = gpu_free, map = gpu_map,
+  subset = gpu_subset, elements = gpu_elements, transpose = gpu_transpose, unpack = gpu_unpack,
+  sums = gpu_sums, reduce_summary = gpu_reduce_summary, max_abs = gpu_max_abs,
+  product = gpu_product, matvec = gpu_matvec, qr = gpu_qr, linpack = gpu_linpack,
+  least_squares = gpu_least_squares, pseudo_inverse = gpu_pseudo_inverse, solve = gpu_solve,
+  cholesky = gpu_cholesky, eigen = gpu_eigen, svd = gpu_svd,
+  zeros = gpu_zeros, mirror = function(gpu, to) gpu_op(gpu, "mirror", "", to),
+  set_block = function(gpu, to, x, row, column) {
+    gpu_op(gpu, "set_block", sprintf("%.0f", column * nrow(to) + row), to, x)
+  },
+  add_product = function(gpu, to, a, b, form) gpu_op(gpu, "add_product", form, to, a, b),
+  close = function(gpu) free_arrays(gpu, rep(TRUE, length(gpu$ids))), timings = timings_of
+))
 
 gpu_zeros <- function(gpu, dim) {
   to <- new_array(gpu, dim)

@@ -36,12 +36,14 @@
 # the GPU if one of the `operands` is there already. `uses` says what the job needs on the GPU:
 # "cuSOLVER" (with cuBLAS), "cuBLAS", or only our own "kernels".
 run_algebra <- function(operands, flops, settings, compute, uses = "cuSOLVER") {
-  operands <- Filter(Negate(is.null), operands)
-  if (any(vapply(operands, is_resident, NA))) {
-    require_not_forked(settings$call)
-    flops <- Inf
+  has_empty <- FALSE
+  for (x in operands) {
+    has_empty <- has_empty || !is.null(x) && length(x) == 0L
+    if (is_resident(x)) {
+      require_not_forked(settings$call)
+      flops <- Inf
+    }
   }
-  has_empty <- any(lengths(operands) == 0L)
   value <- NULL
   on.exit(value <- NULL)
   native <- function(ctx) {
@@ -60,19 +62,6 @@ run_algebra <- function(operands, flops, settings, compute, uses = "cuSOLVER") {
 # Marks an operand of `map` as one value per column. An ordinary vector is recycled down the rows.
 by_column <- function(values) {
   matrix(values, 1L)
-}
-
-# Binds `state` as the first argument of each operation.
-bind_operations <- function(operations, state) {
-  bound <- lapply(operations, function(operation) {
-    function(...) {
-      # Forces the arguments first, or their arrays would be freed with this operation's
-      # temporaries.
-      list(...)
-      operation(state, ...)
-    }
-  })
-  c(bound, state = state)
 }
 
 is_gpu_engine <- function(engine) {

@@ -97,6 +97,7 @@ the <- new.env(parent = emptyenv())
   the$blas_is_open <- FALSE
   the$said_cpu <- FALSE
   the$live_bytes <- 0
+  the$collect_at_bytes <- 0
   the$arrays_made <- 0
   # The largest cross product that a truncated SVD forms. It takes 128 MiB. Tests lower it.
   the$max_gram_order <- 4096L

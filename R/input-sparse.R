@@ -11,7 +11,7 @@ new_sparse <- function(starts, indices, values, shape, by_row, labels = NULL) {
 }
 
 is_sparse <- function(x) {
-  matrix_kind(x) == "sparse"
+  is.list(x) && !isS4(x) && inherits(x, "gpustats_sparse")
 }
 
 #' @export

@@ -3,10 +3,15 @@
 # Converts `x` to a double, integer or logical vector or array, with no copy if it is one already.
 # `arg` is the name of the user's argument. With `resident`, a gpuMatrix is returned as it is, and
 # with `sparse`, a sparse matrix stays so. Any other result has no class, and so no methods, unless
-# `keep_class` is set.
-as_numbers <- function(x, arg, call, resident = FALSE, keep_class = FALSE, sparse = FALSE) {
+# `keep_class` is set. With `in_place`, a data frame's columns are not copied until some code needs
+# them contiguous. Such a matrix must not reach the user, since data.table changes columns in place.
+as_numbers <- function(x, arg, call, resident = FALSE, keep_class = FALSE, sparse = FALSE,
+                       in_place = FALSE) {
   if (missing(x)) {
     stop_argument(call, "`%s` is missing. Pass a numeric matrix or data frame.", arg)
+  }
+  if (!is.object(x)) {
+    return(check_numbers(x, arg, call))
   }
   if (is_gpu_matrix(x)) {
     return(if (resident) x else as.matrix(x))
@@ -20,19 +25,39 @@ as_numbers <- function(x, arg, call, resident = FALSE, keep_class = FALSE, spars
       return(checked)
     }
   }
-  if (is.object(x)) {
-    x <- unpack_object(x, arg, call)
-    if (!keep_class) x <- without_class(x)
+  viewed <- if (in_place) view_columns(x)
+  if (!is.null(viewed)) {
+    return(viewed)
   }
-  check_numbers(x, arg, call)
+  x <- unpack_object(x, arg, call)
+  check_numbers(if (keep_class) x else without_class(x), arg, call)
 }
+
+# as.matrix() of a data frame of plain numbers, as a view of its columns. Only those that are not
+# doubles are copied. It is NULL for any other `x`.
+view_columns <- function(x) {
+  if (isS4(x) || !is.data.frame(x) || !all(class(x) %in% plain_frame_classes)) {
+    return(NULL)
+  }
+  columns <- unclass(x)
+  is_double <- vapply(columns, is.double, NA)
+  if (!any(is_double) || length(columns[[1L]]) != .row_names_info(x, 2L)) {
+    return(NULL)
+  }
+  columns[!is_double] <- lapply(columns[!is_double], function(column) {
+    if (is.vector(column, "integer") || is.vector(column, "logical")) as.double(column)
+  })
+  frame_matrix_cpp(columns, list(if (.row_names_info(x) > 0L) row.names(x), names(x)))
+}
+
+plain_frame_classes <- c("data.frame", "tbl", "tbl_df", "spec_tbl_df", "data.table")
 
 check_numbers <- function(x, arg, call) {
   if (is.raw(x)) {
     require_memory(4 * length(x), sprintf("As integers, `%s`", arg), call)
     storage.mode(x) <- "integer"
   }
-  if (!typeof(x) %in% c("double", "integer", "logical")) {
+  if (!is.double(x) && !typeof(x) %in% c("integer", "logical")) {
     stop_not_numbers(x, arg, call)
   }
   if (length(dim(x)) != 2L && length(x) > .Machine$integer.max) {

@@ -42,9 +42,10 @@ gpuKnn <- function(x, k, query = NULL, method = "euclidean", p = 2, self = FALSE
   metric <- check_metric(method, p, "`method`", call, use)
   self <- check_self(self, query, call)
   refuse_distances(x, "x", "Pass the points that they came from.", call)
-  x <- as_points(x, "x", call, metric = metric)
+  resident <- is.null(workers) && !missing(x) && is_resident(x) && nrow(x) <= max_resident_points
+  x <- as_points(x, "x", call, resident, metric = metric)
   sets <- list(x = x)
-  if (self == "absent") sets <- as_two_sets(x, query, c("x", "query"), call, metric = metric)
+  if (self == "absent") sets <- as_two_sets(x, query, c("x", "query"), call, resident, metric)
   require_columns(x, "x", call)
   k <- check_neighbour_count(k, nrow(x) - (self == "left out"), call)
   job <- list(k = k, self = self, metric = resolve_pairwise(metric, sets))
@@ -58,6 +59,9 @@ gpuKnn <- function(x, k, query = NULL, method = "euclidean", p = 2, self = FALSE
   }
   nearest
 }
+
+# A larger gpuMatrix is downloaded, since the host finds the cells that the search can skip.
+max_resident_points <- 1e6
 
 find_neighbours <- function(sets, job, workers, settings) {
   job$metric$terms_per_pair <- cosine_terms_per_pair(sets, job$metric, settings)
@@ -163,10 +167,11 @@ neighbour_panel <- function(job, range, state) {
 # Finds the neighbours of a range of the queries. `compute(native)` runs the native call.
 neighbours_in_range <- function(job, range, compute, call) {
   found <- new.env(parent = emptyenv())
-  allocate_neighbours(found, diff(range), job$k, bytes_per_neighbour, call)
-  query <- job$sets[[length(job$sets)]]
+  allocate_neighbours(found, range[[2L]] - range[[1L]], job$k, bytes_per_neighbour, call)
   native <- function(ctx) {
-    knn_cpp(found$nn.index, found$nn.dist, job$sets$x, query, range, job$self, job$metric, ctx)
+    points <- lapply(job$sets, points_for, ctx)
+    query <- points[[length(points)]]
+    knn_cpp(found$nn.index, found$nn.dist, points$x, query, range, job$self, job$metric, ctx)
   }
   found$warns <- compute(native)$warns
   found

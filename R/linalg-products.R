@@ -55,9 +55,9 @@ cpuMatMult <- function(a, b, precision = getOption("gpustats.precision", "double
 # `args` has the names of the two factors in error messages.
 multiply <- function(a, b, form, settings, args = c("a", "b")) {
   call <- settings$call
-  read <- function(x, arg) as_numbers(x, arg, call, resident = TRUE, sparse = TRUE)
-  a <- read(a, args[[1L]])
-  b <- if (form != "product" && is.null(b)) a else read(b, args[[2L]])
+  a <- as_numbers(a, args[[1L]], call, resident = TRUE, sparse = TRUE)
+  with_itself <- form != "product" && is.null(b)
+  b <- if (with_itself) a else as_numbers(b, args[[2L]], call, resident = TRUE, sparse = TRUE)
   dims <- factor_dims(a, b, form)
   factors <- product_factors(a, b, form, dims)
   if (!factors$conform) {

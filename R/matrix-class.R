@@ -93,15 +93,20 @@ setClass("gpuMatrix", representation(
   precision = "character"
 ))
 
+empty_gpu_matrix <- new("gpuMatrix")
+slot_names <- slotNames("gpuMatrix")
+
 # `ctx` is the context of the job that made the values.
 new_gpu_matrix <- function(values, dim, dimnames, type, ctx) {
-  x <- new("gpuMatrix")
-  x@values <- values
-  x@shape <- as.integer(dim)
-  x@labels <- if (any(lengths(dimnames) > 0L) || !is.null(names(dimnames))) dimnames else list()
-  x@type <- type
-  x@device <- if (ctx$requested_device == "cpu") "cpu" else "auto"
-  x@precision <- ctx$precision
+  has_names <- any(lengths(dimnames) > 0L) || !is.null(names(dimnames))
+  # attr() skips the check of each slot's class.
+  x <- empty_gpu_matrix
+  attr(x, "values") <- values
+  attr(x, "shape") <- as.integer(dim)
+  attr(x, "labels") <- if (has_names) dimnames else list()
+  attr(x, "type") <- type
+  attr(x, "device") <- if (ctx$requested_device == "cpu") "cpu" else "auto"
+  attr(x, "precision") <- ctx$precision
   x
 }
 
@@ -128,7 +133,7 @@ require_not_forked <- function(call) {
 
 # The settings of an operator. The precision is that of the first gpuMatrix among its operands.
 operator_settings <- function(operands, call) {
-  ours <- Filter(is_gpu_matrix, operands)
+  ours <- operands[vapply(operands, is_gpu_matrix, NA)]
   settings <- resolve_settings(getOption("gpustats.device", "auto"), ours[[1L]]@precision, call)
   if (all(vapply(ours, function(x) x@device == "cpu", NA))) {
     settings$device <- "cpu"
@@ -146,14 +151,14 @@ run_operator <- function(operands, call, compute) {
 
 # The attributes other than shape, names, class and slots, such as those that scale() adds.
 other_attributes <- function(x) {
-  own <- c("dim", "dimnames", "names", "class", if (is_gpu_matrix(x)) slotNames("gpuMatrix"))
+  own <- c("dim", "dimnames", "names", "class", if (is_gpu_matrix(x)) slot_names)
   all <- attributes(x)
   all[!names(all) %in% own]
 }
 
 with_attributes_of <- function(x, ...) {
   others <- unlist(lapply(rev(list(...)), other_attributes), recursive = FALSE)
-  for (i in which(!names(others) %in% slotNames("gpuMatrix"))) {
+  for (i in which(!names(others) %in% slot_names)) {
     attr(x, names(others)[[i]]) <- others[[i]]
   }
   x

@@ -5,6 +5,12 @@ as_plain <- function(x) {
   if (is_gpu_matrix(x)) as.matrix(x) else x
 }
 
+# The values of `x` in host memory, where their shape does not matter. A gpuMatrix that is there
+# already needs no copy to give them one.
+values_of <- function(x) {
+  if (is_gpu_matrix(x) && !is_resident(x) && typeof(x@values) == x@type) x@values else as_plain(x)
+}
+
 # `x` with an ordinary matrix in place of each gpuMatrix, also within lists.
 with_plain_matrices <- function(x) {
   if (is.list(x) && !is.object(x)) {

@@ -15,15 +15,20 @@ matrix_kind <- function(x) {
   }
 }
 
+# These do not call matrix_kind(), since every call makes a dozen such tests.
 is_gpu_matrix <- function(x) {
-  matrix_kind(x) == "gpuMatrix"
+  isS4(x) && inherits(x, "gpuMatrix")
 }
 
 is_device_array <- function(x) {
-  matrix_kind(x) == "device_array"
+  is.list(x) && !isS4(x) && inherits(x, "gpustats_array")
 }
 
 # Whether `x` is a gpuMatrix whose values are on the GPU.
 is_resident <- function(x) {
   is_gpu_matrix(x) && !is.null(device_location_cpp(x@values))
+}
+
+is_on_current_gpu <- function(x) {
+  is_gpu_matrix(x) && identical(device_location_cpp(x@values)$gpu, the$gpu)
 }

@@ -9,7 +9,7 @@ set_binary_methods <- function(generic, method) {
 
 # The name of the group member, such as "+", for which the calling method was dispatched.
 dispatched_generic <- function() {
-  get(".Generic", parent.frame())
+  parent.frame()$.Generic
 }
 
 #' @exportMethod Ops
@@ -38,6 +38,10 @@ matrix_ops_method <- function(x, y = NULL, ...) {
 }
 
 binary_op <- function(operator, e1, e2, call) {
+  direct <- if (operator %in% c("+", "-", "*", "/", "^")) direct_arithmetic(operator, e1, e2, call)
+  if (!is.null(direct)) {
+    return(direct)
+  }
   operands <- list(as_operand(e1, "e1", call), as_operand(e2, "e2", call))
   dim <- dim(Find(is_gpu_matrix, operands))
   check_recycling(operands, dim, call)
@@ -80,6 +84,10 @@ check_recycling <- function(operands, dim, call) {
 }
 
 map_elements <- function(x, operator, type, call) {
+  direct <- if (type == "double") direct_map(operator, x, list(x@values), NULL, call)
+  if (!is.null(direct)) {
+    return(direct)
+  }
   mapped <- run_operator(list(x), call, function(engine) {
     engine$keep(engine$map(operator, x), type, dimnames(x))
   })
@@ -147,7 +155,10 @@ multiply_operands <- function(x, y, form, call) {
 }
 
 #' @exportMethod %*%
-set_binary_methods("%*%", function(x, y) multiply_operands(x, y, "product", sys.call()))
+set_binary_methods("%*%", function(x, y) {
+  direct <- direct_product(x, y, sys.call())
+  if (is.null(direct)) multiply_operands(x, y, "product", sys.call()) else direct
+})
 
 # From R 4.4 these two are primitives, and so no generic is made or exported.
 #' @exportMethod crossprod

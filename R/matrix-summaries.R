@@ -5,6 +5,9 @@ Summary.gpuMatrix <- function(..., na.rm = FALSE) {
   generic <- dispatched_generic()
   call <- call(generic, quote(x))
   arguments <- list(...)
+  if (length(arguments) == 1L) {
+    return(baseenv()[[generic]](reduce_for_summary(arguments[[1L]], generic, call), na.rm = na.rm))
+  }
   # range(finite = TRUE) needs every value, since the minimum and maximum may be infinite.
   reduce <- function(x) {
     if (isTRUE(arguments$finite)) as_plain(x) else reduce_for_summary(x, generic, call)
@@ -16,6 +19,10 @@ Summary.gpuMatrix <- function(..., na.rm = FALSE) {
 reduce_for_summary <- function(x, generic, call) {
   if (!is_gpu_matrix(x)) {
     return(x)
+  }
+  direct <- if (generic == "sum" || generic == "mean") direct_reduction(x, generic, call)
+  if (!is.null(direct)) {
+    return(direct)
   }
   reduced <- run_operator(list(x), call, function(engine) engine$reduce_summary(x, generic))
   is_whole <- x@type != "double" && generic != "mean"

@@ -43,7 +43,7 @@ refuse_faulty_rows <- function(faulty, arg, labels, call) {
 
 # Checks the memory for this many `copies` of the design, and `vectors` with a value for each row.
 require_fit_memory <- function(x, copies, vectors, call) {
-  what <- sprintf("Fitting a model to %s values", format_shape(x))
+  delayedAssign("what", sprintf("Fitting a model to %s values", format_shape(x)))
   require_memory(8 * (copies * length(x) + vectors * nrow(x)), what, call)
 }
 

@@ -85,7 +85,7 @@ find_overlaps <- function(network, rules, output, settings) {
   genes <- ncol(network$variables$x)
   size <- c(similarity = genes^2, dist = choose(genes, 2), tree = 0)[[output]]
   working <- prepared_bytes(network$variables, correlation_copies(network), settings)
-  what <- sprintf("The network of %s genes", format_count(genes))
+  delayedAssign("what", sprintf("The network of %s genes", format_count(genes)))
   require_memory(working + 8 * size, what, call)
   labels <- colnames(network$variables$x)
   result <- switch(output,

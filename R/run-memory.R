@@ -60,8 +60,12 @@ stop_if_out_of_memory <- function(error) {
 # Allocates an uninitialised vector for native code to fill. The caller must clear its variable on
 # exit, or R would count that reference and copy the result when the user first modifies it.
 new_result <- function(length, attributes, call, name = "The result", integer = FALSE) {
-  delayedAssign("what", sprintf("%s, %s values,", name, format_count(length)))
   bytes <- length * if (integer) 4 else 8
+  # Should a small one fail, the handler of R/zzz.R gives the error its class.
+  if (bytes < 2^16) {
+    return(allocate_cpp(length, attributes, integer))
+  }
+  delayedAssign("what", sprintf("%s, %s values,", name, format_count(length)))
   require_memory(bytes, what, call)
   the$untouched_bytes <- the$untouched_bytes + bytes
   withCallingHandlers(allocate_cpp(length, attributes, integer), error = function(error) {

@@ -2,9 +2,18 @@
 
 max_threads <- 1024L
 
-# The arguments and options that every computing function obeys, checked.
+# The arguments and options that every computing function obeys, checked. The checks are repeated
+# only if anything that they read has changed.
 resolve_settings <- function(device, precision, call) {
   hold_reserve()
+  inputs <- list(device, precision, settings_inputs_cpp(), the$process, the$processor_quota)
+  if (!identical(inputs, the$settings$inputs)) {
+    the$settings <- list(checked = check_settings(device, precision, call), inputs = inputs)
+  }
+  c(the$settings$checked, list(call = call))
+}
+
+check_settings <- function(device, precision, call) {
   list(
     device = check_choice(
       device, c("auto", "cpu", "cuda"), "`device` (or the option `gpustats.device`)", call
@@ -15,8 +24,7 @@ resolve_settings <- function(device, precision, call) {
     threads = thread_count(call),
     memory = memory_budget(call),
     progress = flag_option("gpustats.progress", TRUE, call),
-    verbose = flag_option("gpustats.verbose", FALSE, call),
-    call = call
+    verbose = flag_option("gpustats.verbose", FALSE, call)
   )
 }
 

@@ -25,7 +25,7 @@ run_job <- function(native, cost, settings) {
 # when it runs on the CPU.
 prefers_gpu <- function(cost, settings) {
   if (cost$instructions < min_gpu_instructions) {
-    return(cost$instructions > 0 && is_warm_for(cost) && is_faster_on_gpu(cost, settings$threads))
+    return(the$gpu_is_open && is_warm_for(cost) && is_faster_on_gpu(cost, settings$threads))
   }
   if (gpuAvailable() && is_faster_on_gpu(cost, settings$threads)) {
     return(TRUE)
@@ -38,9 +38,9 @@ prefers_gpu <- function(cost, settings) {
   FALSE
 }
 
-# Whether the GPU, and cuBLAS if the job needs it, have already been started.
+# Whether the GPU, which is open, can take the job without starting cuBLAS.
 is_warm_for <- function(cost) {
-  the$gpu_is_open && (the$blas_is_open || !cost$blas) && !is_forked()
+  cost$instructions > 0 && (the$blas_is_open || !cost$blas) && !is_forked()
 }
 
 why_gpu_is_slower <- function(cost) {
@@ -53,7 +53,8 @@ why_gpu_is_slower <- function(cost) {
 
 # The settings of a quiet pass on the CPU, before or after the main computation.
 host_settings <- function(settings) {
-  replace(settings, c("device", "precision", "verbose"), list("cpu", "double", FALSE))
+  settings[c("device", "precision", "verbose")] <- list("cpu", "double", FALSE)
+  settings
 }
 
 run_on_host <- function(native, settings) {
@@ -113,19 +114,19 @@ inform_cpu_once <- function(problem, worker = NULL) {
 }
 
 run_on <- function(device, native, settings) {
-  label <- if (device == "cuda") "Computing on the GPU" else "Computing on the CPU"
-  progress <- new_progress(label, settings$progress)
-  on.exit({
-    the$untouched_bytes <- 0
-    progress$close()
-  })
+  started <- if (settings$verbose) steady_seconds_cpp()
   settings$device <- device
+  on.exit(the$untouched_bytes <- 0)
   if (is.null(settings$tick)) {
+    label <- if (device == "cuda") "Computing on the GPU" else "Computing on the CPU"
+    progress <- new_progress(label, settings$progress)
+    on.exit(progress$close(), add = TRUE)
     settings$tick <- progress$tick
   }
   run_stats <- native(c(settings, list(gpu = the$gpu, instruction_set = the$instruction_set)))
   if (settings$verbose) {
-    inform(describe_run(run_stats, settings, progress$elapsed()), "gpustats_message_verbose")
+    elapsed <- steady_seconds_cpp() - started
+    inform(describe_run(run_stats, settings, elapsed), "gpustats_message_verbose")
   }
   run_stats
 }

@@ -1,6 +1,7 @@
 """Prints the median seconds of PyTorch's fastest way, from host matrix to host result.
 
-Usage: pytorch.py euclidean|manhattan|product|neighbours|correlation|overlap FILE ROWS CALLS
+Usage: pytorch.py OPERATION FILE ROWS CALLS
+OPERATION is euclidean, manhattan, product, half-euclidean, half-cosine, power, correlation or overlap.
 FILE holds doubles row by row. CALLS are timed together, in a loop.
 
 Or: pytorch.py components FILE, for a sparse matrix.
@@ -32,12 +33,24 @@ def median_seconds(way: Way, calls: int) -> float:
     return statistics.median(times)
 
 
-def neighbours(x: torch.Tensor, chunk_rows: int) -> list[torch.Tensor]:
-    """The 16 nearest, of which one is the point itself."""
+def neighbours(x: torch.Tensor, by_cosine: bool, chunk_rows: int) -> list[torch.Tensor]:
+    """The 16 nearest, of which one is the point itself, in half precision and so not exactly."""
     points = x.cuda()
-    chunks = points.split(chunk_rows)
-    found = [torch.cdist(chunk, points).topk(16, largest=False) for chunk in chunks]
+    points = (torch.nn.functional.normalize(points) if by_cosine else points).half()
+    starts = points.square().sum(1) / -2
+    found = [
+        (chunk @ points.T if by_cosine else torch.addmm(starts, chunk, points.T)).topk(16)
+        for chunk in points.split(chunk_rows)
+    ]
     return [torch.cat(part).cpu() for part in zip(*found)]
+
+
+def power_steps(a: torch.Tensor) -> torch.Tensor:
+    v = torch.ones(len(a), 1, dtype=a.dtype, device=a.device)
+    for _ in range(1000):
+        v = a @ v
+        v = v / torch.sqrt(torch.sum(v**2))
+    return v.cpu()
 
 
 def overlap(x: torch.Tensor) -> torch.Tensor:
@@ -50,8 +63,10 @@ def overlap(x: torch.Tensor) -> torch.Tensor:
 
 
 def ways(operation: str, x: torch.Tensor) -> list[Way]:
-    if operation == "neighbours":
-        return [partial(neighbours, x, rows) for rows in (1024, 4096, 16384)]
+    if operation.startswith("half"):
+        return [partial(neighbours, x, "cosine" in operation, rows) for rows in (1024, 4096, 16384)]
+    if operation == "power":
+        return [partial(power_steps, x.cuda())]
     if operation == "correlation":
         return [lambda: torch.corrcoef(x.cuda().T).cpu()]
     if operation == "overlap":

@@ -33,7 +33,12 @@ sections <- list(
   mantel = bench_mantel, anosim = bench_anosim, silhouette = bench_silhouette,
   "large-silhouette" = bench_large_silhouette, pam = bench_pam, "large-pam" = bench_large_pam,
   dbscan = bench_dbscan, hdbscan = bench_hdbscan, "large-hdbscan" = bench_large_hdbscan,
-  wgcna = bench_wgcna, networks = bench_networks
+  wgcna = bench_wgcna, networks = bench_networks, "many-neighbours" = bench_many_neighbours,
+  "cell-neighbours" = bench_cell_neighbours, "cpu-neighbours" = bench_cpu_neighbours,
+  "few-columns" = bench_few_columns, "power-steps" = bench_power_steps, frame = bench_frame,
+  "glm-formula" = bench_glm_formula, single = bench_single, release = bench_release,
+  "namesakes-one" = function() bench_namesakes(1L),
+  "namesakes-all" = function() bench_namesakes(gpustats:::thread_count())
 )
 chosen <- commandArgs(trailingOnly = TRUE)
 if (length(chosen) == 0L) {
@@ -41,7 +46,8 @@ if (length(chosen) == 0L) {
     "clustering", "hard-trees", "disk", "cpu-workers", "memory", "interrupt", "cpu", "real-cells",
     "many-cells", "many-genes", "documents", "sparse-product", "sparse-memory", "unifrac",
     "real-samples", "permanova", "two-groups", "mantel", "anosim", "silhouette", "pam", "dbscan",
-    "hdbscan", "wgcna"
+    "hdbscan", "wgcna", "cpu-neighbours", "few-columns", "frame", "single", "namesakes-one",
+    "namesakes-all"
   )
   chosen <- if (gpuAvailable()) names(sections) else without_gpu
 }

@@ -95,6 +95,9 @@ shares. A column with no correlations has \code{NA} on the diagonal too. There i
 \code{precision = "single"} applies to all but Kendall, unless missing values are dropped
 pairwise. With \code{n} rows, the bounds are then \code{(n + 2) * 2^-24}.
 
+Pearson's correlations of a \link{gpuMatrix} are computed where it lies, in double precision, unless
+it has a value that is not finite or a constant column.
+
 Beside the result, the call holds a copy of dense data in doubles: twice that for Kendall, and up
 to four times if missing values are dropped pairwise. In those two cases the GPU needs room for
 15 whole columns, and is no faster than the CPU on a few of them, so \code{"auto"} takes it from 2,000

@@ -91,6 +91,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cor_of_units_cpp
+Rcpp::List cor_of_units_cpp(SEXP result, SEXP x, SEXP y, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_cor_of_units_cpp(SEXP resultSEXP, SEXP xSEXP, SEXP ySEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(cor_of_units_cpp(result, x, y, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
 // covariate_basis_cpp
 int covariate_basis_cpp(SEXP basis, SEXP covariates, const Rcpp::List& ctx);
 RcppExport SEXP _gpustats_covariate_basis_cpp(SEXP basisSEXP, SEXP covariatesSEXP, SEXP ctxSEXP) {
@@ -418,6 +431,15 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// settings_inputs_cpp
+SEXP settings_inputs_cpp();
+RcppExport SEXP _gpustats_settings_inputs_cpp() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(settings_inputs_cpp());
+    return rcpp_result_gen;
+END_RCPP
+}
 // processor_quota_cpp
 double processor_quota_cpp(const std::string& root);
 RcppExport SEXP _gpustats_processor_quota_cpp(SEXP rootSEXP) {
@@ -526,6 +548,17 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const std::vector<double>& >::type range(rangeSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
     rcpp_result_gen = Rcpp::wrap(distances_from_cpp(result, data, metric, points, point, range, ctx));
+    return rcpp_result_gen;
+END_RCPP
+}
+// frame_matrix_cpp
+SEXP frame_matrix_cpp(SEXP columns, SEXP dimnames);
+RcppExport SEXP _gpustats_frame_matrix_cpp(SEXP columnsSEXP, SEXP dimnamesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type dimnames(dimnamesSEXP);
+    rcpp_result_gen = Rcpp::wrap(frame_matrix_cpp(columns, dimnames));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -655,6 +688,34 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
     rcpp_result_gen = Rcpp::wrap(device_vector_cpp(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// direct_op_cpp
+SEXP direct_op_cpp(const char* routine, const char* variant, SEXP x, SEXP y, SEXP shapes, bool fetch, int gpu, SEXP limits);
+RcppExport SEXP _gpustats_direct_op_cpp(SEXP routineSEXP, SEXP variantSEXP, SEXP xSEXP, SEXP ySEXP, SEXP shapesSEXP, SEXP fetchSEXP, SEXP gpuSEXP, SEXP limitsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const char* >::type routine(routineSEXP);
+    Rcpp::traits::input_parameter< const char* >::type variant(variantSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shapes(shapesSEXP);
+    Rcpp::traits::input_parameter< bool >::type fetch(fetchSEXP);
+    Rcpp::traits::input_parameter< int >::type gpu(gpuSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type limits(limitsSEXP);
+    rcpp_result_gen = Rcpp::wrap(direct_op_cpp(routine, variant, x, y, shapes, fetch, gpu, limits));
+    return rcpp_result_gen;
+END_RCPP
+}
+// max_abs_cpp
+double max_abs_cpp(SEXP x, const Rcpp::List& ctx);
+RcppExport SEXP _gpustats_max_abs_cpp(SEXP xSEXP, SEXP ctxSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ctx(ctxSEXP);
+    rcpp_result_gen = Rcpp::wrap(max_abs_cpp(x, ctx));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -909,6 +970,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_count_missing_cpp", (DL_FUNC) &_gpustats_count_missing_cpp, 3},
     {"_gpustats_without_spread_cpp", (DL_FUNC) &_gpustats_without_spread_cpp, 3},
     {"_gpustats_cor_cpp", (DL_FUNC) &_gpustats_cor_cpp, 6},
+    {"_gpustats_cor_of_units_cpp", (DL_FUNC) &_gpustats_cor_of_units_cpp, 4},
     {"_gpustats_covariate_basis_cpp", (DL_FUNC) &_gpustats_covariate_basis_cpp, 3},
     {"_gpustats_cor_pairs_cpp", (DL_FUNC) &_gpustats_cor_pairs_cpp, 5},
     {"_gpustats_cor_perm_cpp", (DL_FUNC) &_gpustats_cor_perm_cpp, 4},
@@ -938,6 +1000,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_release_cpp", (DL_FUNC) &_gpustats_release_cpp, 0},
     {"_gpustats_instruction_sets_cpp", (DL_FUNC) &_gpustats_instruction_sets_cpp, 0},
     {"_gpustats_allowed_processors_cpp", (DL_FUNC) &_gpustats_allowed_processors_cpp, 0},
+    {"_gpustats_settings_inputs_cpp", (DL_FUNC) &_gpustats_settings_inputs_cpp, 0},
     {"_gpustats_processor_quota_cpp", (DL_FUNC) &_gpustats_processor_quota_cpp, 1},
     {"_gpustats_available_memory_cpp", (DL_FUNC) &_gpustats_available_memory_cpp, 1},
     {"_gpustats_steady_seconds_cpp", (DL_FUNC) &_gpustats_steady_seconds_cpp, 0},
@@ -947,6 +1010,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_to_branches_cpp", (DL_FUNC) &_gpustats_to_branches_cpp, 6},
     {"_gpustats_dist_cpp", (DL_FUNC) &_gpustats_dist_cpp, 7},
     {"_gpustats_distances_from_cpp", (DL_FUNC) &_gpustats_distances_from_cpp, 7},
+    {"_gpustats_frame_matrix_cpp", (DL_FUNC) &_gpustats_frame_matrix_cpp, 2},
     {"_gpustats_hclust_cpp", (DL_FUNC) &_gpustats_hclust_cpp, 6},
     {"_gpustats_kmeans_cpp", (DL_FUNC) &_gpustats_kmeans_cpp, 5},
     {"_gpustats_knn_cpp", (DL_FUNC) &_gpustats_knn_cpp, 8},
@@ -957,6 +1021,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpustats_download_cpp", (DL_FUNC) &_gpustats_download_cpp, 3},
     {"_gpustats_array_op_cpp", (DL_FUNC) &_gpustats_array_op_cpp, 4},
     {"_gpustats_device_vector_cpp", (DL_FUNC) &_gpustats_device_vector_cpp, 1},
+    {"_gpustats_direct_op_cpp", (DL_FUNC) &_gpustats_direct_op_cpp, 8},
+    {"_gpustats_max_abs_cpp", (DL_FUNC) &_gpustats_max_abs_cpp, 2},
     {"_gpustats_device_location_cpp", (DL_FUNC) &_gpustats_device_location_cpp, 1},
     {"_gpustats_connectivity_cpp", (DL_FUNC) &_gpustats_connectivity_cpp, 4},
     {"_gpustats_tom_cpp", (DL_FUNC) &_gpustats_tom_cpp, 6},

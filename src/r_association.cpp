@@ -15,6 +15,7 @@
 #include "association/row_t_tests.h"
 #include "association/spread.h"
 #include "matrix/inspect.h"
+#include "pairwise/symmetric.h"
 #include "r_distance.h"
 
 // The entry points for statistics of pairs of columns.
@@ -22,9 +23,9 @@
 namespace gpustats::r {
 
 Inputs inputs_of(const Rcpp::List& variables) {
-  const MatrixView x = matrix_of(variables["x"]);
+  const MatrixView x = matrix_or_frame_of(variables["x"]);
   SEXP y = variables["y"];
-  Inputs inputs{x, y == R_NilValue ? x : matrix_of(y), y == R_NilValue, nullptr,
+  Inputs inputs{x, y == R_NilValue ? x : matrix_or_frame_of(y), y == R_NilValue, nullptr,
                 static_cast<std::int32_t>(x.rows)};
   require_input(inputs.y.rows == x.rows, "variables with the same rows");
   SEXP rows = variables["rows"];
@@ -84,7 +85,7 @@ void clear_cache_cpp(SEXP cache) { gpustats::r::Cache(cache)->reset(); }
 // [[Rcpp::export(rng = false)]]
 std::vector<int> count_missing_cpp(SEXP x, bool infinite, const Rcpp::List& ctx) {
   using namespace gpustats;
-  const MatrixView columns = r::matrix_of(x);
+  const MatrixView columns = r::matrix_or_frame_of(x);
   std::vector<int> counts;
   r::on_host(ctx,
              [&](const CallContext& call) { counts = count_missing(columns, infinite, call); });
@@ -130,6 +131,30 @@ Rcpp::List cor_cpp(SEXP result, const Rcpp::List& job, bool symmetric,
   });
   stats["no_deviation"] = found.no_deviation;
   return stats;
+}
+
+// Writes the correlations of device arrays whose columns are centred and have norm 1. `y` is NULL
+// for the pairs within `x`.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cor_of_units_cpp(SEXP result, SEXP x, SEXP y, const Rcpp::List& ctx) {
+  using namespace gpustats;
+  const bool within = y == R_NilValue;
+  const auto [left, right] = r::matrices_of(x, within ? x : y);
+  r::require_input(left.space == MemorySpace::device && right.space == MemorySpace::device &&
+                       left.rows == right.rows && left.rows * left.columns * right.columns > 0,
+                   "device arrays with the same rows");
+  const AssociationJob job{{left.transposed(), right.transposed(),
+                            within ? Layout::symmetric : Layout::dense, DType::float64},
+                           plain_params(NA_REAL, static_cast<std::int32_t>(left.rows)),
+                           PairStatistic::inner_product};
+  MemorySink sink = r::sink_of(result, left.columns * right.columns);
+  return r::run_on_device(ctx, [&](const Device& device, const CallContext& call) {
+    const RunStats stats = device.run(job, sink, call);
+    finish_symmetric(job.problem, stats, sink.values(), call);
+    for (std::int64_t j = 0; within && j < left.columns; ++j)
+      sink.values()[j * left.columns + j] = 1;
+    return stats;
+  });
 }
 
 // Writes an orthonormal basis of the intercept and the covariates. Returns its number of columns.

@@ -28,12 +28,13 @@ class RProgress final : public Progress {
 };
 
 Resources resources_of(const Rcpp::List& ctx) {
-  constexpr double kNoLimit = 0x1p62;
-  return {static_cast<std::int64_t>(std::min(Rcpp::as<double>(ctx["memory"]), kNoLimit)),
-          Rcpp::as<int>(ctx["gpu"]), Rcpp::as<int>(ctx["threads"])};
+  return {budget_of(Rcpp::as<double>(ctx["memory"])), Rcpp::as<int>(ctx["gpu"]),
+          Rcpp::as<int>(ctx["threads"])};
 }
 
 }  // namespace
+
+std::int64_t budget_of(double bytes) { return static_cast<std::int64_t>(std::min(bytes, 0x1p62)); }
 
 DType arithmetic_of(const Rcpp::List& ctx) {
   return Rcpp::as<std::string>(ctx["precision"]) == "single" ? DType::float32 : DType::float64;
@@ -52,16 +53,19 @@ Rcpp::List run_on_device(
     stats = compute(Device(on_gpu ? &cuda_library().value() : nullptr), call);
   });
 
-  using Rcpp::Named;
   const bool single = stats.arithmetic == DType::float32 && stats.path == ComputePath::as_requested;
-  return Rcpp::List::create(
-      Named("seconds") = Rcpp::NumericVector::create(
-          Named("setup") = stats.setup, Named("upload") = stats.upload,
-          Named("compute") = stats.compute, Named("download") = stats.download),
-      Named("precision") = single ? "single" : "double",
-      Named("integers") = stats.path == ComputePath::integers,
-      Named("prefiltered") = stats.prefiltered, Named("in_halves") = stats.in_halves,
-      Named("warns") = stats.warns != 0);
+  // The names are made once, since that would take a good part of a short call.
+  static const Rcpp::CharacterVector& stages =
+      *new Rcpp::CharacterVector{"setup", "upload", "compute", "download"};
+  static const Rcpp::CharacterVector& fields = *new Rcpp::CharacterVector{
+      "seconds", "precision", "integers", "prefiltered", "in_halves", "warns"};
+  Rcpp::NumericVector seconds{stats.setup, stats.upload, stats.compute, stats.download};
+  Rf_setAttrib(seconds, R_NamesSymbol, stages);
+  Rcpp::List list =
+      Rcpp::List::create(seconds, single ? "single" : "double", stats.path == ComputePath::integers,
+                         stats.prefiltered, stats.in_halves, stats.warns != 0);
+  Rf_setAttrib(list, R_NamesSymbol, fields);
+  return list;
 }
 
 Rcpp::List on_host(const Rcpp::List& ctx, const std::function<void(const CallContext&)>& body) {

@@ -12,6 +12,9 @@
 // call's settings that R/run.R makes.
 namespace gpustats::r {
 
+// Resources::device_bytes for the option `gpustats.memory`, which may be infinite.
+std::int64_t budget_of(double bytes);
+
 // float32 if `ctx` asks for single precision, and otherwise float64.
 DType arithmetic_of(const Rcpp::List& ctx);
 

@@ -1,3 +1,6 @@
+#include <unistd.h>
+
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -89,6 +92,23 @@ std::vector<std::string> instruction_sets_cpp() { return gpustats::instruction_s
 
 // [[Rcpp::export(rng = false)]]
 int allowed_processors_cpp() { return gpustats::allowed_processors(); }
+
+// All that resolve_settings() reads from outside the package: four options, a variable, the
+// process's id and its number of processors. R would take ten times as long to ask for them.
+// [[Rcpp::export(rng = false)]]
+SEXP settings_inputs_cpp() {
+  static const SEXP kOptions[] = {Rf_install("gpustats.threads"), Rf_install("gpustats.memory"),
+                                  Rf_install("gpustats.progress"), Rf_install("gpustats.verbose")};
+  SEXP inputs = PROTECT(Rf_allocVector(VECSXP, 7));
+  for (int i = 0; i < 4; ++i) SET_VECTOR_ELT(inputs, i, Rf_GetOption1(kOptions[i]));
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): only R's thread sets a variable
+  const char* limit = std::getenv("_R_CHECK_LIMIT_CORES_");
+  SET_VECTOR_ELT(inputs, 4, Rf_mkString(limit == nullptr ? "" : limit));
+  SET_VECTOR_ELT(inputs, 5, Rf_ScalarInteger(getpid()));
+  SET_VECTOR_ELT(inputs, 6, Rf_ScalarInteger(gpustats::allowed_processors()));
+  UNPROTECT(1);
+  return inputs;
+}
 
 // [[Rcpp::export(rng = false)]]
 double processor_quota_cpp(const std::string& root = "") { return gpustats::processor_quota(root); }

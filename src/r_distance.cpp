@@ -167,7 +167,7 @@ Rcpp::List dist_cpp(SEXP result, SEXP x, SEXP y, bool packed, const std::vector<
                     const Rcpp::List& metric, const Rcpp::List& ctx) {
   using namespace gpustats;
   const bool within = y == R_NilValue;
-  const auto [left, right] = r::matrices_of(x, within ? x : y);
+  const auto [left, right] = r::matrices_of(x, within ? x : y, r::matrix_or_frame_of);
   const DistanceJob job =
       r::distance_job(left, right, packed ? Layout::packed : Layout::dense, metric, ctx);
   const Range columns = r::range_of(range, job.problem.right.rows);

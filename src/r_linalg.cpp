@@ -1,6 +1,7 @@
 #include <cstdint>
 #include <string>
 
+#include "matrix/inspect.h"
 #include "r_call.h"
 #include "runtime/transfer_jobs.h"
 
@@ -51,6 +52,30 @@ Rcpp::List run_array_job(const Job& job, Sink& sink, const Rcpp::List& ctx) {
     return with_arithmetic(device.run(job, sink, call), arithmetic_of(ctx));
   });
 }
+
+SEXP new_device_vector(SEXP pointer) {
+  SEXP vector = R_new_altrep(vector_class(), pointer, R_NilValue);
+  MARK_NOT_MUTABLE(vector);
+  return vector;
+}
+
+// Describes an operand of direct_op_cpp() in the job. Returns false unless it is NULL, one double,
+// or a device vector of this shape on the GPU in use.
+bool set_operand(ArrayOpJob& job, int index, SEXP operand, const int* shape, int gpu) {
+  if (R_altrep_inherits(operand, vector_class()) == FALSE) {
+    const bool is_scalar = TYPEOF(operand) == REALSXP && XLENGTH(operand) == 1 && shape[0] == 0;
+    if (is_scalar) job.scalar = REAL_ELT(operand, 0);
+    return is_scalar || operand == R_NilValue;
+  }
+  const Allocation& allocation = allocation_of(R_altrep_data1(operand));
+  job.arrays[index] = {allocation.buffer.data<double>(), shape[0], shape[1]};
+  return allocation.gpu == gpu && job.arrays[index].size() == allocation.buffer.size();
+}
+
+class NoProgress final : public Progress {
+ public:
+  void poll(double /*fraction_done*/) override {}
+};
 
 }  // namespace
 }  // namespace gpustats::r
@@ -108,10 +133,54 @@ Rcpp::List array_op_cpp(const std::string& routine, const std::string& variant,
 // Wraps a device array in an ALTREP double vector, which R reads through a host copy and never
 // changes.
 // [[Rcpp::export(rng = false)]]
-SEXP device_vector_cpp(SEXP pointer) {
-  SEXP vector = R_new_altrep(gpustats::r::vector_class(), pointer, R_NilValue);
-  MARK_NOT_MUTABLE(vector);
-  return vector;
+SEXP device_vector_cpp(SEXP pointer) { return gpustats::r::new_device_vector(pointer); }
+
+// Runs a short array op on device vectors, and does not wait for it. `shapes` has the rows and
+// columns of the result, of x and of y, which are 0 for a scalar. `limits` has the budget, and the
+// most bytes that all device vectors may take. Returns a device vector, or with `fetch` an ordinary
+// one. If the op cannot be done so, has a status or fails, it returns NULL.
+// [[Rcpp::export(rng = false)]]
+SEXP direct_op_cpp(const char* routine, const char* variant, SEXP x, SEXP y, SEXP shapes,
+                   bool fetch, int gpu, SEXP limits) {
+  using namespace gpustats;
+  const int* shape = r::values_of<std::int32_t>(shapes, 6);
+  const double* bytes = r::values_of<double>(limits, 2);
+  const std::int64_t size = std::int64_t{shape[0]} * shape[1];
+  std::int32_t status = 1;
+  ArrayOpJob job{routine, variant, {}, {&status, 1}, DType::float64, 1};
+  if (!r::cuda_library() || size <= 0 || !r::set_operand(job, 1, x, shape + 2, gpu) ||
+      !r::set_operand(job, 2, y, shape + 4, gpu) ||
+      static_cast<double>(r::cuda_library()->usage().array_bytes) > bytes[1]) {
+    return R_NilValue;
+  }
+  Rcpp::NumericVector fetched(fetch ? size : 0);
+  job.host_copy = {fetched.begin(), fetched.size()};
+  r::Owner owner(new r::Allocation{{}, gpu});
+  r::guarded(R_NilValue, [&] {
+    r::NoProgress progress;
+    const CallContext call{{r::budget_of(bytes[0]), gpu, 1}, progress};
+    const Device device(&r::cuda_library().value());
+    try {
+      owner->buffer = DeviceBuffer(device, DType::float64, size, Lifetime::persistent, call);
+      job.arrays[0] = {owner->buffer.data<double>(), shape[0], shape[1]};
+      device.run(job, call);
+    } catch (const Error&) {
+      status = 1;
+    }
+  });
+  if (status == 0 && !fetch) return r::new_device_vector(owner);
+  owner.release();
+  return status == 0 ? SEXP(fetched) : R_NilValue;
+}
+
+// max(abs(x)) of an ordinary vector or matrix.
+// [[Rcpp::export(rng = false)]]
+double max_abs_cpp(SEXP x, const Rcpp::List& ctx) {
+  using namespace gpustats;
+  const MatrixView values = r::view_of(x, Rf_xlength(x), 1);
+  double largest = 0;
+  r::on_host(ctx, [&](const CallContext& call) { largest = max_abs(values, call); });
+  return largest;
 }
 
 // list(pointer, gpu) for a vector from device_vector_cpp(), and NULL for any other.

@@ -28,10 +28,14 @@ MatrixView sparse_of(SEXP x);
 // A view of a double, integer or logical matrix, of a sparse matrix, or of a device array.
 MatrixView matrix_of(SEXP x);
 
-// matrix_of() for two operands. If they are one object, the views are same_as() each other.
-inline std::pair<MatrixView, MatrixView> matrices_of(SEXP x, SEXP y) {
-  const MatrixView first = matrix_of(x);
-  return {first, y == x ? first : matrix_of(y)};
+// matrix_of(), which would copy a matrix from frame_matrix_cpp(). This views its columns in place.
+MatrixView matrix_or_frame_of(SEXP x);
+
+// The views of two operands. If they are one object, the views are same_as() each other.
+inline std::pair<MatrixView, MatrixView> matrices_of(SEXP x, SEXP y,
+                                                     MatrixView (*view)(SEXP) = matrix_of) {
+  const MatrixView first = view(x);
+  return {first, y == x ? first : view(y)};
 }
 
 // The values of a double or integer vector that has at least `size` of them.

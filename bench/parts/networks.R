@@ -8,7 +8,7 @@ simulated_expression <- function(genes) {
     stats::rnorm(200 * genes)
 }
 
-without_output <- gpustats:::without_output
+without_output <- function(code) gpustats:::without_output(code)
 
 # The adjacencies of some genes with all, at the power 6 and with their signs.
 adjacencies_of <- function(x, genes) {

@@ -16,6 +16,7 @@ workload <- function(name) {
     flat = normal_matrix(100, 1e6),
     genotypes = matrix(stats::rbinom(2e8, 2L, 0.3), 20000),
     neighbours = normal_matrix(1e5, 128),
+    embeddings = normal_matrix(1e5, 768),
     million = normal_matrix(1e6, 50),
     variables = normal_matrix(1000, 10000),
     markers = normal_matrix(500, 2e5),

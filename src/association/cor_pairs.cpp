@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "association/cor_test.h"
+#include "association/strongest_partners.h"
 #include "knn/neighbour.h"
 #include "runtime/offset_sink.h"
 
@@ -61,7 +62,9 @@ RunStats candidates_by_top_k(const Device& device, const CorrelationColumns& pre
                              CandidatePairs& candidates, const CallContext& call) {
   const std::int64_t variables = job.problem.right.rows;
   HostBuffer<Neighbour> lists(variables * top);
-  const RunStats stats = prepared.run(device, CorPairsJob{job, top, 0}, lists.sink(), call);
+  const RunStats stats = prepared.is_held() && suits_neighbour_search(device, job, top)
+                             ? find_strongest_as_neighbours(device, job, top, lists.data(), call)
+                             : prepared.run(device, CorPairsJob{job, top, 0}, lists.sink(), call);
   for (std::int64_t x = 0; x <= variables; ++x) candidates.starts[x] = x * top;
   candidates.allocate();
   const Chunks chunks(variables * top, kPageValues);

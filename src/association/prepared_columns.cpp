@@ -9,7 +9,7 @@
 namespace gpustats {
 
 void read_column(const Inputs& inputs, const MatrixView& matrix, std::int64_t column, Row& values) {
-  if (matrix.is_sparse()) {
+  if (!matrix.is_strided()) {
     as_dense(matrix.some_columns({column, 1}), values);
     for (std::int64_t i = 0; inputs.rows != nullptr && i < inputs.observations; ++i) {
       values[i] = values[inputs.rows[i] - 1];

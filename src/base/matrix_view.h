@@ -65,6 +65,9 @@ struct SparseMatrix;
 //
 // A view of a sparse matrix has no `data`, and is read through base/sparse.h. Its `order` is the
 // one in which it is expanded, which is by_row if the view is of the matrix's transpose.
+//
+// A view of a data frame has a `stride` of -1, and its `data` is an array of pointers to the
+// columns, which are doubles. It too is read through expand().
 struct MatrixView {
   const void* data;
   std::int64_t rows;
@@ -74,11 +77,13 @@ struct MatrixView {
   Order order;
   MemorySpace space;
   const SparseMatrix* sparse = nullptr;
-  // Where a sparse view starts, within its matrix or the transpose of that.
+  // Where a view that is not strided starts, within its matrix or the transpose of that.
   std::int32_t first_row = 0;
   std::int32_t first_column = 0;
 
   [[nodiscard]] bool is_sparse() const { return sparse != nullptr; }
+  [[nodiscard]] bool is_frame() const { return stride < 0; }
+  [[nodiscard]] bool is_strided() const { return !is_sparse() && !is_frame(); }
   [[nodiscard]] bool by_row() const { return order == Order::by_row; }
   [[nodiscard]] std::int64_t major_size() const { return by_row() ? rows : columns; }
   [[nodiscard]] std::int64_t minor_size() const { return by_row() ? columns : rows; }
@@ -92,7 +97,7 @@ struct MatrixView {
     MatrixView part = *this;
     part.rows = row_range.count;
     part.columns = column_range.count;
-    if (is_sparse()) {
+    if (!is_strided()) {
       part.first_row += static_cast<std::int32_t>(row_range.first);
       part.first_column += static_cast<std::int32_t>(column_range.first);
     } else {
@@ -118,6 +123,16 @@ inline MatrixView host_matrix(const double* values, std::int64_t rows, std::int6
   return {values, rows, columns, rows, DType::float64, Order::by_column, MemorySpace::host};
 }
 
+inline MatrixView frame_view(const double* const* columns, std::int64_t rows, std::int64_t count) {
+  return {static_cast<const void*>(columns),
+          rows,
+          count,
+          -1,
+          DType::float64,
+          Order::by_column,
+          MemorySpace::host};
+}
+
 // A view of contiguous device memory, with the shape and order of `like`.
 inline MatrixView on_device(const MatrixView& like, const void* data, DType dtype) {
   return {data, like.rows, like.columns, like.minor_size(), dtype, like.order, MemorySpace::device};
@@ -134,7 +149,7 @@ inline void require_host_values(const MatrixView& matrix) {
 template <class Use>
 auto with_values(const MatrixView& matrix, Use use) {
   require_host_values(matrix);
-  require_invariant(!matrix.is_sparse(), "a sparse block is expanded before it is read");
+  require_invariant(matrix.is_strided(), "a block is expanded before it is read");
   if (matrix.dtype == DType::int32) return use(static_cast<const std::int32_t*>(matrix.data));
   return use(static_cast<const double*>(matrix.data));
 }

@@ -141,9 +141,20 @@ inline void expand_mapped_line(const SparseBlock& block, std::int64_t line, doub
   }
 }
 
-// Writes the elements of a sparse host view to contiguous memory, in the view's order, and returns
-// a view of that.
+// expand() for a view of a data frame.
+inline MatrixView expand_frame(const MatrixView& x, double* to) {
+  const MatrixView own = x.by_row() ? x.transposed() : x;
+  const double* const* columns = static_cast<const double* const*>(own.data) + own.first_column;
+  for (std::int64_t j = 0; j < own.columns; ++j) {
+    std::copy_n(columns[j] + own.first_row, own.rows, to + j * own.rows);
+  }
+  return {to, x.rows, x.columns, x.minor_size(), DType::float64, x.order, MemorySpace::host};
+}
+
+// Writes the elements of a host view that is not strided to contiguous memory, in the view's order,
+// and returns a view of that.
 inline MatrixView expand(const MatrixView& x, double* to) {
+  if (x.is_frame()) return expand_frame(x, to);
   const SparseBlock block(x);
   const SparseMatrix& matrix = block.matrix;
   const bool lines_are_contiguous = matrix.order == Order::by_column;
@@ -174,18 +185,18 @@ inline MatrixView expand(const MatrixView& x, double* to) {
   return {to, x.rows, x.columns, x.minor_size(), DType::float64, x.order, MemorySpace::host};
 }
 
-// The view itself if it is dense, and otherwise its expansion in `buffer`.
+// The view itself if it is strided, and otherwise its expansion in `buffer`.
 inline MatrixView as_dense(const MatrixView& x, std::vector<double>& buffer) {
-  if (!x.is_sparse()) return x;
+  if (x.is_strided()) return x;
   buffer.resize(x.rows * x.columns);
   return expand(x, buffer.data());
 }
 
-// One element of a host view of either kind.
+// One element of a host view of any kind.
 inline double value_at(const MatrixView& host, std::int64_t row, std::int64_t column) {
   double expanded = 0;
   const MatrixView element = host.block({row, 1}, {column, 1});
-  return with_values(element.is_sparse() ? expand(element, &expanded) : element,
+  return with_values(element.is_strided() ? element : expand(element, &expanded),
                      [](const auto* value) { return to_real<double>(*value); });
 }
 

@@ -45,7 +45,7 @@ DeviceContext& context_on(int device) {
 }
 
 // Scope guard for one job's use of a context. However the job ends, no kernel is still running
-// afterwards.
+// afterwards, unless the job has deferred it.
 class JobScope {
  public:
   JobScope(DeviceContext& context, int threads) : context_(context) { context.begin_job(threads); }
@@ -106,6 +106,9 @@ std::int32_t invoke_job(const char* name, const void* job, std::int64_t job_byte
     call.resources.threads = std::min(call.resources.threads, kMaxStagingBuffers);
     DeviceContext& context = context_on(call.resources.device);
     const JobScope scope(context, call.resources.threads);
+    // Array ops use only the compute stream, which keeps them in order.
+    if (context.has_deferred_work() && std::string_view(name) != ArrayOpJob::kName)
+      context.wait_for_compute();
     const double setup_seconds = stopwatch.seconds();
     *stats = Operations::invoke(name, job, job_bytes, context, adapter, call);
     stats->setup += setup_seconds;
@@ -138,7 +141,10 @@ AbiTable make_table() {
                                                    *resources);
     });
   };
-  table.free = [](const void* data) { library_state().allocations.free(data); };
+  table.free = [](const void* data) {
+    LibraryState& state = library_state();
+    state.allocations.free(data, state.context ? &*state.context : nullptr);
+  };
   table.usage = [](DeviceUsage* usage) {
     const LibraryState& state = library_state();
     *usage = state.context ? state.context->usage() : DeviceUsage{};

@@ -19,14 +19,6 @@ constexpr std::int64_t kMinHalfColumns = 5;
 // The most values that a dense copy of some sparse queries may have.
 constexpr std::int64_t kMaxGatheredValues = 16 * kMiB;
 
-bool suits_gpu_prefilter(const NeighbourJob& job) {
-  const auto& [left, right, layout, arithmetic] = job.distances.problem;
-  const std::int64_t columns = prefilter_columns(job.distances);
-  return columns > 0 && columns <= FloatFormat::kMaxColumns && job.count <= kMaxDeviceK &&
-         arithmetic == DType::float64 && left.rows >= kMinGpuReferences &&
-         right.rows >= kMinGpuQueries && std::max(left.rows, right.rows) <= kMaxPrefilterRows;
-}
-
 // The host finds the cells, at a cost in proportion to their number. With this size that takes
 // about a tenth as long as an H100 takes on all the pairs, and there is one cell if those take
 // under 0.1 s.
@@ -117,6 +109,14 @@ RunStats search_from(SearchStep step, const NeighbourSearch& search, const Neigh
 }
 
 }  // namespace
+
+bool suits_gpu_prefilter(const NeighbourJob& job) {
+  const auto& [left, right, layout, arithmetic] = job.distances.problem;
+  const std::int64_t columns = prefilter_columns(job.distances);
+  return columns > 0 && columns <= FloatFormat::kMaxColumns && job.count <= kMaxDeviceK &&
+         arithmetic == DType::float64 && left.rows >= kMinGpuReferences &&
+         right.rows >= kMinGpuQueries && std::max(left.rows, right.rows) <= kMaxPrefilterRows;
+}
 
 RunStats NeighbourSearch::run(const NeighbourJob& job, Sink& sink, const CallContext& call) const {
   const std::int64_t columns = prefilter_columns(job.distances);

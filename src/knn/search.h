@@ -7,6 +7,8 @@
 
 namespace gpustats {
 
+bool suits_gpu_prefilter(const NeighbourJob& job);
+
 // Runs a NeighbourJob by the fastest way, as a JobRunner. The prefilter answers the queries that it
 // can: on a GPU first in half precision, and then in floats. The rest get all their distances.
 struct NeighbourSearch {

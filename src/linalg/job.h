@@ -36,8 +36,11 @@ struct ArrayOpJob {
   Array arrays[kMaxOpArrays];
   OutputView<std::int32_t> status;  // one value
   DType arithmetic;
-  std::int32_t padding = 0;
+  // Whether the job may return with its kernels still queued, which must then be short.
+  std::int32_t may_defer = 0;
+  double scalar = 0;               // for "map", the value of an operand that is empty
+  OutputView<double> host_copy{};  // unless it is empty, it gets the values of the first array
 };
-static_assert(has_abi_size<ArrayOpJob>(136));
+static_assert(has_abi_size<ArrayOpJob>(160));
 
 }  // namespace gpustats

@@ -202,6 +202,20 @@ bool all_finite(const MatrixView& matrix, const CallContext& call) {
   return !non_finite;
 }
 
+double max_abs(const MatrixView& matrix, const CallContext& call) {
+  // Absolute values are ordered as their bits are, with NaN last.
+  std::atomic<std::int64_t> largest{0};
+  for_each_block(matrix, call, [&](const MatrixView& block, std::int64_t top, std::int64_t left) {
+    std::int64_t max_bits = 0;
+    visit_block(block, top, left, [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {
+      max_bits = std::max(max_bits, bit_cast<std::int64_t>(to_real<double>(stored)) & INT64_MAX);
+    });
+    for (std::int64_t seen = largest; seen < max_bits;)
+      largest.compare_exchange_weak(seen, max_bits);
+  });
+  return bit_cast<double>(largest.load());
+}
+
 bool any_infinite(const MatrixView& matrix, const CallContext& call) {
   std::atomic<bool> found{false};
   for_each_nonzero(matrix, call, [&](auto stored, std::int64_t /*row*/, std::int64_t /*column*/) {

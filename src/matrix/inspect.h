@@ -36,6 +36,8 @@ enum class SparseFault { none, starts, range, order };
 SparseFault find_fault(const SparseMatrix& matrix, std::int64_t stored, const CallContext& call);
 
 bool all_finite(const MatrixView& matrix, const CallContext& call);
+// The largest absolute value, which is finite only if all values are. It is 0 if there are none.
+double max_abs(const MatrixView& matrix, const CallContext& call);
 bool any_infinite(const MatrixView& matrix, const CallContext& call);
 
 // A non-cryptographic hash of the values and their order by column, whether they are stored as

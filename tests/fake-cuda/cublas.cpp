@@ -1,6 +1,8 @@
 // cuBLAS's products and triangular solves, as plain loops.
 //   FAKE_CUDA_BIAS  is added to every element, to stand for a faulty card
 //   FAKE_CUDA_BLAS_STATUS  what cublasCreate() returns
+//   FAKE_CUDA_BLAS_VERSION  what cublasGetVersion() gives
+//   FAKE_CUDA_MATH_MODE  the math mode in which alone products are right
 // With NVIDIA_TF32_OVERRIDE=1, products are coarse unless the math mode is pedantic.
 
 #include <cstdint>
@@ -27,7 +29,9 @@ template <class Real>
 int multiply(int transpose_a, int transpose_b, int rows, int columns, int inner, Real sign,
              const Real* a, std::int64_t a_stride, const Real* b, std::int64_t b_stride, Real keep,
              Real* c, std::int64_t c_stride) {
-  const bool is_coarse = setting("NVIDIA_TF32_OVERRIDE", "") == "1" && math_mode != kPedanticMath;
+  const bool is_coarse =
+      (setting("NVIDIA_TF32_OVERRIDE", "") == "1" && math_mode != kPedanticMath) ||
+      math_mode != std::stoi(setting("FAKE_CUDA_MATH_MODE", std::to_string(math_mode).c_str()));
   const auto bias =
       static_cast<Real>(std::stod(setting("FAKE_CUDA_BIAS", is_coarse ? "0.1" : "0")));
   std::vector<Real> packed(static_cast<std::size_t>(rows) * inner);
@@ -60,6 +64,11 @@ GPUSTATS_EXPORT int cublasCreate_v2(void** /*handle*/) {
 }
 GPUSTATS_EXPORT int cublasDestroy_v2(void* /*handle*/) { return 0; }
 GPUSTATS_EXPORT int cublasSetStream_v2(void* /*handle*/, void* /*stream*/) { return 0; }
+GPUSTATS_EXPORT int cublasGetVersion_v2(void* /*handle*/, int* version) {
+  *version = std::stoi(setting("FAKE_CUDA_BLAS_VERSION", "130100"));
+  return 0;
+}
+GPUSTATS_EXPORT int cublasSetEmulationStrategy(void* /*handle*/, int /*strategy*/) { return 0; }
 GPUSTATS_EXPORT int cublasSetMathMode(void* /*handle*/, int mode) {
   math_mode = mode;
   return 0;

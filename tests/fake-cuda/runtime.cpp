@@ -59,12 +59,18 @@ cudaError_t cudaSetDevice(int device) {
   current_device = device;
   return start();
 }
+cudaError_t cudaGetDevice(int* device) {
+  *device = current_device;
+  return start();
+}
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t /*status*/) { return "the fake says no"; }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
   *value = attribute == cudaDevAttrClockRate ? 1'000'000 : 2;
   if (attribute == cudaDevAttrIntegrated) *value = is_integrated() ? 1 : 0;
+  if (attribute == cudaDevAttrSingleToDoublePrecisionPerfRatio)
+    *value = std::stoi(setting("FAKE_CUDA_DOUBLE_RATIO", "2"));
   // It needs no context, and so works on a GPU that is busy.
   return start() == cudaErrorDevicesUnavailable ? cudaSuccess : start();
 }

@@ -194,6 +194,20 @@ test_that("cuSOLVER 12's refusal of a size is named, and its silent failure in p
   expect_match(silent, "not positive definite .the leading minor of order 2")
 })
 
+test_that("cuBLAS may emulate doubles only on a slow card, and only to a double's accuracy", {
+  has_mode <- function(mode, ...) {
+    on_fake_cuda(c(gpuMatMult(2, 3, device = "cuda")), FAKE_CUDA_MATH_MODE = mode, ...) == 6
+  }
+  on_slow_card <- function(mode, ...) has_mode(mode, FAKE_CUDA_DOUBLE_RATIO = "64", ...)
+  # 8 is the mode that emulates, and 0 the default.
+  expect_true(on_slow_card("8"))
+  expect_false(has_mode("8"))
+  expect_true(has_mode("8", GPUSTATS_EMULATE_DOUBLES = "always"))
+  expect_true(on_slow_card("0", GPUSTATS_EMULATE_DOUBLES = "never"))
+  expect_true(on_slow_card("0", FAKE_CUDA_BLAS_VERSION = "130002"))
+  expect_true(on_slow_card("0", CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT = "39"))
+})
+
 test_that("tensor cores that round worse than the bound allows are not used", {
   search <- quote({
     x <- matrix(sin(seq_len(11000)^2), 1100)

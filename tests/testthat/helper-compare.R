@@ -125,3 +125,10 @@ with_warnings <- function(code) {
   })
   list(value = value, warnings = said)
 }
+
+# The most that R's heap grows by while `code` runs.
+heap_megabytes <- function(code) {
+  before <- gc(reset = TRUE)["Vcells", "used"]
+  force(code)
+  8e-6 * (gc()["Vcells", "max used"] - before)
+}

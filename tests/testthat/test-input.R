@@ -115,3 +115,24 @@ test_each_device("the input is left alone, and neither it nor the result is copi
   }))
   expect_identical(copies, character())
 })
+
+test_each_device("a data frame that is read in place gives its matrix's answer", {
+  frame <- data.frame(sprinkle(normal_matrix(120, 300), 0.001), whole = 1:120, flag = c(TRUE, NA))
+  counts <- data.frame(round(50 * normal_matrix(120, 300)), row.names = paste0("r", 1:120))
+  for (x in list(frame, counts, frame[c(3, 1), 1:2])) {
+    dense <- as.matrix(x)
+    expect_identical(gpustats:::view_columns(x), dense)
+    for (method in c("euclidean", "binary", "cosine")) {
+      expect_identical(c(quietly(gpuDist(x, method))), c(quietly(gpuDist(dense, method))))
+    }
+    expect_identical(gpuCrossDist(x, x[1:2, ]), gpuCrossDist(dense, as.matrix(x[1:2, ])))
+    expect_identical(quietly(gpuCor(x, use = "pair")), quietly(gpuCor(dense, use = "pair")))
+  }
+})
+
+test_that("distances and correlations make no copy of a data frame", {
+  frame <- data.frame(normal_matrix(50, 2e3))[rep(1:50, 2), ]
+  tall <- data.frame(normal_matrix(1e5, 3))
+  expect_lt(heap_megabytes(gpuDist(frame, device = "cpu")), 0.8)
+  expect_lt(heap_megabytes(gpuCor(tall, device = "cpu")), 0.8)
+})

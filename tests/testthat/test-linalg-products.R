@@ -109,3 +109,16 @@ test_that("non-conformable factors are named, with their shapes", {
   expect_error(gpuMatMult(diag(2), NULL), "`b`", class = "gpustats_error_argument")
   expect_error(gpuMatMult(diag(2)), "`b` is missing", class = "gpustats_error_argument")
 })
+
+test_each_device("a product with a vector is right in every shape, on any number of threads", {
+  for (dim in list(c(1, 7), c(7, 1), c(3, 200001), c(2049, 259), c(33000, 5))) {
+    x <- normal_matrix(dim[[1]], dim[[2]])
+    v <- rnorm(ncol(x))
+    w <- rnorm(nrow(x))
+    products <- function() list(gpuMatMult(x, v), gpuCrossprod(x, w), gpuMatMult(t(w), x))
+    expect_close(products(), list(x %*% v, crossprod(x, w), t(w) %*% x), 1e-11)
+    expect_identical(withr::with_options(list(gpustats.threads = 1), products()), products())
+  }
+  odd <- replace(normal_matrix(5, 6), c(1, 7, 13), c(NA, NaN, Inf))
+  expect_identical(gpuMatMult(odd, numeric(6)), cbind(c(NA, NaN, NaN, 0, 0)))
+})

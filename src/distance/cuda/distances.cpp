@@ -144,7 +144,7 @@ DistanceKernel::Attempt DistanceKernel::try_packing(const std::optional<IntegerP
   MatrixView right = words_for(original.right, *packing, nullptr);
   const std::int64_t line_bytes = std::max(left.stride, right.stride) * kBytes<std::uint32_t>;
   if (line_bytes > kMaxLineBytes) return Attempt::impossible;
-  left.data = arena_.allocate_cached(bytes_of(left) + (shared ? 0 : bytes_of(right)));
+  left.data = arena_.allocate_if_room(bytes_of(left) + (shared ? 0 : bytes_of(right)));
   if (left.data == nullptr) return Attempt::impossible;
   right.data = static_cast<const char*>(left.data) + (shared ? 0 : bytes_of(left));
 
@@ -152,7 +152,7 @@ DistanceKernel::Attempt DistanceKernel::try_packing(const std::optional<IntegerP
   if (!shared && found.fits)
     found.add(upload_packed(context_, tasks, original.right, *packing, right));
   if (!found.fits || !found.is_exact(sum_kind)) {
-    arena_.free_cached();
+    arena_.clear();
     return found.fits ? Attempt::impossible : Attempt::wrong_packing;
   }
 

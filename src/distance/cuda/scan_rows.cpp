@@ -73,8 +73,7 @@ RunStats scan_rows(const DistanceSource& source, const SquareConsumer& consumer,
       std::min({source.points, kMaxSquareEdge,
                 static_cast<std::int64_t>(std::sqrt(static_cast<double>(fitting)))});
   DeviceArena arena(context, call.resources);
-  auto* blocks = static_cast<double*>(arena.allocate_cached(2 * edge * edge * kBytes<double>));
-  if (blocks == nullptr) blocks = arena.allocate<double>(2 * edge * edge);
+  auto* blocks = arena.allocate<double>(2 * edge * edge);
   const TileSplitter splitter{consumer, edge, blocks, blocks + edge * edge,
                               context.compute_stream()};
 

@@ -1,7 +1,12 @@
 #include <algorithm>
+#include <array>
+#include <mutex>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/stopwatch.h"
+#include "distance/metrics_elementwise.h"
 #include "knn/cpu/prefilter.h"
 #include "knn/job.h"
 #include "knn/top_k.h"
@@ -103,9 +108,63 @@ class BlockSearch {
   std::vector<State> states_;
 };
 
+// Keeps each query's nearest reference, from distances with a column for each reference.
+class NearestReference final : public UnpagedSink {
+ public:
+  NearestReference(std::int64_t queries, double missing)
+      : nearest_(queries, Neighbour::sentinel(missing)) {}
+
+  void store(Range run, const double* values) override {
+    for_each_column(run, values, static_cast<std::int64_t>(nearest_.size()),
+                    [&](std::int64_t reference, Range queries, const double* distances) {
+                      // Tiles that share a query begin at the same one.
+                      const std::lock_guard lock(locks_[queries.first % locks_.size()]);
+                      for (std::int64_t i = 0; i < queries.count; ++i) {
+                        Neighbour& nearest = nearest_[queries.first + i];
+                        const Neighbour other{distances[i], static_cast<double>(reference)};
+                        const bool is_lower = other.distance < nearest.distance;
+                        const bool is_clear = is_lower | (other.distance > nearest.distance);
+                        const Neighbour* both[2] = {&nearest, &other};
+                        nearest = *both[is_clear ? is_lower : other.before(nearest)];
+                      }
+                    });
+  }
+
+  [[nodiscard]] const Neighbour* data() const { return nearest_.data(); }
+
+ private:
+  std::vector<Neighbour> nearest_;
+  std::array<std::mutex, 127> locks_;
+};
+
+// The nearest of a few references, as for k-means. The tile loop's vectors run across the rows of
+// its left operand, so the queries go there. The metric must be symmetric to the last bit.
+RunStats find_nearest_of_few(const NeighbourJob& job, Sink& sink, const CallContext& call) {
+  const auto& [references, queries, layout, arithmetic] = job.distances.problem;
+  const Chunks batches(queries.rows, 32 * kKiB * call.resources.threads);
+  RunStats stats;
+  for (std::int64_t index = 0; index < batches.count(); ++index) {
+    const Range batch = batches.at(index);
+    DistanceJob transposed = job.distances;
+    transposed.problem = {queries.some_rows(batch), references, layout, arithmetic};
+    NearestReference nearest(batch.count, job.distances.missing);
+    stats.add(run_on_cpu(transposed, nearest, SubProgress(call, batch, queries.rows).call()));
+    const Chunks parts(batch.count, 32 * kKiB);
+    TaskGroup(call).run(parts.count(), [&](std::int64_t part, int /*thread*/) {
+      const Range own = parts.at(part);
+      store_structs(sink, {batch.first + own.first, own.count}, nearest.data() + own.first);
+    });
+  }
+  return stats;
+}
+
 }  // namespace
 
 RunStats run_on_cpu(const NeighbourJob& job, Sink& sink, const CallContext& call) {
+  if (job.count == 1 && job.distances.problem.left.rows < job.distances.problem.right.rows &&
+      job.distances.metric == std::string_view(SquaredEuclidean::kName)) {
+    return find_nearest_of_few(job, sink, call);
+  }
   const auto columns = [&](Range queries, Sink& scores, const CallContext& batch_call) {
     return run_on_cpu(job.distances.for_columns(queries), scores, batch_call);
   };

@@ -176,6 +176,10 @@ class PrefilterSearch {
   // A copy of `x` on the device, stored by row.
   const double* load_rows(const MatrixView& x, DeviceArena& arena) {
     auto* rows = arena.allocate<double>(x.rows * x.columns);
+    if (x.by_row() && x.space == MemorySpace::host) {
+      uploader_.copy(x, rows);
+      return rows;
+    }
     const Chunks chunks(x.rows, plan_.uploaded_rows);
     for (std::int64_t index = 0; index < chunks.count(); ++index) {
       const Range chunk = chunks.at(index);

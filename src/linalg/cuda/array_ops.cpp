@@ -31,9 +31,11 @@ constexpr auto kNameOf = [](const auto& entry) { return entry.name; };
 std::int32_t map(OpContext& op) {
   const auto& [to, x, y, unused] = op.job.arrays;
   const auto* name = find_named(kOperatorNames, op.job.variant, [](const char* s) { return s; });
-  std::int32_t* warns = op.cleared_status_flag();
-  op.for_each(Map{to, x, y, static_cast<Operator>(name - kOperatorNames), warns}, to.size());
-  return op.read(warns);
+  const auto code = static_cast<Operator>(name - kOperatorNames);
+  // The operators before `whole` never warn, so their status need not be waited for.
+  std::int32_t* warns = code < Operator::whole ? nullptr : op.cleared_status_flag();
+  op.for_each(Map{to, x, y, op.job.scalar, code, warns}, to.size());
+  return warns == nullptr ? 0 : op.read(warns);
 }
 
 struct Reduction {
@@ -59,14 +61,15 @@ constexpr Reduction kReductions[] = {
 void reduce_lines(OpContext& op, bool by_row) {
   const auto& [to, from, factors, starts] = op.job.arrays;
   const Reduction& reduction = *find_named(kReductions, op.job.variant, kNameOf);
+  const std::int64_t width = from.size() < kMiB ? kSmallReduceWidth : kReduceWidth;
   const std::int64_t stride =
-      std::max<std::int64_t>(ceil_div(by_row ? from.columns : from.rows, kReduceWidth), 1);
+      std::max<std::int64_t>(ceil_div(by_row ? from.columns : from.rows, width), 1);
   auto* accumulators = op.scratch<Accumulator>(stride * to.rows);
   op.for_each(AccumulateElements{from, factors.values, starts.values, accumulators, stride, by_row,
                                  reduction.term, reduction.op},
               stride * to.rows);
-  for (std::int64_t count = stride; count > 1; count = ceil_div(count, kReduceWidth)) {
-    const std::int64_t merged_count = ceil_div(count, kReduceWidth);
+  for (std::int64_t count = stride; count > 1; count = ceil_div(count, width)) {
+    const std::int64_t merged_count = ceil_div(count, width);
     op.for_each(MergeAccumulators{accumulators, stride, count, merged_count, reduction.op},
                 merged_count * to.rows);
   }
@@ -102,6 +105,12 @@ std::int32_t multiply(OpContext& op) {
   op.unstage(result, to);
   op.for_each(FindNan{to, has_nan}, to.rows + to.columns);
   return op.read(has_nan);
+}
+
+void multiply_small(OpContext& op) {
+  const auto& [to, a, b, unused] = op.job.arrays;
+  op.context.library<Blas>().multiply(a.view(), b.view().transposed(), false, to.values);
+  op.for_each(MarkMissingProducts{to, a, b}, to.size());
 }
 
 // Multiplies `y` by the Q of a QR factorisation, or by Q'. It applies as many Householder
@@ -208,6 +217,7 @@ constexpr Routine kRoutines[] = {
     {"reduce_rows", with_no_status<reduce_rows>},
     {"reduce_columns", with_no_status<reduce_columns>},
     {"product", multiply<false>},
+    {"small_product", with_no_status<multiply_small>},
     {"add_product", multiply<true>},
     {"rotate", with_no_status<rotate>},
     {"backsolve", with_no_status<backsolve>},
@@ -222,7 +232,11 @@ RunStats run(const ArrayOpJob& job, DeviceContext& context, Sink& /*sink*/,
   job.status[0] = std::string_view(job.routine) == "solver"
                       ? context.library<Solver>().run(op)
                       : find_named(kRoutines, job.routine, kNameOf)->run(op);
-  check(cudaStreamSynchronize(context.compute_stream()), "compute on the GPU");
+  if (job.host_copy.size > 0) {
+    read_back(context, job.arrays[0].values, job.host_copy.size, job.host_copy.data);
+  } else if (job.may_defer == 0 || !context.defer()) {
+    context.wait_for_compute();
+  }
   return {0, 0, stopwatch.seconds()};
 }
 

@@ -5,8 +5,8 @@
 
 namespace gpustats::cuda {
 
-// Runs an array op and waits for it to end. The job's status is 0 unless the table says otherwise.
-// The functors in elementwise.h and reduce.h say what the arrays mean.
+// Runs an array op and waits for it unless it `may_defer`. The job's status is 0 unless the table
+// says otherwise. The functors in elementwise.h and reduce.h say what the arrays mean.
 //
 //   routine         arrays                     variant                status
 //   start           none                       "cuBLAS", or "cuSOLVER" to load both
@@ -24,6 +24,7 @@ namespace gpustats::cuda {
 //   product         to, a, b                   "product",             0 only if neither `a` nor `b`
 //                                              "crossprod" or         has a NaN
 //                                              "tcrossprod"
+//   small_product   to, a, b                   none; it marks NA itself
 //   add_product     to, a, b                   as for product
 //   rotate          y, factors, tau            "Q" or "Q'"
 //   backsolve       y, factors                 "R" or "R'"

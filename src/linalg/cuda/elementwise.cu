@@ -14,6 +14,7 @@ GPUSTATS_KERNEL(ScaleTriangles);
 GPUSTATS_KERNEL(Reflectors);
 GPUSTATS_KERNEL(InvertTau);
 GPUSTATS_KERNEL(FindNan);
+GPUSTATS_KERNEL(MarkMissingProducts);
 GPUSTATS_KERNEL(Convert<float, double>);
 GPUSTATS_KERNEL(Convert<double, float>);
 GPUSTATS_KERNEL(AccumulateElements);

@@ -15,10 +15,12 @@
 namespace gpustats::cuda {
 
 // An operand's value for element i of a result that has `rows` rows. An operand of one row has a
-// value for each column of the result. Any other is recycled, as in R.
-GPUSTATS_INLINE double recycled(const Array& operand, std::int64_t i, std::int64_t rows) {
+// value for each column of the result. An empty one stands for `scalar`. Any other is
+// recycled, as in R.
+GPUSTATS_INLINE double recycled(const Array& operand, std::int64_t i, std::int64_t rows,
+                                double scalar = 0) {
   const std::int64_t size = operand.rows * operand.columns;
-  if (size <= 1) return size == 0 ? 0 : operand.values[0];
+  if (size <= 1) return size == 0 ? scalar : operand.values[0];
   const std::int64_t index = operand.rows == 1 ? i / rows : i;
   return operand.values[index < size ? index : index % size];
 }
@@ -26,11 +28,13 @@ GPUSTATS_INLINE double recycled(const Array& operand, std::int64_t i, std::int64
 // Applies an Operator, and sets `*warns` if R would warn.
 struct Map {
   Array to, x, y;
+  double scalar;
   Operator op;
   std::int32_t* warns;
 
   GPUSTATS_INLINE void operator()(std::int64_t i) const {
-    const OperatorResult result = operate(op, recycled(x, i, to.rows), recycled(y, i, to.rows));
+    const OperatorResult result =
+        operate(op, recycled(x, i, to.rows, scalar), recycled(y, i, to.rows, scalar));
     to.values[i] = result.value;
     if (result.warns) *warns = 1;
   }
@@ -140,6 +144,22 @@ struct FindNan {
   GPUSTATS_INLINE void operator()(std::int64_t i) const {
     const std::int64_t element = i < product.rows ? i : (i - product.rows) * product.rows;
     if (std::isnan(product.values[element])) *found = 1;
+  }
+};
+
+// Makes an element of a b NA if its row of `a` or its column of `b` has one. Arithmetic does not
+// keep NA apart from NaN.
+struct MarkMissingProducts {
+  Array product, a, b;
+
+  GPUSTATS_INLINE void operator()(std::int64_t i) const {
+    if (!std::isnan(product.values[i])) return;
+    for (std::int64_t k = 0; k < a.columns; ++k) {
+      if (is_na(a.values[k * a.rows + i % a.rows]) || is_na(b.values[i / a.rows * b.rows + k])) {
+        product.values[i] = na_real();
+        return;
+      }
+    }
   }
 };
 

@@ -15,8 +15,10 @@ namespace gpustats::cuda {
 enum class Term { value, abs, nonzero_abs, product };
 enum class ReduceOp { sum, mean, norm, min, max };
 
-// The number of terms or accumulators that one thread reduces.
+// The number of terms or accumulators that one thread reduces. A small array takes fewer, since
+// its time is that of a single thread.
 constexpr std::int64_t kReduceWidth = 128;
+constexpr std::int64_t kSmallReduceWidth = 16;
 
 // The reduction of some of a line's terms.
 struct Accumulator {

@@ -1,5 +1,6 @@
 #include "pairwise/cpu/product.h"
 
+#include "pairwise/cpu/matrix_vector.h"
 #include "pairwise/job.h"
 
 namespace gpustats {
@@ -26,6 +27,8 @@ void cpu::visit_product(const MatrixView& left, const MatrixView& right, const T
 }
 
 RunStats run_on_cpu(const ProductJob& job, Sink& sink, const CallContext& call) {
+  if (cpu::is_matrix_vector(job.problem))
+    return cpu::multiply_matrix_vector(job.problem, sink, call);
   return cpu::run_tiles(
       job.problem, cpu::kTileLoopEdges, sink, call,
       [&](const cpu::TileWork& work) { return cpu::product_tile(job.problem, work); });

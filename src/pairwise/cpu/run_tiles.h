@@ -41,7 +41,7 @@ struct TileWork {
 
   // A block of up to one k-tile as a dense view, which is valid until the next call.
   [[nodiscard]] MatrixView dense(const MatrixView& block) const {
-    return block.is_sparse() ? expand(block, scratch.expanded) : block;
+    return block.is_strided() ? block : expand(block, scratch.expanded);
   }
 
   [[nodiscard]] TileWork with_sink(Sink& other) const {

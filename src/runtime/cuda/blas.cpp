@@ -1,6 +1,7 @@
 #include "runtime/cuda/blas.h"
 
 #include <cstdlib>
+#include <string_view>
 
 #include "runtime/cuda/check.h"
 #include "runtime/cuda/libraries.h"
@@ -12,17 +13,61 @@ void check_blas(cublasStatus_t status, const char* action) {
   check_library("cuBLAS", status, status == CUBLAS_STATUS_ALLOC_FAILED, action);
 }
 
+std::string_view variable(const char* name) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): only R's thread sets a variable
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
 // These variables let cuBLAS round more than our error bounds allow, unless its math mode is
 // pedantic. That mode costs a product of doubles a sixth of its speed on an H100, so it is set only
 // if one of them is.
 bool environment_changes_arithmetic() {
   for (const char* name : {"NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION",
                            "CUBLAS_EMULATE_DOUBLE_PRECISION"}) {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): only R's thread sets a variable
-    const char* value = std::getenv(name);
-    if (value != nullptr && *value != '\0' && *value != '0') return true;
+    if (!variable(name).empty() && variable(name).front() != '0') return true;
   }
   return false;
+}
+
+// From this version cuBLAS can emulate doubles on integer tensor cores. By default it takes as many
+// bits as a double's accuracy needs, and emulates only where that is faster. The two constants are
+// CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH and CUBLAS_EMULATION_STRATEGY_EAGER, which older headers
+// lack.
+constexpr int kMinEmulatingVersion = 130100;
+constexpr int kEmulatedDoublesMath = 8;
+constexpr int kEagerStrategy = 2;
+
+bool has_slow_doubles() {
+  int device = 0;
+  int ratio = 0;
+  check(cudaGetDevice(&device), "query the GPU");
+  check(cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio, device),
+        "query the GPU");
+  return ratio > 4;
+}
+
+// GPUSTATS_EMULATE_DOUBLES may be "always", to test the accuracy on any card, or "never".
+void allow_emulation(const SharedLibrary& library, cublasHandle_t handle) {
+  const std::string_view wanted = variable("GPUSTATS_EMULATE_DOUBLES");
+  // With either of cuBLAS's own variables, an emulated product could be less accurate.
+  if (wanted == "never" || !variable("CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT").empty() ||
+      !variable("CUBLAS_EMULATION_SPECIAL_VALUES_SUPPORT_MASK").empty() ||
+      (wanted != "always" && !has_slow_doubles())) {
+    return;
+  }
+  int version = 0;
+  check_blas(
+      library.function<decltype(cublasGetVersion_v2)>("cublasGetVersion_v2")(handle, &version),
+      "start cuBLAS");
+  if (version < kMinEmulatingVersion) return;
+  using Setter = cublasStatus_t(cublasHandle_t, int);
+  check_blas(library.function<Setter>("cublasSetMathMode")(handle, kEmulatedDoublesMath),
+             "start cuBLAS");
+  if (wanted == "always") {
+    check_blas(library.function<Setter>("cublasSetEmulationStrategy")(handle, kEagerStrategy),
+               "start cuBLAS");
+  }
 }
 
 cublasOperation_t transpose_flag(const MatrixView& x) {
@@ -59,6 +104,8 @@ Blas::Blas(cudaStream_t stream)
   if (environment_changes_arithmetic()) {
     auto* set_mode = library_.function<decltype(cublasSetMathMode)>("cublasSetMathMode");
     check_blas(set_mode(handle, CUBLAS_PEDANTIC_MATH), "start cuBLAS");
+  } else {
+    allow_emulation(library_, handle);
   }
 }
 

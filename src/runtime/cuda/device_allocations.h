@@ -25,21 +25,21 @@ class DeviceAllocations {
       return data;
     }
     context.require_memory(bytes, resources);
-    // Reserving frees the workspace if that is in the way.
-    context.reserve(bytes, resources);
-    context.unreserve(bytes);
-    DeviceMemory memory = make_device_memory(bytes);
-    void* data = memory.get();
-    persistent_.emplace(data, Allocation{std::move(memory), bytes});
+    WorkspaceBuffer block = context.allocate(bytes, resources);
+    void* data = block.memory.get();
+    persistent_.emplace(data, Allocation{std::move(block), context.device()});
     persistent_bytes_ += bytes;
     return data;
   }
 
-  void free(const void* data) noexcept {
+  // `context` is null if none is open.
+  void free(const void* data, DeviceContext* context) noexcept {
     per_call_.erase(data);
     const auto entry = persistent_.find(data);
     if (entry == persistent_.end()) return;
-    persistent_bytes_ -= entry->second.bytes;
+    auto& [block, device] = entry->second;
+    persistent_bytes_ -= block.bytes;
+    if (context != nullptr && context->device() == device) context->recycle(std::move(block));
     persistent_.erase(entry);
   }
 
@@ -50,8 +50,8 @@ class DeviceAllocations {
 
  private:
   struct Allocation {
-    DeviceMemory memory;
-    std::int64_t bytes;
+    WorkspaceBuffer block;
+    int device;
   };
 
   std::map<const void*, std::unique_ptr<DeviceArena>> per_call_;

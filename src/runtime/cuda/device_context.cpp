@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <exception>
+#include <new>
 #include <string>
+#include <utility>
 
 #include "base/error.h"
 #include "runtime/cuda/copies.h"
@@ -16,6 +18,11 @@ namespace {
 constexpr std::int64_t kKeptMemoryDivisor = 32;
 // Left free for CUDA itself: kernels load on first use, and allocations are rounded up.
 constexpr std::int64_t kHeadroomBytes = 64 * kMiB;
+// A block up to this size is left to that headroom, since asking how much memory is free takes
+// longer than allocating it.
+constexpr std::int64_t kSmallBlockBytes = 256 * kKiB;
+// Bounds the time for which the next job that waits cannot be interrupted.
+constexpr int kMaxDeferredJobs = 64;
 // Every GPU has at least this many float lanes in a multiprocessor.
 constexpr double kFloatLanes = 64;
 
@@ -94,6 +101,7 @@ void DeviceContext::begin_job(int threads) {
     while (staging_buffers() < threads) streams_.push_back(make_stream(Priority::high));
   }
   last_call_bytes_ = 0;
+  job_is_deferred_ = false;
 }
 
 TilePlan DeviceContext::plan_and_reserve(const PairwiseProblem& problem, const KernelTraits& traits,
@@ -118,7 +126,8 @@ std::int64_t DeviceContext::available_bytes(const Resources& resources) const {
 }
 
 void DeviceContext::require_memory(std::int64_t bytes, const Resources& resources) const {
-  if (bytes <= available_bytes(resources)) return;
+  if (bytes <= (bytes <= kSmallBlockBytes ? budget_left(resources) : available_bytes(resources)))
+    return;
   throw Error(Failure::memory,
               "The job does not fit in the GPU memory that is free and allowed by the option "
               "`gpustats.memory`. Raise that, remove gpuMatrix objects that are no longer needed, "
@@ -132,18 +141,45 @@ std::int64_t DeviceContext::unused_bytes() const {
   return memory_state().free + workspace_.bytes() - kHeadroomBytes;
 }
 
-void DeviceContext::reserve(std::int64_t bytes, const Resources& resources) {
-  if (workspace_.bytes() > 0 && bytes + workspace_.bytes() > available_bytes(resources))
+WorkspaceBuffer DeviceContext::allocate(std::int64_t bytes, const Resources& resources) {
+  DeviceMemory pooled = workspace_.take_from_pool(bytes);
+  const bool takes_little = pooled || bytes <= kSmallBlockBytes;
+  if (workspace_.bytes() > 0 &&
+      bytes + workspace_.bytes() >
+          (takes_little ? budget_left(resources) : available_bytes(resources))) {
     workspace_.release();
-  reserve_allocated(bytes);
+  }
+  return {pooled ? std::move(pooled) : make_device_memory(bytes), bytes};
 }
 
-void DeviceContext::reserve_allocated(std::int64_t bytes) {
+void DeviceContext::recycle(WorkspaceBuffer block) noexcept {
+  try {
+    workspace_.add_to_pool(std::move(block), total_bytes_ / kKeptMemoryDivisor);
+  } catch (const std::bad_alloc&) {
+    // The block has been freed instead.
+    return;
+  }
+}
+
+bool DeviceContext::defer() {
+  job_is_deferred_ = deferred_jobs_ < kMaxDeferredJobs;
+  deferred_jobs_ += job_is_deferred_ ? 1 : 0;
+  return job_is_deferred_;
+}
+
+void DeviceContext::wait_for_compute() {
+  deferred_jobs_ = 0;
+  check(cudaStreamSynchronize(compute_stream()), "compute on the GPU");
+}
+
+void DeviceContext::reserve(std::int64_t bytes) {
   reserved_bytes_ += bytes;
   last_call_bytes_ = std::max(last_call_bytes_, held_bytes());
 }
 
 void DeviceContext::end_job() noexcept {
+  if (job_is_deferred_) return;
+  deferred_jobs_ = 0;
   cudaStreamSynchronize(compute_stream());
   if (std::uncaught_exceptions() > 0) {
     for (const Stream& stream : streams_) cudaStreamSynchronize(stream.get());

@@ -36,6 +36,9 @@ struct StagingBuffer {
 class DeviceContext {
  public:
   explicit DeviceContext(int device);
+  DeviceContext(const DeviceContext&) = delete;
+  DeviceContext& operator=(const DeviceContext&) = delete;
+  ~DeviceContext() { cudaStreamSynchronize(compute_stream()); }
 
   [[nodiscard]] int device() const { return device_; }
   // Every thread must call this before it calls CUDA.
@@ -56,7 +59,6 @@ class DeviceContext {
     return bytes <= std::min(kMaxSmallTransferBuffers, staging_buffers()) * kStagingBytes;
   }
   [[nodiscard]] const Workspace& workspace() const { return workspace_; }
-  [[nodiscard]] Workspace& workspace() { return workspace_; }
   // The handle of an NVIDIA library, such as Blas, which starts at its first use. The class gives
   // the library's kName, and a static start(stream) that returns a unique_ptr to a new handle.
   template <class Library>
@@ -89,13 +91,24 @@ class DeviceContext {
   [[nodiscard]] std::int64_t available_bytes(const Resources& resources) const;
   // Throws Failure::memory if `bytes` exceeds available_bytes().
   void require_memory(std::int64_t bytes, const Resources& resources) const;
-  // Counts bytes that are about to be allocated against the budget, and frees the workspace if both
+  // Takes a block from the workspace's pool, or else from CUDA. It frees the workspace if both
   // would not fit.
-  void reserve(std::int64_t bytes, const Resources& resources);
-  // Counts bytes that are already allocated against the budget.
-  void reserve_allocated(std::int64_t bytes);
+  WorkspaceBuffer allocate(std::int64_t bytes, const Resources& resources);
+  // Gives a block to the pool. Work on it may still be queued on the compute stream only if that
+  // work was deferred.
+  void recycle(WorkspaceBuffer block) noexcept;
+  // Counts allocated bytes against the budget.
+  void reserve(std::int64_t bytes);
   void unreserve(std::int64_t bytes) noexcept { reserved_bytes_ -= bytes; }
-  // Waits for the device, however the job ended, and frees the workspace if it is large.
+
+  // Lets the running job end with its short kernels still queued on the compute stream, unless many
+  // jobs in a row have. Returns whether it may. A later job that uses another stream must first
+  // call wait_for_compute().
+  bool defer();
+  void wait_for_compute();
+  [[nodiscard]] bool has_deferred_work() const { return deferred_jobs_ > 0; }
+  // Waits for the device, however the job ended, unless it was deferred. Frees the workspace if it
+  // is large.
   void end_job() noexcept;
   [[nodiscard]] DeviceUsage usage() const {
     return {held_bytes(), last_call_bytes_, 0, total_bytes_};
@@ -117,6 +130,8 @@ class DeviceContext {
   std::int64_t total_bytes_ = 0;
   std::int64_t reserved_bytes_ = 0;
   std::int64_t last_call_bytes_ = 0;
+  int deferred_jobs_ = 0;
+  bool job_is_deferred_ = false;
   Stream compute_stream_;
   PinnedMemory staging_;
   std::vector<Stream> streams_;  // one for each staging buffer

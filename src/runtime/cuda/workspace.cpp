@@ -1,6 +1,7 @@
 #include "runtime/cuda/workspace.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace gpustats::cuda {
 
@@ -14,7 +15,7 @@ std::int64_t Workspace::bytes() const { return bytes_after_growing(TilePlan{}); 
 
 std::int64_t Workspace::bytes_after_growing(const TilePlan& plan) const {
   const Sizes sizes = sizes_of(plan);
-  std::int64_t total = 0;
+  std::int64_t total = pool_bytes_;
   for (int i = 0; i < kBuffers; ++i) total += std::max(sizes[i], buffers_[i].bytes);
   return total;
 }
@@ -31,6 +32,22 @@ void Workspace::reserve(const TilePlan& plan, std::int64_t budget) {
     buffers_[i] = {};
     buffers_[i] = {make_device_memory(sizes[i]), sizes[i]};
   }
+}
+
+DeviceMemory Workspace::take_from_pool(std::int64_t bytes) {
+  const auto found = pool_.find(bytes);
+  if (found == pool_.end()) return nullptr;
+  pool_bytes_ -= bytes;
+  return std::move(pool_.extract(found).mapped());
+}
+
+void Workspace::add_to_pool(WorkspaceBuffer block, std::int64_t max_bytes) {
+  // R frees the temporaries of a loop thousands at a time.
+  constexpr std::size_t kMaxPooledBlocks = 16 * kKiB;
+  if (block.bytes > max_bytes || !block.memory) return;
+  if (pool_bytes_ + block.bytes > max_bytes || pool_.size() == kMaxPooledBlocks) clear_pool();
+  pool_.emplace(block.bytes, std::move(block.memory));
+  pool_bytes_ += block.bytes;
 }
 
 }  // namespace gpustats::cuda

@@ -23,10 +23,8 @@ void multiply_entries(const SparseOperatorJob& job, DeviceContext& context,
   const std::int64_t width = std::min(job.factor.columns, kMaxLanes);
   const std::int64_t segments = ceil_div(job.entries, SumPieces::kSegment);
   const std::int64_t size = width * (1 + job.factor.rows + matrix.lines + segments);
-  context.require_memory(size * kBytes<double>, call.resources);
   DeviceArena arena(context, call.resources);
-  auto* weights = static_cast<double*>(arena.allocate_cached(size * kBytes<double>));
-  if (weights == nullptr) weights = arena.allocate<double>(size);
+  auto* weights = arena.allocate_or_throw<double>(size);
   double* by_row = weights + width;
   double* pieces = by_row + width * job.factor.rows;
 
