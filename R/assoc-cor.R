@@ -27,8 +27,7 @@
 #'
 #' Beside the result, the call holds a copy of dense data in doubles: twice that for Kendall, and up
 #' to four times if missing values are dropped pairwise. In those two cases the GPU needs room for
-#' 15 whole columns, and is no faster than the CPU on a few of them, so `"auto"` takes it from 2,000
-#' pairs.
+#' 15 whole columns, and is slower than the CPU on a few of them, which `"auto"` allows for.
 #'
 #' @param x,y Numeric matrices or data frames with a variable in each column, or vectors. A `dist`
 #'   is one variable. With `y = NULL`, the columns of `x` are paired with each other.

@@ -27,20 +27,14 @@ require_assoc_memory <- function(variables, copies, result_bytes, settings) {
   )
 }
 
-# Unless a statistic is a matrix product, the GPU gives each pair one thread, and so is no faster
-# than the CPU on fewer pairs than this.
-min_gpu_pairs <- 2000
-
 # The cost of a statistic that is computed pair by pair, at `per_row` instructions per observation.
-# Either device runs such code at about a sixth of its peak rate.
+# Either device runs such code at about a sixth of its peak rate. The GPU gives each pair one
+# thread, so a few long columns take it as long as many thousands of pairs would.
 per_pair_cost <- function(variables, per_row, unit = "double", blas = FALSE) {
   pairs <- count_pairs(variables)
-  if (pairs < min_gpu_pairs) {
-    return(size_only_cost(0))
-  }
   rows <- count_observations(variables)
-  dim <- pair_attributes(variables)$dim
   bytes <- 8 * (pairs + count_values(variables))
-  cost <- new_cost(pairs, 6 * rows * per_row, dim, bytes, unit, blas, gpu = 1e-3)
+  one_pair <- 4.4e-8 * rows * per_row
+  cost <- new_cost(pairs, 6 * rows * per_row, NULL, bytes, unit, blas, gpu = 1e-3 + one_pair)
   replace(cost, "instructions", cost$instructions / 6)
 }

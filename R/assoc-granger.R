@@ -12,7 +12,7 @@
 #' a copy, for a constant one, and for an effect that its own past predicts exactly.
 #'
 #' The arithmetic is always in double. Beside the result, the call holds `lag + 1` copies of the
-#' data. `"auto"` takes the GPU from 2,000 pairs.
+#' data.
 #'
 #' @param x The causes: a numeric matrix, data frame, `ts`, `zoo` or `xts` with a series in each
 #'   column, or a vector. All values must be finite.

@@ -11,7 +11,7 @@
 #'
 #' The arithmetic is always in double. Results are within `1e-12` bits up to 10,000 rows. Beyond
 #' that, on data with few distinct values, the error grows in step with the rows. Beside the result,
-#' the call holds `splineOrder + 1` copies of the data. `"auto"` takes the GPU from 2,000 pairs.
+#' the call holds `splineOrder + 1` copies of the data.
 #'
 #' @param x,y Numeric matrices or data frames with a variable in each column, or vectors. All values
 #'   must be finite. With `y = NULL`, the columns of `x` are paired with each other.

@@ -55,7 +55,7 @@ gpuDbscan <- function(x, eps, minPts = 5, weights = NULL, borderPoints = TRUE, .
     borderPoints = rules$takes_border_points
   )
   # The methods of older versions read the metric under another name.
-  if (load_methods_of("dbscan") && utils::packageVersion("dbscan") < "1.2") {
+  if (load_methods_of("dbscan") && package_version(getNamespaceVersion("dbscan")[[1L]]) < "1.2") {
     names(result)[[4L]] <- "dist"
   }
   structure(result, class = c("dbscan_fast", "dbscan"))

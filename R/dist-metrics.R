@@ -211,7 +211,19 @@ metric_cost <- function(metric, pairs, sets, settings, returned = pairs,
     return(size_only_cost(0))
   }
   bytes <- 8 * (sum(lengths(sets)) + returned)
-  new_cost(pairs, per_element, c(dim(x)[[1L]], dim(y)[[1L]]), bytes, unit, ...)
+  cost <- new_cost(pairs, per_element, c(dim(x)[[1L]], dim(y)[[1L]]), bytes, unit, ...)
+  c(cost, has_offset = settings$precision == "single" && has_large_offset(x))
+}
+
+# Whether a sample of the points differ by so little, for their size, that single precision would have
+# to compute most distances again. See kMinReliableDiff in src/distance/metric.h.
+has_large_offset <- function(x) {
+  if (is_sparse(x) || nrow(x) < 2L) {
+    return(FALSE)
+  }
+  some <- function(extent) seq.int(1L, extent, length.out = min(extent, 16L))
+  sample <- x[some(nrow(x)), some(ncol(x)), drop = FALSE] + 0
+  isTRUE(sqrt(mean(diff(sample)^2)) < max(abs(sample)) / 2^7)
 }
 
 metric_unit <- function(metric, sets, settings) {

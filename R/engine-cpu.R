@@ -148,10 +148,13 @@ cpu_qr <- function(cpu, x, tol) {
 
 cpu_least_squares <- function(cpu, x, y, tol) {
   fit <- cpu_factorise(cpu, x, 2, stats::.lm.fit(x, as_plain(y), tol))
+  as_columns <- function(values) {
+    if (identical(names(attributes(values)), "dim")) values else matrix(values, nrow(x))
+  }
   list(
     qr = c(list(factors = fit$qr), fit[c("rank", "pivot", "qraux")]),
     coefficients = matrix(fit$coefficients, ncol(x))[seq_len(fit$rank), , drop = FALSE],
-    effects = matrix(fit$effects, nrow(x)), residuals = matrix(fit$residuals, nrow(x))
+    effects = as_columns(fit$effects), residuals = as_columns(fit$residuals)
   )
 }
 

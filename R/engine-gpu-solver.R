@@ -2,7 +2,7 @@
 
 # The powers of two that bring these magnitudes near 1. Scaling by them is exact.
 unit_scales <- function(magnitudes) {
-  2^-pmin(pmax(round(log2(ifelse(magnitudes > 0, magnitudes, 1))), -1022), 1022)
+  2^-pmin.int(pmax.int(round(log2(magnitudes + (magnitudes == 0))), -1022), 1022)
 }
 
 # Single precision has no correct digit left where the reciprocal condition number is below this.

@@ -34,8 +34,9 @@
 
 # Returns `compute(engine)`, on the device that suits a job of about this many `flops`. "auto" takes
 # the GPU if one of the `operands` is there already. `uses` says what the job needs on the GPU:
-# "cuSOLVER" (with cuBLAS), "cuBLAS", or only our own "kernels".
-run_algebra <- function(operands, flops, settings, compute, uses = "cuSOLVER") {
+# "cuSOLVER" (with cuBLAS), "cuBLAS", or only our own "kernels". A job that is mainly a
+# factorisation of its first operand names its `kind`, for factorisation_cost().
+run_algebra <- function(operands, flops, settings, compute, uses = "cuSOLVER", kind = NULL) {
   has_empty <- FALSE
   for (x in operands) {
     has_empty <- has_empty || !is.null(x) && length(x) == 0L
@@ -47,14 +48,18 @@ run_algebra <- function(operands, flops, settings, compute, uses = "cuSOLVER") {
   value <- NULL
   on.exit(value <- NULL)
   native <- function(ctx) {
-    ctx$requested_device <- settings$device
+    ctx$requested <- settings[c("device", "precision")]
     new_engine <- if (ctx$device == "cuda" && !has_empty) gpu_engine else cpu_engine
     engine <- new_engine(ctx, uses)
     on.exit(engine$close())
     value <<- compute(engine)
     engine$timings()
   }
-  cost <- size_only_cost(if (has_empty) 0 else flops)
+  cost <- if (is.null(kind) || has_empty || flops == Inf) {
+    size_only_cost(if (has_empty) 0 else flops)
+  } else {
+    factorisation_cost(kind, dim(operands[[1L]]), flops)
+  }
   withCallingHandlers(run_job(native, cost, settings), error = stop_if_out_of_memory)
   value
 }

@@ -95,6 +95,10 @@ the <- new.env(parent = emptyenv())
   the$gpu_is_open <- FALSE
   the$gpu_has_failed <- FALSE
   the$blas_is_open <- FALSE
+  the$solver_is_open <- FALSE
+  the$blas_is_tuned <- grepl("openblas|mkl|blis|veclib|flexiblas", tolower(extSoftVersion()[["BLAS"]]))
+  # Tests set this, to run the kernels of single precision even where doubles are faster.
+  the$always_single <- FALSE
   the$said_cpu <- FALSE
   the$live_bytes <- 0
   the$collect_at_bytes <- 0

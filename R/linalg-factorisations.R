@@ -51,7 +51,7 @@ gpuQr <- function(x, tol = 1e-07, device = getOption("gpustats.device", "auto"),
   if (length(x) == 0L) {
     return(qr.default(as.matrix(x), tol))
   }
-  run_algebra(list(x), factorisation_flops(x), settings, function(engine) {
+  run_algebra(list(x), factorisation_flops(x), settings, kind = "qr", function(engine) {
     qr <- engine$qr(load_finite(engine, x, "x", settings), tol)
     as_qr(engine, qr, matrix_attributes(x), c("qr", "rank", "qraux", "pivot"))
   })
@@ -81,7 +81,7 @@ gpuChol <- function(x, pivot = FALSE, device = getOption("gpustats.device", "aut
     stop_argument(call, "`pivot = TRUE` is not supported. Use chol(), or gpuEigen().")
   }
   x <- as_square(x, "x", call)
-  run_algebra(list(x), nrow(x)^3 / 3, settings, function(engine) {
+  run_algebra(list(x), nrow(x)^3 / 3, settings, kind = "cholesky", function(engine) {
     loaded <- engine$load(x)
     if (!is.finite(engine$max_abs(loaded))) {
       engine$free(loaded)
@@ -105,7 +105,7 @@ gpuEigen <- function(x, symmetric, only.values = FALSE,
   }
   only_values <- check_flag(only.values, "`only.values`", call)
   x <- as_square(x, "x", call)
-  run_algebra(list(x), 4 * nrow(x)^3, settings, function(engine) {
+  run_algebra(list(x), 4 * nrow(x)^3, settings, kind = "eigen", function(engine) {
     x <- load_finite(engine, x, "x", settings)
     if (!is_told) {
       require_symmetric(engine, x, call)
@@ -146,7 +146,7 @@ gpuSvd <- function(x, nu = min(dim(x)), nv = min(dim(x)),
   nu <- min(check_whole_number(nu, 0L, .Machine$integer.max, "`nu`", call), nrow(x))
   nv <- min(check_whole_number(nv, 0L, .Machine$integer.max, "`nv`", call), ncol(x))
   flops <- 4 * factorisation_flops(x)
-  run_algebra(list(x), flops, settings, function(engine) {
+  run_algebra(list(x), flops, settings, kind = "svd", function(engine) {
     found <- engine$svd(load_finite(engine, x, "x", settings), nu, nv)
     c(list(d = found$d), lapply(found[c("u", "v")[c(nu, nv) > 0L]], fetch_matrix, engine = engine))
   })

@@ -21,7 +21,9 @@ largest_eigenpairs <- function(engine, x, count, tolerance, report = identity) {
   on_gpu <- is_gpu_engine(engine)
   width <- if (on_gpu) 32L else 8L
   # cuSOLVER finds every value of a matrix of a few thousand in the time of a few dozen steps.
-  found <- if (size > max(8 * count, if (on_gpu) the$max_gram_order else 256L)) {
+  # So does LAPACK for one of a few hundred.
+  on_cpu <- min(if (the$blas_is_tuned) 600L else 256L, the$max_gram_order)
+  found <- if (size > max(8 * count, if (on_gpu) the$max_gram_order else on_cpu)) {
     problem <- list(
       multiply = function(block) engine$product(x, block, "product"), size = size, width = width,
       tolerance = tolerance, max_steps = max(size %/% width, 50L), report = report

@@ -50,7 +50,7 @@ gpuPrcomp.default <- function(x, retx = TRUE, center = TRUE,
   }
 
   flops <- 4 * factorisation_flops(x)
-  run_algebra(list(x), flops, settings, function(engine) {
+  run_algebra(list(x), flops, settings, kind = "svd", function(engine) {
     scaled <- standardise(engine, load_finite(engine, x, "x", settings), center, scale, colnames(x))
     require_standardised(engine, scaled, x, isTRUE(center) && isTRUE(scale), call)
     found <- engine$svd(scaled$x, 0L, count)

@@ -45,7 +45,7 @@ solve_system <- function(x, y, tol, args, settings) {
   tol <- check_tolerance(tol, "`tol`", call)
 
   flops <- factorisation_flops(x) / 3 + prod(dim(x), if (is.null(y)) ncol(x) else NCOL(y))
-  run_algebra(list(x, y), flops, settings, function(engine) {
+  run_algebra(list(x, y), flops, settings, kind = if (is_square) "lu" else "qr", function(engine) {
     a <- load_finite(engine, x, args[[1L]], settings)
     b <- if (!is.null(y)) load_finite(engine, y, args[[2L]], settings)
     solution <- if (is_square) engine$solve(a, b, tol) else solve_tall(engine, a, b, tol, call)

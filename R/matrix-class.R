@@ -105,8 +105,8 @@ new_gpu_matrix <- function(values, dim, dimnames, type, ctx) {
   attr(x, "shape") <- as.integer(dim)
   attr(x, "labels") <- if (has_names) dimnames else list()
   attr(x, "type") <- type
-  attr(x, "device") <- if (ctx$requested_device == "cpu") "cpu" else "auto"
-  attr(x, "precision") <- ctx$precision
+  attr(x, "device") <- if (ctx$requested$device == "cpu") "cpu" else "auto"
+  attr(x, "precision") <- ctx$requested$precision
   x
 }
 

@@ -12,10 +12,17 @@ call_modeller <- function(call, formula, frame, fitter, install) {
   })
   # lm() and glm() call model.response() after they build the model frame and before the design
   # matrix, so this is where the frame can be checked.
-  inner[[1L]] <- with_substitutes(inner[[1L]], model.response = function(data, ...) {
+  response <- function(data, ...) {
     check_model_frame(data, call)
     stats::model.response(data, ...)
-  })
+  }
+  # With `x`, the design is part of the result.
+  design <- if (is.null(call[["x"]])) design_in_place else stats::model.matrix
+  inner[[1L]] <- with_substitutes(inner[[1L]], model.response = response, model.matrix = design)
+  if (is_string(getOption("na.action")) && getOption("na.action") == "na.omit") {
+    before <- options(na.action = omit_if_any_missing)
+    on.exit(options(before))
+  }
   widened <- new.env()
   fit <- as_argument_errors(call = call, is_ours = function() is_fitting, {
     eval(with_plain_arguments(inner, if (!missing(formula)) formula, widened), frame)
@@ -41,18 +48,18 @@ check_model_frame <- function(frame, call) {
   taken_out <- setdiff(taken_out, c(attr(terms, "response"), attr(terms, "offset")))
   used <- if (is.numeric(frame[["(weights)"]])) !frame[["(weights)"]] %in% 0 else TRUE
   for (i in setdiff(seq_along(frame), taken_out)) {
-    values <- frame[[i]]
-    name <- sub("^[(](.*)[)]$", "\\1", names(frame)[[i]])
+    values <- .subset2(frame, i)
+    delayedAssign("name", sub("^[(](.*)[)]$", "\\1", names(frame)[[i]]))
     if (inherits(values, "integer64")) {
       stop_argument(call, "`%s` gives 64-bit integers. Put it inside as.double().", name)
     }
-    if (is.double(values) && !is.finite(sum(without_class(values))) || anyNA(values)) {
+    if (!is_surely_finite(values) && (is.double(values) || anyNA(values))) {
       faulty <- (is.na(values) | is.infinite(values)) & used
       refuse_faulty_rows(faulty, name, row.names(frame), call)
     }
   }
   columns <- count_design_columns(frame, factors)
-  shape <- paste(format_count(c(nrow(frame), columns)), collapse = " x ")
+  delayedAssign("shape", paste(format_count(c(nrow(frame), columns)), collapse = " x "))
   require_memory(8 * nrow(frame) * columns, sprintf("The design matrix, about %s,", shape), call)
 }
 
@@ -63,7 +70,7 @@ count_design_columns <- function(frame, factors) {
     return(1)
   }
   widths <- function(i) {
-    values <- frame[[i]]
+    values <- .subset2(frame, i)
     levels <- if (is.character(values)) length(unique(values)) else nlevels(values)
     c(1, if (levels > 0L) c(levels - 1, levels) else rep(NCOL(values), 2L))[factors[i, ] + 1L]
   }

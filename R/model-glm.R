@@ -107,7 +107,7 @@ fit_generalised <- function(x, y, given, family, control, intercept, singular_ok
   model$tol <- if (settings$precision == "single") default_tol(settings) else tol
 
   flops <- 4 * factorisation_flops(x)
-  last <- run_algebra(list(x), flops, settings, function(engine) {
+  last <- run_algebra(list(x), flops, settings, kind = "qr", function(engine) {
     design <- load_finite(engine, x, "x", settings, as.vector(model$weights > 0))
     check <- function(qr) require_full_rank(qr, x, singular_ok, call)
     last <- irls(engine, design, model, control, check)

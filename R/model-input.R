@@ -26,7 +26,9 @@ as_observations <- function(values, arg, rows, call, used = TRUE) {
   }
   values <- as_numbers(values, arg, call, keep_class = arg == "y" || is.numeric(values))
   require_rows(values, arg, rows, call)
-  refuse_faulty_rows(!is.finite(without_class(values)) & used, arg, seq_len(rows), call)
+  if (!is_surely_finite(values)) {
+    refuse_faulty_rows(!is.finite(without_class(values)) & used, arg, seq_len(rows), call)
+  }
   values
 }
 

@@ -5,6 +5,9 @@
 # converged, boundary), where `fit`, `used` and `sqrt_w` belong to the last least-squares problem.
 # `check(qr)` is called in every iteration.
 irls <- function(engine, x, model, control, check) {
+  # Each vector that is computed from these would get a copy of their names.
+  per_row <- c("y", "weights", "offset", "etastart", "mustart")
+  model[per_row] <- lapply(model[per_row], function(values) if (!is.null(values)) c(values, use.names = FALSE))
   iterate_at <- function(beta) glm_iterate(model, engine$matvec(x, beta) + model$offset, beta)
   iterate <- first_iterate(model, iterate_at)
   last <- NULL
@@ -64,10 +67,12 @@ first_iterate <- function(model, iterate_at) {
 # design, with weights w mu'^2 / V(mu), where mu' = dmu/deta. A row is `used` unless w or mu' is 0.
 working_problem <- function(model, iterate) {
   mu_eta <- model$family$mu.eta(iterate$eta)
-  used <- as.vector(model$weights > 0 & (mu_eta != 0 | is.na(mu_eta)))
-  response <- (iterate$eta - model$offset + (model$y - iterate$mu) / mu_eta)[used]
-  sqrt_w <- sqrt((model$weights * mu_eta^2 / model$family$variance(iterate$mu))[used])
-  if (!any(used) || !all(is.finite(response * sqrt_w))) {
+  used <- as.vector(model$weights > 0 & mu_eta != 0)
+  if (anyNA(used)) used <- as.vector(model$weights > 0 & (mu_eta != 0 | is.na(mu_eta)))
+  of_used <- if (all(used)) identity else function(values) values[used]
+  response <- of_used(iterate$eta - model$offset + (model$y - iterate$mu) / mu_eta)
+  sqrt_w <- sqrt(of_used(model$weights * mu_eta^2 / model$family$variance(iterate$mu)))
+  if (!any(used) || !is_surely_finite(response * sqrt_w) && !all(is.finite(response * sqrt_w))) {
     stop_argument(model$call, paste(
       "The working weights or responses are all zero, or not finite.",
       "Check `y` and `weights` against the family, or give other starting values."

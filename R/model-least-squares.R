@@ -27,9 +27,11 @@ zero_for_na <- function(coefficients) {
 # Adds to a weighted_fit() the unweighted `residuals` of every row of `y`, and the `predictions` for
 # the rows that were not used. `sqrt_w` must have no zero.
 with_all_residuals <- function(engine, x, y, fit, sqrt_w, used) {
-  residuals <- matrix(as.double(y), nrow(x))
-  residuals[used, ] <- if (is.null(sqrt_w)) fit$residuals else fit$residuals / sqrt_w
+  residuals <- if (is.null(sqrt_w)) fit$residuals else fit$residuals / sqrt_w
   if (!all(used)) {
+    of_used <- residuals
+    residuals <- matrix(as.double(y), nrow(x))
+    residuals[used, ] <- of_used
     unused <- engine$subset(x, which(!used))
     fitted <- engine$product(unused, zero_for_na(fit$coefficients), "product")
     fit$predictions <- engine$fetch(fitted)
@@ -50,7 +52,7 @@ require_full_rank <- function(qr, x, singular_ok, call) {
 # The dim and dimnames of `x[used, ]`.
 attributes_of_rows <- function(x, used) {
   names <- dimnames(x)
-  if (!is.null(names[[1L]])) {
+  if (!is.null(names[[1L]]) && !all(used)) {
     names[[1L]] <- names[[1L]][used]
   }
   list(dim = c(sum(used), ncol(x)), dimnames = names)

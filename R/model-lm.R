@@ -83,8 +83,8 @@ fit_linear <- function(x, y, weights, offset, tol, singular_ok, settings) {
   x <- as_design(x, call)
   require_fit_memory(x, 1, 8 * if (missing(y)) 1 else as_argument_errors(NCOL(y), call), call)
   weights <- as_weights(weights, "w", nrow(x), call)
-  used <- if (is.null(weights)) rep(TRUE, nrow(x)) else as.vector(weights > 0)
-  y <- as_responses(y, used, call)
+  used <- if (is.null(weights)) TRUE else as.vector(weights > 0)
+  y <- as_responses(y, nrow(x), used, call)
   offset <- as_offset(offset, y, used, call)
   tol <- check_tolerance(tol, "`tol`", call)
   singular_ok <- check_flag(singular_ok, "`singular.ok`", call)
@@ -96,9 +96,11 @@ fit_linear <- function(x, y, weights, offset, tol, singular_ok, settings) {
   sqrt_w <- if (!is.null(weights)) sqrt(as.vector(weights)[used])
   qr_attributes <- if (all(used)) matrix_attributes(x) else attributes_of_rows(x, used)
   flops <- prod(dim(x), min(dim(x)) + 2 * NCOL(y))
-  fit <- run_algebra(list(x), flops, settings, function(engine) {
+  fit <- run_algebra(list(x), flops, settings, kind = "qr", function(engine) {
     design <- load_finite(engine, x, "x", settings, used)
-    responses <- matrix(target, nrow(x))[used, , drop = FALSE]
+    responses <- target
+    attributes(responses) <- list(dim = c(nrow(x), NCOL(target)))
+    if (!all(used)) responses <- responses[used, , drop = FALSE]
     fit <- weighted_fit(engine, design, responses, sqrt_w, used, tol)
     require_full_rank(fit$qr, x, singular_ok, call)
     fit <- with_all_residuals(engine, design, target, fit, sqrt_w, used)
@@ -110,18 +112,21 @@ fit_linear <- function(x, y, weights, offset, tol, singular_ok, settings) {
 }
 
 # The checked response: a vector, or a matrix if there are several columns.
-as_responses <- function(y, used, call) {
+as_responses <- function(y, rows, used, call) {
   if (!missing(y) && length(y) == 0L) {
     stop_argument(call, "`y` is empty. Pass a response for each row of `x`.")
   }
-  y <- as_observations(y, "y", length(used), call, used)
+  y <- as_observations(y, "y", rows, call, used)
   if (NCOL(y) == 1L && has_two_dims(y)) base::drop(y) else y
 }
 
 # The checked offset: one number, one for each row, or one for each value of `y`.
 as_offset <- function(offset, y, used, call) {
-  if (length(offset) == 1L) used <- TRUE
-  offset <- as_observations(offset, "offset", length(used), call, used)
+  offset <- if (length(offset) == 1L) {
+    as_observations(offset, "offset", 1L, call)
+  } else {
+    as_observations(offset, "offset", NROW(y), call, used)
+  }
   if (!is.null(offset) && !NCOL(offset) %in% c(1L, NCOL(y))) {
     stop_argument(call, "`offset` must have one column, or one for each response.")
   }

@@ -87,7 +87,7 @@ complete_rows <- function(x, y, wt, call) {
 
 # Unlike lm(), lsfit() keeps rows of weight 0 in its QR, as zeros.
 fit_keeping_rows <- function(x, y, sqrt_w, tol, settings) {
-  run_algebra(list(x), factorisation_flops(x), settings, function(engine) {
+  run_algebra(list(x), factorisation_flops(x), settings, kind = "qr", function(engine) {
     design <- load_finite(engine, x, "x", settings)
     fit <- weighted_fit(engine, design, unname(y), sqrt_w, TRUE, tol)
     if (!is.null(sqrt_w)) {

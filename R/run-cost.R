@@ -22,7 +22,7 @@ min_block_elements <- 1024
 # The cost of a job on either device.
 #   elements     the number of independent values that it computes
 #   per_element  the instructions for each
-#   dim          the dimensions of the matrix that they belong to
+#   dim          the dimensions of the matrix that they belong to, or NULL if the CPU takes them singly
 #   bytes        the transfers to and from the GPU
 #   unit         the arithmetic: "double", "single", or "integer" for any fast path of the GPU's
 #   blas         whether the GPU needs cuBLAS
@@ -37,9 +37,33 @@ new_cost <- function(elements, per_element, dim, bytes, unit = "double", blas = 
 }
 
 # A cost for which only the number of instructions decides; Inf if the data are on the GPU.
-# Factorisations use it, since their time on the CPU depends on R's BLAS and cannot be modelled.
 size_only_cost <- function(instructions) {
   list(instructions = instructions, blas = FALSE)
+}
+
+# The seconds of a factorisation beside its arithmetic: on the CPU for each value, and on the GPU in all
+# and for each column, since the columns are taken in turn.
+factorisation_seconds <- rbind(
+  cholesky = c(value = 6e-9, start = 1e-3, column = 1.7e-6), lu = c(2.5e-8, 1e-3, 4e-6),
+  qr = c(1.5e-8, 3e-3, 8e-6), eigen = c(1e-7, 1.5e-3, 1.2e-5), svd = c(4e-8, 3e-3, 3.3e-5)
+)
+
+factorisation_cost <- function(kind, dim, flops) {
+  list(instructions = flops, blas = TRUE, unit = "double", kind = kind, dim = dim)
+}
+
+# R's QR is LINPACK's, which gains little from a tuned BLAS.
+is_factorised_faster_on_gpu <- function(cost, threads, card) {
+  seconds <- factorisation_seconds[cost$kind, ]
+  values <- prod(cost$dim)
+  rate <- if (!the$blas_is_tuned) 2e9 else if (cost$kind == "qr") 6e9 else 2e10 * sqrt(threads)
+  on_gpu <- seconds[["start"]] + seconds[["column"]] * min(cost$dim) +
+    2 * cost$instructions / card$rates[["double"]] + 16 * values / link_rate(threads)
+  seconds[["value"]] * values + cost$instructions / rate > on_gpu
+}
+
+link_rate <- function(threads) {
+  min(link_bytes_per_second, threads * thread_bytes_per_second)
 }
 
 product_cost <- function(elements, inner_dim, dim, settings, uploaded = prod(inner_dim, sum(dim))) {
@@ -94,12 +118,15 @@ is_tiny_job <- function(pairs, per_element, threads) {
 
 gpu_seconds <- function(cost, threads, card) {
   elements <- max(cost$elements, if (!cost$blas) card$multiprocessors * min_block_elements)
-  link <- min(link_bytes_per_second, threads * thread_bytes_per_second)
+  link <- link_rate(threads)
   gpu_latency + elements * cost$per_element / card$rates[[cost$unit]] + cost$bytes / link + cost$gpu
 }
 
 is_faster_on_gpu <- function(cost, threads, card = current_card(),
                              instruction_set = the$instruction_set) {
+  if (!is.null(cost$kind)) {
+    return(is_factorised_faster_on_gpu(cost, threads, card))
+  }
   if (is.null(cost$elements)) {
     return(cost$instructions >= min_gpu_instructions)
   }

@@ -18,6 +18,7 @@ run_job <- function(native, cost, settings) {
       return(run_stats)
     }
   }
+  if (isTRUE(cost$has_offset) && !the$always_single) settings$precision <- "double"
   run_on("cpu", native, settings)
 }
 
@@ -38,9 +39,11 @@ prefers_gpu <- function(cost, settings) {
   FALSE
 }
 
-# Whether the GPU, which is open, can take the job without starting cuBLAS.
+# Whether the GPU, which is open, can take a small job without starting a library. It gets no small
+# eigenvalue problem, since the signs of the vectors would then depend on what had run before.
 is_warm_for <- function(cost) {
-  cost$instructions > 0 && (the$blas_is_open || !cost$blas) && !is_forked()
+  has_solver <- is.null(cost$kind) || the$solver_is_open && !cost$kind %in% c("eigen", "svd")
+  cost$instructions > 0 && (the$blas_is_open || !cost$blas) && has_solver && !is_forked()
 }
 
 why_gpu_is_slower <- function(cost) {
@@ -68,6 +71,10 @@ run_on_gpu <- function(native, cost, settings) {
     available <- available_memory_cpp() - working_bytes - the$untouched_bytes
     settings$memory <- min(settings$memory, max(available, 1))
   }
+  # Where doubles are fast, the checks and conversions of single precision cost more than it saves.
+  if (settings$precision == "single" && !the$always_single && !has_slow_doubles(current_card())) {
+    settings$precision <- "double"
+  }
   attempt <- function() run_on("cuda", native, settings)
   run_stats <- if (gpu_usage_cpp()[["arrays"]] == 0) {
     attempt()
@@ -77,6 +84,7 @@ run_on_gpu <- function(native, cost, settings) {
     })
   }
   the$blas_is_open <- the$blas_is_open || cost$blas
+  the$solver_is_open <- the$solver_is_open || !is.null(cost$kind)
   run_stats
 }
 

@@ -63,7 +63,7 @@ getGpuId <- function() {
 
 select_gpu <- function(id) {
   if (id != the$gpu) {
-    the$gpu_is_open <- the$gpu_has_failed <- the$blas_is_open <- FALSE
+    the$gpu_is_open <- the$gpu_has_failed <- the$blas_is_open <- the$solver_is_open <- FALSE
     the$card <- NULL
   }
   the$gpu <- id

@@ -2,6 +2,7 @@
 # Each call starts with no workspace, so that its buffers are no larger than it has asked for.
 
 library(gpustats)
+assign("always_single", TRUE, gpustats:::the)
 
 numbers_in <- function(result) {
   if (is.list(result)) Filter(is.numeric, result) else c(result)

@@ -4,6 +4,7 @@
 # A call depends only on SEED and its number, which starts at FIRST.
 
 library(gpustats)
+assign("always_single", TRUE, gpustats:::the)
 options(gpustats.device = "cuda", gpustats.progress = FALSE, width = 100)
 # Code that is compiled late would count as growth.
 invisible(compiler::enableJIT(0))

@@ -47,9 +47,12 @@ R_altrep_class_t frame_class() {
 
 }  // namespace
 
+bool is_frame_matrix(SEXP x) {
+  return R_altrep_inherits(x, frame_class()) == TRUE && R_altrep_data2(x) == R_NilValue;
+}
+
 MatrixView matrix_or_frame_of(SEXP x) {
-  if (R_altrep_inherits(x, frame_class()) == FALSE || R_altrep_data2(x) != R_NilValue)
-    return matrix_of(x);
+  if (!is_frame_matrix(x)) return matrix_of(x);
   SEXP columns = R_altrep_data1(x);
   const R_xlen_t count = XLENGTH(columns);
   // R frees this memory when the entry point returns.

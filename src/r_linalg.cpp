@@ -101,7 +101,9 @@ void free_array_cpp(SEXP pointer) { gpustats::r::Owner(pointer).release(); }
 Rcpp::List upload_cpp(const Rcpp::List& array, SEXP x, const Rcpp::List& ctx) {
   using namespace gpustats;
   const Array to = r::array_of(array);
-  const MatrixView from = r::view_of(x, to.size(), 1);
+  const MatrixView from =
+      r::is_frame_matrix(x) ? r::matrix_or_frame_of(x) : r::view_of(x, to.size(), 1);
+  r::require_input(from.rows * from.columns == to.size(), "as many values as the array has");
   NoSink none;
   return r::run_array_job(UploadJob{from, on_device(from, to.values, DType::float64)}, none, ctx);
 }

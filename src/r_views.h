@@ -28,7 +28,9 @@ MatrixView sparse_of(SEXP x);
 // A view of a double, integer or logical matrix, of a sparse matrix, or of a device array.
 MatrixView matrix_of(SEXP x);
 
-// matrix_of(), which would copy a matrix from frame_matrix_cpp(). This views its columns in place.
+// Whether `x` is from frame_matrix_cpp(), and has not been copied.
+bool is_frame_matrix(SEXP x);
+// matrix_of() would copy such a matrix. This views its columns in place.
 MatrixView matrix_or_frame_of(SEXP x);
 
 // The views of two operands. If they are one object, the views are same_as() each other.

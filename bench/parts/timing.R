@@ -16,6 +16,7 @@ median_seconds <- function(actions, rounds, calls = 1L) {
 kernel_seconds <- function(action) {
   before <- options(gpustats.verbose = TRUE)
   on.exit(options(before))
+  assign("always_single", TRUE, gpustats:::the)
   said <- replicate(6L, utils::capture.output(invisible(action()), type = "message"))
   stats::median(as.double(sub(".*compute ([0-9.]+) ms.*", "\\1", said[-1L]))) / 1000
 }

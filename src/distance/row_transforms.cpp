@@ -43,11 +43,12 @@ RowStatus to_centred_log_ratios(Row& row) {
 }
 
 bool scale_to_unit_range(Row& row) {
-  double largest = 0;
-  for (const double value : row) {
-    if (!std::isfinite(value)) return false;
-    largest = std::max(largest, std::fabs(value));
-  }
+  // The bits of absolute values, read as integers, order as the values do, with NaN after infinity.
+  std::int64_t largest_bits = 0;
+  for (const double value : row)
+    largest_bits = std::max(largest_bits, bit_cast<std::int64_t>(value) & INT64_MAX);
+  const auto largest = bit_cast<double>(largest_bits);
+  if (!std::isfinite(largest)) return false;
   if (largest == 0) return true;
   const double scale = unit_scale(largest);
   for (double& value : row) value *= scale;

@@ -6,6 +6,7 @@
 #include "base/sparse.h"
 #include "distance/metrics.h"
 #include "matrix/compress.h"
+#include "runtime/memory_sink.h"
 #include "runtime/task_group.h"
 
 namespace gpustats {
@@ -16,25 +17,36 @@ namespace {
 constexpr std::int64_t kTransformedPerTask = 32 * kKiB;
 constexpr std::int64_t kLineValues = 8;
 
-std::vector<Row> read_rows(const MatrixView& block, std::int64_t length, TaskGroup& tasks) {
-  std::vector<Row> rows(block.rows);
-  for (Row& row : rows) row.reserve(length);
-  with_values(block, [&](const auto* values) {
-    for (std::int64_t column = 0; column < block.columns; ++column) {
+// Both copies take a cache line of each of kLineValues columns at a time.
+void read_rows(const MatrixView& block, std::vector<Row>& rows, TaskGroup& tasks) {
+  rows.resize(block.rows);
+  for (Row& row : rows) {
+    row.reserve(block.columns + 1);
+    row.resize(block.columns);
+  }
+  with_values(block, [&, stride = block.stride](const auto* values) {
+    for (std::int64_t first = 0; first < block.columns; first += kLineValues) {
+      const std::int64_t end = std::min(first + kLineValues, block.columns);
       for (std::int64_t i = 0; i < block.rows; ++i) {
-        rows[i].push_back(to_real<double>(values[column * block.stride + i]));
+        double* row = rows[i].data();
+        for (std::int64_t k = first; k < end; ++k) row[k] = to_real<double>(values[k * stride + i]);
       }
-      if ((column + 1) % kTransformedPerTask == 0) tasks.checkpoint();
+      if (end % kTransformedPerTask == 0) tasks.checkpoint();
     }
   });
-  return rows;
 }
 
 void write_rows(const std::vector<Row>& rows, double* corner, std::int64_t stride,
                 TaskGroup& tasks) {
-  for (std::size_t column = 0; column < rows.front().size(); ++column) {
-    for (std::size_t i = 0; i < rows.size(); ++i) corner[column * stride + i] = rows[i][column];
-    if ((column + 1) % kTransformedPerTask == 0) tasks.checkpoint();
+  const auto length = static_cast<std::int64_t>(rows.front().size());
+  for (std::int64_t first = 0; first < length; first += kLineValues) {
+    const std::int64_t end = std::min(first + kLineValues, length);
+    double* to = corner;
+    for (const Row& row : rows) {
+      for (std::int64_t k = first; k < end; ++k) to[k * stride] = row[k];
+      ++to;
+    }
+    if (end % kTransformedPerTask == 0) tasks.checkpoint();
   }
 }
 
@@ -63,10 +75,18 @@ std::vector<RowStatus> transform_rows(std::string_view metric, const MatrixView&
   std::vector<RowStatus> statuses(points.rows);
   const Chunks chunks(points.rows,
                       round_up(ceil_div(kTransformedPerTask, length + 1), kLineValues));
+  if (rewrites) {
+    // Every task writes to every column, so they would all queue for the same page faults.
+    MemorySink pages(transformed, points.rows * length);
+    for_each_page(transformed, points.rows * length, call,
+                  [&](Range range) { pages.prefault(range); });
+  }
   TaskGroup tasks(call);
-  tasks.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+  std::vector<std::vector<Row>> buffers(tasks.size());
+  tasks.run(chunks.count(), [&](std::int64_t chunk, int thread) {
     const Range range = chunks.at(chunk);
-    std::vector<Row> rows = read_rows(points.block(range, {0, points.columns}), length, tasks);
+    std::vector<Row>& rows = buffers[thread];
+    read_rows(points.some_rows(range), rows, tasks);
     for (std::int64_t i = 0; i < range.count; ++i) {
       const RowStatus status = statuses[range.first + i] = transform(rows[i], tasks);
       if (length > kTransformedPerTask) tasks.checkpoint();

@@ -84,7 +84,7 @@ class OwnedCells {
 
  private:
   Members references_;
-  Members queries_;  // empty if they are those of the references
+  Members queries_;
   std::vector<double> gaps_;
 };
 

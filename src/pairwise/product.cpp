@@ -77,22 +77,24 @@ RunStats compute_product(const Device& device, PairwiseProblem problem,
     if (size > 0) store_constant(sink, size, 0, call);
     return with_arithmetic({}, problem.arithmetic);
   }
+  const double terms = sparse_terms.value_or(0);
   const bool skips_nan =
       sparse_terms && !(all_finite(problem.left, call) && all_finite(problem.right, call));
   if (skips_nan && (any_infinite(problem.left, call) || any_infinite(problem.right, call))) {
     sparse_terms.reset();
   }
+  // With a vector, checking the range for floats would take longer than the product.
+  const bool has_vector = problem.left.rows == 1 || problem.right.rows == 1;
   if (problem.arithmetic == DType::float32 &&
-      (sparse_terms || !max_abs_if_floats_fit(problem, 2, call))) {
+      (sparse_terms || has_vector || !max_abs_if_floats_fit(problem, 2, call))) {
     problem.arithmetic = DType::float64;
   }
   // With few terms, computing both triangles is quicker than mirroring one, and they agree exactly.
-  if (sparse_terms && *sparse_terms < static_cast<double>(size) && device.cuda() == nullptr) {
+  if (sparse_terms && terms < static_cast<double>(size) && device.cuda() == nullptr) {
     problem.layout = Layout::dense;
   }
-  const RunStats stats = sparse_terms
-                             ? run_sparse_product(device, problem, *sparse_terms, sink, call)
-                             : device.run(ProductJob{problem}, sink, call);
+  const RunStats stats = sparse_terms ? run_sparse_product(device, problem, terms, sink, call)
+                                      : device.run(ProductJob{problem}, sink, call);
   finish_symmetric(problem, stats, sink.values(), call);
   if (skips_nan) mark_missing(sink.values(), problem, true, kNotANumber<double>, call);
   if (skips_nan || stats.saw_non_finite != 0) {

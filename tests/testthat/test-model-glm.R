@@ -130,3 +130,19 @@ test_each_device("bad input to a generalised model is a classed error that names
   expect_refused(gpuGlm(mpg ~ wt, data = mtcars, maxit = 0), "iterations")
   expect_refused(gpuGlm(mpg ~ wt + I(-wt), data = mtcars, singular.ok = FALSE), "singular fit")
 })
+
+test_each_device("a large design that is read in place gives glm()'s and lm()'s fits", {
+  frame <- data.frame(normal_matrix(1e4, 3), y = rbinom(1e4, 1, 0.4), count = 1:4)
+  parts <- c("coefficients", "residuals", "model", "na.action", "assign", "xlevels")
+  formulas <- c(y ~ X1 + X2 + X3, y ~ 0 + X2 + log(X1^2) + offset(X3), y ~ X1 + count, y ~ X1 * X2)
+  for (data in list(frame, replace(frame, cbind(7, 1), NA))) {
+    for (formula in formulas) {
+      fit <- gpuGlm(formula, binomial, data)
+      expect_equal(unclass(fit)[parts], unclass(glm(formula, binomial, data))[parts])
+    }
+    fit <- gpuLm(y ~ X1 + X3, data)
+    expected <- lm(y ~ X1 + X3, data)
+    expect_equal(unclass(fit)[c(parts, "qr")], unclass(expected)[c(parts, "qr")])
+  }
+  expect_identical(getOption("na.action"), "na.omit")
+})

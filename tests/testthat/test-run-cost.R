@@ -106,3 +106,49 @@ test_that("on a slow card, a gpuMatrix of whole numbers takes integer arithmetic
     expect_identical(c(distances), c(dist(x)))
   }
 })
+
+test_that("a factorisation goes by its kind, the card and R's BLAS", {
+  local_state("blas_is_tuned", TRUE)
+  square <- function(kind, order) factorisation_cost(kind, c(order, order), order^3)
+  expect_false(takes_gpu(square("cholesky", 100), server))
+  expect_true(takes_gpu(square("cholesky", 2000), server))
+  expect_false(takes_gpu(square("cholesky", 8000), laptop))
+  expect_true(takes_gpu(square("qr", 8000), laptop))
+  local_state("blas_is_tuned", FALSE)
+  expect_true(takes_gpu(square("cholesky", 8000), laptop))
+
+  for (name in c("gpu_is_open", "blas_is_open", "solver_is_open")) local_state(name, TRUE)
+  local_state("card", server)
+  expect_true(prefers_gpu(square("qr", 500), list(threads = 16)))
+  expect_false(prefers_gpu(square("eigen", 500), list(threads = 16)))
+  local_state("solver_is_open", FALSE)
+  expect_false(prefers_gpu(square("qr", 500), list(threads = 16)))
+})
+
+test_that("Kendall's tau of a few long columns stays on the CPU, unless that has one thread", {
+  cost_of <- function(columns) {
+    per_pair_cost(list(x = matrix(0, 0, columns), rows = seq_len(2e5)), 50, "integer")
+  }
+  expect_false(takes_gpu(cost_of(10), server))
+  expect_false(takes_gpu(cost_of(30), server))
+  expect_true(takes_gpu(cost_of(30), server, threads = 1))
+  expect_true(takes_gpu(cost_of(200), server))
+})
+
+test_that("a card that is fast in double computes in double, whatever `precision` says", {
+  skip_without_gpu()
+  local_state("always_single", FALSE)
+  withr::local_options(gpustats.verbose = TRUE, gpustats.device = "cuda")
+  local_state("card", server)
+  expect_message(gpuCrossprod(reals[1:9, 1:9], precision = "single"), "double precision")
+  expect_identical(suppressMessages(gpuMatrix(1, precision = "single") + 1)@precision, "single")
+  local_state("card", desktop)
+  expect_message(gpuCrossprod(reals[1:9, 1:9], precision = "single"), "single precision")
+})
+
+test_that("the CPU computes in double the distances that single precision would compute twice", {
+  local_state("always_single", FALSE)
+  withr::local_options(gpustats.verbose = TRUE, gpustats.precision = "single")
+  expect_message(gpuDist(sin(reals[1:300, ]), device = "cpu"), "single precision")
+  expect_message(gpuDist(sin(reals[1:300, ]) + 1e6, device = "cpu"), "double precision")
+})

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <mutex>
 #include <numeric>
+#include <optional>
 
 #include "knn/cpu/centres.h"
 
@@ -14,22 +16,43 @@ constexpr std::int64_t kMaxCells = 2048;
 constexpr std::int64_t kMinCells = 4;
 constexpr std::int64_t kRowsPerCheckpoint = kMiB;
 
+using Assignments = std::vector<cpu::Centres::Assignment>;
+
 // Sorts the rows by cell. Those of a cell come in the order 0, step, 2 step, ..., modulo `rows`. If
-// `cell_of` is empty there is one cell.
-OwnedCells::Members sort_by_cell(const std::vector<std::int32_t>& cell_of, std::int64_t cells,
+// there are no assignments there is one cell.
+OwnedCells::Members sort_by_cell(const Assignments& assignments, std::int64_t cells,
                                  std::int64_t rows, std::int64_t step, TaskGroup& tasks) {
   OwnedCells::Members members{std::vector<std::int32_t>(rows),
                               std::vector<std::int32_t>(cells + 1)};
-  for (const std::int32_t cell : cell_of) ++members.starts[cell + 1];
+  for (const auto& one : assignments) ++members.starts[one.centre + 1];
   std::partial_sum(members.starts.begin(), members.starts.end(), members.starts.begin());
   members.starts.back() = static_cast<std::int32_t>(rows);
   std::vector<std::int32_t> next = members.starts;
   for (std::int64_t i = 0, row = 0; i < rows; ++i) {
-    members.rows[cell_of.empty() ? i : next[cell_of[row]]++] = static_cast<std::int32_t>(row);
+    members.rows[assignments.empty() ? i : next[assignments[row].centre]++] =
+        static_cast<std::int32_t>(row);
     row += row + step < rows ? step : step - rows;
     if (i % kRowsPerCheckpoint == 0) tasks.checkpoint();
   }
   return members;
+}
+
+// Queries that are searched together can skip only what the one with the largest radius can. So
+// each cell's are sorted by their distance from its centre, with which the radius tends to grow.
+void sort_from_centres(OwnedCells::Members& members, const Assignments& assignments,
+                       TaskGroup& tasks) {
+  tasks.run(static_cast<std::int64_t>(members.starts.size()) - 1, [&](std::int64_t cell,
+                                                                      int /*thread*/) {
+    std::int32_t* rows = members.rows.data() + members.starts[cell];
+    std::vector<std::uint64_t> keys(members.starts[cell + 1] - members.starts[cell]);
+    if (static_cast<std::int64_t>(keys.size()) > kRowsPerCheckpoint) return;
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      keys[i] = std::uint64_t{bit_cast<std::uint32_t>(assignments[rows[i]].square)} << 32 | rows[i];
+    }
+    std::sort(keys.begin(), keys.end());
+    for (std::size_t i = 0; i < keys.size(); ++i)
+      rows[i] = static_cast<std::int32_t>(keys[i] & INT32_MAX);
+  });
 }
 
 CellMembers view_of(const OwnedCells::Members& members) {
@@ -40,27 +63,25 @@ CellMembers view_of(const OwnedCells::Members& members) {
 // another centre c, the extent is at least the largest score with c less that with a.
 struct SortedOperand {
   SortedOperand(const MatrixView& x, const cpu::Centres& centres, TaskGroup& tasks)
-      : members(sort_by_cell(centres.assign(x, tasks), centres.count(), x.rows, golden_step(x.rows),
-                             tasks)),
-        lines(centres.lines()) {
+      : lines(centres.lines()) {
     cpu::PanelLine lowest{};
     std::fill_n(lowest.values, cpu::kPanelPoints, std::numeric_limits<float>::lowest());
     extents.assign(centres.count() * lines, lowest);
-    tasks.run(centres.count(), [&](std::int64_t cell, int /*thread*/) {
-      const Range own = view_of(members).of(cell);
-      centres.for_each_row(
-          x, members.rows.data() + own.first, own.count, tasks,
-          [&](std::int64_t /*i*/, const PointBound& bound, const cpu::PanelLine* scores) {
-            centres.kernels().raise(&extents[cell * lines], scores, lines,
-                                    3 * bound.slack - cpu::score_at(scores, cell));
-          });
-    });
+    std::vector<std::mutex> locks(centres.count());
+    assignments =
+        centres.assign(x, tasks, [&](std::int32_t cell, float slack, const cpu::PanelLine* scores) {
+          const std::lock_guard lock(locks[cell]);
+          centres.kernels().raise(&extents[cell * lines], scores, lines,
+                                  3 * slack - cpu::score_at(scores, cell));
+        });
+    members = sort_by_cell(assignments, centres.count(), x.rows, golden_step(x.rows), tasks);
   }
 
   [[nodiscard]] double extent(std::int64_t cell, std::int64_t toward) const {
     return cpu::score_at(&extents[cell * lines], toward);
   }
 
+  Assignments assignments;
   OwnedCells::Members members;
   std::int64_t lines;
   std::vector<cpu::PanelLine> extents;
@@ -99,13 +120,12 @@ OwnedCells::OwnedCells(const DistanceJob& job, std::int64_t cell_size, const Cal
     const cpu::Centres centres(cpu::find_centres(left, wanted, maker, call), maker, call);
     if (centres.count() > 1) {
       SortedOperand references(left, centres, tasks);
-      if (right.same_as(left)) {
-        gaps_ = find_gaps(centres, references, references, maker.frame().scale, tasks);
-      } else {
-        SortedOperand queries(right, centres, tasks);
-        gaps_ = find_gaps(centres, references, queries, maker.frame().scale, tasks);
-        queries_ = std::move(queries.members);
-      }
+      std::optional<SortedOperand> others;
+      const SortedOperand& queries =
+          right.same_as(left) ? references : others.emplace(right, centres, tasks);
+      gaps_ = find_gaps(centres, references, queries, maker.frame().scale, tasks);
+      queries_ = queries.members;
+      sort_from_centres(queries_, queries.assignments, tasks);
       references_ = std::move(references.members);
       return;
     }
@@ -117,7 +137,7 @@ OwnedCells::OwnedCells(const DistanceJob& job, std::int64_t cell_size, const Cal
 
 Cells OwnedCells::get() const {
   return {static_cast<std::int64_t>(references_.starts.size()) - 1, view_of(references_),
-          view_of(queries_.starts.empty() ? references_ : queries_), gaps_.data()};
+          view_of(queries_), gaps_.data()};
 }
 
 }  // namespace gpustats

@@ -8,7 +8,7 @@
 namespace gpustats::cpu {
 namespace {
 
-constexpr std::int64_t kRowsPerRead = 64;
+constexpr std::int64_t kRowsPerRead = 128;
 constexpr std::int64_t kSampledPerCentre = 16;
 constexpr int kLloydIterations = 2;
 // Cells are made only if this share of the pairs of centres are far apart: by over twice the root
@@ -26,7 +26,7 @@ class SampleKmeans {
         length_(maker.length()),
         values_(size * length_),
         sample_(host_matrix(values_.data(), length_, size).transposed()),
-        squares_(size, 1) {
+        nearest_(size, {0, 1}) {
     const std::int64_t step = golden_step(references.rows);
     const Chunks chunks(size, kRowsPerRead);
     tasks_.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
@@ -46,7 +46,7 @@ class SampleKmeans {
     const double spacing = total_squares() / static_cast<double>(count);
     double until_draw = spacing / 2;
     for (std::int64_t i = 0; i < sample_.rows; ++i) {
-      until_draw -= squares_[i];
+      until_draw -= nearest_[i].square;
       if (until_draw >= 0) continue;
       centres_.insert(centres_.end(), row(i), row(i + 1));
       until_draw = spacing + std::fmod(until_draw, spacing);
@@ -59,10 +59,10 @@ class SampleKmeans {
     std::vector<double> sums(centres_.size());
     std::vector<double> sizes(count);
     for (std::int64_t i = 0; i < sample_.rows; ++i) {
-      if (squares_[i] == 0) continue;
-      double* sum = &sums[nearest_[i] * length_];
+      if (nearest_[i].square == 0) continue;
+      double* sum = &sums[nearest_[i].centre * length_];
       std::transform(row(i), row(i + 1), sum, sum, std::plus<>());
-      ++sizes[nearest_[i]];
+      ++sizes[nearest_[i].centre];
     }
     // A centre that has no rows becomes NaN, and Centres leaves it out.
     for (std::int64_t i = 0; i < count * length_; ++i) centres_[i] = sums[i] / sizes[i / length_];
@@ -88,11 +88,10 @@ class SampleKmeans {
  private:
   [[nodiscard]] const double* row(std::int64_t i) const { return values_.data() + i * length_; }
   [[nodiscard]] double total_squares() const {
-    return std::accumulate(squares_.begin(), squares_.end(), 0.0);
+    return std::accumulate(nearest_.begin(), nearest_.end(), 0.0,
+                           [](double sum, const auto& one) { return sum + one.square; });
   }
-  void assign() {
-    nearest_ = Centres(centres_, maker_, call_).assign(sample_, tasks_, squares_.data());
-  }
+  void assign() { nearest_ = Centres(centres_, maker_, call_).assign(sample_, tasks_, {}); }
 
   const PointMaker& maker_;
   const CallContext& call_;
@@ -100,8 +99,7 @@ class SampleKmeans {
   std::int64_t length_;
   std::vector<double> values_;
   MatrixView sample_;
-  std::vector<double> squares_;
-  std::vector<std::int32_t> nearest_;
+  std::vector<Centres::Assignment> nearest_;
   std::vector<double> centres_;
 };
 
@@ -137,40 +135,32 @@ std::vector<double> Centres::distances_from(std::int64_t centre) const {
   return distances;
 }
 
-void Centres::for_each_row(const MatrixView& x, const std::int32_t* rows, std::int64_t count,
-                           TaskGroup& tasks, const Visit& visit) const {
-  GroupArray points;
-  const std::unique_ptr<PanelLine[]> scores(new PanelLine[kGroupPoints * lines()]);
-  for (std::int64_t first = 0; first < count; first += kRowsPerRead) {
-    points.read(x, rows + first, std::min(kRowsPerRead, count - first), maker_);
-    for (std::int64_t i = 0; i < points.size(); ++i) {
-      if (i % kGroupPoints == 0)
-        kernels_.all_scores(panels_.get(), lines(), points.group_of(i), scores.get());
-      visit(first + i, points.bound(i), &scores[i % kGroupPoints * lines()]);
-    }
-    tasks.checkpoint();
-  }
-}
-
-std::vector<std::int32_t> Centres::assign(const MatrixView& x, TaskGroup& tasks,
-                                          double* squares) const {
-  std::vector<std::int32_t> nearest(x.rows);
-  const Chunks chunks(x.rows, 8 * kRowsPerRead);
-  tasks.run(chunks.count(), [&](std::int64_t chunk, int /*thread*/) {
+std::vector<Centres::Assignment> Centres::assign(const MatrixView& x, TaskGroup& tasks,
+                                                 const Visit& visit) const {
+  std::vector<Assignment> found(x.rows);
+  std::vector<GroupArray> buffers(tasks.size());
+  const std::unique_ptr<PanelLine[]> all_scores(
+      new PanelLine[tasks.size() * lines() * kGroupPoints]);
+  const Chunks chunks(x.rows, kRowsPerRead);
+  tasks.run(chunks.count(), [&](std::int64_t chunk, int thread) {
     const Range range = chunks.at(chunk);
-    std::vector<std::int32_t> rows(range.count);
-    std::iota(rows.begin(), rows.end(), range.first);
-    for_each_row(x, rows.data(), range.count, tasks,
-                 [&](std::int64_t i, const PointBound& bound, const PanelLine* scores) {
-                   const std::int32_t centre = nearest[rows[i]] = kernels_.highest(scores, lines());
-                   if (squares == nullptr) return;
-                   const double square =
-                       2.0 * (bound.half_square + 2 * bound.slack -
-                              least_score(score_at(scores, centre), panels_.slack(centre)));
-                   squares[rows[i]] = square > 0 && square < kInfinity ? square : 0;
-                 });
+    std::int32_t rows[kRowsPerRead];
+    std::iota(rows, rows + range.count, range.first);
+    GroupArray& points = buffers[thread];
+    points.read(x, rows, range.count, maker_);
+    PanelLine* group_scores = &all_scores[thread * lines() * kGroupPoints];
+    for (std::int64_t i = 0; i < range.count; ++i) {
+      if (i % kGroupPoints == 0)
+        kernels_.all_scores(panels_.get(), lines(), points.group_of(i), group_scores);
+      const PanelLine* scores = group_scores + i % kGroupPoints * lines();
+      const std::int32_t centre = kernels_.highest(scores, lines());
+      const auto square = static_cast<float>(maker_.frame().radius_of(
+          points.bound(i), least_score(score_at(scores, centre), panels_.slack(centre))));
+      found[range.first + i] = {centre, square < kFloatInfinity ? square : 0};
+      if (visit) visit(centre, points.bound(i).slack, scores);
+    }
   });
-  return nearest;
+  return found;
 }
 
 std::vector<double> find_centres(const MatrixView& references, std::int64_t count,

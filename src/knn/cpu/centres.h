@@ -27,15 +27,18 @@ class Centres {
   // The distance from a centre to each, between their rounded points.
   [[nodiscard]] std::vector<double> distances_from(std::int64_t centre) const;
 
-  // Gives `visit` each of `count` rows of `x`, by its index among them, and its scores.
-  using Visit = std::function<void(std::int64_t i, const PointBound&, const PanelLine* scores)>;
-  void for_each_row(const MatrixView& x, const std::int32_t* rows, std::int64_t count,
-                    TaskGroup& tasks, const Visit& visit) const;
+  // What assign() has found of a row. `square` is about its squared distance from the centre, or 0
+  // for a row that does not fit in floats.
+  struct Assignment {
+    std::int32_t centre;
+    float square;
+  };
+  // Any thread may call it, with a row's nearest centre, its slack, and its scores with all
+  // centres.
+  using Visit = std::function<void(std::int32_t centre, float slack, const PanelLine* scores)>;
 
-  // The nearest centre of each row of `x`. If `squares` is not null, it gets about the squared
-  // distance to it, or 0 for a row that does not fit in floats.
-  std::vector<std::int32_t> assign(const MatrixView& x, TaskGroup& tasks,
-                                   double* squares = nullptr) const;
+  // The nearest centre of each row of `x`. `visit` may be empty.
+  std::vector<Assignment> assign(const MatrixView& x, TaskGroup& tasks, const Visit& visit) const;
 
  private:
   const PointMaker& maker_;

@@ -103,8 +103,19 @@ struct ScoreKernelsWith {
   }
 
   static void raise(PanelLine* maxima, const PanelLine* scores, std::int64_t count, float offset) {
-    for (std::int64_t i = 0; i < count * kLineVectors; ++i) {
-      vectors(maxima)[i] = larger(vectors(scores)[i] + offset, vectors(maxima)[i]);
+    for (std::int64_t line = 0; line < count; ++line) {
+      V raised[kLineVectors];
+      unsigned changes = 0;
+      GPUSTATS_UNROLL
+      for (int i = 0; i < kLineVectors; ++i) {
+        const V before = vectors(maxima + line)[i];
+        raised[i] = larger(vectors(scores + line)[i] + offset, before);
+        changes |= ~Isa::at_least(before, raised[i]) & ((1U << kLanes) - 1);
+      }
+      // Threads share the maxima, and a line that is only read stays in all their caches.
+      if (changes == 0) continue;
+      GPUSTATS_UNROLL
+      for (int i = 0; i < kLineVectors; ++i) vectors(maxima + line)[i] = raised[i];
     }
   }
 

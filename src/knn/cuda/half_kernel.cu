@@ -8,13 +8,16 @@
 
 // The prefilter's kernel in half precision, on the tensor cores of compute capability 8.0 and
 // later. A thread block takes one block of queries through a part of its tiles. Each of its warps
-// has 64 queries by 64 references.
+// has 64 queries by 64 references. The four warps that share references are a team. Where the
+// queries stay in shared memory, the two teams do not wait for each other, so that one multiplies
+// while the other appends candidates.
 
 namespace gpustats::cuda {
 namespace {
 
 constexpr int kMinCapability = 80;
 constexpr int kThreads = 8 * kWarp;
+constexpr int kTeamThreads = kThreads / 2;
 constexpr int kStages = 4;
 // A thread block's tiles must repay the filling of its pipeline. Beyond that they are divided into
 // this many parts, whose thread blocks run together, and so share the queries in the cache.
@@ -72,8 +75,15 @@ __device__ void multiply_add(float (&to)[4], const unsigned (&a)[4], const unsig
         "f"(c[2]), "f"(c[3]));
 }
 
-__device__ int first_query_of_warp() { return warp() / 2 * 64; }
-__device__ int first_reference_of_warp() { return warp() % 2 * 64; }
+__device__ int team() { return thread_in_block() / kTeamThreads; }
+__device__ int first_query_of_warp() { return warp() % 4 * 64; }
+__device__ int first_reference_of_warp() { return team() * 64; }
+
+// A warp's operands for 16 terms of its scores.
+struct Fragments {
+  unsigned a[4][4];
+  unsigned b[4][4];
+};
 
 // Copies k-tiles to the stages, ahead of the arithmetic: all those of one tile of references, and
 // then of the next. If the queries have no more k-tiles than there are stages, they are copied
@@ -92,33 +102,68 @@ class Pipeline {
         tile_(tiles[0]),
         next_tile_(tiles[count > 1 ? 1 : 0]) {
     for (int i = 0; i < kStages - 1; ++i) start_copy();
+    asm volatile("cp.async.wait_group %0;" ::"n"(kStages - 2) : "memory");
+    __syncthreads();
   }
 
   [[nodiscard]] __device__ int k_tiles() const { return k_tiles_; }
-  [[nodiscard]] __device__ int query_stage(int stage, int k_tile) const {
-    return k_tiles_ <= kStages ? k_tile : stage;
+  [[nodiscard]] __device__ const float* half_squares() const {
+    return stages_.half_squares[read_stage()] + first_reference_of_warp();
   }
 
-  // Waits for the next stage, and returns its number. All threads must be done with the one before.
-  __device__ int advance() {
-    asm volatile("cp.async.wait_group %0;" ::"n"(kStages - 2) : "memory");
-    __syncthreads();
+  // Loads half of the current stage, which holds this k-tile.
+  __device__ void load(Fragments& to, int k_tile, int half) const {
+    const KTile& queries =
+        stages_.queries[query_stage(read_stage(), k_tile)][first_query_of_warp() / kTilePoints];
+    const uint4* a = queries.elements[2 * half + lane() / 16] +
+                     first_query_of_warp() % kTilePoints + lane() % 16;
+    const uint4* b = stages_.references[read_stage()].elements[2 * half + lane() / 8 % 2] +
+                     first_reference_of_warp() + lane() / 16 * 8 + lane() % 8;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      load_matrices(to.a[i], a[16 * i]);
+      load_matrices(to.b[i], b[16 * i]);
+    }
+  }
+
+  // Waits for the next stage, once the current one has been loaded. It is of the first tile if
+  // `is_first`.
+  __device__ void advance(bool is_first) {
     start_copy();
-    return stage_;
+    asm volatile("cp.async.wait_group %0;" ::"n"(kStages - 2) : "memory");
+    if (is_first || k_tiles_ > kStages) {
+      __syncthreads();
+    } else {
+      asm volatile("bar.sync %0, %1;" ::"r"(1 + team()), "n"(kTeamThreads) : "memory");
+    }
   }
 
  private:
+  [[nodiscard]] __device__ unsigned read_stage() const { return (stage_ + 1) % kStages; }
+  [[nodiscard]] __device__ unsigned query_stage(unsigned stage, int k_tile) const {
+    return k_tiles_ <= kStages ? static_cast<unsigned>(k_tile) : stage;
+  }
+
+  // Each team copies its own references.
   __device__ void start_copy() {
     if (slot_ < count_) {
-      copy_async(stages_.references[stage_], references_[tile_ * k_tiles_ + k_tile_]);
+      const int member = thread_in_block() % kTeamThreads;
+      const int point = first_reference_of_warp() + member % 64;
+      const KTile& from = references_[tile_ * k_tiles_ + k_tile_];
+#pragma unroll
+      for (int i = 0; i < 4; i += 2) {
+        copy_async(stages_.references[stage_].elements[i + member / 64] + point,
+                   from.elements[i + member / 64] + point);
+      }
       if (slot_ == 0 || k_tiles_ > kStages) {
         KTile* to = stages_.queries[query_stage(stage_, k_tile_)];
         copy_async(to[0], queries_[k_tile_]);
         copy_async(to[1], queries_[k_tiles_ + k_tile_]);
       }
-      if (k_tile_ == 0 && warp() == 0) {
-        copy_async(reinterpret_cast<uint4*>(stages_.half_squares[stage_]) + lane(),
-                   reinterpret_cast<const uint4*>(half_squares_ + tile_ * kTilePoints) + lane());
+      if (k_tile_ == 0 && member < 16) {
+        const int first = first_reference_of_warp() + 4 * member;
+        copy_async(reinterpret_cast<uint4*>(stages_.half_squares[stage_] + first),
+                   reinterpret_cast<const uint4*>(half_squares_ + tile_ * kTilePoints + first));
       }
       if (++k_tile_ == k_tiles_) {
         k_tile_ = 0;
@@ -141,41 +186,37 @@ class Pipeline {
   int next_tile_;  // read a tile ahead, so that no copy waits for it
   int slot_ = 0;
   int k_tile_ = 0;
-  int stage_ = 0;
+  unsigned stage_ = 0;  // the next to be copied to
 };
 
-// Adds the next k-tile to the scores, or with kStarts to the references' -h.
+// Adds the fragments' products to the scores, or with kStarts to the references' -h.
 template <bool kStarts>
-__device__ __forceinline__ void add_k_tile(Scores& scores, const Stages& stages, Pipeline& pipeline,
-                                           int k_tile) {
-  const int stage = pipeline.advance();
-  const KTile& queries =
-      stages.queries[pipeline.query_stage(stage, k_tile)][first_query_of_warp() / kTilePoints];
-  const int query = first_query_of_warp() % kTilePoints + lane() % 16;
-  const int reference = first_reference_of_warp() + lane() / 16 * 8 + lane() % 8;
-  const auto* half_squares =
-      reinterpret_cast<const float2*>(stages.half_squares[stage] + first_reference_of_warp());
+__device__ __forceinline__ void add_products(Scores& scores, const Fragments& fragments,
+                                             const float* half_squares) {
 #pragma unroll
-  for (int step = 0; step < kHalfTermsStep / 16; ++step) {
-    unsigned a[4][4];
-    unsigned b[4][4];
+  for (int n = 0; n < 8; ++n) {
+    const float2 h =
+        kStarts ? reinterpret_cast<const float2*>(half_squares)[4 * n + lane() % 4] : float2{};
+    const float starts[4] = {-h.x, -h.y, -h.x, -h.y};
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      load_matrices(a[i], queries.elements[2 * step + lane() / 16][query + 16 * i]);
-      load_matrices(
-          b[i], stages.references[stage].elements[2 * step + lane() / 8 % 2][reference + 16 * i]);
-    }
-#pragma unroll
-    for (int n = 0; n < 8; ++n) {
-      const float2 h = kStarts && step == 0 ? half_squares[4 * n + lane() % 4] : float2{};
-      const float starts[4] = {-h.x, -h.y, -h.x, -h.y};
-#pragma unroll
-      for (int m = 0; m < 4; ++m) {
-        multiply_add(scores[m][n], a[m], b[n / 2] + n % 2 * 2,
-                     kStarts && step == 0 ? starts : scores[m][n]);
-      }
+    for (int m = 0; m < 4; ++m) {
+      multiply_add(scores[m][n], fragments.a[m], fragments.b[n / 2] + n % 2 * 2,
+                   kStarts ? starts : scores[m][n]);
     }
   }
+}
+
+// Adds one k-tile, whose first half is in `first`, and leaves there that of the next. Each half is
+// loaded while the one before is multiplied.
+template <bool kStarts>
+__device__ __forceinline__ void add_k_tile(Scores& scores, Fragments& first, Pipeline& pipeline,
+                                           int slot, int k_tile) {
+  Fragments second;
+  pipeline.load(second, k_tile, 1);
+  add_products<kStarts>(scores, first, pipeline.half_squares());
+  pipeline.advance(slot == 0);
+  pipeline.load(first, k_tile + 1 < pipeline.k_tiles() ? k_tile + 1 : 0, 0);
+  add_products<false>(scores, second, nullptr);
 }
 
 #endif
@@ -197,12 +238,14 @@ __global__ void __launch_bounds__(kThreads, 1)
 #pragma unroll
   for (int j = 0; j < 8; ++j) thresholds[j] = search.states.thresholds[first_query + 8 * j];
 
+  Fragments fragments;
+  pipeline.load(fragments, 0, 0);
   for (int slot = 0; slot < count; ++slot) {
     const int first = tiles[slot] * kTilePoints + first_reference_of_warp() + lane() % 4 * 2;
     Scores scores;
-    add_k_tile<true>(scores, stages, pipeline, 0);
+    add_k_tile<true>(scores, fragments, pipeline, slot, 0);
     for (int k_tile = 1; k_tile < pipeline.k_tiles(); ++k_tile) {
-      add_k_tile<false>(scores, stages, pipeline, k_tile);
+      add_k_tile<false>(scores, fragments, pipeline, slot, k_tile);
     }
     append_passing<8, 16>(
         search, [&](int j, int i) { return scores[j / 2][i / 2][j % 2 * 2 + i % 2]; },
