@@ -31,7 +31,8 @@
 #' }
 #'
 #' @section Input:
-#' Double, integer and logical matrices and vectors are read where they lie. Data frames, tibbles,
+#' Double, integer and logical matrices and vectors are read where they lie. So are the columns of
+#' a data frame in [gpuDist()], [gpuCrossDist()] and the correlations. Data frames, tibbles,
 #' data.tables, time series, tables, Matrix and DelayedArray classes, and a `big.matrix` are read as
 #' by [as.matrix()], except as the next section says. 64-bit integers from bit64 are numbers, and
 #' whatever [is.na()] calls missing is missing, such as the user-defined missing values of haven.

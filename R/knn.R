@@ -6,10 +6,12 @@
 #' `k`: ties go to the lower index, and `NA` distances come last, with a warning. The matrix of all
 #' distances is never held, so memory grows only with the data and the result.
 #'
-#' A GPU is fastest for `k` under 512 with the Euclidean, squared Euclidean, cosine, correlation,
-#' Spearman, Hellinger, Aitchison and Mahalanobis metrics. A float product with a proven error bound
-#' then rules out most pairs, and the rest are computed in double. These metrics ignore `precision`,
-#' on the CPU too.
+#' The search is fastest with the Euclidean, squared Euclidean, cosine, correlation, bicor,
+#' Spearman, Hellinger, Aitchison and Mahalanobis metrics, and on a GPU for `k` under 512. A product
+#' in low precision, with a proven error bound, then rules out most pairs, and the rest are computed
+#' in double. Clustered data, and data with few columns, are faster still, since most pairs are not
+#' looked at. These metrics ignore `precision`. For that speed the CPU holds a copy of dense `x`, at
+#' 12 bytes a value, if there is memory for it.
 #'
 #' @param x A numeric matrix or data frame with a point in each row, or a vector of points on a
 #'   line. A sparse matrix stays sparse, and cosine neighbours skip its zeros: see

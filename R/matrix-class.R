@@ -4,6 +4,8 @@
 #' each step. With no GPU, or with `device = "cpu"`, it stays in host memory and behaves the same,
 #' so a script runs anywhere. [as.matrix()] gives the ordinary matrix back.
 #'
+#' A short operation may return before the GPU has finished it. To time one, read its result.
+#'
 #' Like any R value it never changes: an assignment to part of it makes a new one. Its memory is
 #' freed when R collects it, which gpustats brings about as the GPU fills.
 #'
@@ -37,11 +39,12 @@
 #'
 #' @section In the other functions:
 #' Every function of the package takes a `gpuMatrix`. The products and [gpuSolve()] then give one.
-#' Factorisations and models read it where it lies, and so do [gpuDist()], [gpuCrossDist()] and
-#' [gpuDistClust()] if it is finite, the precision double, and the metric one that takes rows as
-#' they are. `device = "auto"` then takes the GPU whatever the size. The others prepare their data
-#' on the host, and so start from a copy. So do distances of whole numbers on a card with slow
-#' doubles, since integer arithmetic is faster there.
+#' Factorisations and models read it where it lies. So do [gpuCor()] for Pearson's correlation, and
+#' [gpuDist()], [gpuCrossDist()], [gpuDistClust()] and [gpuKnn()] for metrics such as Euclidean and
+#' Manhattan, which need not normalise the rows first. Its values must then be finite, and for
+#' distances the precision double. `device = "auto"` then takes the GPU whatever the size. The
+#' others prepare their data on the host, and so start from a copy. So do neighbours of over a
+#' million points, and distances of whole numbers on a card with slow doubles, which are faster so.
 #'
 #' @section Other processes:
 #' [saveRDS()], and sending it to a worker, store its values, and leave a copy of them in host

@@ -45,8 +45,8 @@ precision and the CPU's threads; the first time that it runs a large job on the 
 why.}
 
 \item{precision}{\code{"double"}, or \code{"single"} for float arithmetic, which consumer cards run up to
-64 times faster. Data that could overflow or underflow a float are still done in double. The
-result is always stored as double.}
+64 times faster. Data that could overflow or underflow a float are still done in double, as is
+all work on a GPU that is fast in double. The result is always stored as double.}
 
 \item{file}{A path to write the result to, if it is not to be held in memory. An unfinished one
 is resumed. See \link{gpustats-scaling}.}
@@ -100,8 +100,7 @@ it has a value that is not finite or a constant column.
 
 Beside the result, the call holds a copy of dense data in doubles: twice that for Kendall, and up
 to four times if missing values are dropped pairwise. In those two cases the GPU needs room for
-15 whole columns, and is no faster than the CPU on a few of them, so \code{"auto"} takes it from 2,000
-pairs.
+15 whole columns, and is slower than the CPU on a few of them, which \code{"auto"} allows for.
 }
 \examples{
 gpuCor(mtcars[1:3])

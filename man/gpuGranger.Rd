@@ -26,8 +26,8 @@ precision and the CPU's threads; the first time that it runs a large job on the 
 why.}
 
 \item{precision}{\code{"double"}, or \code{"single"} for float arithmetic, which consumer cards run up to
-64 times faster. Data that could overflow or underflow a float are still done in double. The
-result is always stored as double.}
+64 times faster. Data that could overflow or underflow a float are still done in double, as is
+all work on a GPU that is fast in double. The result is always stored as double.}
 }
 \value{
 A list of two matrices, \code{fStatistics} and \code{pValues}, with the names of the series. The
@@ -47,7 +47,7 @@ The statistic is 0 and the p-value 1 where there is nothing to test: for a serie
 a copy, for a constant one, and for an effect that its own past predicts exactly.
 
 The arithmetic is always in double. Beside the result, the call holds \code{lag + 1} copies of the
-data. \code{"auto"} takes the GPU from 2,000 pairs.
+data.
 }
 \examples{
 gpuGranger(diff(log(EuStockMarkets)), lag = 2)

@@ -43,8 +43,8 @@ precision and the CPU's threads; the first time that it runs a large job on the 
 why.}
 
 \item{precision}{\code{"double"}, or \code{"single"} for float arithmetic, which consumer cards run up to
-64 times faster. Data that could overflow or underflow a float are still done in double. The
-result is always stored as double.}
+64 times faster. Data that could overflow or underflow a float are still done in double, as is
+all work on a GPU that is fast in double. The result is always stored as double.}
 
 \item{workers}{The name of a mirai compute profile, such as \code{"default"}, whose daemons are to do
 the work. See \link{gpustats-scaling}.}
@@ -65,10 +65,12 @@ The answer is what \code{order()} gives on the distances of \code{\link[=gpuCros
 \code{k}: ties go to the lower index, and \code{NA} distances come last, with a warning. The matrix of all
 distances is never held, so memory grows only with the data and the result.
 
-A GPU is fastest for \code{k} under 512 with the Euclidean, squared Euclidean, cosine, correlation,
-Spearman, Hellinger, Aitchison and Mahalanobis metrics. A float product with a proven error bound
-then rules out most pairs, and the rest are computed in double. These metrics ignore \code{precision},
-on the CPU too.
+The search is fastest with the Euclidean, squared Euclidean, cosine, correlation, bicor,
+Spearman, Hellinger, Aitchison and Mahalanobis metrics, and on a GPU for \code{k} under 512. A product
+in low precision, with a proven error bound, then rules out most pairs, and the rest are computed
+in double. Clustered data, and data with few columns, are faster still, since most pairs are not
+looked at. These metrics ignore \code{precision}. For that speed the CPU holds a copy of dense \code{x}, at
+12 bytes a value, if there is memory for it.
 }
 \examples{
 nearest <- gpuKnn(iris[1:4], k = 5)

@@ -52,6 +52,8 @@ each step. With no GPU, or with \code{device = "cpu"}, it stays in host memory a
 so a script runs anywhere. \code{\link[=as.matrix]{as.matrix()}} gives the ordinary matrix back.
 }
 \details{
+A short operation may return before the GPU has finished it. To time one, read its result.
+
 Like any R value it never changes: an assignment to part of it makes a new one. Its memory is
 freed when R collects it, which gpustats brings about as the GPU fills.
 }
@@ -89,11 +91,12 @@ the like. Attach gpustats after them, or write \code{gpustats::rowSums(x)}.
 \section{In the other functions}{
 
 Every function of the package takes a \code{gpuMatrix}. The products and \code{\link[=gpuSolve]{gpuSolve()}} then give one.
-Factorisations and models read it where it lies, and so do \code{\link[=gpuDist]{gpuDist()}}, \code{\link[=gpuCrossDist]{gpuCrossDist()}} and
-\code{\link[=gpuDistClust]{gpuDistClust()}} if it is finite, the precision double, and the metric one that takes rows as
-they are. \code{device = "auto"} then takes the GPU whatever the size. The others prepare their data
-on the host, and so start from a copy. So do distances of whole numbers on a card with slow
-doubles, since integer arithmetic is faster there.
+Factorisations and models read it where it lies. So do \code{\link[=gpuCor]{gpuCor()}} for Pearson's correlation, and
+\code{\link[=gpuDist]{gpuDist()}}, \code{\link[=gpuCrossDist]{gpuCrossDist()}}, \code{\link[=gpuDistClust]{gpuDistClust()}} and \code{\link[=gpuKnn]{gpuKnn()}} for metrics such as Euclidean and
+Manhattan, which need not normalise the rows first. Its values must then be finite, and for
+distances the precision double. \code{device = "auto"} then takes the GPU whatever the size. The
+others prepare their data on the host, and so start from a copy. So do neighbours of over a
+million points, and distances of whole numbers on a card with slow doubles, which are faster so.
 }
 
 \section{Other processes}{

@@ -28,8 +28,8 @@ precision and the CPU's threads; the first time that it runs a large job on the 
 why.}
 
 \item{precision}{\code{"double"}, or \code{"single"} for float arithmetic, which consumer cards run up to
-64 times faster. Data that could overflow or underflow a float are still done in double. The
-result is always stored as double.}
+64 times faster. Data that could overflow or underflow a float are still done in double, as is
+all work on a GPU that is fast in double. The result is always stored as double.}
 }
 \value{
 A matrix with a \strong{row for each column of \code{y}} and a column for each column of \code{x}, with
@@ -48,7 +48,7 @@ constant column shares none with any.
 
 The arithmetic is always in double. Results are within \code{1e-12} bits up to 10,000 rows. Beyond
 that, on data with few distinct values, the error grows in step with the rows. Beside the result,
-the call holds \code{splineOrder + 1} copies of the data. \code{"auto"} takes the GPU from 2,000 pairs.
+the call holds \code{splineOrder + 1} copies of the data.
 }
 \examples{
 x <- seq(-1, 1, by = 0.01)

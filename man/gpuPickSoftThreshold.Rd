@@ -56,8 +56,8 @@ precision and the CPU's threads; the first time that it runs a large job on the 
 why.}
 
 \item{precision}{\code{"double"}, or \code{"single"} for float arithmetic, which consumer cards run up to
-64 times faster. Data that could overflow or underflow a float are still done in double. The
-result is always stored as double.}
+64 times faster. Data that could overflow or underflow a float are still done in double, as is
+all work on a GPU that is fast in double. The result is always stored as double.}
 }
 \value{
 A list of \code{powerEstimate}, the lowest power whose fit exceeds \code{RsquaredCut} or else \code{NA},

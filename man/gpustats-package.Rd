@@ -40,7 +40,8 @@ took. \code{FALSE} by default.}
 
 \section{Input}{
 
-Double, integer and logical matrices and vectors are read where they lie. Data frames, tibbles,
+Double, integer and logical matrices and vectors are read where they lie. So are the columns of
+a data frame in \code{\link[=gpuDist]{gpuDist()}}, \code{\link[=gpuCrossDist]{gpuCrossDist()}} and the correlations. Data frames, tibbles,
 data.tables, time series, tables, Matrix and DelayedArray classes, and a \code{big.matrix} are read as
 by \code{\link[=as.matrix]{as.matrix()}}, except as the next section says. 64-bit integers from bit64 are numbers, and
 whatever \code{\link[=is.na]{is.na()}} calls missing is missing, such as the user-defined missing values of haven.

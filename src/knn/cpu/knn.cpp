@@ -23,9 +23,9 @@ constexpr std::int64_t kMaxBlockCandidates = kMiB;
 constexpr std::int64_t kExactDistanceCost = 16;
 
 // Finds the top-k lists of one block of queries after another.
-class BlockSearch {
+class TopKSearch {
  public:
-  BlockSearch(const cpu::Prefilter& prefilter, const NeighbourJob& job)
+  TopKSearch(const cpu::Prefilter& prefilter, const NeighbourJob& job)
       : prefilter_(prefilter),
         k_(static_cast<std::int32_t>(job.count)),
         capacity_(static_cast<std::int32_t>(candidate_capacity(job.count))),
@@ -180,7 +180,7 @@ RunStats run_on_cpu(const PrefilterJob& job, Sink& sink, const CallContext& call
   const Stopwatch stopwatch;
   const std::int64_t k = job.search.count;
   const cpu::Prefilter prefilter(job.search.distances, job.cells, call);
-  std::vector<BlockSearch> searches(call.resources.threads, BlockSearch(prefilter, job.search));
+  std::vector<TopKSearch> searches(call.resources.threads, TopKSearch(prefilter, job.search));
   prefilter.for_each_block(ceil_div(kMaxBlockCandidates, candidate_capacity(k)),
                            [&](cpu::QueryBlock& block, TaskGroup& tasks, int thread) {
                              searches[thread].run(block, tasks);

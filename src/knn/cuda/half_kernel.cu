@@ -17,7 +17,6 @@ namespace {
 
 constexpr int kMinCapability = 80;
 constexpr int kThreads = 8 * kWarp;
-constexpr int kTeamThreads = kThreads / 2;
 constexpr int kStages = 4;
 // A thread block's tiles must repay the filling of its pipeline. Beyond that they are divided into
 // this many parts, whose thread blocks run together, and so share the queries in the cache.
@@ -37,6 +36,8 @@ struct Stages {
 };
 
 #if __CUDA_ARCH__ >= 800
+
+constexpr int kTeamThreads = kThreads / 2;
 
 // A thread's scores, in the layout of mma.m16n8k16: for each 16 queries by 8 references, two
 // neighbouring references of two queries that are 8 apart.
