@@ -1,7 +1,7 @@
 # Pearson's correlations of a gpuMatrix, with no copy to the host.
 
-# Whether `x` and any `y` are on the GPU, and all their columns have correlations. The rules for other
-# columns are left to the host.
+# Whether `x` and any `y` are on the GPU, and all their columns have correlations. The rules for
+# other columns are left to the host.
 correlates_on_gpu <- function(x, y, method, settings) {
   if (missing(x) || !is_resident(x) || !is_prefix_of(method, "pearson")) {
     return(FALSE)
@@ -11,9 +11,20 @@ correlates_on_gpu <- function(x, y, method, settings) {
     return(FALSE)
   }
   settings$verbose <- FALSE
-  run_algebra(sets, Inf, settings, uses = "kernels", function(engine) {
-    is_gpu_engine(engine) && all(vapply(sets, has_only_varying_columns, NA, engine$state))
-  })
+  isTRUE(on_gpu_if_room(sets, settings, "kernels", function(gpu) {
+    all(vapply(sets, has_only_varying_columns, NA, gpu))
+  }))
+}
+
+# `compute(the GPU engine's state)`, or NULL if the GPU lacks the memory or cuBLAS. The way from the
+# host may still serve then, since it works in parts.
+on_gpu_if_room <- function(sets, settings, uses, compute) {
+  tryCatch(
+    run_algebra(sets, Inf, replace(settings, "device", "cuda"), uses = uses, function(engine) {
+      if (is_gpu_engine(engine)) compute(engine$state)
+    }),
+    gpustats_error_memory = function(error) NULL, gpustats_error_unsupported = function(error) NULL
+  )
 }
 
 has_only_varying_columns <- function(x, gpu) {
@@ -26,16 +37,15 @@ correlate_on_gpu <- function(job, settings) {
   result <- new_result(job$size, job$attributes, settings$call)
   on.exit(result <- NULL)
   sets <- input_matrices(job$variables)
-  run_algebra(sets, Inf, settings, uses = "cuBLAS", function(engine) {
-    if (!is_gpu_engine(engine)) {
-      job$variables[names(sets)] <- lapply(sets, as.matrix)
-      range <- c(0, ncol(partners(job$variables)))
-      return(cor_cpp(result, job, length(sets) == 1L, range, NULL, engine$state$ctx))
-    }
-    gpu <- engine$state
+  run_stats <- on_gpu_if_room(sets, settings, "cuBLAS", function(gpu) {
     units <- lapply(sets, gpu_unit_columns, gpu)
     add_timings(gpu, cor_of_units_cpp(result, units$x, units$y, budgeted_ctx(gpu)))
   })
+  if (is.null(run_stats)) {
+    result <- NULL
+    job$variables[names(sets)] <- lapply(sets, as.matrix)
+    result <- correlate(job, settings)
+  }
   result
 }
 

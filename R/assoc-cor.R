@@ -129,7 +129,8 @@ correlation_job <- function(x, y, use, method, settings, simplify, max_outliers 
   if (scalar && is.null(y)) {
     stop_argument(call, "`x` is one variable. Supply both `x` and `y`, or a matrix-like `x`.")
   }
-  max_missing <- if (use == "everything" || resident) 0L else max_missing_per_column(variables, settings)
+  is_unchecked <- use == "everything" || resident
+  max_missing <- if (is_unchecked) 0L else max_missing_per_column(variables, settings)
   variables["rows"] <- list(rows_to_use(variables, use, max_missing, call))
   pairwise <- use == "pairwise.complete.obs"
   job <- list(

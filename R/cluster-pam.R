@@ -162,7 +162,9 @@ find_medoids <- function(source, starts, swaps, with_silhouettes, settings) {
   call <- settings$call
   size <- source$size
   k <- nrow(starts)
-  delayedAssign("what", sprintf("Finding %s medoids of %s points", format_count(k), format_count(size)))
+  delayedAssign("what", {
+    sprintf("Finding %s medoids of %s points", format_count(k), format_count(size))
+  })
   require_memory(48 * size * (k + 2) + min(4 * size^2, 2^28), what, call)
   fault <- distance_faults$not_finite
   check_distances_from(source, 1L, fault, settings)

@@ -215,10 +215,10 @@ metric_cost <- function(metric, pairs, sets, settings, returned = pairs,
   c(cost, has_offset = settings$precision == "single" && has_large_offset(x))
 }
 
-# Whether a sample of the points differ by so little, for their size, that single precision would have
-# to compute most distances again. See kMinReliableDiff in src/distance/metric.h.
+# Whether a sample of the points differ by so little, for their size, that single precision would
+# have to compute most distances again. See kMinReliableDiff in src/distance/metric.h.
 has_large_offset <- function(x) {
-  if (is_sparse(x) || nrow(x) < 2L) {
+  if (is_sparse(x) || nrow(x) < 2L || ncol(x) == 0L) {
     return(FALSE)
   }
   some <- function(extent) seq.int(1L, extent, length.out = min(extent, 16L))

@@ -37,13 +37,10 @@
 # "cuSOLVER" (with cuBLAS), "cuBLAS", or only our own "kernels". A job that is mainly a
 # factorisation of its first operand names its `kind`, for factorisation_cost().
 run_algebra <- function(operands, flops, settings, compute, uses = "cuSOLVER", kind = NULL) {
-  has_empty <- FALSE
-  for (x in operands) {
-    has_empty <- has_empty || !is.null(x) && length(x) == 0L
-    if (is_resident(x)) {
-      require_not_forked(settings$call)
-      flops <- Inf
-    }
+  has_empty <- any(lengths(operands) == 0L & !vapply(operands, is.null, NA))
+  if (any(vapply(operands, is_resident, NA))) {
+    require_not_forked(settings$call)
+    flops <- Inf
   }
   value <- NULL
   on.exit(value <- NULL)

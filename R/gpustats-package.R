@@ -97,7 +97,8 @@ the <- new.env(parent = emptyenv())
   the$gpu_has_failed <- FALSE
   the$blas_is_open <- FALSE
   the$solver_is_open <- FALSE
-  the$blas_is_tuned <- grepl("openblas|mkl|blis|veclib|flexiblas", tolower(extSoftVersion()[["BLAS"]]))
+  blas <- extSoftVersion()[["BLAS"]]
+  the$blas_is_tuned <- grepl("openblas|mkl|blis|vecLib|flexiblas", blas, useBytes = TRUE)
   # Tests set this, to run the kernels of single precision even where doubles are faster.
   the$always_single <- FALSE
   the$said_cpu <- FALSE

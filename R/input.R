@@ -13,17 +13,9 @@ as_numbers <- function(x, arg, call, resident = FALSE, keep_class = FALSE, spars
   if (!is.object(x)) {
     return(check_numbers(x, arg, call))
   }
-  if (is_gpu_matrix(x)) {
-    return(if (resident) x else as.matrix(x))
-  }
-  if (is_sparse(x)) {
-    return(x)
-  }
-  if (is_sparse_input(x)) {
-    checked <- as_sparse(x, arg, call)
-    if (sparse) {
-      return(checked)
-    }
+  kept <- keep_representation(x, arg, call, resident, sparse)
+  if (!is.null(kept)) {
+    return(kept)
   }
   viewed <- if (in_place) view_columns(x)
   if (!is.null(viewed)) {
@@ -33,10 +25,23 @@ as_numbers <- function(x, arg, call, resident = FALSE, keep_class = FALSE, spars
   check_numbers(if (keep_class) x else without_class(x), arg, call)
 }
 
+# as_numbers() for a gpuMatrix, and for a sparse matrix that stays so. It is NULL for any other
+# object.
+keep_representation <- function(x, arg, call, resident, sparse) {
+  if (is_gpu_matrix(x)) {
+    return(if (resident) x else as.matrix(x))
+  }
+  if (is_sparse(x)) {
+    return(x)
+  }
+  checked <- if (is_sparse_input(x)) as_sparse(x, arg, call)
+  if (sparse) checked
+}
+
 # as.matrix() of a data frame of plain numbers, as a view of its columns. Only those that are not
 # doubles are copied. It is NULL for any other `x`.
 view_columns <- function(x) {
-  if (isS4(x) || !is.data.frame(x) || !all(class(x) %in% plain_frame_classes)) {
+  if (!all(is.data.frame(x), !isS4(x), class(x) %in% plain_frame_classes)) {
     return(NULL)
   }
   columns <- unclass(x)

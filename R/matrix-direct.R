@@ -1,14 +1,14 @@
 # The short way through the commonest operators of a gpuMatrix of doubles. An engine takes R several
 # hundred microseconds for each, which is most of the time of a loop on vectors. Each function here
-# returns NULL for anything but its plain case, and the caller then goes the general way, which has all
-# the rules, warnings and errors.
+# returns NULL for anything but its plain case, and the caller then goes the general way, which has
+# all the rules, warnings and errors.
 
 # The most values or multiplications of an operation that the GPU is not waited for. That is about a
 # millisecond on the slowest cards.
 max_direct_work <- 2^24
 
-# `x` with the values of an elementwise `operator`. Its operands are x's values, those of a gpuMatrix
-# just like it, or one double; `right` may be NULL.
+# `x` with the values of an elementwise `operator`. Its operands are x's values, those of a
+# gpuMatrix just like it, or one double; `right` may be NULL.
 direct_map <- function(operator, x, left, right, call) {
   settings <- direct_settings(x, call)
   if (is.null(settings)) {
@@ -58,9 +58,12 @@ map_on_host <- function(operator, x, left, right, settings) {
 # x %*% y, for two on the GPU that have no names.
 direct_product <- function(x, y, call) {
   settings <- if (is_gpu_matrix(x) && is_gpu_matrix(y)) direct_settings(x, call)
-  is_plain <- !is.null(settings) && x@precision == "double" && x@shape[[2L]] == y@shape[[1L]] &&
-    length(x@labels) + length(y@labels) == 0L && length(attributes(x)) == 7L
-  if (!is_plain || prod(x@shape, y@shape[[2L]]) > max_direct_work) {
+  is_plain <- !is.null(settings) && all(
+    x@precision == "double", x@shape[[2L]] == y@shape[[1L]], length(x@labels) == 0L,
+    length(y@labels) == 0L, length(attributes(x)) == length(slot_names) + 1L,
+    prod(x@shape, y@shape[[2L]]) <= max_direct_work
+  )
+  if (!is_plain) {
     return(NULL)
   }
   shape <- c(x@shape[[1L]], y@shape[[2L]])

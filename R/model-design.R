@@ -15,13 +15,18 @@ is_surely_finite <- function(values) {
   is.finite(run_on_host(function(ctx) max_abs_cpp(values, ctx), settings))
 }
 
-# na.omit() of a model frame. It also takes the times off a time series, so a frame with classes other
-# than factors still goes through it.
+# na.omit() of a model frame. It also takes the times off a time series, so a frame with classes
+# other than factors still goes through it.
 omit_if_any_missing <- function(frame) {
   is_clean <- function(values) {
     is_surely_finite(values) || (is.factor(values) || is.null(attributes(values))) && !anyNA(values)
   }
   if (all(vapply(frame, is_clean, NA))) frame else stats::na.omit(frame)
+}
+
+restore_for_data_table <- function(data) {
+  if (inherits(data, "data.table")) options(na.action = "na.omit")
+  data
 }
 
 # model.matrix(). If each term is a variable of doubles, it is a view of the frame's columns.

@@ -19,9 +19,13 @@ call_modeller <- function(call, formula, frame, fitter, install) {
   # With `x`, the design is part of the result.
   design <- if (is.null(call[["x"]])) design_in_place else stats::model.matrix
   inner[[1L]] <- with_substitutes(inner[[1L]], model.response = response, model.matrix = design)
-  if (is_string(getOption("na.action")) && getOption("na.action") == "na.omit") {
+  # A data.table changes its columns in place, so its fit needs the copies that na.omit() makes.
+  if (identical(getOption("na.action"), "na.omit")) {
     before <- options(na.action = omit_if_any_missing)
     on.exit(options(before))
+    if (!is.null(inner[["data"]])) {
+      inner$data <- as.call(list(restore_for_data_table, inner$data))
+    }
   }
   widened <- new.env()
   fit <- as_argument_errors(call = call, is_ours = function() is_fitting, {

@@ -24,7 +24,9 @@ draw_permutations <- function(permutations, size, strata, call) {
 }
 
 require_permutation_memory <- function(count, size, call) {
-  delayedAssign("what", sprintf("%s permutations of %s points", format_count(count), format_count(size)))
+  delayedAssign("what", {
+    sprintf("%s permutations of %s points", format_count(count), format_count(size))
+  })
   require_memory(8 * count * size, what, call)
 }
 

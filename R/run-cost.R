@@ -22,10 +22,9 @@ min_block_elements <- 1024
 # The cost of a job on either device.
 #   elements     the number of independent values that it computes
 #   per_element  the instructions for each
-#   dim          the dimensions of the matrix that they belong to, or NULL if the CPU takes them singly
-#   bytes        the transfers to and from the GPU
-#   unit         the arithmetic: "double", "single", or "integer" for any fast path of the GPU's
-#   blas         whether the GPU needs cuBLAS
+#   dim          the dimensions of the matrix that they belong to, or NULL if the CPU takes them
+#   singly bytes        the transfers to and from the GPU unit         the arithmetic: "double",
+#   "single", or "integer" for any fast path of the GPU's blas         whether the GPU needs cuBLAS
 #   cpu, gpu     further seconds on that device
 new_cost <- function(elements, per_element, dim, bytes, unit = "double", blas = FALSE,
                      cpu = 0, gpu = 0) {
@@ -41,8 +40,8 @@ size_only_cost <- function(instructions) {
   list(instructions = instructions, blas = FALSE)
 }
 
-# The seconds of a factorisation beside its arithmetic: on the CPU for each value, and on the GPU in all
-# and for each column, since the columns are taken in turn.
+# The seconds of a factorisation beside its arithmetic: on the CPU for each value, and on the GPU in
+# all and for each column, since the columns are taken in turn.
 factorisation_seconds <- rbind(
   cholesky = c(value = 6e-9, start = 1e-3, column = 1.7e-6), lu = c(2.5e-8, 1e-3, 4e-6),
   qr = c(1.5e-8, 3e-3, 8e-6), eigen = c(1e-7, 1.5e-3, 1.2e-5), svd = c(4e-8, 3e-3, 3.3e-5)

@@ -151,8 +151,8 @@ Rcpp::List cor_of_units_cpp(SEXP result, SEXP x, SEXP y, const Rcpp::List& ctx) 
   return r::run_on_device(ctx, [&](const Device& device, const CallContext& call) {
     const RunStats stats = device.run(job, sink, call);
     finish_symmetric(job.problem, stats, sink.values(), call);
-    for (std::int64_t j = 0; within && j < left.columns; ++j)
-      sink.values()[j * left.columns + j] = 1;
+    const std::int64_t order = within ? job.problem.left.rows : 0;
+    for (std::int64_t j = 0; j < order; ++j) sink.values()[j * order + j] = 1;
     return stats;
   });
 }

@@ -105,7 +105,7 @@ Rcpp::List metrics_cpp() {
 Rcpp::List transform_rows_cpp(SEXP result, SEXP points, const std::string& metric,
                               const Rcpp::List& ctx) {
   using namespace gpustats;
-  const MatrixView x = r::matrix_of(points);
+  const MatrixView x = r::matrix_or_frame_of(points);
   const MemorySink transformed = r::sink_of(result, x.rows * transformed_length(metric, x.columns));
   std::vector<RowStatus> statuses;
   r::on_host(ctx, [&](const CallContext& call) {

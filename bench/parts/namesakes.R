@@ -21,7 +21,7 @@ namesake_inputs <- alist(
   groups = rep_len(1:3, nrow(x)), positive = crossprod(x) + diag(ncol(x)),
   frame = data.frame(x, response, success = response > 0), success = as.double(response > 0),
   design = data.frame(groups = factor(groups)), radius = stats::quantile(d, 0.01, names = FALSE),
-  held = gpuMatrix(x), sparse = Matrix::Matrix(x * (abs(x) > 2), sparse = TRUE)
+  held = gpuMatrix(x)
 )
 
 namesake_cases <- function() {
@@ -88,8 +88,8 @@ namesake_cases <- function() {
   # nolint end
 }
 
-# The least seconds of a call, and the most MB that R's heap gains in one. The two take turns. A short
-# call is timed in a loop.
+# The least seconds of a call, and the MB that R's heap gains in the first. The two take turns. A
+# short call is timed in a loop, and one that takes over half a second only once.
 race_namesake <- function(case, shape) {
   set.seed(1)
   data <- new.env()
@@ -98,17 +98,24 @@ race_namesake <- function(case, shape) {
     eval(call("delayedAssign", name, namesake_inputs[[name]]), data)
   }
   actions <- lapply(case[c("ours", "theirs")], function(code) as.function(list(code), data))
-  heap_gain <- function(action) {
-    action()
-    before <- gc(reset = TRUE)["Vcells", "used"]
-    action()
-    8e-6 * (gc()["Vcells", "max used"] - before)
+  mget(intersect(names(namesake_inputs), all.vars(case$ours)), data)
+  loop <- function(action, calls) {
+    gc(full = FALSE)
+    start <- Sys.time()
+    for (i in seq_len(calls)) action()
+    as.double(Sys.time() - start, units = "secs") / calls
   }
-  megabytes <- vapply(actions, heap_gain, 0)
-  first <- vapply(actions, seconds, 0)
-  calls <- ceiling(0.02 / pmax(first, 5e-5))
-  times <- replicate(if (max(first) > 0.5) 1 else 3, mapply(seconds, actions, calls))
-  c(pmin(first, apply(times, 1L, min)), mb = megabytes)
+  first <- vapply(actions, FUN.VALUE = c(0, 0), function(action) {
+    before <- gc(reset = TRUE, full = prod(shape) > 1000)["Vcells", "used"]
+    c(loop(action, 1L), 8e-6 * (gc(full = FALSE)["Vcells", "max used"] - before))
+  })
+  times <- first[1L, ]
+  for (round in 1:4) {
+    for (i in which(times < 0.5 | round == 1L & times < 2)) {
+      times[[i]] <- min(times[[i]], loop(actions[[i]], ceiling(0.005 / max(times[[i]], 2e-5))))
+    }
+  }
+  c(times, mb = first[2L, ])
 }
 
 # `pattern` picks cases by our call.

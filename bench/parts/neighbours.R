@@ -71,8 +71,9 @@ bench_cell_neighbours <- function() {
 }
 
 bench_cpu_neighbours <- function() {
+  ours <- quote(time_neighbours(workload("neighbours"), rounds = 1, device = "cpu"))
   times <- c(
-    cpu = in_new_process(quote(time_neighbours(workload("neighbours"), rounds = 1, device = "cpu"))),
+    cpu = in_new_process(ours),
     vapply(c(scikit = "scikit", faiss = "faiss"), peer_neighbour_seconds, 0, workload("neighbours"))
   )
   work <- "neighbours, 100,000 x 128"

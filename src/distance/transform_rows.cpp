@@ -83,10 +83,11 @@ std::vector<RowStatus> transform_rows(std::string_view metric, const MatrixView&
   }
   TaskGroup tasks(call);
   std::vector<std::vector<Row>> buffers(tasks.size());
+  std::vector<std::vector<double>> expanded(tasks.size());
   tasks.run(chunks.count(), [&](std::int64_t chunk, int thread) {
     const Range range = chunks.at(chunk);
     std::vector<Row>& rows = buffers[thread];
-    read_rows(points.some_rows(range), rows, tasks);
+    read_rows(as_dense(points.some_rows(range), expanded[thread]), rows, tasks);
     for (std::int64_t i = 0; i < range.count; ++i) {
       const RowStatus status = statuses[range.first + i] = transform(rows[i], tasks);
       if (length > kTransformedPerTask) tasks.checkpoint();

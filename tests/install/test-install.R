@@ -215,7 +215,9 @@ test_that("tensor cores that round worse than the bound allows are not used", {
     said <- capture.output(found <- gpuKnn(x, 3, device = "cuda"), type = "message")
     c(grepl("half", said), grepl("1,100", said), identical(found, gpuKnn(x, 3, device = "cpu")))
   })
-  with_cores <- function(kind) eval(bquote(on_fake_cuda(.(search), FAKE_CUDA_TENSOR_CORES = .(kind))))
+  with_cores <- function(kind) {
+    eval(bquote(on_fake_cuda(.(search), FAKE_CUDA_TENSOR_CORES = .(kind))))
+  }
   # Each addition loses this many bits. The bound allows for one.
   expect_identical(with_cores("1"), c(TRUE, TRUE, TRUE))
   expect_identical(with_cores("3"), c(FALSE, TRUE, TRUE))

@@ -279,6 +279,6 @@ test_each_device("the strongest partners among many columns are those of cor(), 
   expect_identical(pairs$j, c(apply(-abs(r[, -9]), 2, order)[1:3, ]))
   expect_close(pairs$r, r[cbind(pairs$i, pairs$j)], 1e-12)
   # Each of these has correlation 0 with all the others, as has its negative.
-  flat <- quietly(gpuCorPairs(matrix(c(1, -1, 0, 0), 4, 130), matrix(c(0, 0, 1, -1), 4, 1100), top = 2))
+  flat <- gpuCorPairs(matrix(c(1, -1, 0, 0), 4, 130), matrix(c(0, 0, 1, -1), 4, 1100), top = 2)
   expect_identical(flat$j, rep(1:2, 130))
 })

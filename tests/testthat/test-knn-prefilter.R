@@ -11,7 +11,8 @@ hard_points <- function() {
     duplicates = x[sample(3, many_rows, replace = TRUE), ],
     half_duplicates = rbind(x, x[rep(1, 2000), ]),
     tiny = x * 1e-22, underflow = x * 1e-170, huge = x * 1e18, overflow = x * 1e160,
-    row_scales = x * 10^runif(many_rows, -25, 25), outliers = x * 10^sample(0:5, many_rows, TRUE, 9^-(0:5)),
+    row_scales = x * 10^runif(many_rows, -25, 25),
+    outliers = x * 10^sample(0:5, many_rows, TRUE, 9^-(0:5)),
     column_scales = x * rep(10^(-4:5), each = many_rows),
     empty_rows = x * (runif(many_rows) > 0.5), lost_rows = x + sprinkle(group, 0.995, NA),
     missing = sprinkle(x, 0.01), sorted = cbind(seq_len(3000) / 7),
@@ -29,7 +30,8 @@ knn_in_cells <- function(x, k, query = NULL, method = "euclidean", size = 40L) {
   metric <- c(gpustats:::check_metric(method, 2, "", NULL), cell_size = size)
   job <- list(k = k, self = if (is.null(query)) "left out" else "absent", metric = metric)
   settings <- gpustats:::resolve_settings(getOption("gpustats.device"), "double", NULL)
-  quietly(gpustats:::find_neighbours(c(list(x = x), query = list(query)[!is.null(query)]), job, NULL, settings))
+  sets <- c(list(x = x), if (!is.null(query)) list(query = query))
+  quietly(gpustats:::find_neighbours(sets, job, NULL, settings))
 }
 
 test_each_device("data that strain the prefilter are exact, in one cell and in many", {

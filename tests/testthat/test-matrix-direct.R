@@ -21,7 +21,7 @@ test_each_device("the short way through an operator gives what the general way d
     actual <- eval(call, operands)
     expect_identical(is_resident(actual), device == "cuda" && is.matrix(expected))
     expect_close(gpustats:::as_plain(actual), expected, 1e-14, deparse1(call))
-    expect_identical(attributes(gpustats:::as_plain(actual)), attributes(expected), info = deparse1(call))
+    expect_identical(attributes(gpustats:::as_plain(actual)), attributes(expected))
   }
   expect_identical(as.matrix(operands$a), x)
   expect_warning(sqrt(-operands$b), "NaNs produced")
@@ -67,6 +67,10 @@ test_that("neighbours and correlations read a gpuMatrix where it lies", {
     expect_close(across, gpuCor(x, x[, 2:3], simplify = TRUE, device = "cpu"), 1e-12)
     expect_identical(gpuKnn(gpuMatrix(points), 4), gpuKnn(points, 4, device = "cpu"))
     expect_identical(gpuKnn(gpuMatrix(points), 4, points[1:9, ]), gpuKnn(points, 4, points[1:9, ]))
+  })
+  # The standardised columns do not fit in this.
+  withr::with_options(list(gpustats.memory = 4e4, gpustats.device = "cuda"), {
+    expect_close(gpuCor(held), gpuCor(x, device = "cpu"), 1e-12)
   })
   for (odd in list(replace(x, 1, NA), replace(x, 1, Inf), cbind(x, c7 = 1))) {
     expect_close(quietly(gpuCor(gpuMatrix(odd))), quietly(gpuCor(odd)), 1e-12)

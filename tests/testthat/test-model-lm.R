@@ -256,3 +256,11 @@ test_that("the defaults that the usage names are exported", {
   expect_identical(gpustats::gpuGlm.defaultEps(TRUE), 1e-5)
   expect_identical(gpustats::gpuGlm.control(maxit = 50), glm.control(maxit = 50))
 })
+
+test_that("a fit keeps its data when a data.table is changed in place", {
+  skip_if_not_installed("data.table")
+  table <- data.table::as.data.table(cars)
+  fit <- gpuLm(dist ~ speed, table)
+  data.table::set(table, 1L, "speed", 99)
+  expect_identical(fit$model$speed, cars$speed)
+})

@@ -123,9 +123,11 @@ class NearestReference final : public UnpagedSink {
                         Neighbour& nearest = nearest_[queries.first + i];
                         const Neighbour other{distances[i], static_cast<double>(reference)};
                         const bool is_lower = other.distance < nearest.distance;
-                        const bool is_clear = is_lower | (other.distance > nearest.distance);
+                        const bool is_clear = is_lower != (other.distance > nearest.distance);
+                        // Indexing takes the place of a branch that would often be mispredicted.
                         const Neighbour* both[2] = {&nearest, &other};
-                        nearest = *both[is_clear ? is_lower : other.before(nearest)];
+                        nearest =
+                            *both[static_cast<int>(is_clear ? is_lower : other.before(nearest))];
                       }
                     });
   }
@@ -186,6 +188,7 @@ RunStats run_on_cpu(const PrefilterJob& job, Sink& sink, const CallContext& call
                              searches[thread].run(block, tasks);
                              for (std::int64_t query = 0; query < block.size(); ++query) {
                                const Neighbour* list = searches[thread].finish(block, query);
+                               tasks.checkpoint();
                                if (list == nullptr) continue;
                                store_structs(sink, {block.row(query) * k, k}, list);
                                job.answered[block.row(query)] = 1;

@@ -263,8 +263,8 @@ bool prepare_half_prefilter() {
   check(cudaFuncGetAttributes(&attributes, half_prefilter_kernel), "load the GPU code");
   // A newer card may be running code that was compiled for an older one.
   if (attributes.ptxVersion < kMinCapability) return false;
-  check(cudaFuncSetAttribute(half_prefilter_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             sizeof(Stages)),
+  check(cudaFuncSetAttribute(reinterpret_cast<const void*>(half_prefilter_kernel),
+                             cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Stages)),
         "load the GPU code");
   return true;
 }

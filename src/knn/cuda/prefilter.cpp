@@ -45,7 +45,7 @@ struct PrefilterPlan {
     const std::int64_t point_bytes = value_bytes + 3 * kBytes<float>;
     std::int64_t room = context.available_bytes(resources) - (left.rows + 1) * row_bytes -
                         (left.rows + cells * kTilePoints) * point_bytes -
-                        cells * (cells * kBytes<ScheduledCell> + 2 * kBlockQueries * kBytes<float>);
+                        cells * (cells * kBytes<ScheduledCell> + 2 * kBytes<float> * kBlockQueries);
     uploaded_rows = std::clamp<std::int64_t>(std::min(room / 4, kMaxUploadedBytes) / row_bytes, 1,
                                              std::max(left.rows, right.rows));
     room -= uploaded_rows * row_bytes;

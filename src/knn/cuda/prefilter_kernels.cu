@@ -44,8 +44,8 @@ struct Side {
 class Fetcher {
  public:
   __device__ Fetcher(const PrefilterPoints& points, std::int64_t first)
-      : next_(static_cast<const float*>(points.values) + first * points.terms + warp() * kEdge +
-              lane() * kRun) {}
+      : next_(static_cast<const float*>(points.values) + first * points.terms +
+              std::int64_t{warp()} * kEdge + std::int64_t{lane()} * kRun) {}
 
   __device__ void fetch(int columns_left) {
     if (warp() < columns_left) held_ = *reinterpret_cast<const Run*>(next_);
