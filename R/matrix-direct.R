@@ -15,10 +15,10 @@ direct_map <- function(operator, x, left, right, call) {
     return(NULL)
   }
   if (is.null(device_location_cpp(x@values))) {
-    values <- map_on_host(operator, x, left, right, settings)
+    values <- map_on_host(operator, x, left, right, settings, call)
   } else {
-    shape_of <- function(values) if (is.list(values)) x@shape else c(0L, 0L)
-    shapes <- c(x@shape, shape_of(left), shape_of(right))
+    shape <- x@shape
+    shapes <- c(shape, shape * is.list(left), shape * is.list(right))
     values <- direct_op("map", operator, left[[1L]], right[[1L]], shapes, settings)
   }
   if (!is.null(values)) `attr<-`(x, "values", values)
@@ -26,29 +26,29 @@ direct_map <- function(operator, x, left, right, call) {
 
 # A gpuMatrix's values come in a list, which tells them from a number.
 direct_arithmetic <- function(operator, e1, e2, call) {
-  x <- if (is_gpu_matrix(e1)) e1 else e2
-  read <- function(operand) {
-    if (is_gpu_matrix(operand)) {
-      if (identical(without_values(operand), without_values(x))) list(operand@values)
-    } else if (is.double(operand) && length(operand) == 1L && is.null(attributes(operand))) {
-      operand
+  is_first <- is_gpu_matrix(e1)
+  x <- if (is_first) e1 else e2
+  other <- if (is_first) e2 else e1
+  if (!is.double(other) || length(other) != 1L || !is.null(attributes(other))) {
+    if (!is_gpu_matrix(other) || !identical(without_values(other), without_values(x))) {
+      return(NULL)
     }
+    other <- list(other@values)
   }
-  left <- if (is_gpu_matrix(e1)) list(x@values) else read(e1)
-  right <- if (is_gpu_matrix(e1)) read(e2) else list(x@values)
-  if (!is.null(left) && !is.null(right)) direct_map(operator, x, left, right, call)
+  own <- list(x@values)
+  direct_map(operator, x, if (is_first) own else other, if (is_first) other else own, call)
 }
 
 without_values <- function(x) {
   attributes(`attr<-`(x, "values", NULL))
 }
 
-map_on_host <- function(operator, x, left, right, settings) {
+map_on_host <- function(operator, x, left, right, settings, call) {
   is_elsewhere <- is.list(right) && !is.null(device_location_cpp(right[[1L]]))
   if (is_elsewhere || settings$device == "cuda" && x@device != "cpu") {
     return(NULL)
   }
-  require_memory(8 * length(x@values), "The result", settings$call)
+  require_memory(8 * length(x@values), "The result", call)
   fun <- baseenv()[[operator]]
   withCallingHandlers(error = stop_if_out_of_memory, {
     if (is.null(right)) fun(left[[1L]]) else fun(left[[1L]], right[[1L]])
@@ -86,13 +86,14 @@ direct_reduction <- function(x, statistic, call) {
   }
 }
 
+# The settings, less the call.
 direct_settings <- function(x, call) {
-  settings <- resolve_settings(getOption("gpustats.device", "auto"), x@precision, call)
-  if (x@type == "double" && !settings$verbose) settings
+  cached <- cached_settings(getOption("gpustats.device", "auto"), x@precision, call)
+  if (x@type == "double" && !cached$checked$verbose && !cached$is_forked) cached$checked
 }
 
 direct_op <- function(routine, variant, x, y, shapes, settings, fetch = FALSE) {
-  if (prod(shapes[1:2]) <= max_direct_work && !is_forked()) {
+  if (as.double(shapes[[1L]]) * shapes[[2L]] <= max_direct_work) {
     limits <- c(settings$memory, the$collect_at_bytes)
     direct_op_cpp(routine, variant, x, y, shapes, fetch, the$gpu, limits)
   }

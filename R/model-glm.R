@@ -207,8 +207,9 @@ as_glm_fit <- function(last, model, names, intercept) {
   iterate <- last$iterate
   qr <- last$fit$qr
   by_row <- function(values) stats::setNames(values, model$labels)
-  y <- by_row(model$y)
-  weights <- by_row(model$weights)
+  # The names are left off until the end, since the family's functions would copy them.
+  y <- without_names(model$y)
+  weights <- without_names(model$weights)
   cases <- sum(weights != 0)
   null_mean <- if (intercept) stats::weighted.mean(y, weights) else family$linkinv(model$offset)
   effects <- c(last$fit$effects)
@@ -218,12 +219,16 @@ as_glm_fit <- function(last, model, names, intercept) {
     residuals = by_row((y - iterate$mu) / family$mu.eta(iterate$eta)),
     fitted.values = by_row(iterate$mu), effects = effects, R = square_triangle(qr), rank = qr$rank,
     qr = qr, family = family, linear.predictors = by_row(iterate$eta), deviance = iterate$deviance,
-    aic = family$aic(y, model$n, by_row(iterate$mu), weights, iterate$deviance) + 2 * qr$rank,
+    aic = family$aic(y, model$n, iterate$mu, weights, iterate$deviance) + 2 * qr$rank,
     null.deviance = sum(family$dev.resids(y, null_mean, weights)), iter = last$iterations,
     weights = by_row(replace(numeric(length(last$used)), last$used, last$sqrt_w^2)),
-    prior.weights = weights, df.residual = cases - qr$rank, df.null = cases - intercept, y = y,
-    converged = last$converged, boundary = last$boundary
+    prior.weights = by_row(weights), df.residual = cases - qr$rank, df.null = cases - intercept,
+    y = by_row(y), converged = last$converged, boundary = last$boundary
   )
+}
+
+without_names <- function(x) {
+  stats::setNames(x, NULL)
 }
 
 # The R factor, with rows of the identity below it if there are fewer rows than columns.

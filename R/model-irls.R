@@ -7,7 +7,7 @@
 irls <- function(engine, x, model, control, check) {
   # Each vector that is computed from these would get a copy of their names.
   per_row <- c("y", "weights", "offset", "etastart", "mustart")
-  model[per_row] <- lapply(model[per_row], c, use.names = FALSE)
+  model[per_row] <- lapply(model[per_row], without_names)
   iterate_at <- function(beta) glm_iterate(model, engine$matvec(x, beta) + model$offset, beta)
   iterate <- first_iterate(model, iterate_at)
   last <- NULL

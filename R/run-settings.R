@@ -6,11 +6,17 @@ max_threads <- 1024L
 # only if anything that they read has changed.
 resolve_settings <- function(device, precision, call) {
   hold_reserve()
+  c(cached_settings(device, precision, call)$checked, list(call = call))
+}
+
+# list(checked, is_forked, inputs)
+cached_settings <- function(device, precision, call) {
   inputs <- list(device, precision, settings_inputs_cpp(), the$process, the$processor_quota)
   if (!identical(inputs, the$settings$inputs)) {
-    the$settings <- list(checked = check_settings(device, precision, call), inputs = inputs)
+    checked <- check_settings(device, precision, call)
+    the$settings <- list(checked = checked, is_forked = is_forked(), inputs = inputs)
   }
-  c(the$settings$checked, list(call = call))
+  the$settings
 }
 
 check_settings <- function(device, precision, call) {

@@ -88,7 +88,7 @@ struct MetricDefaults {
   // between the rows, each multiplied by a scale. Such a metric defines, for knn/prefilter_bound.h:
   //   prefilter_scale(row_norm, columns)  that scale
   //   squared_radius(distance, columns)   the squared Euclidean distance that `distance` stands for
-  // Unless it shares another metric's Kernel, it also needs a GPUSTATS_KERNEL line in
+  // Unless it shares another metric's Kernel, it also needs GPUSTATS_KERNEL lines in
   // knn/cuda/prefilter_kernels.cu.
   static constexpr bool kHasPrefilter = false;
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "distance/job.h"
+#include "knn/prefilter_bound.h"
 
 // Cells: a partition of the references and the queries by their nearest centre, with a lower bound
 // on the distances between any two cells. The prefilter skips a cell that is beyond a query's
@@ -30,6 +31,12 @@ struct Cells {
   // are nearer than this, by the Euclidean distance after the metric's prefilter_scale(). It is
   // negative for cells that overlap, and -Inf on the diagonal alone.
   const double* gaps;
+  // For the gaps of single queries, where there are several cells. With d the centre of the
+  // references less that of the queries, each of those references has a point v with v . d >= the
+  // floor.
+  const double* floors;  // laid out as the gaps
+  const float* centres;  // points of `frame`, stored by column
+  PrefilterFrame frame;
 
   [[nodiscard]] const double* gaps_from(std::int64_t query_cell) const {
     return gaps + query_cell * count;
@@ -86,6 +93,10 @@ class OwnedCells {
   Members references_;
   Members queries_;
   std::vector<double> gaps_;
+  std::vector<double> floors_;
+  std::vector<float> centres_;
+  std::vector<double> frame_centre_;
+  PrefilterFrame frame_{};
 };
 
 }  // namespace gpustats

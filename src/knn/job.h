@@ -39,7 +39,7 @@ struct PrefilterJob {
   OutputView<std::int32_t>
       in_halves;  // 1 asks for half precision, and is cleared if that is not used
 };
-static_assert(has_abi_size<PrefilterJob>(256));
+static_assert(has_abi_size<PrefilterJob>(304));
 
 bool suits_cpu_prefilter(const NeighbourJob& job);
 

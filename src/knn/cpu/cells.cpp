@@ -106,6 +106,19 @@ std::vector<double> find_gaps(const cpu::Centres& centres, const SortedOperand& 
   return gaps;
 }
 
+std::vector<double> find_floors(const cpu::Centres& centres, const SortedOperand& references) {
+  std::vector<double> floors;
+  floors.reserve(centres.count() * centres.count());
+  for (std::int64_t own = 0; own < centres.count(); ++own) {
+    for (std::int64_t other = 0; other < centres.count(); ++other) {
+      floors.push_back(static_cast<double>(centres.value(own, 0)) - centres.value(other, 0) -
+                       references.extent(other, own) -
+                       3 * (centres.slack(own) + centres.slack(other)));
+    }
+  }
+  return floors;
+}
+
 }  // namespace
 
 OwnedCells::OwnedCells(const DistanceJob& job, std::int64_t cell_size, const CallContext& call) {
@@ -124,6 +137,12 @@ OwnedCells::OwnedCells(const DistanceJob& job, std::int64_t cell_size, const Cal
       const SortedOperand& queries =
           right.same_as(left) ? references : others.emplace(right, centres, tasks);
       gaps_ = find_gaps(centres, references, queries, maker.frame().scale, tasks);
+      floors_ = find_floors(centres, references);
+      frame_ = maker.frame();
+      frame_centre_.assign(frame_.centre, frame_.centre + frame_.columns);
+      for (std::int64_t i = 0; i < centres.count() * frame_.columns; ++i) {
+        centres_.push_back(centres.value(i % centres.count(), 1 + i / centres.count()));
+      }
       queries_ = queries.members;
       sort_from_centres(queries_, queries.assignments, tasks);
       references_ = std::move(references.members);
@@ -136,8 +155,13 @@ OwnedCells::OwnedCells(const DistanceJob& job, std::int64_t cell_size, const Cal
 }
 
 Cells OwnedCells::get() const {
-  return {static_cast<std::int64_t>(references_.starts.size()) - 1, view_of(references_),
-          view_of(queries_), gaps_.data()};
+  return {static_cast<std::int64_t>(references_.starts.size()) - 1,
+          view_of(references_),
+          view_of(queries_),
+          gaps_.data(),
+          floors_.data(),
+          centres_.data(),
+          {frame_centre_.data(), frame_.scale, frame_.tolerance, frame_.columns}};
 }
 
 }  // namespace gpustats

@@ -24,6 +24,11 @@ class Centres {
   [[nodiscard]] std::int64_t lines() const { return panels_.count(); }
   [[nodiscard]] double slack(std::int64_t centre) const { return panels_.slack(centre); }
 
+  // A centre's -h for `line` 0, and otherwise its value in column `line` - 1.
+  [[nodiscard]] float value(std::int64_t centre, std::int64_t line) const {
+    return panels_.get().at(centre / kPanelPoints)[line].values[centre % kPanelPoints];
+  }
+
   // The distance from a centre to each, between their rounded points.
   [[nodiscard]] std::vector<double> distances_from(std::int64_t centre) const;
 

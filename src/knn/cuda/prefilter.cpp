@@ -9,6 +9,7 @@
 #include "knn/cuda/half_probe.h"
 #include "knn/cuda/knn.h"
 #include "knn/cuda/prefilter_kernels.h"
+#include "knn/cuda/schedule.h"
 #include "knn/frame.h"
 #include "runtime/cuda/copies.h"
 #include "runtime/cuda/device_arena.h"
@@ -27,6 +28,10 @@ constexpr std::int64_t kMaxUploadedBytes = 128 * kMiB;
 // of that.
 constexpr std::int64_t kRefineCost = 5;
 constexpr double kLongestRefineSeconds = 4 * kLaunchSeconds;
+// A batch narrows its schedules once it has searched as many tiles as this many cells have on
+// average. With more columns than the limit, one thread of that would take too long.
+constexpr std::int64_t kCellsBeforeNarrowing = 4;
+constexpr std::int64_t kMaxNarrowedColumns = 1024;
 // The slowest tensor cores multiply this many times as fast as the card's floats.
 constexpr double kHalfSpeedUp = 4;
 
@@ -45,13 +50,15 @@ struct PrefilterPlan {
     const std::int64_t point_bytes = value_bytes + 3 * kBytes<float>;
     std::int64_t room = context.available_bytes(resources) - (left.rows + 1) * row_bytes -
                         (left.rows + cells * kTilePoints) * point_bytes -
-                        cells * (cells * kBytes<ScheduledCell> + 2 * kBytes<float> * kBlockQueries);
+                        cells * (cells * (kBytes<ScheduledCell> + kBytes<double>)+2 * row_bytes +
+                                 2 * kBytes<float> * kBlockQueries);
     uploaded_rows = std::clamp<std::int64_t>(std::min(room / 4, kMaxUploadedBytes) / row_bytes, 1,
                                              std::max(left.rows, right.rows));
     room -= uploaded_rows * row_bytes;
 
     const std::int64_t batch_bytes =
         point_bytes + capacity * kBytes<Candidate> +
+        ceil_div(cells * kBytes<ScheduledCell>, kBlockQueries) +
         (job.search.count + 8 + kMaxRoundTiles / kBlockQueries) * kBytes<float>;
     const auto affordable =
         static_cast<std::int64_t>(context.instruction_rate(DType::float64) * kLongestRefineSeconds /
@@ -84,7 +91,7 @@ std::vector<ScheduledCell> make_schedules(const Cells& cells, const PaddedMember
     for (std::int64_t cell = 0; cell < cells.count; ++cell) {
       const Range tiles = references.units_of(cell);
       first[cell] = {cells.gaps_from(own)[cell], static_cast<std::int32_t>(tiles.count),
-                     static_cast<std::int32_t>(tiles.end())};
+                     static_cast<std::int32_t>(tiles.end()), cell};
     }
     std::sort(first, first + cells.count,
               [](const auto& a, const auto& b) { return a.gap < b.gap; });
@@ -218,8 +225,41 @@ class PrefilterSearch {
     references.rows = load_rows(distances_.problem.left, arena_);
     load_frame(references.rows);
     queue_.submit(0, [&] { launch_make_points(references); });
-    schedules_.entries = upload(make_schedules(job_.cells, members, tasks_), arena_);
+    cell_schedules_ = upload(make_schedules(job_.cells, members, tasks_), arena_);
     schedules_.cells = static_cast<std::int32_t>(job_.cells.count);
+    if (job_.cells.count > 1 && job_.cells.frame.columns <= kMaxNarrowedColumns) load_cells();
+  }
+
+  void load_cells() {
+    cells_ = job_.cells;
+    const std::int64_t columns = cells_.frame.columns;
+    cells_.floors = uploader_.copy_array(cells_.floors, cells_.count * cells_.count, arena_);
+    cells_.centres =
+        upload(std::vector(cells_.centres, cells_.centres + cells_.count * columns), arena_);
+    cells_.frame.centre = uploader_.copy_array(cells_.frame.centre, columns, arena_);
+    narrowed_ = arena_.allocate<ScheduledCell>(plan_.batch_queries / kBlockQueries * cells_.count);
+  }
+
+  void narrow_schedules(std::int64_t seen) {
+    const std::int64_t blocks = search_.queries.count / kBlockQueries;
+    const auto per_block =
+        static_cast<double>(4 * cells_.count * cells_.frame.columns * kBlockQueries);
+    const Chunks launches(blocks,
+                          1 + static_cast<std::int64_t>(context_.instruction_rate(DType::float64) *
+                                                        kLongestRefineSeconds / per_block));
+    for (std::int64_t index = 0; index < launches.count(); ++index) {
+      const Range own = launches.at(index);
+      queue_.submit(0, [&] {
+        Metrics::with_prefilter(distances_.metric, [&](auto metric) {
+          for_each_index(NarrowSchedules<decltype(metric)>{search_, schedules_, cells_, own.first,
+                                                           seen, narrowed_},
+                         own.count * cells_.count, stream());
+        });
+      });
+    }
+    for_each_index(RankSchedules{narrowed_, cells_.count}, blocks, stream());
+    schedules_.entries = narrowed_;
+    schedules_.is_narrowed = true;
   }
 
   void search_range(Range range) {
@@ -247,7 +287,8 @@ class PrefilterSearch {
       const Range batch = batches.at(index);
       search_.queries.row_at = all_rows + batch.first;
       search_.queries.count = batch.count;
-      schedules_.cell_of_block = all_cells + batch.first / kBlockQueries;
+      schedules_ = {cell_schedules_, schedules_.cells, all_cells + batch.first / kBlockQueries,
+                    false};
       search_batch(static_cast<double>(batch.count * range.count) / static_cast<double>(positions));
       read_back(context_, search_.states.counts, batch.count, counts.data());
       for (std::int64_t i = 0; i < batch.count; ++i) {
@@ -293,6 +334,8 @@ class PrefilterSearch {
     for (; seen < tiles; seen = round_.ranks.end()) {
       round_.ranks = {seen,
                       std::min({std::max<std::int64_t>(seen, 1), max_round_tiles(), tiles - seen})};
+      const bool is_due = seen * job_.cells.count >= kCellsBeforeNarrowing * tiles;
+      if (narrowed_ != nullptr && is_due && !schedules_.is_narrowed) narrow_schedules(seen);
       if (!list_tiles()) break;
       queue_.submit(work_per_tile * static_cast<double>(round_.ranks.count), [&] {
         (plan_.in_halves ? launch_half_prefilter : launch_float_prefilter)(search_, round_,
@@ -321,6 +364,9 @@ class PrefilterSearch {
   double* staging_ = nullptr;
   std::uint32_t* busy_blocks_ = nullptr;
   Search search_{};
+  const ScheduledCell* cell_schedules_ = nullptr;
+  Cells cells_{};
+  ScheduledCell* narrowed_ = nullptr;  // null unless the schedules are to be narrowed
   Schedules schedules_{};
   Round round_{};
 };

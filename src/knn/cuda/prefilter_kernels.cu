@@ -4,13 +4,14 @@
 #include "distance/metrics.h"
 #include "knn/cuda/append.h"
 #include "knn/cuda/prefilter_kernels.h"
+#include "knn/cuda/schedule.h"
 #include "runtime/cuda/check.h"
 #include "runtime/cuda/for_each_index.h"
 #include "runtime/cuda/warp.h"
 
 // The prefilter's kernel in floats. It compares each score with its query's threshold in registers,
-// and stores only those that pass. The functors of knn/cuda/prefilter_kernels.h are instantiated
-// here too.
+// and stores only those that pass. The functors of knn/cuda/prefilter_kernels.h and schedule.h are
+// instantiated here too.
 
 namespace gpustats::cuda {
 namespace {
@@ -117,11 +118,16 @@ __global__ void __launch_bounds__(kThreads, 2)
 
 }  // namespace
 
-// MakePrefilterPoints needs a line for every kernel with kHasPrefilter.
+// These two need a line for every kernel with kHasPrefilter.
 GPUSTATS_KERNEL(MakePrefilterPoints<SquaredEuclidean>);
 GPUSTATS_KERNEL(MakePrefilterPoints<Euclidean>);
 GPUSTATS_KERNEL(MakePrefilterPoints<Cosine>);
 GPUSTATS_KERNEL(MakePrefilterPoints<Spearman>);
+GPUSTATS_KERNEL(NarrowSchedules<SquaredEuclidean>);
+GPUSTATS_KERNEL(NarrowSchedules<Euclidean>);
+GPUSTATS_KERNEL(NarrowSchedules<Cosine>);
+GPUSTATS_KERNEL(NarrowSchedules<Spearman>);
+GPUSTATS_KERNEL(RankSchedules);
 GPUSTATS_KERNEL(ClearLists);
 GPUSTATS_KERNEL(StartQueries);
 GPUSTATS_KERNEL(CountTiles);

@@ -140,14 +140,6 @@ struct StartQueries {
   }
 };
 
-// One cell of references, in the order in which a cell of queries searches them: by their gaps. A
-// tile's rank is its place in that order.
-struct ScheduledCell {
-  double gap;
-  std::int32_t end_rank;
-  std::int32_t end_tile;
-};
-
 // The tiles that each block of queries searches in one round: those of `ranks` that it cannot skip.
 struct Round {
   Range ranks;
@@ -156,69 +148,6 @@ struct Round {
 
   [[nodiscard]] GPUSTATS_INLINE std::int32_t* tiles_of(std::int64_t block) const {
     return tiles + block * ranks.count;
-  }
-};
-
-struct Schedules {
-  const ScheduledCell* entries;  // `cells` of them for each cell of queries
-  std::int32_t cells;
-  const std::int32_t* cell_of_block;
-
-  // The number of a block's first entries for which `is_early` holds, as it must for no later one.
-  template <class IsEarly>
-  [[nodiscard]] GPUSTATS_INLINE std::int32_t count_early(std::int64_t block,
-                                                         IsEarly is_early) const {
-    std::int32_t low = 0;
-    for (std::int32_t high = cells; low < high;) {
-      const std::int32_t middle = (low + high) / 2;
-      if (is_early(of(block)[middle])) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
-    return low;
-  }
-  [[nodiscard]] GPUSTATS_INLINE const ScheduledCell* of(std::int64_t block) const {
-    return entries + std::int64_t{cell_of_block[block]} * cells;
-  }
-};
-
-// Sets Round::counts for each block, and counts the blocks that have a tile.
-struct CountTiles {
-  Schedules schedules;
-  const double* radii;
-  double scale;
-  Round round;
-  std::uint32_t* busy_blocks;
-
-  GPUSTATS_INLINE void operator()(std::int64_t block) const {
-    double radius = -1;
-    GPUSTATS_OVERLAP_LOADS
-    for (int i = 0; i < kBlockQueries; ++i)
-      radius = larger(radius, radii[block * kBlockQueries + i]);
-    const std::int32_t within = schedules.count_early(block, [&](const ScheduledCell& cell) {
-      return radius >= 0 && !is_beyond(cell.gap, scale, radius);
-    });
-    const std::int64_t end = within == 0 ? 0 : schedules.of(block)[within - 1].end_rank;
-    const std::int64_t count = smaller(end - round.ranks.first, round.ranks.count);
-    round.counts[block] = count > 0 ? static_cast<std::int32_t>(count) : 0;
-    if (count > 0) fetch_and_increment(busy_blocks);
-  }
-};
-
-// Sets each element of Round::tiles.
-struct ListTiles {
-  Schedules schedules;
-  Round round;
-
-  GPUSTATS_INLINE void operator()(std::int64_t index) const {
-    const std::int64_t block = index / round.ranks.count;
-    if (index % round.ranks.count >= round.counts[block]) return;
-    const auto rank = static_cast<std::int32_t>(round.ranks.first + index % round.ranks.count);
-    const ScheduledCell& cell = schedules.of(block)[schedules.count_early(
-        block, [&](const ScheduledCell& one) { return one.end_rank <= rank; })];
-    round.tiles[index] = cell.end_tile - (cell.end_rank - rank);
   }
 };
 
