@@ -9,7 +9,7 @@ resolve_settings <- function(device, precision, call) {
   c(cached_settings(device, precision, call)$checked, list(call = call))
 }
 
-# list(checked, is_forked, inputs)
+# The `checked` settings, whether this process `is_forked`, and the `inputs` that they came from.
 cached_settings <- function(device, precision, call) {
   inputs <- list(device, precision, settings_inputs_cpp(), the$process, the$processor_quota)
   if (!identical(inputs, the$settings$inputs)) {
