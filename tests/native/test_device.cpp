@@ -45,7 +45,12 @@ TEST_F(DeviceTest, CachedMatricesLiveSideBySideAndShareTheBudget) {
     EXPECT_EQ(download(first.view()), ones);
     EXPECT_EQ(download(second.view()), twos);
   }
-  EXPECT_EQ(library.usage().held_bytes, 0);
+  // The pool keeps both blocks, and gives them up to a matrix that needs the room.
+  EXPECT_EQ(library.usage().held_bytes, 6400);
+  const std::vector<double> threes(750, 3);
+  const CachedMatrix largest(device, host_matrix(threes.data(), 750, 1), DType::float64, call);
+  EXPECT_EQ(largest.view().space, MemorySpace::device);
+  EXPECT_EQ(library.usage().held_bytes, 6000);
 }
 
 TEST_F(DeviceTest, ABufferKnowsItsTypeAndSize) {
