@@ -7,8 +7,8 @@
 # millisecond on the slowest cards.
 max_direct_work <- 2^24
 
-# `x` with the values of an elementwise `operator`. Its operands are x's values, those of a
-# gpuMatrix just like it, or one double; `right` may be NULL.
+# `x` with the values of an elementwise `operator`. Each operand is one double, or a list that
+# holds as many values as `x` has; `right` may be NULL.
 direct_map <- function(operator, x, left, right, call) {
   settings <- direct_settings(x, call)
   if (is.null(settings)) {
@@ -24,19 +24,31 @@ direct_map <- function(operator, x, left, right, call) {
   if (!is.null(values)) `attr<-`(x, "values", values)
 }
 
-# A gpuMatrix's values come in a list, which tells them from a number.
+# The other operand may be a gpuMatrix just like the first, one double, or as many doubles as the
+# gpuMatrix has.
 direct_arithmetic <- function(operator, e1, e2, call) {
   is_first <- is_gpu_matrix(e1)
   x <- if (is_first) e1 else e2
   other <- if (is_first) e2 else e1
-  if (!is.double(other) || length(other) != 1L || !is.null(attributes(other))) {
-    if (!is_gpu_matrix(other) || !identical(without_values(other), without_values(x))) {
-      return(NULL)
-    }
-    other <- list(other@values)
+  if (is_gpu_matrix(other)) {
+    other <- if (identical(without_values(other), without_values(x))) list(other@values)
+  } else if (!is.double(other) || length(other) != 1L || !is.null(attributes(other))) {
+    shape <- plain_shape(other)
+    fits <- identical(shape, if (is.matrix(other)) x@shape else c(length(x@values), 1L))
+    other <- if (fits) list(other)
+  }
+  if (is.null(other)) {
+    return(NULL)
   }
   own <- list(x@values)
   direct_map(operator, x, if (is_first) own else other, if (is_first) other else own, call)
+}
+
+# The dim of doubles that have no other attribute, with a vector as one column; otherwise NULL.
+plain_shape <- function(x) {
+  if (is.double(x) && length(x) <= max_direct_work && length(attributes(x)) == is.matrix(x)) {
+    if (is.matrix(x)) dim(x) else c(length(x), 1L)
+  }
 }
 
 without_values <- function(x) {
@@ -51,38 +63,81 @@ map_on_host <- function(operator, x, left, right, settings, call) {
   require_memory(8 * length(x@values), "The result", call)
   fun <- baseenv()[[operator]]
   withCallingHandlers(error = stop_if_out_of_memory, {
-    if (is.null(right)) fun(left[[1L]]) else fun(left[[1L]], right[[1L]])
+    if (is.null(right)) fun(left[[1L]]) else `dim<-`(fun(left[[1L]], right[[1L]]), NULL)
   })
 }
 
-# x %*% y, for two on the GPU that have no names.
-direct_product <- function(x, y, call) {
-  settings <- if (is_gpu_matrix(x) && is_gpu_matrix(y)) direct_settings(x, call)
-  is_plain <- !is.null(settings) && all(
-    x@precision == "double", x@shape[[2L]] == y@shape[[1L]], length(x@labels) == 0L,
-    length(y@labels) == 0L, length(attributes(x)) == length(slot_names) + 1L,
-    prod(x@shape, y@shape[[2L]]) <= max_direct_work
-  )
-  if (!is_plain) {
+# x %*% y or crossprod(x, y), by `form`, for factors that have no names. The first gpuMatrix of the
+# two must be on the GPU.
+direct_product <- function(x, y, form, call) {
+  held <- if (is_gpu_matrix(x)) x else y
+  settings <- direct_settings(held, call)
+  is_plain <- !is.null(settings) && held@precision == "double" &&
+    length(attributes(held)) == length(slot_names) + 1L && is_resident(held)
+  left <- if (is_plain) direct_factor(x)
+  right <- if (is_plain) direct_factor(y)
+  if (is.null(left) || is.null(right)) {
     return(NULL)
   }
-  shape <- c(x@shape[[1L]], y@shape[[2L]])
-  values <- direct_op("small_product", "", x@values, y@values, c(shape, x@shape, y@shape), settings)
-  if (!is.null(values)) `attr<-`(`attr<-`(x, "values", values), "shape", shape)
+  is_transposed <- form == "crossprod" || !is_gpu_matrix(x) && !is.matrix(x)
+  values <- if (is_transposed) {
+    crossprod_with_column(left, right, settings)
+  } else {
+    small_product(left, right, settings)
+  }
+  shape <- c(left$shape[[1L + is_transposed]], right$shape[[2L]])
+  if (!is.null(values)) `attr<-`(`attr<-`(held, "values", values), "shape", shape)
+}
+
+# list(values, shape), or NULL unless `x` is a gpuMatrix with no names or has a plain_shape().
+direct_factor <- function(x) {
+  if (is_gpu_matrix(x)) {
+    return(if (length(x@labels) == 0L) list(values = x@values, shape = x@shape))
+  }
+  shape <- plain_shape(x)
+  if (!is.null(shape)) list(values = x, shape = shape)
+}
+
+small_product <- function(left, right, settings) {
+  shapes <- c(left$shape[[1L]], right$shape[[2L]], left$shape, right$shape)
+  if (left$shape[[2L]] == right$shape[[1L]] && prod(shapes[1:2], shapes[[4L]]) <= max_direct_work) {
+    direct_op("small_product", "", left$values, right$values, shapes, settings)
+  }
+}
+
+# For a column v, t(v) %*% a has the values of both crossprod(v, a) and crossprod(a, v).
+crossprod_with_column <- function(left, right, settings) {
+  as_row <- function(column) list(values = column$values, shape = column$shape[2:1])
+  if (left$shape[[2L]] == 1L) {
+    small_product(as_row(left), right, settings)
+  } else if (right$shape[[2L]] == 1L) {
+    small_product(as_row(right), left, settings)
+  }
 }
 
 # As reduce_for_summary(), for the sum or the mean.
 direct_reduction <- function(x, statistic, call) {
   settings <- direct_settings(x, call)
-  if (is.null(settings) || is.null(device_location_cpp(x@values))) {
+  if (is.null(settings) || !is_resident(x)) {
     return(if (!is.null(settings)) x@values)
   }
-  size <- length(x@values)
-  if (size <= max_direct_work) {
-    shapes <- c(1L, 3L, size, 1L, 0L, 0L)
-    # The value, the count and any missing value, as in gpu_reduce().
-    reduced <- direct_op("reduce_columns", statistic, x@values, NULL, shapes, settings, TRUE)
-    if (!is.null(reduced)) reduced[c(reduced[[2L]] > 0, FALSE, is.na(reduced[[3L]]))]
+  reduced <- reduce_lines(x, c(length(x@values), 1L), 2L, statistic, settings)
+  if (!is.null(reduced)) reduced[c(reduced[[2L]] > 0, FALSE, is.na(reduced[[3L]]))]
+}
+
+# As an engine's sums(), for a matrix on the GPU whose sums meet no missing value.
+direct_sums <- function(x, margin, statistic, call) {
+  settings <- if (is_resident(x)) direct_settings(x, call)
+  reduced <- if (!is.null(settings)) reduce_lines(x, x@shape, margin, statistic, settings)
+  if (!anyNA(reduced)) reduced[seq_len(x@shape[[margin]])]
+}
+
+# The three vectors of gpu_reduce(), one after another, for the values of `x` in this shape.
+reduce_lines <- function(x, shape, margin, statistic, settings) {
+  if (length(x@values) <= max_direct_work) {
+    routine <- if (margin == 1L) "reduce_rows" else "reduce_columns"
+    shapes <- c(shape[[margin]], 3L, shape, 0L, 0L)
+    direct_op(routine, statistic, x@values, NULL, shapes, settings, TRUE)
   }
 }
 
@@ -94,7 +149,7 @@ direct_settings <- function(x, call) {
 
 direct_op <- function(routine, variant, x, y, shapes, settings, fetch = FALSE) {
   if (as.double(shapes[[1L]]) * shapes[[2L]] <= max_direct_work) {
-    limits <- c(settings$memory, the$collect_at_bytes)
+    limits <- c(settings$memory, the$collect_at_bytes, settings$threads)
     direct_op_cpp(routine, variant, x, y, shapes, fetch, the$gpu, limits)
   }
 }

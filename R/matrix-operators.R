@@ -151,14 +151,15 @@ log_to_base <- function(x, base) {
 }
 
 multiply_operands <- function(x, y, form, call) {
+  direct <- if (form != "tcrossprod") direct_product(x, y, form, call)
+  if (!is.null(direct)) {
+    return(direct)
+  }
   multiply(x, y, form, operator_settings(list(x, y), call), c("x", "y"))
 }
 
 #' @exportMethod %*%
-set_binary_methods("%*%", function(x, y) {
-  direct <- direct_product(x, y, sys.call())
-  if (is.null(direct)) multiply_operands(x, y, "product", sys.call()) else direct
-})
+set_binary_methods("%*%", function(x, y) multiply_operands(x, y, "product", sys.call()))
 
 # From R 4.4 these two are primitives, and so no generic is made or exported.
 #' @exportMethod crossprod

@@ -41,7 +41,10 @@ mean.gpuMatrix <- function(x, trim = 0, na.rm = FALSE, ...) {
 margin_sums <- function(x, margin, mean, na_rm, dims, call) {
   na_rm <- check_flag(na_rm, "`na.rm`", call)
   check_whole_number(dims, 1L, 1L, "`dims`", call)
-  sums <- run_operator(list(x), call, function(engine) engine$sums(x, margin, mean, na_rm))
+  sums <- direct_sums(x, margin, if (mean) "mean" else "sum", call)
+  if (is.null(sums)) {
+    sums <- run_operator(list(x), call, function(engine) engine$sums(x, margin, mean, na_rm))
+  }
   stats::setNames(sums, dimnames(x)[[margin]])
 }
 

@@ -88,7 +88,7 @@ check(function(...) {
   held <- gpuMatrix(crossprod(design) / 999, ...)
   v <- held[, 1:2]
   for (step in 1:6) {
-    v <- held %*% v + v / 2
+    v <- held %*% v + v / 2 - design[seq_len(nrow(v)), 1:2]
     gc(full = FALSE)
   }
   as.matrix(v)

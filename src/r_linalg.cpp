@@ -59,17 +59,41 @@ SEXP new_device_vector(SEXP pointer) {
   return vector;
 }
 
+// The operand of direct_op_cpp() that is in host memory, and the job's array that needs its values.
+struct HostOperand {
+  MatrixView values{};
+  Array* array = nullptr;
+};
+
 // Describes an operand of direct_op_cpp() in the job. Returns false unless it is NULL, one double,
-// or a device vector of this shape on the GPU in use.
-bool set_operand(ArrayOpJob& job, int index, SEXP operand, const int* shape, int gpu) {
-  if (R_altrep_inherits(operand, vector_class()) == FALSE) {
-    const bool is_scalar = TYPEOF(operand) == REALSXP && XLENGTH(operand) == 1 && shape[0] == 0;
-    if (is_scalar) job.scalar = REAL_ELT(operand, 0);
-    return is_scalar || operand == R_NilValue;
+// a device vector of this shape on the GPU in use, or the first vector of doubles in host memory.
+bool set_operand(ArrayOpJob& job, int index, SEXP operand, const int* shape, int gpu,
+                 HostOperand& on_host) {
+  Array& array = job.arrays[index];
+  array = {nullptr, shape[0], shape[1]};
+  if (R_altrep_inherits(operand, vector_class()) != FALSE) {
+    const Allocation& allocation = allocation_of(R_altrep_data1(operand));
+    array.values = allocation.buffer.data<double>();
+    return allocation.gpu == gpu && array.size() == allocation.buffer.size();
   }
-  const Allocation& allocation = allocation_of(R_altrep_data1(operand));
-  job.arrays[index] = {allocation.buffer.data<double>(), shape[0], shape[1]};
-  return allocation.gpu == gpu && job.arrays[index].size() == allocation.buffer.size();
+  if (TYPEOF(operand) != REALSXP) return operand == R_NilValue;
+  if (array.size() == 0) {
+    if (XLENGTH(operand) == 1) job.scalar = REAL_ELT(operand, 0);
+    return XLENGTH(operand) == 1;
+  }
+  if (on_host.array != nullptr) return false;
+  on_host = {view_of(operand, array.size(), 1), &array};
+  return true;
+}
+
+// Copies the operand, if there is one, to a buffer whose bytes it takes from the call's budget.
+DeviceBuffer upload(const HostOperand& operand, const Device& device, CallContext& call) {
+  if (operand.array == nullptr) return {};
+  DeviceBuffer buffer(device, DType::float64, operand.array->size(), Lifetime::persistent, call);
+  device.run(UploadJob{operand.values, buffer.view(operand.values)}, call);
+  operand.array->values = buffer.data<double>();
+  call.resources.device_bytes -= buffer.size() * kBytes<double>;
+  return buffer;
 }
 
 class NoProgress final : public Progress {
@@ -137,22 +161,24 @@ Rcpp::List array_op_cpp(const std::string& routine, const std::string& variant,
 // [[Rcpp::export(rng = false)]]
 SEXP device_vector_cpp(SEXP pointer) { return gpustats::r::new_device_vector(pointer); }
 
-// Runs a short array op on device vectors, and does not wait for it. `shapes` has the rows and
-// columns of the result, of x and of y, which are 0 for a scalar. `limits` has the budget, and the
-// most bytes that all device vectors may take. Returns a device vector, or with `fetch` an ordinary
-// one. If the op cannot be done so, has a status or fails, it returns NULL.
+// Runs a short array op on vectors of doubles, and does not wait for it. One of x and y may be in
+// host memory. `shapes` has the rows and columns of the result, of x and of y, which are 0 for a
+// scalar. `limits` has the budget, the most bytes that all device vectors may take, and the number
+// of threads. Returns a device vector, or with `fetch` an ordinary one. If the op cannot be done
+// so, has a status or fails, it returns NULL.
 // [[Rcpp::export(rng = false)]]
 SEXP direct_op_cpp(const char* routine, const char* variant, SEXP x, SEXP y, SEXP shapes,
                    bool fetch, int gpu, SEXP limits) {
   using namespace gpustats;
   const int* shape = r::values_of<std::int32_t>(shapes, 6);
-  const double* bytes = r::values_of<double>(limits, 2);
+  const double* limit = r::values_of<double>(limits, 3);
   const std::int64_t size = std::int64_t{shape[0]} * shape[1];
   std::int32_t status = 1;
   ArrayOpJob job{routine, variant, {}, {&status, 1}, DType::float64, 1};
-  if (!r::cuda_library() || size <= 0 || !r::set_operand(job, 1, x, shape + 2, gpu) ||
-      !r::set_operand(job, 2, y, shape + 4, gpu) ||
-      static_cast<double>(r::cuda_library()->usage().array_bytes) > bytes[1]) {
+  r::HostOperand on_host;
+  if (!r::cuda_library() || size <= 0 || !r::set_operand(job, 1, x, shape + 2, gpu, on_host) ||
+      !r::set_operand(job, 2, y, shape + 4, gpu, on_host) ||
+      static_cast<double>(r::cuda_library()->usage().array_bytes) > limit[1]) {
     return R_NilValue;
   }
   Rcpp::NumericVector fetched(fetch ? size : 0);
@@ -160,9 +186,10 @@ SEXP direct_op_cpp(const char* routine, const char* variant, SEXP x, SEXP y, SEX
   r::Owner owner(new r::Allocation{{}, gpu});
   r::guarded(R_NilValue, [&] {
     r::NoProgress progress;
-    const CallContext call{{r::budget_of(bytes[0]), gpu, 1}, progress};
+    CallContext call{{r::budget_of(limit[0]), gpu, static_cast<int>(limit[2])}, progress};
     const Device device(&r::cuda_library().value());
     try {
+      const DeviceBuffer uploaded = r::upload(on_host, device, call);
       owner->buffer = DeviceBuffer(device, DType::float64, size, Lifetime::persistent, call);
       job.arrays[0] = {owner->buffer.data<double>(), shape[0], shape[1]};
       device.run(job, call);

@@ -27,6 +27,42 @@ test_each_device("the short way through an operator gives what the general way d
   expect_warning(sqrt(-operands$b), "NaNs produced")
 })
 
+test_each_device("so it does with an ordinary operand, for crossprod(), and for sums of lines", {
+  x <- normal_matrix(40, 30)
+  operands <- list(
+    a = gpuMatrix(x), odd = gpuMatrix(replace(x, c(3, 50, 90), c(NA, NaN, Inf))), x = x / 3,
+    column = gpuMatrix(x[, 1]), row = gpuMatrix(t(x[1, ])), long = rnorm(40), short = rnorm(30),
+    on_host = gpuMatrix(t(x), device = "cpu"), named = gpuMatrix(named_matrix(40, 30))
+  )
+  plain <- alist(
+    a + x, x / a, a - c(x), column * long, long - column, odd * x, named + x, a %*% short,
+    long %*% a, a %*% t(x), t(x) %*% a, a %*% on_host, odd %*% short, a %*% replace(short, 2, NA),
+    a %*% as.double(1:30), crossprod(a, long), crossprod(long, odd), crossprod(odd, column),
+    crossprod(x, column), crossprod(column, column), rowSums(a), colSums(named), rowMeans(named),
+    colMeans(a)
+  )
+  others <- alist(
+    a + long, a + named_matrix(40, 30), column %*% short, long %*% row, crossprod(row, short),
+    crossprod(a, x), crossprod(a), tcrossprod(short, a), a %*% 1:30, named %*% short,
+    a %*% c(first = 1, short[-1]), rowSums(odd), colMeans(odd), colSums(odd, na.rm = TRUE)
+  )
+  for (call in c(plain, others)) {
+    expected <- withr::with_seed(1, in_general(eval(call, operands)))
+    actual <- withr::with_seed(1, eval(call, operands))
+    expect_identical(is_resident(actual), is_resident(expected), info = deparse1(call))
+    if (isS4(actual) && !is_resident(actual)) expect_null(attributes(actual@values))
+    results <- lapply(list(actual, expected), gpustats:::as_plain)
+    expect_close(results[[1]], results[[2]], 1e-13, deparse1(call))
+    expect_identical(attributes(results[[1]]), attributes(results[[2]]), info = deparse1(call))
+  }
+  for (call in alist(a + t(x), a %*% long, short %*% a, crossprod(a, short))) {
+    expect_error(eval(call, operands), "non-conformable", class = "gpustats_error_argument")
+  }
+  with_hooks(c(hook("gpu_engine", quote(stop("It went the general way.")))), {
+    for (call in plain) expect_error(eval(call, operands), NA, info = deparse1(call))
+  })
+})
+
 test_each_device("a long loop that waits for nothing gives base R's answer", {
   x <- crossprod(normal_matrix(30, 30))
   step <- function(a, v) a %*% v / 100 + v * 0.1
