@@ -24,24 +24,28 @@ direct_map <- function(operator, x, left, right, call) {
   if (!is.null(values)) `attr<-`(x, "values", values)
 }
 
-# The other operand may be a gpuMatrix just like the first, one double, or as many doubles as the
-# gpuMatrix has.
 direct_arithmetic <- function(operator, e1, e2, call) {
   is_first <- is_gpu_matrix(e1)
   x <- if (is_first) e1 else e2
-  other <- if (is_first) e2 else e1
-  if (is_gpu_matrix(other)) {
-    other <- if (identical(without_values(other), without_values(x))) list(other@values)
-  } else if (!is.double(other) || length(other) != 1L || !is.null(attributes(other))) {
-    shape <- plain_shape(other)
-    fits <- identical(shape, if (is.matrix(other)) x@shape else c(length(x@values), 1L))
-    other <- if (fits) list(other)
-  }
+  other <- direct_operand(if (is_first) e2 else e1, x)
   if (is.null(other)) {
     return(NULL)
   }
   own <- list(x@values)
   direct_map(operator, x, if (is_first) own else other, if (is_first) other else own, call)
+}
+
+# `other` as an operand of direct_map() beside `x`. It is NULL unless `other` is a gpuMatrix just
+# like `x`, one double, or as many ordinary doubles as `x` has.
+direct_operand <- function(other, x) {
+  if (is_gpu_matrix(other)) {
+    return(if (identical(without_values(other), without_values(x))) list(other@values))
+  }
+  if (is.double(other) && length(other) == 1L && is.null(attributes(other))) {
+    return(other)
+  }
+  shape <- if (is.matrix(other)) x@shape else c(length(x@values), 1L)
+  if (identical(plain_shape(other), shape)) list(other)
 }
 
 # The dim of doubles that have no other attribute, with a vector as one column; otherwise NULL.
@@ -71,12 +75,10 @@ map_on_host <- function(operator, x, left, right, settings, call) {
 # two must be on the GPU.
 direct_product <- function(x, y, form, call) {
   held <- if (is_gpu_matrix(x)) x else y
-  settings <- direct_settings(held, call)
-  is_plain <- !is.null(settings) && held@precision == "double" &&
-    length(attributes(held)) == length(slot_names) + 1L && is_resident(held)
-  left <- if (is_plain) direct_factor(x)
-  right <- if (is_plain) direct_factor(y)
-  if (is.null(left) || is.null(right)) {
+  settings <- if (is_plain_resident(held)) direct_settings(held, call)
+  left <- if (!is.null(settings)) direct_factor(x)
+  right <- if (!is.null(left)) direct_factor(y)
+  if (is.null(right)) {
     return(NULL)
   }
   is_transposed <- form == "crossprod" || !is_gpu_matrix(x) && !is.matrix(x)
@@ -87,6 +89,11 @@ direct_product <- function(x, y, form, call) {
   }
   shape <- c(left$shape[[1L + is_transposed]], right$shape[[2L]])
   if (!is.null(values)) `attr<-`(`attr<-`(held, "values", values), "shape", shape)
+}
+
+# Whether a gpuMatrix is on the GPU, in double precision, with no attributes but its slots.
+is_plain_resident <- function(x) {
+  x@precision == "double" && length(attributes(x)) == length(slot_names) + 1L && is_resident(x)
 }
 
 # list(values, shape), or NULL unless `x` is a gpuMatrix with no names or has a plain_shape().
