@@ -68,7 +68,7 @@ test_each_device("every family can be stopped, and leaves nothing behind", {
     function() gpuSilhouette(rep_len(1:2, 1e6), x), function() gpuPam(x, 2),
     function() gpuDbscan(x, 1e-3), function() gpuHdbscan(x, 5, method = "manhattan"),
     function() gpuPickSoftThreshold(t(x), powerVector = 1.5),
-    function() gpuTom(replace(matrix(x, 1000), 1:3e6 %% 9 == 0, NA), corType = "bicor"),
+    function() gpuTom(replace(matrix(x, 300), 1:3e6 %% 9 == 0, NA), corType = "bicor"),
     function() gpuMi(matrix(x, 3000), bins = 500),
     function() gpuGranger(matrix(x[1:3e5], 600), lag = 60)
   )
