@@ -6,7 +6,6 @@
 # The most values or multiplications of an operation that the GPU is not waited for. That is about a
 # millisecond on the slowest cards.
 max_direct_work <- 2^24
-direct_operators <- c("+", "-", "*", "/", "^")
 
 # `x` with the values of an elementwise `operator`. Each operand is one double, or a list that
 # holds as many values as `x` has; `right` may be NULL.
@@ -39,11 +38,11 @@ direct_arithmetic <- function(operator, e1, e2, call) {
 # `other` as an operand of direct_map() beside `x`. It is NULL unless `other` is a gpuMatrix just
 # like `x`, one double, or as many ordinary doubles as `x` has.
 direct_operand <- function(other, x) {
-  if (is.double(other) && length(other) == 1L && is.null(attributes(other))) {
-    return(other)
-  }
   if (is_gpu_matrix(other)) {
     return(if (identical(without_values(other), without_values(x))) list(other@values))
+  }
+  if (is.double(other) && length(other) == 1L && is.null(attributes(other))) {
+    return(other)
   }
   shape <- if (is.matrix(other)) x@shape else c(length(x@values), 1L)
   if (identical(plain_shape(other), shape)) list(other)
@@ -72,53 +71,61 @@ map_on_host <- function(operator, x, left, right, settings, call) {
   })
 }
 
-# x %*% y or crossprod(x, y), by `form`, for factors that have no names. One must be on the GPU.
+# x %*% y or crossprod(x, y), by `form`, for factors that have no names. The first gpuMatrix of the
+# two must be on the GPU.
 direct_product <- function(x, y, form, call) {
-  left <- factor_shape(x)
-  right <- factor_shape(y)
-  # Of the factors that have a shape, only a gpuMatrix is an S4 object.
-  is_first <- isS4(x)
-  held <- if (is_first) x else y
-  settings <- if (length(left) + length(right) == 4L) direct_settings(held, call)
-  if (is.null(settings)) {
+  held <- if (is_gpu_matrix(x)) x else y
+  settings <- if (is_plain_resident(held)) direct_settings(held, call)
+  left <- if (!is.null(settings)) direct_factor(x)
+  right <- if (!is.null(left)) direct_factor(y)
+  if (is.null(right)) {
     return(NULL)
   }
-  a <- if (is_first) x@values else x
-  b <- if (isS4(y)) y@values else y
-  # For a column v, t(v) %*% m has the values of v %*% m, crossprod(v, m) and crossprod(m, v).
-  is_transposed <- form == "crossprod" || !is_first && !is.matrix(x)
-  values <- if (!is_transposed) {
-    small_product(a, b, left, right, settings)
-  } else if (left[[2L]] == 1L) {
-    small_product(a, b, left[2:1], right, settings)
-  } else if (right[[2L]] == 1L) {
-    small_product(b, a, right[2:1], left, settings)
+  is_transposed <- form == "crossprod" || !is_gpu_matrix(x) && !is.matrix(x)
+  values <- if (is_transposed) {
+    crossprod_with_column(left, right, settings)
+  } else {
+    small_product(left, right, settings)
   }
-  shape <- c(left[[1L + is_transposed]], right[[2L]])
+  shape <- c(left$shape[[1L + is_transposed]], right$shape[[2L]])
   if (!is.null(values)) `attr<-`(`attr<-`(held, "values", values), "shape", shape)
 }
 
-# The plain_shape() of a factor, or the dim of a gpuMatrix that has no names, no other attributes,
-# and neither single precision nor `device = "cpu"`.
-factor_shape <- function(x) {
-  if (!is_gpu_matrix(x)) {
-    return(plain_shape(x))
-  }
-  is_bare <- length(x@labels) == 0L && length(attributes(x)) == length(slot_names) + 1L
-  if (is_bare && x@precision == "double" && x@device != "cpu") x@shape
+# Whether a gpuMatrix is on the GPU, in double precision, with no attributes but its slots.
+is_plain_resident <- function(x) {
+  x@precision == "double" && length(attributes(x)) == length(slot_names) + 1L && is_resident(x)
 }
 
-# The product of the values `a` and `b`, which have the dims `left` and `right`.
-small_product <- function(a, b, left, right, settings) {
-  if (left[[2L]] == right[[1L]] && prod(left, right[[2L]]) <= max_direct_work) {
-    direct_op("small_product", "", a, b, c(left[[1L]], right[[2L]], left, right), settings)
+# list(values, shape), or NULL unless `x` is a gpuMatrix with no names or has a plain_shape().
+direct_factor <- function(x) {
+  if (is_gpu_matrix(x)) {
+    return(if (length(x@labels) == 0L) list(values = x@values, shape = x@shape))
+  }
+  shape <- plain_shape(x)
+  if (!is.null(shape)) list(values = x, shape = shape)
+}
+
+small_product <- function(left, right, settings) {
+  shapes <- c(left$shape[[1L]], right$shape[[2L]], left$shape, right$shape)
+  if (left$shape[[2L]] == right$shape[[1L]] && prod(shapes[1:2], shapes[[4L]]) <= max_direct_work) {
+    direct_op("small_product", "", left$values, right$values, shapes, settings)
+  }
+}
+
+# For a column v, t(v) %*% a has the values of both crossprod(v, a) and crossprod(a, v).
+crossprod_with_column <- function(left, right, settings) {
+  as_row <- function(column) list(values = column$values, shape = column$shape[2:1])
+  if (left$shape[[2L]] == 1L) {
+    small_product(as_row(left), right, settings)
+  } else if (right$shape[[2L]] == 1L) {
+    small_product(as_row(right), left, settings)
   }
 }
 
 # As reduce_for_summary(), for the sum or the mean.
 direct_reduction <- function(x, statistic, call) {
   settings <- direct_settings(x, call)
-  if (is.null(settings) || is.null(device_location_cpp(x@values))) {
+  if (is.null(settings) || !is_resident(x)) {
     return(if (!is.null(settings)) x@values)
   }
   reduced <- reduce_lines(x, c(length(x@values), 1L), 2L, statistic, settings)

@@ -38,7 +38,7 @@ matrix_ops_method <- function(x, y = NULL, ...) {
 }
 
 binary_op <- function(operator, e1, e2, call) {
-  direct <- if (any(operator == direct_operators)) direct_arithmetic(operator, e1, e2, call)
+  direct <- if (operator %in% c("+", "-", "*", "/", "^")) direct_arithmetic(operator, e1, e2, call)
   if (!is.null(direct)) {
     return(direct)
   }

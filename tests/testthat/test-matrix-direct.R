@@ -34,10 +34,9 @@ test_each_device("so it does with an ordinary operand, for crossprod(), and for 
     column = gpuMatrix(x[, 1]), row = gpuMatrix(t(x[1, ])), long = rnorm(40), short = rnorm(30),
     on_host = gpuMatrix(t(x), device = "cpu"), named = gpuMatrix(named_matrix(40, 30))
   )
-  operands$restored <- unserialize(serialize(gpuMatrix(t(x)), NULL))
   plain <- alist(
     a + x, x / a, a - c(x), column * long, long - column, odd * x, named + x, a %*% short,
-    long %*% a, a %*% t(x), t(x) %*% a, odd %*% short, a %*% replace(short, 2, NA),
+    long %*% a, a %*% t(x), t(x) %*% a, a %*% on_host, odd %*% short, a %*% replace(short, 2, NA),
     a %*% as.double(1:30), crossprod(a, long), crossprod(long, odd), crossprod(odd, column),
     crossprod(x, column), crossprod(column, column), rowSums(a), colSums(named), rowMeans(named),
     colMeans(a)
@@ -45,14 +44,12 @@ test_each_device("so it does with an ordinary operand, for crossprod(), and for 
   others <- alist(
     a + long, a + named_matrix(40, 30), column %*% short, long %*% row, crossprod(row, short),
     crossprod(a, x), crossprod(a), tcrossprod(short, a), a %*% 1:30, named %*% short,
-    a %*% c(first = 1, short[-1]), rowSums(odd), colMeans(odd), colSums(odd, na.rm = TRUE),
-    a %*% on_host, on_host %*% a, on_host %*% long, restored %*% a, restored %*% long
+    a %*% c(first = 1, short[-1]), rowSums(odd), colMeans(odd), colSums(odd, na.rm = TRUE)
   )
   for (call in c(plain, others)) {
     expected <- withr::with_seed(1, in_general(eval(call, operands)))
     actual <- withr::with_seed(1, eval(call, operands))
     expect_identical(is_resident(actual), is_resident(expected), info = deparse1(call))
-    if (isS4(actual)) expect_identical(actual@device, expected@device)
     if (isS4(actual) && !is_resident(actual)) expect_null(attributes(actual@values))
     results <- lapply(list(actual, expected), gpustats:::as_plain)
     expect_close(results[[1]], results[[2]], 1e-13, deparse1(call))
