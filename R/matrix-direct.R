@@ -48,7 +48,8 @@ direct_operand <- function(other, x) {
   if (identical(plain_shape(other), shape)) list(other)
 }
 
-# The dim of doubles that have no other attribute, with a vector as one column; otherwise NULL.
+# The dim of a double matrix, or of a double vector as one column. It is NULL if `x` is anything
+# else, has an attribute other than dim, or has more than max_direct_work values.
 plain_shape <- function(x) {
   if (is.double(x) && length(x) <= max_direct_work && length(attributes(x)) == is.matrix(x)) {
     if (is.matrix(x)) dim(x) else c(length(x), 1L)
@@ -96,7 +97,8 @@ is_plain_resident <- function(x) {
   x@precision == "double" && length(attributes(x)) == length(slot_names) + 1L && is_resident(x)
 }
 
-# list(values, shape), or NULL unless `x` is a gpuMatrix with no names or has a plain_shape().
+# A factor of a product, as list(values, shape). It is NULL unless `x` is a gpuMatrix with no names,
+# or has a plain_shape().
 direct_factor <- function(x) {
   if (is_gpu_matrix(x)) {
     return(if (length(x@labels) == 0L) list(values = x@values, shape = x@shape))
@@ -132,14 +134,15 @@ direct_reduction <- function(x, statistic, call) {
   if (!is.null(reduced)) reduced[c(reduced[[2L]] > 0, FALSE, is.na(reduced[[3L]]))]
 }
 
-# As an engine's sums(), for a matrix on the GPU whose sums meet no missing value.
+# As an engine's sums(), for a matrix on the GPU. It is NULL if any value or sum is NA or NaN.
 direct_sums <- function(x, margin, statistic, call) {
   settings <- if (is_resident(x)) direct_settings(x, call)
   reduced <- if (!is.null(settings)) reduce_lines(x, x@shape, margin, statistic, settings)
   if (!anyNA(reduced)) reduced[seq_len(x@shape[[margin]])]
 }
 
-# The three vectors of gpu_reduce(), one after another, for the values of `x` in this shape.
+# Reduces each row (`margin` 1) or column (2) of the values of `x`, taken as a matrix of this
+# `shape`. Returns c(value, count, missing), which are as in gpu_reduce().
 reduce_lines <- function(x, shape, margin, statistic, settings) {
   if (length(x@values) <= max_direct_work) {
     routine <- if (margin == 1L) "reduce_rows" else "reduce_columns"

@@ -27,7 +27,7 @@ test_each_device("the short way through an operator gives what the general way d
   expect_warning(sqrt(-operands$b), "NaNs produced")
 })
 
-test_each_device("so it does with an ordinary operand, for crossprod(), and for sums of lines", {
+test_each_device("the two ways agree on ordinary operands, crossprod(), and row and column sums", {
   x <- normal_matrix(40, 30)
   operands <- list(
     a = gpuMatrix(x), odd = gpuMatrix(replace(x, c(3, 50, 90), c(NA, NaN, Inf))), x = x / 3,
